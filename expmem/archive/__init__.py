@@ -1,0 +1,1 @@
+"""The JSON files: lock, atomic write, scan and catalogue."""

@@ -1,0 +1,1 @@
+"""Records, evidence, turns, runs and their rules. No I/O."""

@@ -1,0 +1,186 @@
+"""Brings the catalogue in line with the files."""
+
+import os
+import sqlite3
+import stat
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+
+import orjson
+
+from expmem.archive.catalogue import Catalogue
+from expmem.archive.documents import complete_record, fault_code, id_in_broken_file, read_document
+from expmem.archive.files import scan_json, stamp_of
+from expmem.errors import InvalidInput
+from expmem.model.record import RecordFile, fingerprint
+from expmem.model.redaction import redact_json
+
+TOMBSTONES = "tombstones"
+_BATCH = 500  # files per transaction, so that a rebuild does not starve other processes
+_SECRET = "holds a credential, which expmem hides: take it out of the file"
+_COPY = "has the id of {}: remove its `id` to make it a record of its own"
+_FORGOTTEN = "has the id of a forgotten record: delete the file, or remove its `id` to make it a new record"
+_OUTVOTED = ("duplicate-id", "forgotten")
+
+Parsed = tuple[RecordFile, bool]  # and whether a credential was hidden
+
+
+class Cataloguer:
+    def __init__(self, folder: Path, catalogue: Catalogue) -> None:
+        self._folder = folder
+        self._catalogue = catalogue
+        self._database = catalogue.database
+
+    def scan(self) -> None:
+        """Compare every file with the catalogue."""
+        stamps = scan_json(self._folder)
+        with self._database.reading() as connection:
+            rows = connection.execute("SELECT path, stamp FROM files")
+            changed = [path for path, stamp in rows if stamps.pop(path, None) != stamp]
+        self.update([*changed, *stamps])
+
+    def update(self, paths: Iterable[str]) -> None:
+        """Look at these files again. They are read inside the transaction, so an older reading never wins."""
+        # Tombstones first: no reader may meet a forgotten record halfway through a rebuild.
+        ordered = sorted(filter(_is_storable, paths), key=lambda path: (not _is_tombstone(path), path))
+        for start in range(0, len(ordered), _BATCH):
+            with self._database.transaction() as connection:
+                parsed: dict[str, Parsed] = {}
+                ids: dict[str, None] = {}
+                for path in ordered[start : start + _BATCH]:
+                    ids.update(dict.fromkeys(self._note_file(connection, path, parsed)))
+                for record_id in ids:
+                    self._note_record(connection, record_id, parsed)
+
+    def is_current(self, path: str) -> bool:
+        if not _is_storable(path):
+            return True
+        found = self._stat(path)
+        known = self._database.value("SELECT stamp FROM files WHERE path = ?", (path,))
+        return bool(known == (found and stamp_of(found)))
+
+    def _stat(self, path: str) -> os.stat_result | None:
+        try:
+            found = os.lstat(self._folder / path)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        return found if stat.S_ISREG(found.st_mode) else None
+
+    def _parse(self, path: str, modified: float) -> Parsed:
+        document, secrets = redact_json(complete_record(read_document(self._folder / path), path, modified))
+        return RecordFile.parse(document), bool(secrets)
+
+    def _note_file(self, connection: sqlite3.Connection, path: str, parsed: dict[str, Parsed]) -> list[str]:
+        """Returns the ids that the file had and has."""
+        ids = [row[0] for row in connection.execute("DELETE FROM files WHERE path = ? RETURNING id", (path,))]
+        if found := self._stat(path):
+            record_id: str | None
+            code = message = None
+            if _is_tombstone(path):
+                record_id = PurePosixPath(path).stem  # by name, so that even a damaged one keeps its record away
+            else:
+                try:
+                    record, has_secret = parsed[path] = self._parse(path, found.st_mtime)
+                    record_id = record.id
+                    code, message = ("credential", _SECRET) if has_secret else (None, None)
+                except (InvalidInput, OSError) as error:
+                    record_id = id_in_broken_file(self._folder / path)
+                    code, message = fault_code(error), getattr(error, "strerror", None) or str(error)
+            row = (path, stamp_of(found), record_id, _is_tombstone(path), code, message)
+            connection.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?)", row)
+            ids.append(record_id)
+        return [record_id for record_id in ids if record_id]
+
+    def _note_record(self, connection: sqlite3.Connection, record_id: str, parsed: dict[str, Parsed]) -> None:
+        replaced = self._catalogue.linked_from(record_id, "supersedes")
+        connection.execute("DELETE FROM links WHERE source = ?", (record_id,))
+        generation = self._catalogue.generation + 1
+        if path := self._choose_file(connection, record_id, parsed):
+            record, has_secret = parsed[path]
+            values = {**_columns(record), "path": path, "has_secret": has_secret, "live": 1, "generation": generation}
+            connection.executemany("INSERT OR IGNORE INTO links VALUES (?, ?, ?)", _links(record))
+            replaced += record.supersedes
+        elif self._catalogue.row(record_id):
+            values = {"id": record_id, "live": 0, "generation": generation}
+        else:
+            return
+        # Replacing the whole row under its old number leaves nothing of a removed record.
+        names = ", ".join(values)
+        connection.execute(
+            f"INSERT OR REPLACE INTO records (n, {names}) "
+            f"VALUES ((SELECT n FROM records WHERE id = :id), :{names.replace(', ', ', :')})",
+            values,
+        )
+        for affected in dict.fromkeys([record_id, *replaced]):
+            self._settle_status(connection, affected)
+
+    def _choose_file(self, connection: sqlite3.Connection, record_id: str, parsed: dict[str, Parsed]) -> str | None:
+        """Of the files with one id, the original stands, and a tombstone beats them all."""
+        rows = self._catalogue.files_of(record_id)
+        sound = [row["path"] for row in rows if row["code"] in (None, "credential", *_OUTVOTED)]
+        sound.sort(key=lambda path: (not path.endswith(f"-{record_id[:8]}.json"), len(path), path))
+        chosen = None
+        forgotten = self._catalogue.is_forgotten(record_id)
+        for path in sound:
+            if forgotten or chosen:
+                fault = ("forgotten", _FORGOTTEN) if forgotten else ("duplicate-id", _COPY.format(chosen))
+                connection.execute("UPDATE files SET code = ?, message = ? WHERE path = ?", (*fault, path))
+                continue
+            if path not in parsed:
+                for other in set(self._note_file(connection, path, parsed)) - {record_id}:
+                    self._note_record(connection, other, parsed)
+            if path in parsed and parsed[path][0].id == record_id:
+                chosen = path
+        return chosen
+
+    def _settle_status(self, connection: sqlite3.Connection, record_id: str) -> None:
+        if row := self._catalogue.row(record_id):
+            status = "superseded" if self._catalogue.linking_to(record_id, "supersedes") else row["own_status"]
+            if status != row["status"]:
+                change = (status, self._catalogue.generation + 1, record_id)
+                connection.execute("UPDATE records SET status = ?, generation = ? WHERE id = ?", change)
+
+
+def _is_tombstone(path: str) -> bool:
+    return path.startswith(f"{TOMBSTONES}/")
+
+
+def _is_storable(path: str) -> bool:
+    """False for a file name that is not text, which SQLite cannot hold."""
+    return path.isascii() or not any("\ud800" <= character <= "\udfff" for character in path)
+
+
+def _columns(record: RecordFile) -> dict[str, object]:
+    origin, author, status = record.imported_from, record.authored_by, record.own_status
+    return {
+        "id": record.id,
+        "kind": record.kind,
+        "status": status,
+        "own_status": status,
+        "importance": record.importance,
+        "pinned": record.pinned,
+        "created": record.created_at.timestamp(),
+        "updated": record.updated_at.timestamp(),
+        "expires": record.expires_at.timestamp() if record.expires_at and not record.pinned else None,
+        "retracted": record.retracted_at is not None,
+        "key": record.key,
+        "subject": record.subject,
+        "scope": record.scope,
+        "tags": orjson.dumps(record.tags).decode(),
+        "workspaces": orjson.dumps(record.workspaces).decode(),
+        "fingerprint": fingerprint(record.content),
+        "claim": record.claim_sha256,
+        "provider": origin and (origin.provider or "unknown"),
+        "author": author and (author.id or author.kind),
+        "reflective": bool(record.reflection or record.consolidates),
+    }
+
+
+def _links(record: RecordFile) -> list[tuple[str, str, str]]:
+    targets = {
+        "supersedes": record.supersedes,
+        "conflicts": record.conflicts_with,
+        "source": record.source_ids,
+        "anchor": [anchor.path for anchor in record.anchors],
+    }
+    return [(record.id, link, target) for link, ids in targets.items() for target in ids if target != record.id]

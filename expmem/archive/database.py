@@ -1,0 +1,173 @@
+"""A SQLite file that threads and processes share, and that may be deleted or damaged at any time.
+
+Standard library only.
+"""
+
+import os
+import sqlite3
+import threading
+import time
+import weakref
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from expmem import limits
+from expmem.archive.files import make_folder, store_errors
+from expmem.errors import CacheDiscarded, StoreError
+
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_IDENTITY = "CREATE TABLE IF NOT EXISTS identity (epoch TEXT NOT NULL)"
+
+
+class _Connection(sqlite3.Connection):
+    inode: int
+    epoch: str
+
+    def __del__(self) -> None:  # its thread has ended
+        self.close()
+
+
+class Database:
+    """`schema` is `CREATE ... IF NOT EXISTS` statements. A `derived` file of another schema starts afresh."""
+
+    def __init__(self, path: Path, schema: str, *, derived: bool = True) -> None:
+        self.path = path
+        self._schema = schema
+        self._version = zlib.crc32(schema.encode()) >> 1
+        self._derived = derived
+        self._thread = threading.local()
+        self._open: weakref.WeakSet[_Connection] = weakref.WeakSet()
+
+    @property
+    def epoch(self) -> str:
+        """Changes whenever the file starts afresh, so that what was built from it knows to do the same."""
+        with self._guarded():
+            return self._connection().epoch
+
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[sqlite3.Row]:
+        with self._guarded():
+            return self._connection().execute(sql, parameters).fetchall()
+
+    def value(self, sql: str, parameters: Sequence[Any] = ()) -> Any:
+        rows = self.query(sql, parameters)
+        return rows[0][0] if rows else None
+
+    def column(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        return [row[0] for row in self.query(sql, parameters)]
+
+    def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        with self.transaction() as connection:
+            connection.executemany(sql, rows)
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """The connection itself, for results too large to fetch at once."""
+        with self._guarded():
+            yield self._connection()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """Takes the write lock at once. Inside another transaction it joins that one."""
+        with self._guarded():
+            connection = self._connection()
+            if connection.in_transaction:
+                yield connection
+                return
+            connection.execute("BEGIN IMMEDIATE")
+            with connection:
+                yield connection
+
+    def scrub(self) -> None:
+        """Leave no trace of deleted rows: they stay in the write-ahead log until it is truncated."""
+        if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            raise StoreError(f"another process is reading {self.path}: repeat the command to finish")
+
+    def discard(self) -> None:
+        self._thread.connection = None
+        with store_errors("remove", self.path):
+            for suffix in ("-wal", "-shm", ""):
+                Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+
+    def close(self) -> None:
+        for connection in list(self._open):
+            connection.close()
+        self._thread = threading.local()
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            if _code(error) in _DAMAGE:
+                self.discard()
+                raise CacheDiscarded(f"{self.path} was damaged and has been removed: try again") from error
+            if isinstance(error, sqlite3.OperationalError):
+                raise StoreError(f"cannot use {self.path}: {error}") from error
+            raise
+
+    def _connection(self) -> _Connection:
+        connection: _Connection | None = getattr(self._thread, "connection", None)
+        if connection:
+            with suppress(OSError):
+                if connection.in_transaction or os.stat(self.path).st_ino == connection.inode:
+                    return connection
+        self._thread.connection = connection = self._connect_patiently()
+        self._open.add(connection)
+        return connection
+
+    def _connect_patiently(self) -> _Connection:
+        deadline = time.monotonic() + limits.LOCK_SECONDS
+        while True:
+            try:
+                return self._connect()
+            except sqlite3.DatabaseError as error:
+                # SQLite does not wait when two processes switch a new file to WAL at once.
+                if _code(error) not in (*_DAMAGE, sqlite3.SQLITE_BUSY) or time.monotonic() > deadline:
+                    raise
+                if _code(error) in _DAMAGE:
+                    self.discard()
+                time.sleep(0.01)
+
+    def _connect(self) -> _Connection:
+        make_folder(self.path.parent)
+        connection = sqlite3.connect(
+            self.path, timeout=limits.LOCK_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection
+        )
+        try:
+            connection.row_factory = sqlite3.Row
+            with store_errors("open", self.path):
+                connection.inode = os.stat(self.path).st_ino
+            connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
+            version = connection.execute("PRAGMA user_version").fetchone()[0]
+            if version not in (0, self._version) and self._derived:
+                connection.close()
+                self.discard()
+                return self._connect()
+            if version != self._version:
+                self._create(connection)
+            connection.epoch = connection.execute("SELECT epoch FROM identity").fetchone()[0]
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _create(self, connection: _Connection) -> None:
+        with store_errors("open", self.path):
+            os.chmod(self.path, 0o600)
+        connection.executescript(
+            f"PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {_IDENTITY}; {self._schema};"
+            "INSERT INTO identity SELECT hex(randomblob(8)) WHERE NOT EXISTS (SELECT 1 FROM identity);"
+            f"PRAGMA user_version = {self._version}; COMMIT"
+        )
+
+
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def marks(values: Sequence[object]) -> str:
+    """The placeholders for `IN (...)`."""
+    return ",".join("?" * len(values))

@@ -1,0 +1,121 @@
+"""Reads and writes the JSON of records, runs and tombstones, as editors really save it."""
+
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+
+from expmem import limits
+from expmem.archive.files import read_file
+from expmem.archive.workspace_keys import PREFIXES, path_key
+from expmem.errors import InvalidInput
+from expmem.model.base import SCHEMA_VERSION, Model
+from expmem.model.ids import derive_id
+from expmem.model.record import KINDS, title_of
+
+
+class Problem(NamedTuple):
+    """What is wrong with one file."""
+
+    path: str
+    code: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.message}"
+
+
+class BadFile(InvalidInput):
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def fault_code(error: Exception) -> str:
+    if isinstance(error, BadFile):
+        return error.code
+    return "unreadable" if isinstance(error, OSError) else "invalid-record"
+
+
+def parse_document(data: bytes) -> dict[str, Any]:
+    try:
+        document = orjson.loads(data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise BadFile("invalid-json", "not UTF-8 text: save it as UTF-8") from None
+    except orjson.JSONDecodeError as error:
+        raise BadFile("invalid-json", f"line {error.lineno}, column {error.colno}: {error.msg}") from None
+    if not isinstance(document, dict):
+        raise BadFile("invalid-record", "must be one JSON object")
+    if data.count(b"{") + data.count(b"[") > limits.NESTING:
+        check_nesting(document)
+    version = document.get("schemaVersion")
+    if isinstance(version, int | float) and version > SCHEMA_VERSION:
+        raise BadFile("unsupported-schema", f"schemaVersion {version} needs a newer expmem")
+    if version in (1, "reflection-run@1"):
+        raise BadFile("unsupported-schema", "schemaVersion: a file of dsh-expmem; use `expmem import dsh-expmem`")
+    return document
+
+
+def check_nesting(data: object) -> None:
+    level = [data]
+    for _ in range(limits.NESTING + 1):
+        level = [
+            item
+            for value in level
+            if isinstance(value, dict | list | tuple)
+            for item in (value.values() if isinstance(value, dict) else value)
+        ]
+        if not level:
+            return
+    raise BadFile("invalid-record", f"nested deeper than the limit of {limits.NESTING} levels")
+
+
+def read_document(path: str | Path) -> dict[str, Any]:
+    return parse_document(read_file(path))
+
+
+def dump_document(document: Model | dict[str, Any]) -> bytes:
+    data = document.to_json() if isinstance(document, Model) else document
+    try:
+        text = orjson.dumps(data, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+    except orjson.JSONEncodeError as error:
+        raise InvalidInput(f"cannot be saved as JSON: {error}") from None
+    if len(text) > limits.FILE_BYTES:
+        raise InvalidInput(f"the file would be larger than the limit of {limits.FILE_BYTES // 2**20} MB")
+    return text
+
+
+def complete_record(document: dict[str, Any], relative: str, modified: float) -> dict[str, Any]:
+    """Fill in what a file added by hand leaves out, from its path below archive/ and its time."""
+    if not document.get("id"):
+        document["id"] = derive_id("file", relative)
+    if not document.get("kind") and (folder := relative.partition("/")[0]) in KINDS:
+        document["kind"] = folder
+    if not document.get("title"):
+        content = document.get("content")
+        document["title"] = title_of(content) if isinstance(content, str) else ""
+    if not document.get("createdAt"):
+        document["createdAt"] = document.get("updatedAt") or datetime.fromtimestamp(modified, UTC).isoformat()
+    if not document.get("updatedAt"):
+        document["updatedAt"] = document["createdAt"]
+    # Kept as an unknown field, dsh-expmem's name for it would leave the record global.
+    places = document.pop("workspace") if "workspace" in document and not document.get("workspaces") else None
+    if places := places or document.get("workspaces"):
+        document["workspaces"] = [_as_key(place) for place in (places if isinstance(places, list) else [places])]
+    return document
+
+
+def _as_key(place: object) -> object:
+    return path_key(place) if isinstance(place, str) and not place.startswith(PREFIXES) else place
+
+
+def id_in_broken_file(path: Path) -> str | None:
+    """So that nothing is saved under the id of a record whose file waits to be mended."""
+    try:
+        with path.open("rb") as file:
+            match = re.search(rb'"id"\s*:\s*"([\w-]{1,64})"', file.read(400))
+    except OSError:
+        return None
+    return match[1].decode() if match else None

@@ -1,0 +1,111 @@
+"""Durable, atomic writes of private files. Standard library only."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from expmem import limits
+from expmem.errors import InvalidInput, StoreError
+
+TEMPORARY = ".expmem-*.tmp"
+_WINDOWS_RETRIES = 50
+
+
+@contextmanager
+def store_errors(action: str, path: Path) -> Iterator[None]:
+    """Turn a full disk or missing rights into one clear line."""
+    try:
+        yield
+    except OSError as error:
+        raise StoreError(f"cannot {action} {path}: {error.strerror or error}") from error
+
+
+def make_folder(folder: Path) -> None:
+    """Create the folder and its missing parents, each private to the user."""
+    if folder.is_dir():
+        return
+    make_folder(folder.parent)
+    with store_errors("create", folder):
+        folder.mkdir(mode=0o700, exist_ok=True)
+        sync_folder(folder.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a rename or a removal survive a power cut. Windows has no such call."""
+    if sys.platform != "win32":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def write_file(path: Path, data: bytes, *, mode: int = 0o600, flush_folder: bool = True) -> None:
+    """Replace the file in one step. A batch passes `flush_folder=False` and calls `sync_folder` once."""
+    make_folder(path.parent)
+    temporary = path.with_name(TEMPORARY.replace("*", os.urandom(8).hex()))
+    with store_errors("write", path):
+        try:
+            with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            _replace(temporary, path)
+        except BaseException:
+            with suppress(OSError):
+                temporary.unlink()
+            raise
+        if flush_folder:
+            sync_folder(path.parent)
+
+
+def _replace(source: Path, target: Path) -> None:
+    # Windows refuses while a reader or a virus scanner has the target open.
+    for _ in range(_WINDOWS_RETRIES if sys.platform == "win32" else 0):
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(0.02)
+    return os.replace(source, target)
+
+
+def remove_file(path: Path) -> None:
+    with store_errors("remove", path), suppress(FileNotFoundError):
+        path.unlink()
+        sync_folder(path.parent)
+
+
+def read_file(path: str | Path) -> bytes:
+    with open(path, "rb") as file:
+        if os.fstat(file.fileno()).st_size > limits.FILE_BYTES:
+            raise InvalidInput(f"larger than the limit of {limits.FILE_BYTES // 2**20} MB")
+        return file.read()
+
+
+def stamp_of(stat: os.stat_result) -> str:
+    """Differs once the file has been changed or replaced, even by a tool that restores its time."""
+    return f"{stat.st_mtime_ns}:{stat.st_ctime_ns}:{stat.st_size}"
+
+
+def scan_json(folder: Path) -> dict[str, str]:
+    """The stamp of each JSON file below the folder, by relative path. Links and hidden files are passed over."""
+    stamps: dict[str, str] = {}
+    pending = [""]
+    with store_errors("read", folder):
+        while pending:
+            prefix = pending.pop()
+            with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder / prefix) as entries:
+                for entry in entries:
+                    name = entry.name
+                    if name[0] == ".":
+                        continue
+                    if name[-5:].lower() == ".json" and entry.is_file(follow_symlinks=False):
+                        try:
+                            stamps[prefix + name] = stamp_of(entry.stat())
+                        except FileNotFoundError:
+                            continue
+                    elif entry.is_dir(follow_symlinks=False):
+                        pending.append(f"{prefix}{name}/")
+    return stamps

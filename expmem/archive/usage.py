@@ -1,0 +1,54 @@
+"""How much each record is used on this machine. It lives in local/, so that reading changes no record."""
+
+import sqlite3
+from collections.abc import Iterable
+from pathlib import Path
+
+from expmem.archive.database import Database
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS usage (
+    id TEXT PRIMARY KEY, uses INTEGER NOT NULL, heat REAL NOT NULL, used REAL NOT NULL, generation INTEGER NOT NULL
+);
+CREATE INDEX IF NOT EXISTS usage_by_generation ON usage (generation)
+"""
+HEAT_HALF_LIFE_DAYS = 30
+MAX_HEAT = 10.0
+
+
+def cooled(heat: float, used: float, now: float) -> float:
+    """What is left at `now` of the heat that a record had when it was last used."""
+    return float(heat * 0.5 ** (max(now - used, 0) / 86_400 / HEAT_HALF_LIFE_DAYS))
+
+
+class Usage:
+    """Times are Unix seconds. Heat runs from -10 to 10; an unused record has 0."""
+
+    def __init__(self, local: Path) -> None:
+        self.database = Database(local / "usage.sqlite", _SCHEMA, derived=False)
+
+    def warm(self, record_ids: Iterable[str], now: float, by: float = 1.0) -> None:
+        """A record was fetched, cited or saved again, or a person changed its heat. Injecting it never counts."""
+        with self.database.transaction() as connection:
+            generation = self.generation + 1
+            for record_id in record_ids:
+                heat = max(-MAX_HEAT, min(MAX_HEAT, self.heat(record_id, now) + by))
+                connection.execute(
+                    "INSERT INTO usage VALUES (:id, :uses, :heat, :now, :generation) ON CONFLICT DO UPDATE "
+                    "SET uses = uses + :uses, heat = :heat, used = :now, generation = :generation",
+                    {"id": record_id, "uses": int(by > 0), "heat": heat, "now": now, "generation": generation},
+                )
+
+    def heat(self, record_id: str, now: float) -> float:
+        rows = self.database.query("SELECT heat, used FROM usage WHERE id = ?", (record_id,))
+        return cooled(rows[0]["heat"], rows[0]["used"], now) if rows else 0.0
+
+    @property
+    def generation(self) -> int:
+        return self.database.value("SELECT max(generation) FROM usage") or 0
+
+    def changed_since(self, generation: int) -> list[sqlite3.Row]:
+        return self.database.query("SELECT * FROM usage WHERE generation > ?", (generation,))
+
+    def close(self) -> None:
+        self.database.close()

@@ -1,0 +1,84 @@
+"""Notices hand edits in a running process, so that a search need not look at every file."""
+
+import os
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from watchdog import events
+from watchdog.observers import Observer
+from watchdog.observers.api import BaseObserver
+
+# Not opening and closing, which every read causes.
+_EVENTS: list[type[events.FileSystemEvent]] = [
+    events.FileCreatedEvent,
+    events.FileModifiedEvent,
+    events.FileAttribEvent,
+    events.FileMovedEvent,
+    events.FileDeletedEvent,
+    events.DirCreatedEvent,
+    events.DirMovedEvent,
+    events.DirDeletedEvent,
+    events.EventsLostEvent,
+]
+_MOST_PATHS = 5_000  # past this, one scan is cheaper
+
+
+class Watcher(events.FileSystemEventHandler):
+    def __init__(self, folder: Path, suffix: str = ".json") -> None:
+        self._folder = folder
+        self._suffix = suffix
+        self._guard = threading.Lock()
+        self._changed: set[str] | None = set()
+        self._observer: BaseObserver | None = None
+        self._inode = 0
+
+    def take_changes(self) -> set[str] | None:
+        """Relative paths that changed since the last call, or None where the caller must look at every file."""
+        if not self._is_working():
+            self._restart()
+            return None
+        with self._guard:
+            changed, self._changed = self._changed, set()
+        return changed
+
+    def close(self) -> None:
+        if observer := self._observer:
+            self._observer = None
+            observer.stop()
+            with suppress(RuntimeError):  # it never started
+                observer.join()
+
+    def dispatch(self, event: events.FileSystemEvent) -> None:
+        with self._guard:
+            if self._changed is None:
+                return
+            if event.is_directory or isinstance(event, events.EventsLostEvent) or len(self._changed) > _MOST_PATHS:
+                self._changed = None
+                return
+            for path in map(os.fsdecode, (event.src_path, event.dest_path)):
+                if path.lower().endswith(self._suffix):
+                    relative = os.path.relpath(path, self._real_folder).replace(os.sep, "/")
+                    if "/." not in f"/{relative}":
+                        self._changed.add(relative)
+
+    def _is_working(self) -> bool:
+        observer = self._observer
+        if not observer or not observer.is_alive() or not observer.emitters:
+            return False
+        try:
+            return (
+                all(emitter.is_alive() for emitter in observer.emitters) and self._inode == self._folder.stat().st_ino
+            )
+        except OSError:
+            return False
+
+    def _restart(self) -> None:
+        self.close()
+        # Without the folder, or with the system's watches used up, every call scans instead.
+        with suppress(OSError):
+            self._real_folder = os.path.realpath(self._folder)  # macOS reports real paths
+            self._inode = self._folder.stat().st_ino
+            self._observer = Observer()
+            self._observer.schedule(self, self._real_folder, recursive=True, event_filter=_EVENTS)
+            self._observer.start()

@@ -1,0 +1,135 @@
+"""Tells which project a folder belongs to. Standard library only."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from expmem.archive.database import Database
+from expmem.archive.files import stamp_of
+from expmem.archive.workspace_keys import PREFIXES, folder_keys, is_windows_path, path_key, remote_key
+from expmem.errors import InvalidInput
+
+# Asking git costs a process, and a long history seconds, so each answer is kept until git's config changes.
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS checkouts (
+    path TEXT PRIMARY KEY, inode TEXT, stamp TEXT, root_commit TEXT, key TEXT NOT NULL, keys TEXT NOT NULL
+)
+"""
+_GIT_SECONDS = 10
+
+
+class Workspace(NamedTuple):
+    key: str  # what a new record lists
+    keys: tuple[str, ...]  # all that it answers to
+    root: Path | None = None  # the top of the checkout, where it is on this machine
+
+
+class Workspaces:
+    def __init__(self, home: Path, *, share_worktrees: bool = True) -> None:
+        self._seen = Database(home / "local" / "checkouts.sqlite", _SCHEMA, derived=False)
+        self._share_worktrees = share_worktrees
+
+    def resolve(self, place: str | os.PathLike[str]) -> Workspace:
+        """The workspace of a folder or a key. The folder need not exist, nor be of this operating system."""
+        text = os.fspath(place)
+        if not text.strip() or "\0" in text:
+            raise InvalidInput("workspace: give a folder or a workspace key")
+        if text.startswith(PREFIXES) and not text.startswith("path:"):
+            return self._of_key(text)
+        text = text.removeprefix("path:")
+        if is_windows_path(text) != (os.name == "nt") and (is_windows_path(text) or text.startswith("/")):
+            return Workspace(path_key(text), folder_keys(text))
+        given = os.path.abspath(os.path.expanduser(text))
+        folder = Path(os.path.realpath(given))
+        spellings = (*folder_keys(str(folder)), *folder_keys(given))
+        if not os.path.isdir(folder):
+            return Workspace(spellings[0], _unique(spellings))
+        root, git = _find_checkout(folder)
+        if git is None:
+            return Workspace(spellings[0], _unique(spellings), folder)
+        here = (*folder_keys(str(root)), *spellings)
+        shared = _shared_folder(git)
+        if shared != git and not self._share_worktrees:
+            return Workspace(here[0], _unique(here), root)
+        key, keys = self._identify(shared, shared.parent if shared.name == ".git" else root)
+        return Workspace(key, _unique((key, *keys, *here)), root)
+
+    def known(self) -> list[Workspace]:
+        """The checkouts that this machine has seen and still has."""
+        return [self.resolve(path) for path in self._seen.column("SELECT path FROM checkouts") if os.path.isdir(path)]
+
+    def close(self) -> None:
+        self._seen.close()
+
+    def _of_key(self, key: str) -> Workspace:
+        for path in self._seen.column("SELECT path FROM checkouts WHERE key = ?", (key,)):
+            if (workspace := self.resolve(path)).key == key:
+                return workspace
+        return Workspace(key, (key,))
+
+    def _identify(self, git: Path, main: Path) -> tuple[str, list[str]]:
+        inode = str(git.stat().st_ino)
+        stamp = stamp_of((git / "config").stat()) if (git / "config").exists() else ""
+        rows = self._seen.query("SELECT * FROM checkouts WHERE path = ? OR inode = ?", (str(main), inode))
+        for row in rows:
+            if (row["path"], row["inode"], row["stamp"]) == (str(main), inode, stamp) and row["root_commit"]:
+                return row["key"], row["keys"].split("\0")
+        commit = _git(git, "rev-list", "--max-parents=0", "--first-parent", "HEAD", "--").strip()
+        keys = [key for key in (_remote(git), commit and f"commit:{commit}", *folder_keys(str(main))) if key]
+        for row in rows:
+            # A path or an inode can pass to another repository. Only with the same history is it the same checkout,
+            # or, where it had no history yet, with the very same untouched config.
+            if (row["root_commit"] == commit != "") or (row["inode"], row["stamp"]) == (inode, stamp):
+                keys += row["keys"].split("\0")
+        keys = list(_unique(tuple(keys)))
+        entry = (str(main), inode, stamp, commit, keys[0], "\0".join(keys))
+        if entry not in map(tuple, rows):
+            self._seen.query("INSERT OR REPLACE INTO checkouts VALUES (?, ?, ?, ?, ?, ?)", entry)
+        return keys[0], keys
+
+
+def _unique(keys: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(keys))
+
+
+def _find_checkout(folder: Path) -> tuple[Path, Path | None]:
+    """The top of the checkout that holds the folder, and its git folder."""
+    home = Path(os.path.realpath(os.path.expanduser("~")))
+    for root in (folder, *folder.parents):
+        if root == home != folder:  # a repository of dotfiles does not make one project of everything below it
+            break
+        git = root / ".git"
+        if os.path.isfile(git):
+            git = (root / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()).resolve()
+        if os.path.isfile(git / "HEAD"):
+            return root, git
+    return folder, None
+
+
+def _shared_folder(git: Path) -> Path:
+    pointer = git / "commondir"
+    return (git / os.fsdecode(pointer.read_bytes()).strip()).resolve() if pointer.is_file() else git
+
+
+def _remote(git: Path) -> str | None:
+    lines = _git(git, "config", "--file", str(git / "config"), "--get-regexp", r"^remote\..*\.url$").splitlines()
+    lines.sort(key=lambda line: not line.startswith("remote.origin.url "))
+    return next((key for line in lines if (key := remote_key(line.partition(" ")[2].strip()))), None)
+
+
+def _git(git: Path, *arguments: str) -> str:
+    """What git prints, or nothing: without git, a checkout is known by its path."""
+    import subprocess
+
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    try:
+        done = subprocess.run(
+            ["git", f"--git-dir={git}", *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            env=environment,
+            timeout=_GIT_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return os.fsdecode(done.stdout) if done.returncode == 0 else ""

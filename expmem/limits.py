@@ -1,0 +1,11 @@
+"""Sizes past which input is refused. docs/limits.md explains them."""
+
+CONTENT_CHARS = 1_000_000
+TITLE_CHARS = 1_000
+LABEL_CHARS = 1_000  # a tag, key, subject, scope or question
+LIST_ITEMS = 1_000  # tags, anchors or pieces of evidence in one call
+FILE_BYTES = 32 * 2**20  # one JSON, TOML or Markdown file
+QUERY_CHARS = 100_000
+REQUEST_BYTES = 8 * 2**20
+NESTING = 64
+LOCK_SECONDS = 30.0

@@ -1,0 +1,91 @@
+"""What all stored objects share: camelCase names, UTC times, unknown fields kept, empty ones left out."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    SerializerFunctionWrapHandler,
+    StringConstraints,
+    ValidationError,
+    model_serializer,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel
+
+from expmem.errors import InvalidInput
+
+SCHEMA_VERSION = 2
+
+Clock = Callable[[], datetime]
+
+
+def utc_now() -> datetime:
+    return datetime.now(UTC)
+
+
+def in_utc(time: datetime) -> datetime:
+    """A time without a zone is UTC, so that a file means the same on every machine."""
+    if not 1900 <= time.year <= 9000:
+        raise ValueError("the year must be between 1900 and 9000")
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+Time = Annotated[datetime, AfterValidator(in_utc)]
+# Ids become file names, so they hold nothing that a path could use.
+Id = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
+
+
+def describe(error: ValidationError) -> str:
+    """One line that names each field at fault. It never repeats the value, which may be a secret."""
+    faults = []
+    for fault in error.errors()[:3]:
+        field = ".".join(str(part) for part in fault["loc"])
+        message = "unknown name" if fault["type"] == "extra_forbidden" else fault["msg"].removeprefix("Value error, ")
+        faults.append(f"{field}: {message}" if field else message)
+    return "; ".join(faults)
+
+
+class Model(BaseModel):
+    # defer_build: a command pays only for the models that it uses.
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, extra="allow", defer_build=True)
+
+    @classmethod
+    def parse(cls, data: object) -> Self:
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            raise InvalidInput(describe(error)) from None
+
+    def to_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True)
+
+    def changed(self, **fields: Any) -> Self:
+        """A copy with other values, which are trusted. They are checked when the copy is saved."""
+        return self.model_copy(update=fields)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_absent(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or None not in data.values():
+            return data
+        known = {*cls.model_fields, *(field.alias for field in cls.model_fields.values())}
+        return {name: value for name, value in data.items() if value is not None or name not in known}
+
+    @model_serializer(mode="wrap")
+    def _leave_out_empty(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        unknown = self.model_extra or {}
+        return {
+            name: value
+            for name, value in dump(self).items()
+            if value or name in unknown or (value == 0 and value is not False)
+        }
+
+
+class Request(Model):
+    """A caller's arguments, where an unknown name is a mistake."""
+
+    model_config = ConfigDict(extra="forbid")

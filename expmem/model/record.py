@@ -1,0 +1,190 @@
+"""A record of the Archive: as its file holds it, and as expmem reports it."""
+
+import unicodedata
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self, get_args
+
+import orjson
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from expmem import limits
+from expmem.model.base import SCHEMA_VERSION, Id, Model, Time
+from expmem.model.evidence import Actor, Evidence, Verification
+from expmem.model.ids import SHORT_ID, text_hash
+
+Kind = Literal["habit", "experience", "insight", "entity", "decision", "convention", "note"]
+Status = Literal["candidate", "verified", "disputed", "superseded"]
+ReasonCode = Literal["user-request", "duplicate", "incorrect", "privacy"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+STATUSES: tuple[Status, ...] = get_args(Status)
+CURRENT: tuple[Status, ...] = ("candidate", "verified", "disputed")
+
+_DERIVED_TITLE_CHARS = 80
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be blank")
+    return text
+
+
+def _not_a_switch(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("must be a whole number from 1 to 10")
+    return value
+
+
+Content = Annotated[str, Field(max_length=limits.CONTENT_CHARS), AfterValidator(_not_blank)]
+Importance = Annotated[int, Field(ge=1, le=10), BeforeValidator(_not_a_switch)]
+
+
+def title_of(content: str) -> str:
+    """The title of a record that was given none: the start of its text."""
+    line = next((text for line in content[:2_000].splitlines() if (text := line.strip("# \t"))), "Untitled")
+    if len(line) <= _DERIVED_TITLE_CHARS:
+        return line
+    start = line[:_DERIVED_TITLE_CHARS]
+    return (start.rpartition(" ")[0] if " " in start[_DERIVED_TITLE_CHARS // 2 :] else start) + "…"
+
+
+def fingerprint(content: str) -> str:
+    """Equal for texts that differ only in how an editor saved them. One other digit is another text."""
+    return text_hash(unicodedata.normalize("NFC", content.replace("\r\n", "\n").strip()))
+
+
+class Anchor(Model):
+    path: str = Field(description="Relative to the workspace, with forward slashes.")
+    sha256: str | None = Field(None, description="Of the file's bytes, with CRLF read as LF.")
+
+
+class Reflection(Model):
+    question: str = ""
+    source_memory_ids: list[Id] = Field(default_factory=list)
+    source_turn_ids: list[str] = Field(default_factory=list)
+    run_id: Id | None = None
+    question_id: Id | None = None
+
+
+class Revision(Model):
+    title: str
+    content: str
+    claimed_at: Time | None = None
+    verification: Verification | None = None
+    updated_at: Time
+    claim_sha256: str | None = None
+    parent_sha256: str | None = None
+
+
+class RecordFile(Model):
+    """One memory. In a file added by hand only `content` is required."""
+
+    schema_version: Literal[2] = 2
+    id: Id
+    kind: Kind = "experience"
+    title: str
+    content: Content
+    status: Status = "candidate"
+    importance: Importance = 5
+    tags: list[str] = Field(default_factory=list)
+    keywords: list[str] = Field(default_factory=list, description="More words by which a search finds it.")
+    workspaces: list[str] = Field(default_factory=list, description="Workspace keys. None means global.")
+    key: str | None = Field(None, description="Names a fact that has one current value.")
+    subject: str | None = None
+    scope: str | None = None
+    anchors: list[Anchor] = Field(default_factory=list)
+    pinned: bool = False
+    expires_at: Time | None = None
+    retracted_at: Time | None = Field(None, description="When its source was withdrawn. It is no longer injected.")
+    claimed_at: Time | None = Field(None, description="The time that the claim is about.")
+    created_at: Time
+    updated_at: Time
+    authored_by: Actor | None = None
+    evidence: list[Evidence] = Field(default_factory=list)
+    evidence_text: str | None = None
+    verification: Verification | None = None
+    supersedes: list[Id] = Field(default_factory=list)
+    conflicts_with: list[Id] = Field(default_factory=list)
+    consolidates: list[Id] = Field(default_factory=list, description="The records that this one sums up.")
+    reflection: Reflection | None = None
+    parent_sha256: str | None = Field(None, description="The claim hash of the revision that this one replaced.")
+    history: list[Revision] = Field(default_factory=list, description="Earlier texts, oldest first.")
+
+    @property
+    def short_id(self) -> str:
+        return self.id[:SHORT_ID]
+
+    @property
+    def claim_sha256(self) -> str:
+        """The same hash as dsh-expmem's, so that its review reports and runs still name the right claim."""
+        claimed = round(self.claimed_at.timestamp() * 1000) if self.claimed_at else None
+        claim = {"kind": self.kind, "title": self.title, "content": self.content, "claimedAt": claimed}
+        return text_hash(orjson.dumps(claim))
+
+    @property
+    def own_status(self) -> Status:
+        """The status that this file alone supports: a verification holds only for the claim that was verified."""
+        if self.status == "verified" and (not self.verification or self.verification.claim_sha256 != self.claim_sha256):
+            return "candidate"
+        return self.status
+
+    @property
+    def has_own_title(self) -> bool:
+        return self.title != title_of(self.content)
+
+    @property
+    def imported_from(self) -> Evidence | None:
+        return next((item for item in self.evidence if item.kind == "imported-file"), None)
+
+    @property
+    def source_ids(self) -> list[str]:
+        """The records that this one was drawn from."""
+        return [*(self.reflection.source_memory_ids if self.reflection else ()), *self.consolidates]
+
+    def is_expired(self, now: datetime) -> bool:
+        return not self.pinned and self.expires_at is not None and self.expires_at <= now
+
+    def revised(self, now: datetime, **fields: Any) -> Self:
+        """A copy with other values. If the claim changes, the earlier text is kept and its verification lapses."""
+        # A clock that jumps back must not put a revision before its parent.
+        after = self.changed(**{"updated_at": max(now, self.updated_at), **fields})
+        if after.claim_sha256 == self.claim_sha256:
+            return after
+        status = "candidate" if after.status == "verified" else after.status
+        history = [*self.history, self.as_revision()]
+        return after.changed(history=history, parent_sha256=self.claim_sha256, verification=None, status=status)
+
+    def as_revision(self) -> Revision:
+        return Revision(
+            title=self.title,
+            content=self.content,
+            claimed_at=self.claimed_at,
+            verification=self.verification,
+            updated_at=self.updated_at,
+            claim_sha256=self.claim_sha256,
+            parent_sha256=self.parent_sha256,
+        )
+
+
+class Record(RecordFile):
+    """A record as it stands among the others: `status` is the effective one and conflicts show on both sides."""
+
+    superseded_by: str | None = None
+    stale: list[str] = Field(default_factory=list, description="Anchored files that have changed or gone.")
+    library: str | None = None
+    path: str | None = Field(None, description="Its file.")
+    outcome: Literal["created", "updated", "existing"] | None = Field(None, description="What the call just did.")
+    warnings: list[str] = Field(default_factory=list)
+
+
+class Tombstone(Model):
+    schema_version: int = SCHEMA_VERSION
+    id: Id
+    kind: Kind = "experience"
+    deleted_at: Time
+    reason_code: ReasonCode = "user-request"
+
+
+def record_schema() -> dict[str, Any]:
+    """The JSON Schema with which an editor checks a record's file."""
+    schema = RecordFile.model_json_schema(by_alias=True)
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "required": ["content"]}

@@ -1,0 +1,55 @@
+"""A reflection run: pending, then prepared, then completed; or cancelled."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from expmem.model.base import Id, Model, Time
+
+RunStatus = Literal["pending", "prepared", "completed", "cancelled"]
+Trigger = Literal["importance", "pressure", "recovery", "conversations", "request"]
+
+
+class RunSource(Model):
+    """A record, as it was when the run took it up."""
+
+    memory_id: Id
+    claim_sha256: str
+    importance: int
+    updated_at: Time | None = None
+
+
+class TurnSpan(Model):
+    """The turns of one conversation from `since` to `until`, both included."""
+
+    session_id: str
+    since: Time
+    until: Time
+
+
+class Question(Model):
+    id: Id
+    text: str
+    retrieved_memory_ids: list[Id] = Field(default_factory=list)
+    retrieved_turn_ids: list[str] = Field(default_factory=list)
+
+
+class Run(Model):
+    schema_version: Literal[2] = 2
+    id: Id
+    status: RunStatus = "pending"
+    trigger: Trigger = "importance"
+    workspaces: list[str] = Field(default_factory=list)
+    source_memories: list[RunSource] = Field(default_factory=list)
+    source_turns: list[TurnSpan] = Field(default_factory=list)
+    total_importance: int = 0
+    questions: list[Question] = Field(default_factory=list)
+    insight_memory_ids: list[Id] = Field(default_factory=list)
+    consumed_source_memory_ids: list[Id] = Field(default_factory=list)
+    created_at: Time
+    updated_at: Time
+    completed_at: Time | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in ("pending", "prepared")
