@@ -1,0 +1,91 @@
+"""Registering expmem with Claude Code."""
+
+import os
+import shutil
+from pathlib import Path
+
+from expmem.hosts import setup_json
+from expmem.hosts.claude_hook import EVENTS, config_folder
+from expmem.hosts.round_trip import round_trip
+from expmem.hosts.setup_files import read_text
+from expmem.hosts.setup_interface import Check, Edit, Launcher
+from expmem.hosts.setup_json import Json, discard, member, rewriting
+from expmem.hosts.setup_tools import APPROVED_TOOLS, SERVER, hook_groups
+
+_PERMISSIONS = [f"mcp__{SERVER}__{tool}" for tool in APPROVED_TOOLS]
+
+
+class ClaudeSetup:
+    name = "claude"
+    title = "Claude Code"
+    captured = (
+        "Your prompts, the replies and tool errors are indexed, and the dialogue is copied into the store, since "
+        "Claude Code deletes its logs after 30 days. Its memory files are imported at each session's start."
+    )
+    next_steps: tuple[str, ...] = ("Restart Claude Code.",)
+
+    def detected(self) -> bool:
+        return Path(config_folder()).is_dir() or shutil.which("claude") is not None
+
+    def edits(self, launcher: Launcher) -> list[Edit]:
+        def add_settings(settings: Json) -> None:
+            # With `args` no shell is involved, so no path needs quoting.
+            command, *args = launcher.argv("hook", self.name)
+            setup_json.add_hooks(settings, hook_groups(EVENTS, {"command": command, "args": args}), _is_our_hook)
+            allowed = member(member(settings, "permissions", dict), "allow", list)
+            allowed.extend([rule for rule in _PERMISSIONS if rule not in allowed])
+
+        def add_server(state: Json) -> None:
+            command, *args = launcher.argv("mcp")
+            entry = member(member(state, "mcpServers", dict), SERVER, dict)
+            for key in ("url", "headers"):
+                entry.pop(key, None)
+            entry.update(type="stdio", command=command, args=args, alwaysLoad=True)
+
+        return [
+            Edit(
+                _settings_file(),
+                "hooks, and approval of every tool but expmem_forget",
+                rewriting(add_settings),
+                rewriting(_remove_settings),
+            ),
+            Edit(
+                _state_file(),
+                "the MCP server, with its tools loaded up front",
+                rewriting(add_server),
+                rewriting(lambda state: discard(state, "mcpServers", SERVER)),
+            ),
+        ]
+
+    def checks(self, home: Path, scratch: Path) -> list[Check]:
+        settings = setup_json.parse(read_text(_settings_file()))
+        handlers = setup_json.our_handlers(settings, _is_our_hook)
+        hooks = {event: [handler["command"], *handler["args"]] for event, handler in handlers.items()}
+        entry = setup_json.parse(read_text(_state_file())).get("mcpServers", {}).get(SERVER, {})
+        server = [entry["command"], *entry.get("args", [])] if "command" in entry else None
+        checks = round_trip(self.name, EVENTS, hooks, server, home, scratch)
+        if settings.get("disableAllHooks"):
+            checks.append(Check(self.name, "hooks enabled", False, f"disableAllHooks is set in {_settings_file()}."))
+        return checks
+
+
+def _settings_file() -> Path:
+    return Path(config_folder(), "settings.json")
+
+
+def _state_file() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")
+
+
+def _is_our_hook(handler: Json) -> bool:
+    args = handler.get("args")
+    return isinstance(args, list) and args[2:5] == ["expmem", "hook", "claude"]
+
+
+def _remove_settings(settings: Json) -> None:
+    setup_json.remove_hooks(settings, _is_our_hook, keep_positions=False)
+    permissions = settings.get("permissions")
+    if permissions and isinstance(permissions, dict):
+        discard(permissions, "allow", *_PERMISSIONS)
+        if not permissions:
+            del settings["permissions"]

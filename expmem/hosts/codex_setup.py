@@ -1,0 +1,109 @@
+"""Registering expmem with Codex."""
+
+import re
+import shlex
+import shutil
+import sys
+import tomllib
+from pathlib import Path
+
+from expmem.hosts import codex_config, setup_json
+from expmem.hosts.codex_hook import EVENTS, config_folder
+from expmem.hosts.round_trip import round_trip
+from expmem.hosts.setup_files import read_text
+from expmem.hosts.setup_interface import Check, Edit, Launcher
+from expmem.hosts.setup_json import Json, rewriting
+from expmem.hosts.setup_tools import SERVER, hook_groups
+
+_TRUST = "Start Codex, enter /hooks and trust the expmem hooks. Until then Codex skips them without a word."
+
+
+class CodexSetup:
+    name = "codex"
+    title = "Codex"
+    captured = (
+        "Your prompts, the replies and tool errors are indexed where Codex keeps them. "
+        "Its memory files are imported at each session's start."
+    )
+    next_steps: tuple[str, ...] = (_TRUST,)
+
+    def detected(self) -> bool:
+        return Path(config_folder()).is_dir() or shutil.which("codex") is not None
+
+    def edits(self, launcher: Launcher) -> list[Edit]:
+        def add_hooks(document: Json) -> None:
+            command = _shell_line(launcher.argv("hook", self.name))
+            setup_json.add_hooks(document, hook_groups(EVENTS, {"command": command}), _is_our_hook)
+
+        return [
+            Edit(
+                _hooks_file(),
+                "hooks",
+                rewriting(add_hooks),
+                rewriting(lambda document: setup_json.remove_hooks(document, _is_our_hook, keep_positions=True)),
+                reads_bom=False,
+            ),
+            Edit(
+                _config_file(),
+                "the MCP server, with its tools loaded up front and all but expmem_forget approved",
+                lambda text: codex_config.add_server(text, launcher),
+                codex_config.remove_server,
+            ),
+        ]
+
+    def checks(self, home: Path, scratch: Path) -> list[Check]:
+        document = setup_json.parse(read_text(_hooks_file()))
+        handlers = setup_json.our_handlers(document, _is_our_hook)
+        hooks = {event: _shell_words(handler["command"]) for event, handler in handlers.items()}
+        config = tomllib.loads(read_text(_config_file()))
+        entry = config.get("mcp_servers", {}).get(SERVER, {})
+        server = [entry["command"], *entry.get("args", [])] if "command" in entry else None
+        checks = round_trip(self.name, EVENTS, hooks, server, home, scratch)
+        if handlers:
+            trusted = all(_trust_is_recorded(config, document, *found) for found in handlers.items())
+            checks.append(Check(self.name, "hook trust", trusted, "recorded in config.toml" if trusted else _TRUST))
+        return checks
+
+
+def _hooks_file() -> Path:
+    return Path(config_folder(), "hooks.json")
+
+
+def _config_file() -> Path:
+    return Path(config_folder(), "config.toml")
+
+
+def _is_our_hook(handler: Json) -> bool:
+    return " -m expmem hook codex " in str(handler.get("command")).replace("'", "")
+
+
+def _shell_line(argv: list[str]) -> str:
+    if sys.platform == "win32":
+        # Codex uses PowerShell there, which only prints a quoted path unless it is called with `&`.
+        return "& " + " ".join("'" + word.replace("'", "''") + "'" for word in argv)
+    return shlex.join(argv)
+
+
+def _shell_words(line: str) -> list[str]:
+    if sys.platform == "win32":
+        return [word.replace("''", "'") for word in re.findall(r"'((?:[^']|'')*)'", line)]
+    return shlex.split(line)
+
+
+def _trust_is_recorded(config: Json, document: Json, event: str, handler: Json) -> bool:
+    """Only Codex can tell whether the recorded hash is still that of the hook."""
+    groups = document["hooks"][event]
+    position = next(
+        f"{outer}:{group['hooks'].index(handler)}" for outer, group in enumerate(groups) if handler in group["hooks"]
+    )
+    name = re.sub(r"(?<!^)(?=[A-Z])", "_", event).lower()
+    states = config.get("hooks", {}).get("state", {})
+    state = next(
+        (
+            states[key]
+            for path in (_hooks_file(), _hooks_file().parent.resolve() / "hooks.json")
+            if (key := f"{path}:{name}:{position}") in states
+        ),
+        {},
+    )
+    return "trusted_hash" in state and state.get("enabled", True)

@@ -1,0 +1,32 @@
+"""The hosts' part of `expmem doctor`."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from expmem.hosts import setup_files
+from expmem.hosts.failures import describe, last_failure
+from expmem.hosts.known import HOSTS
+from expmem.hosts.setup_interface import Check, HostSetup, Launcher
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    checks: list[Check]
+    last_error: dict[str, str] | None
+
+
+def diagnose(home: Path) -> Diagnosis:
+    """A real round trip through each host that is set up. It uses a temporary store, and writes nothing to `home`."""
+    checks = [check for host in HOSTS.values() if host.detected() for check in _checks(host, home)]
+    return Diagnosis(checks, last_failure(home))
+
+
+def _checks(host: HostSetup, home: Path) -> list[Check]:
+    try:
+        if not setup_files.plan(host.edits(Launcher(home)), removing=True):
+            return [Check(host.name, "registration", True, f"Not set up. `expmem setup {host.name}` adds it.")]
+        with tempfile.TemporaryDirectory(prefix="expmem-doctor-", ignore_cleanup_errors=True) as folder:
+            return host.checks(home, Path(folder, "store"))
+    except Exception as error:  # a host's files can hold anything, and the other hosts are still worth checking
+        return [Check(host.name, "registration", False, describe(error))]

@@ -1,0 +1,21 @@
+"""What Claude Code and Codex are both told: the server's name, the approved tools and the hooks."""
+
+from collections.abc import Iterable
+
+from expmem.hosts.setup_json import Json
+from expmem.tools.registry import definitions
+
+SERVER = "expmem"
+GUARDED_TOOL = "expmem_forget"
+APPROVED_TOOLS = [tool.name for tool in definitions() if tool.name != GUARDED_TOOL]
+
+
+def hook_groups(events: Iterable[str], command: Json) -> dict[str, Json]:
+    """Keep these stable: any change to a hook makes its user trust it again in Codex."""
+    groups: dict[str, Json] = {}
+    for event in events:
+        # The hook gives up by itself sooner. Codex allows a closing session 3 seconds at most.
+        handler = {"type": "command", **command, "timeout": 3 if event == "SessionEnd" else 15}
+        only_our_tools = {"matcher": f"mcp__{SERVER}__.*"} if event == "PreToolUse" else {}
+        groups[event] = {**only_our_tools, "hooks": [handler]}
+    return groups

@@ -1,0 +1,83 @@
+"""Answering hooks from a process that already holds the model and the indexes."""
+
+import contextlib
+import json
+import os
+import secrets
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from multiprocessing.connection import Client, Listener
+from pathlib import Path
+from typing import Any
+
+from expmem.hosts.failures import describe
+from expmem.hosts.warm_client import GREETING, address_folder, fingerprint, read_address
+
+Handler = Callable[[dict[str, Any]], dict[str, Any]]
+
+_MAX_REQUEST_BYTES = 16 << 20
+# A socket's whole path may take 104 bytes on macOS and 108 on Linux.
+_MAX_FOLDER_BYTES = 70
+
+
+@contextlib.contextmanager
+def listening(home: Path, handler: Handler) -> Iterator[None]:
+    folder = Path(address_folder(str(home)))
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _sweep(folder)
+    address = _new_address()
+    entry = folder / f"{fingerprint()}-{time.time_ns()}-{os.getpid()}"
+    try:
+        with Listener(address, backlog=64) as listener:
+            threading.Thread(target=_accept, args=(listener, handler), name="expmem-warm", daemon=True).start()
+            entry.write_bytes(os.fsencode(address))
+            yield
+    finally:
+        _withdraw(entry, address)
+
+
+def _new_address() -> str:
+    if sys.platform == "win32":
+        return rf"\\.\pipe\expmem-{secrets.token_hex(16)}"
+    # Not in the store, whose path can be too long for a socket and whose file system may have none.
+    parent = None if len(os.fsencode(tempfile.gettempdir())) <= _MAX_FOLDER_BYTES else "/tmp"
+    return os.path.join(tempfile.mkdtemp(prefix="expmem-", dir=parent), "hooks.sock")
+
+
+def _sweep(folder: Path) -> None:
+    """Clear up after processes that were killed."""
+    for entry in folder.iterdir():
+        with contextlib.suppress(OSError, ValueError):
+            if address := read_address(str(folder), entry.name):
+                try:
+                    Client(address).close()
+                except (FileNotFoundError, ConnectionRefusedError):
+                    _withdraw(entry, address)
+
+
+def _withdraw(entry: Path, address: str) -> None:
+    with contextlib.suppress(OSError):
+        entry.unlink(missing_ok=True)
+        if Path(address).name == "hooks.sock":
+            Path(address).unlink(missing_ok=True)
+            Path(address).parent.rmdir()
+
+
+def _accept(listener: Listener, handler: Handler) -> None:
+    with contextlib.suppress(OSError):  # the listener was closed
+        while True:
+            threading.Thread(target=_answer, args=(listener.accept(), handler), daemon=True).start()
+
+
+def _answer(connection: Any, handler: Handler) -> None:
+    with connection, contextlib.suppress(OSError, EOFError):  # the hook has gone
+        connection.send_bytes(GREETING)
+        request = connection.recv_bytes(_MAX_REQUEST_BYTES)
+        try:
+            answer = handler(json.loads(request))
+        except Exception as error:  # the hook logs it, and counts it as its own failure
+            answer = {"error": describe(error)}
+        connection.send_bytes(json.dumps(answer).encode())
