@@ -1,0 +1,141 @@
+"""Codex's rollouts, in the paginated and the legacy history mode, live, archived or compressed."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from expmem.recall.log_file import Event, LogFile
+from expmem.recall.reader import Compaction, Header, Message, Reader, items, mapping, seconds, string, text_of
+
+_DATE = re.compile(r"rollout-(\d{4})-(\d\d)-(\d\d)T")
+# Codex flags no failure. It reports one in the lines that it puts before a tool's output.
+_FAILURE = re.compile(r"^(?:(?:Process exited with code|Exit code:) -?[1-9]|Script failed)", re.MULTILINE)
+
+
+class CodexReader(Reader):
+    host = "codex"
+
+    @staticmethod
+    def default_folder() -> Path:
+        return Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser()
+
+    @staticmethod
+    def find_logs(folder: Path) -> list[Path]:
+        found = [*folder.glob("sessions/**/rollout-*"), *folder.glob("archived_sessions/rollout-*")]
+        return sorted(path for path in found if path.name.endswith((".jsonl", ".jsonl.zst")))
+
+    @staticmethod
+    def follow(path: Path) -> Path:
+        if path.exists():
+            return path
+        name, folders = path.name.removesuffix(".zst"), [path.parent]
+        home = next((up.parent for up in path.parents if up.name in ("sessions", "archived_sessions")), None)
+        if home and (date := _DATE.match(name)):
+            folders += [home / "archived_sessions", home.joinpath("sessions", *date.groups())]
+        places = (folder / (name + suffix) for folder in folders for suffix in ("", ".zst"))
+        return next((place for place in places if place.exists()), path)
+
+    @staticmethod
+    def read_header(path: Path) -> Header | None:
+        event = next(iter(LogFile(path)), {})
+        meta = mapping(event.get("payload"))
+        thread = string(meta.get("id"))
+        if event.get("type") != "session_meta" or not thread:
+            return None
+        spawn = mapping(mapping(mapping(meta.get("source")).get("subagent")).get("thread_spawn"))
+        starters = map(string, (meta.get("session_id"), meta.get("parent_thread_id"), spawn.get("parent_thread_id")))
+        parent = None
+        if meta.get("thread_source") == "subagent" or "subagent" in mapping(meta.get("source")):
+            # Codex's own helpers, such as the one that consolidates its memory, belong to no conversation.
+            parent = next((starter for starter in starters if starter and starter != thread), None)
+            if parent is None:
+                return None
+        at = seconds(meta.get("timestamp")) or seconds(event.get("timestamp"))
+        return Header(thread, string(meta.get("cwd")), at, parent, string(meta.get("forked_from_id")) or None)
+
+    def read(self, event: Event) -> Iterator[Message | Compaction]:
+        payload = mapping(event.get("payload"))
+        if payload.get("type") == "task_started" and self.header.forked_from:
+            # Thread and turn ids sort by time, so a turn older than the fork was copied into it.
+            self.state.inherited = "" < string(payload.get("turn_id")) < self.header.session_id
+        if self.state.inherited:
+            return
+        self._set_time(event.get("timestamp"))
+        if event.get("type") == "event_msg":
+            yield from self._event(payload)
+        elif event.get("type") == "response_item":
+            yield from self._tool_traffic(payload)
+        elif event.get("type") == "compacted":
+            # Recent prompts stay in the context, under new ids.
+            repeated = {
+                _digest(text_of(mapping(kept).get("content"))) for kept in items(payload.get("replacement_history"))
+            }
+            self.state.context = {prompt: digest for prompt, digest in self.state.context.items() if digest in repeated}
+            yield Compaction(self.state.at, list(self.state.context))
+
+    def _event(self, payload: Event) -> Iterator[Message]:
+        """What was said is taken from events alone: response items repeat it, among the host's own text."""
+        kind = payload.get("type")
+        if kind == "item_completed":
+            yield from self._item(mapping(payload.get("item")))
+        elif kind in ("user_message", "agent_message"):
+            text = string(payload.get("message"))
+            # Legacy events have no id.
+            message_id = _digest(f"{kind} {self.state.at} {text}")
+            yield from self._spoke(message_id, "user" if kind == "user_message" else "assistant", text)
+        elif kind == "mcp_tool_call_end":
+            outcome = mapping(payload.get("result"))
+            call = {**mapping(payload.get("invocation")), "result": outcome.get("Ok"), "error": outcome.get("Err")}
+            yield from self._mcp_call(payload.get("call_id"), call)
+
+    def _item(self, item: Event) -> Iterator[Message]:
+        kind = item.get("type")
+        if kind in ("UserMessage", "AgentMessage"):
+            role: Literal["user", "assistant"] = "user" if kind == "UserMessage" else "assistant"
+            yield from self._spoke(string(item.get("id")), role, text_of(item.get("content")))
+        elif kind == "McpToolCall":
+            yield from self._mcp_call(item.get("id"), item)
+        elif kind == "CommandExecution":
+            output = string(item.get("aggregated_output")) or string(item.get("stdout")) + string(item.get("stderr"))
+            yield from self._whole_call(item.get("id"), "shell", item, output, bool(item.get("exit_code")))
+
+    def _spoke(self, message_id: str, role: Literal["user", "assistant"], text: str) -> Iterator[Message]:
+        if role == "user":
+            self.state.context[message_id] = _digest(text)
+        yield from self._said(message_id, role, text)
+
+    def _mcp_call(self, call_id: object, call: Event) -> Iterator[Message]:
+        result = mapping(call.get("result"))
+        error = string(call.get("error")) or string(mapping(call.get("error")).get("message"))
+        tool = f"mcp__{string(call.get('server'))}__{string(call.get('tool'))}"
+        text, failed = error or text_of(result.get("content")), bool(error or result.get("isError"))
+        yield from self._whole_call(call_id, tool, call.get("arguments"), text, failed)
+
+    def _whole_call(self, call_id: object, tool: str, arguments: object, text: str, failed: bool) -> Iterator[Message]:
+        """An event with both call and result. A direct call is then reported again, under the same id."""
+        direct = string(call_id) in self.state.calls
+        self._called(call_id, tool, arguments)
+        own = self.state.calls[string(call_id)] is None
+        yield from self._returned(call_id, text, failed)
+        if direct:
+            self.state.calls[string(call_id)] = None
+        elif own:
+            # In code mode, the script that made this call may print its result.
+            self.state.calls = dict.fromkeys(self.state.calls)
+
+    def _tool_traffic(self, payload: Event) -> Iterator[Message]:
+        kind = payload.get("type")
+        if kind in ("function_call", "custom_tool_call"):
+            tool = "__".join(filter(None, (string(payload.get("namespace")), string(payload.get("name")))))
+            self._called(payload.get("call_id"), tool, payload.get("arguments") or payload.get("input"))
+        elif kind in ("function_call_output", "custom_tool_call_output"):
+            text = text_of(payload.get("output"))
+            failed = bool(_FAILURE.search(text[:300].partition("Output:")[0]))
+            yield from self._returned(payload.get("call_id"), text, failed)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:20]

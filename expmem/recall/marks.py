@@ -1,0 +1,49 @@
+"""Marks on conversations whose logs must be left alone. Standard library only: hooks set them."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Literal
+
+Mark = Literal["private", "scratch"]
+
+
+def mark_private(home: Path, session_id: str) -> None:
+    """No library will capture this conversation, its subagents or its forks."""
+    set_mark(home, "private", session_id)
+
+
+def mark_scratch(home: Path, session_id: str) -> None:
+    """From now on only the scratch library may capture this conversation."""
+    set_mark(home, "scratch", session_id)
+
+
+def is_private(home: Path, session_id: str) -> bool:
+    return has_mark(home, "private", session_id)
+
+
+def has_mark(home: Path, mark: Mark, session_id: str) -> bool:
+    return _path(home, mark, session_id).exists()
+
+
+def set_mark(home: Path, mark: Mark, session_id: str) -> None:
+    path = _path(home, mark, session_id)
+    if path.exists():
+        return
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        file.write(session_id.encode(errors="replace"))
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def marked(home: Path, mark: Mark) -> list[str]:
+    """The conversations that carry a mark."""
+    return [path.read_bytes().decode(errors="replace") for path in (home / "local" / mark).glob("*.mark")]
+
+
+def _path(home: Path, mark: Mark, session_id: str) -> Path:
+    # Hashed, so that no session id can choose a path.
+    name = hashlib.sha256(session_id.encode(errors="replace")).hexdigest()[:32]
+    return home / "local" / mark / f"{name}.mark"

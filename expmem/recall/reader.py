@@ -1,0 +1,181 @@
+"""What the readers of all hosts have in common. A log is another program's data: no field is trusted to have a type."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+from expmem.recall.log_file import Event
+
+# Calls whose output is our own memory: our tools, our command, or a look into our folder.
+_OWN_CALL = re.compile(
+    r"expmem_(?:search|get|write|transition|forget|reflect|review)\b[\"'\]]*\s*\("
+    r"|\bexpmem(?:\.exe)?\s+(?:add|search|show|list|edit|recall|reflect|review|export)\b"
+    r"|\.expmem[/\\]"
+)
+_SUBJECT_ARGUMENTS = ("command", "cmd", "file_path", "path", "url", "pattern", "query")
+_MAX_SUBJECT_CHARS = 20_000
+_MAX_OPEN_CALLS = 200
+_YEAR_3000 = 32_503_680_000
+
+
+@dataclass(frozen=True)
+class Header:
+    """Whose log this is."""
+
+    session_id: str
+    cwd: str
+    started_at: float
+    # The conversation that started this subagent.
+    parent: str | None = None
+    forked_from: str | None = None
+    # Set by a host whose forks may not name their source: they open with the same message.
+    first_message: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """Something said, or a tool's result."""
+
+    id: str
+    role: Literal["user", "assistant", "tool"]
+    text: str
+    at: float
+    tool: str | None = None
+    # What the tool was called on: a command, a path.
+    subject: str = ""
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class Compaction:
+    """All earlier messages have left the context, except the kept ones."""
+
+    at: float
+    kept: list[str]
+
+
+@dataclass
+class ReaderState:
+    """What a reader must remember to go on in the middle of a log."""
+
+    at: float = 0
+    # Call id -> [tool, subject], or None for a call to expmem.
+    calls: dict[str, list[str] | None] = field(default_factory=dict)
+    # Message id -> what the host's compaction event will know it by.
+    context: dict[str, Any] = field(default_factory=dict)
+    # The reader's own note on which events were copied from another conversation.
+    inherited: int | None = None
+
+
+class Reader(ABC):
+    """Turns one host's events into messages and compactions."""
+
+    host: ClassVar[str]
+    # Whether the host deletes its logs after a while.
+    expires: ClassVar[bool] = False
+
+    def __init__(self, path: Path, header: Header, state: ReaderState) -> None:
+        self.header = header
+        self.state = state
+
+    @staticmethod
+    @abstractmethod
+    def default_folder() -> Path:
+        """The host's home."""
+
+    @staticmethod
+    @abstractmethod
+    def find_logs(folder: Path) -> list[Path]:
+        """Every log under the host's home."""
+
+    @staticmethod
+    @abstractmethod
+    def read_header(path: Path) -> Header | None:
+        """None while the file names no conversation."""
+
+    @staticmethod
+    def follow(path: Path) -> Path:
+        """Where a log is now, for hosts that move theirs."""
+        return path
+
+    @staticmethod
+    def subagent_logs(path: Path) -> list[Path]:
+        """Those that can be found without a search."""
+        return []
+
+    @abstractmethod
+    def read(self, event: Event) -> Iterator[Message | Compaction]: ...
+
+    def _set_time(self, value: object) -> None:
+        self.state.at = seconds(value) or self.state.at or self.header.started_at
+
+    def _said(self, message_id: object, role: Literal["user", "assistant"], text: str) -> Iterator[Message]:
+        # A subagent's "user" is the parent model.
+        if string(message_id) and text.strip() and not (role == "user" and self.header.parent):
+            yield Message(string(message_id), role, text, self.state.at)
+
+    def _called(self, call_id: object, tool: str, arguments: object) -> None:
+        subject = _subject(arguments)
+        own = "expmem" in tool or ("expmem" in subject and _OWN_CALL.search(subject))
+        calls = self.state.calls
+        calls[string(call_id)] = None if own else [tool, subject[:_MAX_SUBJECT_CHARS]]
+        if len(calls) > _MAX_OPEN_CALLS:
+            del calls[next(iter(calls))]
+
+    def _returned(self, call_id: object, text: str, failed: bool, message_id: object = None) -> Iterator[Message]:
+        call = self.state.calls.pop(string(call_id), ["", ""])
+        if call and string(call_id) and text.strip():
+            tool, subject = call
+            yield Message(
+                string(message_id) or string(call_id), "tool", text, self.state.at, tool or None, subject, failed
+            )
+
+
+def string(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def mapping(value: object) -> Event:
+    return value if isinstance(value, dict) else {}
+
+
+def items(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def blocks(content: object, kind: str) -> list[Event]:
+    return [block for block in items(content) if isinstance(block, dict) and block.get("type") == kind]
+
+
+def text_of(content: object) -> str:
+    """The text of a message, without its reasoning, images and tool calls."""
+    if isinstance(content, str):
+        return content
+    kinds = ("text", "Text", "input_text", "output_text")
+    return "\n".join(string(block.get("text")) for block in map(mapping, items(content)) if block.get("type") in kinds)
+
+
+def seconds(value: object) -> float:
+    """Unix time from ISO 8601 or from milliseconds; 0 for anything else."""
+    try:
+        time = value / 1000 if isinstance(value, int | float) else datetime.fromisoformat(string(value)).timestamp()
+    except (ValueError, OverflowError, OSError):
+        return 0
+    return time if 0 < time < _YEAR_3000 else 0
+
+
+def _subject(arguments: object) -> str:
+    if isinstance(arguments, str):
+        try:
+            arguments = json.loads(arguments)
+        except (ValueError, RecursionError):
+            return string(arguments)
+    for name in _SUBJECT_ARGUMENTS:
+        if value := mapping(arguments).get(name):
+            return (string(value) or " ".join(map(string, items(value)))).encode(errors="replace").decode()
+    return ""
