@@ -1,0 +1,44 @@
+"""Turns, which Recall keeps word for word, and the conversations that they form."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from expmem import limits
+from expmem.model.base import Id, Model, Time
+
+Role = Literal["user", "assistant", "tool"]
+Label = Annotated[str, StringConstraints(min_length=1, max_length=limits.LABEL_CHARS)]
+
+# The host of turns that came through `observe` or were written by hand.
+PYTHON = "python"
+
+
+class Turn(Model):
+    """One message. Of a host's tool traffic, only the calls that failed are turns."""
+
+    id: Id
+    at: Time
+    host: Label = PYTHON
+    session_id: Label
+    parent: Label | None = Field(None, description="For a subagent: the conversation that it worked for.")
+    workspaces: list[Label] = Field(default_factory=list, description="Workspace keys. None means global.")
+    role: Role
+    speaker: Label | None = Field(None, description="A person's name, or a tool's.")
+    text: str = Field(max_length=limits.CONTENT_CHARS)
+    redacted: list[str] = Field(default_factory=list, description="Kinds of credentials taken out just now.")
+    skipped: str | None = Field(None, description="Why `observe` did not keep this turn.")
+
+
+class Conversation(Model):
+    session_id: str
+    host: str
+    workspaces: list[str] = Field(default_factory=list)
+    title: str = Field("", description="How the user's first turn begins.")
+    turns: int
+    user_turns: int
+    live_user_turns: int = Field(description="User turns captured on this machine as they happened.")
+    first_at: Time
+    last_at: Time
+    ended: bool = False
+    backfilled: bool = False

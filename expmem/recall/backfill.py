@@ -1,0 +1,119 @@
+"""Brings the hosts' existing logs into Recall. Each log is read from where we stopped, so a run can be repeated."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from expmem.archive.layout import SCRATCH
+from expmem.archive.workspace import Workspace, Workspaces
+from expmem.errors import InvalidInput
+from expmem.recall.capture import Capture
+from expmem.recall.jsonl import stamp
+from expmem.recall.reader import Header
+from expmem.recall.readers import READERS
+from expmem.recall.recall import Recall, workspace_of
+
+# Takes the number of logs done, and of all.
+Progress = Callable[[int, int], None]
+# The Recall that a conversation in a workspace belongs to.
+Route = Callable[[str, Workspace], Recall]
+
+
+@dataclass
+class BackfillReport:
+    """Every log is either read or skipped."""
+
+    logs: int = 0
+    turns: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    warnings: list[str] = field(default_factory=list)
+
+
+class _Log(NamedTuple):
+    host: str
+    path: Path
+    header: Header
+
+
+def backfill(
+    folders: Mapping[str, Path],
+    route: Route,
+    workspaces: Workspaces,
+    only: Sequence[str] | None = None,
+    progress: Progress | None = None,
+) -> BackfillReport:
+    """`folders` gives the home of each host to read. `only` holds the keys of the one workspace to take."""
+    report = BackfillReport()
+    logs = _find(folders, report)
+    headers = {log.header.session_id: log.header for log in logs}
+    captures: dict[Recall, Capture] = {}
+    places: dict[tuple[str, Path | None], Workspace] = {}
+
+    def capture_for(session_id: str, workspace: Workspace) -> tuple[bool, Capture]:
+        recall = route(session_id, workspace)
+        if recall not in captures:
+            recall.refresh(force=True)
+            captures[recall] = Capture(recall.storage, headers)
+        return recall.storage.paths.name == SCRATCH, captures[recall]
+
+    def take(host: str, path: Path, header: Header) -> str | None:
+        place = (header.cwd, None if header.cwd else path.parent)
+        workspace = places[place] = places.get(place) or workspace_of(header, path, workspaces)
+        if only is not None and workspace.key not in only:
+            return "other workspace"
+        _, capture = capture_for(header.parent or header.session_id, workspace)
+        # What descends from a scratch conversation stays in scratch.
+        lineage = [capture_for(name, workspace) for name in capture.lineage.ancestors(header)[1:]]
+        capture = next((inherited for is_scratch, inherited in lineage if is_scratch), capture)
+        return capture.add(host, path, header, list(dict.fromkeys((workspace.key, *workspace.keys))), live=False)
+
+    for done, log in enumerate(logs, 1):
+        try:
+            refusal = take(*log)
+        except (OSError, InvalidInput) as error:
+            refusal = _unreadable(log.path, error, report)
+        if refusal:
+            report.skipped[refusal] += 1
+        else:
+            report.logs += 1
+        if progress:
+            progress(done, len(logs))
+    for recall, capture in captures.items():
+        capture.flush()
+        report.turns += capture.added
+        _drop_deleted(recall, folders)
+    return report
+
+
+def _find(folders: Mapping[str, Path], report: BackfillReport) -> list[_Log]:
+    """Oldest first, so that a conversation comes before its forks."""
+    found = []
+    for host, folder in folders.items():
+        for path in READERS[host].find_logs(folder.absolute()):
+            try:
+                if header := READERS[host].read_header(path):
+                    found.append((header.started_at, path.stat().st_mtime, _Log(host, path, header)))
+                else:
+                    report.skipped["no conversation"] += 1
+            except OSError as error:
+                report.skipped[_unreadable(path, error, report)] += 1
+    return [log for *_, log in sorted(found, key=lambda entry: entry[:2])]
+
+
+def _unreadable(path: Path, error: Exception, report: BackfillReport) -> str:
+    report.warnings.append(f"{path}: {getattr(error, 'strerror', None) or error}")
+    return "unreadable"
+
+
+def _drop_deleted(recall: Recall, folders: Mapping[str, Path]) -> None:
+    """A turn that is indexed where it lies goes with its log."""
+    storage = recall.storage
+    for log in storage.known.select():
+        if log.host in folders and not storage.keeps(log.host) and not stamp(READERS[log.host].follow(Path(log.path))):
+            with storage.lock.held(), storage.table.database.transaction():
+                in_log = "day IS NULL AND conversation IN (SELECT n FROM conversations WHERE session_id = ?)"
+                if storage.table.remove(in_log, (log.session_id,)):
+                    storage.table.note_erasure()
+                storage.cursors(log.host).drop([log.session_id])

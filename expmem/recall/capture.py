@@ -1,0 +1,159 @@
+"""Takes what is new in host logs into one library."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from expmem import limits
+from expmem.archive.layout import SCRATCH
+from expmem.errors import CacheDiscarded
+from expmem.model.ids import derive_id
+from expmem.model.turn import Turn
+from expmem.recall.cleaning import text_to_keep
+from expmem.recall.cursors import Cursor
+from expmem.recall.jsonl import stamp
+from expmem.recall.known_logs import Compacted, KnownLog
+from expmem.recall.lineage import Lineage
+from expmem.recall.log_file import LogFile
+from expmem.recall.marks import mark_scratch
+from expmem.recall.reader import Compaction, Header, Message
+from expmem.recall.readers import READERS
+from expmem.recall.storage import Storage
+from expmem.recall.turn_table import Entry, time_of
+
+# One flush to disk for many short logs, yet no lock held so long that a hook would notice.
+_BATCH_TURNS = 2_000
+_BATCH_LOGS = 200
+
+
+class _Reading(NamedTuple):
+    log: KnownLog
+    turns: list[Turn]
+    compacted: Compacted | None
+    # None when the reading stopped short of the end.
+    cursor: Cursor | None
+
+
+def turn_of(log: KnownLog, message: Message, text: str) -> Turn:
+    return Turn(
+        id=derive_id(log.host, log.session_id, message.id),
+        at=time_of(message.at),
+        host=log.host,
+        session_id=log.session_id,
+        parent=log.parent,
+        workspaces=log.keys[:1],
+        role=message.role,
+        speaker=message.tool and message.tool[: limits.LABEL_CHARS],
+        text=text,
+    )
+
+
+class Capture:
+    """Logs are read outside the lock, and written in batches under it. Finish with `flush`."""
+
+    def __init__(self, storage: Storage, headers: Mapping[str, Header] | None = None) -> None:
+        self.added = 0
+        self.lineage = Lineage(storage, headers)
+        self._storage = storage
+        self._epoch = storage.table.database.epoch
+        self._readings: dict[str, _Reading] = {}
+
+    def add(self, host: str, path: Path, header: Header, keys: Sequence[str], *, live: bool) -> str | None:
+        """Read a log from where we stopped, or say why it must not be read. A known log keeps its workspace."""
+        if max(map(len, (header.session_id, header.parent or "", keys[0]))) > limits.LABEL_CHARS:
+            return "oversized header"
+        log = self._storage.known.get(header.session_id)
+        refusal = self.lineage.refusal(header, [*keys, *(log.keys if log else ())])
+        if refusal := refusal or (None if log else self.lineage.twin_refusal(header, path)):
+            return refusal
+        if live and self._storage.paths.name == SCRATCH:
+            mark_scratch(self._storage.home, header.session_id)
+        if log is None:
+            parent = self.lineage.ancestors(header, forks=False)[-1] if header.parent else None
+            log = KnownLog(
+                header.session_id, host, str(path), list(keys), parent, header.forked_from, header.first_message
+            )
+            log.copied_until = self.lineage.copied_until(host, header, path)
+            self._storage.known.save(log)
+        if live and log.live_since is None:
+            log.live_since = log.read_until
+            self._storage.known.save(log)
+        self._read(log, path, header, until=float("inf"))
+        return None
+
+    def restore(self, log: KnownLog) -> None:
+        """Read again what a lost cache held of a log."""
+        if self._storage.forgotten().reason((log.session_id, log.parent), log.keys):
+            return
+        reader = READERS[log.host]
+        path = reader.follow(Path(log.path))
+        if self.has_changed(log, path) and (header := reader.read_header(path)):
+            self._read(log, path, header, until=log.read_until)
+
+    def has_changed(self, log: KnownLog, path: Path) -> bool:
+        return stamp(path) not in ("", self._storage.cursors(log.host).get(log.session_id).stamp)
+
+    def flush(self) -> None:
+        readings, self._readings = list(self._readings.values()), {}
+        if not readings:
+            return
+        storage = self._storage
+        with storage.lock.held():
+            if storage.table.database.epoch != self._epoch:
+                raise CacheDiscarded("the cache was removed while logs were being read: try again")
+            forgotten = storage.forgotten()
+            readings = [r for r in readings if not forgotten.reason((r.log.session_id, r.log.parent), r.log.keys)]
+            with storage.known.database.transaction():
+                for log, _, compacted, _ in readings:
+                    storage.known.save(log)
+                    if compacted:
+                        storage.known.note_compaction(log.session_id, compacted)
+            first_day = storage.first_kept_day()
+            turns = [turn for reading in readings for turn in reading.turns]
+            copied = [turn for turn in turns if storage.keeps(turn.host) and turn.at.date() >= first_day]
+            self.added += storage.days.append(copied, forgotten)
+            self._index_in_place([turn for turn in turns if not storage.keeps(turn.host)])
+            # Last, so that a crash only repeats work.
+            for host in {reading.log.host for reading in readings}:
+                cursors = {log.session_id: cursor for log, _, _, cursor in readings if cursor and log.host == host}
+                storage.cursors(host).save(cursors)
+
+    def _index_in_place(self, turns: list[Turn]) -> None:
+        known = self._storage.table.rows_by_id(turn.id for turn in turns)
+        if new := [Entry(turn) for turn in turns if turn.id not in known or not known[turn.id]["live"]]:
+            self._storage.table.put(new)
+            self.added += len(new)
+
+    def _read(self, log: KnownLog, path: Path, header: Header, until: float) -> None:
+        if log.session_id in self._readings:
+            self.flush()
+        cursor, seen = self._storage.cursors(log.host).get(log.session_id), stamp(path)
+        if (cursor.path, cursor.stamp) == (str(path), seen):
+            return
+        if cursor.path != str(path) or LogFile(path, cursor.offset).seal() != cursor.seal:
+            cursor = Cursor()
+        file, reader = LogFile(path, cursor.offset), READERS[log.host](path, header, cursor.state)
+        turns: dict[str, Turn] = {}
+        compacted, whole = None, True
+        for item in (item for event in file for item in reader.read(event)):
+            if item.at > until:
+                whole = False
+                break
+            log.read_until = max(log.read_until, item.at)
+            if isinstance(item, Compaction):
+                kept = [derive_id(log.host, log.session_id, name) for name in item.kept]
+                compacted = Compacted(item.at, next(reversed(turns), None), kept)
+            elif _is_new_turn(item, log) and (text := text_to_keep(item)):
+                turn = turn_of(log, item, text)
+                turns.setdefault(turn.id, turn)
+        log.path = str(path)
+        end = Cursor(log.path, seen, file.offset, file.seal(), cursor.state) if whole else None
+        self._readings[log.session_id] = _Reading(log, list(turns.values()), compacted, end)
+        if len(self._readings) >= _BATCH_LOGS or sum(len(r.turns) for r in self._readings.values()) >= _BATCH_TURNS:
+            self.flush()
+
+
+def _is_new_turn(message: Message, log: KnownLog) -> bool:
+    """A call that worked is not worth keeping: it is mostly file content, which can be read again."""
+    copied = log.copied_until and message.at <= log.copied_until
+    return not copied and (message.role != "tool" or message.failed)

@@ -1,0 +1,38 @@
+"""What is taken out of a text before Recall keeps it."""
+
+import re
+
+from expmem.model.redaction import redact
+from expmem.recall.reader import Message
+
+SAID_CHARS = 100_000
+ERROR_CHARS = 2_000
+_SUBJECT_CHARS = 200
+
+_CLOSE = "</expmem>"
+_BLOCK = re.compile(r"<expmem(?:\s[^<>]{0,200})?>.*?</expmem>", re.DOTALL)
+_CUT_BLOCK = re.compile(r"^<expmem kind=.*", re.DOTALL | re.MULTILINE)
+
+
+def clean(text: str) -> tuple[str, list[str]]:
+    """The text without our own injections and without credentials, and the kinds of those that were found."""
+    if "<expmem" in text:
+        # Split at the last closing tag, so that openings which never close cannot make the search quadratic.
+        closed, close, rest = text.rpartition(_CLOSE)
+        remainder = _BLOCK.sub("", closed + close) + _CUT_BLOCK.sub("", rest)
+        text = text if remainder == text else remainder.strip()
+    return redact(text)
+
+
+def text_to_keep(message: Message) -> str:
+    """Cut only after redaction, since half a key is no longer recognised."""
+    text = clean(message.text)[0]
+    if message.role != "tool" or not text:
+        return clip(text, SAID_CHARS)
+    subject = clip(" ".join(redact(message.subject)[0].split()), _SUBJECT_CHARS)
+    return f"{subject}\n{clip(text, ERROR_CHARS)}".strip()
+
+
+def clip(text: str, limit: int) -> str:
+    """Keep both ends: the cause of an error is as often last as first."""
+    return text if len(text) <= limit else f"{text[: limit // 2]} […] {text[-limit // 2 :]}"

@@ -1,0 +1,183 @@
+"""recall/<YYYY-MM-DD>.jsonl: the turns that have no lasting log, one to a line, and their mirror in the turn table."""
+
+import hashlib
+import os
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+
+import orjson
+
+from expmem.archive.files import TEMPORARY, remove_file, stamp_of, store_errors, write_file
+from expmem.archive.lock import Lock
+from expmem.errors import CacheDiscarded, InvalidInput
+from expmem.model.ids import derive_id
+from expmem.model.redaction import redact
+from expmem.model.turn import Turn
+from expmem.recall.forgotten import Forgotten
+from expmem.recall.jsonl import append_lines, read_lines, stamp
+from expmem.recall.turn_table import LISTED, Entry, TurnTable, as_json
+
+_NAME = re.compile(r"\d{4}-\d\d-\d\d\.jsonl")
+_OWNER = re.compile(rb'"(?:sessionId|parent)"\s*:\s*"([^"]*)"')
+_WORKSPACE = re.compile(rb'"workspaces"\s*:\s*\[\s*"([^"]*)"')
+_WARNINGS_PER_FILE = 5
+
+
+def day_of(turn: Turn) -> str:
+    """In UTC, so that every machine files a turn under the same day."""
+    return turn.at.date().isoformat()
+
+
+class DayFiles:
+    def __init__(self, folder: Path, table: TurnTable, lock: Lock) -> None:
+        self._folder = folder
+        self._table = table
+        self._database = table.database
+        self._lock = lock
+
+    def append(self, turns: Sequence[Turn], forgotten: Forgotten) -> int:
+        """Write the turns that no day file holds or has held, and count those new to Recall. Needs the lock."""
+        days = defaultdict(list)
+        for turn in turns:
+            days[day_of(turn)].append(turn)
+        count = 0
+        for day, batch in days.items():
+            self._load_if_changed(day, forgotten)
+            known = self._table.rows_by_id(turn.id for turn in batch)
+            batch = [turn for turn in batch if not (row := known.get(turn.id)) or (row["live"] and not row["day"])]
+            if not batch:
+                continue
+            lines = [_line(turn) for turn in batch]
+            append_lines(self._path(day), lines)
+            count += sum(turn.id not in known for turn in batch)
+            # The turns are safe now. A caller that tried again would write them twice.
+            with suppress(CacheDiscarded), self._database.transaction():
+                self._table.put([Entry(turn, day, _digest(line)) for turn, line in zip(batch, lines, strict=True)])
+                self._database.query("UPDATE days SET stamp = ? WHERE day = ?", (stamp(self._path(day)), day))
+        return count
+
+    def sync(self, forgotten: Forgotten) -> None:
+        """Take in what an editor, git or a crash did to the files."""
+        on_disk = self._stamps()
+        loaded = {row["day"]: row["stamp"] for row in self._database.query("SELECT day, stamp FROM days")}
+        for day in sorted(on_disk.keys() | loaded.keys()):
+            if on_disk.get(day, "") != loaded.get(day):
+                with self._lock.held():
+                    self._load_if_changed(day, forgotten)
+
+    def distrust(self, conversations: Sequence[int]) -> None:
+        """Have `sync` look again at each file that may hold text of these conversations."""
+        self._database.query(
+            "UPDATE days SET stamp = 'distrusted' WHERE warnings != '[]'"
+            f" OR day IN (SELECT day FROM turns WHERE live AND conversation IN {LISTED})",
+            (as_json(conversations),),
+        )
+        for leftover in self._folder.glob(TEMPORARY):
+            remove_file(leftover)
+
+    def before(self, first_kept: date) -> list[Path]:
+        return [self._path(day) for day in sorted(self._stamps()) if day < first_kept.isoformat()]
+
+    def warnings(self) -> list[str]:
+        lists = self._database.column("SELECT warnings FROM days WHERE warnings != '[]' ORDER BY day")
+        return [warning for warnings in lists for warning in orjson.loads(warnings)]
+
+    def _path(self, day: str) -> Path:
+        return self._folder / f"{day}.jsonl"
+
+    def _stamps(self) -> dict[str, str]:
+        stamps = {}
+        with store_errors("read", self._folder), suppress(FileNotFoundError), os.scandir(self._folder) as entries:
+            for entry in entries:
+                if _NAME.fullmatch(entry.name) and entry.is_file():
+                    with suppress(FileNotFoundError):
+                        # Not entry.stat(), whose times can lag on Windows.
+                        stamps[entry.name.removesuffix(".jsonl")] = stamp_of(os.stat(entry))
+        return stamps
+
+    def _load_if_changed(self, day: str, forgotten: Forgotten) -> None:
+        path = self._path(day)
+        seen = stamp(path)
+        if seen == self._database.value("SELECT stamp FROM days WHERE day = ?", (day,)):
+            return
+        lines = read_lines(path)
+        if len(kept := _without_forgotten(lines, forgotten)) < len(lines):
+            if kept:
+                write_file(path, b"".join(line + b"\n" for line in kept))
+            else:
+                remove_file(path)
+            seen, lines = stamp(path), kept
+        by_digest = {_digest(line): (number, line) for number, line in enumerate(lines, 1) if line.strip()}
+        loaded = self._database.query("SELECT digest, id FROM turns WHERE day = ?", (day,))
+        present = {turn_id for digest, turn_id in loaded if by_digest.pop(digest, None)}
+        entries, warnings = [], []
+        for digest, (number, line) in by_digest.items():
+            try:
+                entries.append(Entry(_parse(line, day), day, digest))
+            except InvalidInput as error:
+                warnings.append(f"{path}, line {number}: {error}")
+        entries = self._with_distinct_ids(entries, present)
+        with self._database.transaction():
+            self._table.put(entries)
+            self._table.remove(f"id IN {LISTED}", (as_json(name for _, name in loaded if name not in present),))
+            row = (day, seen, as_json(warnings[:_WARNINGS_PER_FILE]))
+            self._database.query("INSERT OR REPLACE INTO days VALUES (?, ?, ?)", row)
+
+    def _with_distinct_ids(self, entries: list[Entry], taken: set[str]) -> list[Entry]:
+        """Two lines can share an id after a copy, or a merge of two edits. Both stay searchable."""
+        known = self._table.rows_by_id(entry.turn.id for entry in entries)
+        others: dict[str, bytes] = {}
+        distinct = []
+        for turn, day, digest in entries:
+            elsewhere = known[turn.id]["day"] if turn.id in known else None
+            if elsewhere not in (None, day) and elsewhere not in others:
+                others[str(elsewhere)] = b"".join(read_lines(self._path(str(elsewhere))))
+            if turn.id in taken or turn.id.encode() in others.get(str(elsewhere), b""):
+                turn = turn.changed(id=derive_id(turn.id, str(day), str(digest)))
+            taken.add(turn.id)
+            distinct.append(Entry(turn, day, digest))
+        return distinct
+
+
+def _line(turn: Turn) -> bytes:
+    return orjson.dumps(turn.model_dump(mode="json", by_alias=True, exclude={"redacted", "skipped"}))
+
+
+def _digest(line: bytes) -> int:
+    return int.from_bytes(hashlib.blake2b(line.strip(), digest_size=8).digest(), signed=True)
+
+
+def _parse(line: bytes, day: str) -> Turn:
+    try:
+        fields = orjson.loads(line)
+    except orjson.JSONDecodeError as error:
+        raise InvalidInput(f"not a line of JSON in UTF-8 ({error.msg})") from None
+    if not isinstance(fields, dict):
+        raise InvalidInput("not a JSON object")
+    # A line added by hand needs neither.
+    if "id" not in fields:
+        fields["id"] = derive_id(day, line.strip().decode())
+    turn = Turn.parse({"at": day, **fields})
+    turn.text = redact(turn.text)[0]
+    return turn
+
+
+def _without_forgotten(lines: list[bytes], forgotten: Forgotten) -> list[bytes]:
+    if not forgotten.sessions and not forgotten.workspaces:
+        return lines
+    return [line for line in lines if not forgotten.reason(*_owners(line))]
+
+
+def _owners(line: bytes) -> tuple[list[str], list[str]]:
+    """The sessions and workspaces that a line names, even when it is torn."""
+    try:
+        fields = orjson.loads(line)
+        sessions = [fields.get(name) for name in ("sessionId", "session_id", "parent")]
+        return [str(name) for name in sessions if name], [str(key) for key in fields.get("workspaces") or ()]
+    except (orjson.JSONDecodeError, AttributeError, TypeError):
+        named = [[name.decode(errors="replace") for name in pattern.findall(line)] for pattern in (_OWNER, _WORKSPACE)]
+        return named[0], named[1]

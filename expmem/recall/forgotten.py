@@ -1,0 +1,55 @@
+"""forgotten.jsonl: the conversations and workspaces that must never be in Recall again."""
+
+import copy
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import orjson
+
+from expmem.recall.jsonl import read_lines, stamp
+from expmem.recall.reader import mapping, string
+
+FILE_NAME = "forgotten.jsonl"
+
+
+class Forgotten:
+    """What some such files say at one moment."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self.stamp = self.stamp_of(paths)
+        self.sessions: set[str] = set()
+        self.workspaces: set[str] = set()
+        self.warnings: list[str] = []
+        for path in paths:
+            for number, line in enumerate(read_lines(path), 1):
+                if line.strip() and not self._take(line):
+                    self.warnings.append(f"{path}, line {number}: not JSON with a sessionId or a workspace")
+        self._folders = tuple(f"{key.rstrip('/')}/" for key in self.workspaces if key.startswith("path:"))
+
+    @staticmethod
+    def stamp_of(paths: Sequence[Path]) -> str:
+        return " ".join(map(stamp, paths))
+
+    def reason(self, sessions: Iterable[str | None], keys: Iterable[str]) -> str | None:
+        """Why a conversation is barred, given its own and its parents' ids. A folder's exclusion covers those below."""
+        if not self.sessions.isdisjoint(sessions):
+            return "forgotten"
+        if any(key in self.workspaces or key.startswith(self._folders) for key in keys):
+            return "excluded"
+        return None
+
+    def _take(self, line: bytes) -> bool:
+        try:
+            entry = mapping(orjson.loads(line))
+        except orjson.JSONDecodeError:
+            return False
+        if session := string(entry.get("sessionId")):
+            self.sessions.add(session)
+        if workspace := string(entry.get("workspace")):
+            self.workspaces.add(workspace)
+        return bool(session or workspace)
+
+    def including(self, sessions: Iterable[str]) -> "Forgotten":
+        wider = copy.copy(self)
+        wider.sessions = {*self.sessions, *sessions}
+        return wider

@@ -1,0 +1,84 @@
+"""Which conversations a log descends from, and so whether it may be captured and what in it is a copy."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import takewhile
+from pathlib import Path
+
+from expmem.archive.layout import SCRATCH
+from expmem.recall.claude import ClaudeReader
+from expmem.recall.known_logs import KnownLog
+from expmem.recall.marks import Mark, has_mark, marked, set_mark
+from expmem.recall.reader import Header, Message
+from expmem.recall.readers import read_whole
+from expmem.recall.storage import Storage
+
+
+class Lineage:
+    """Good for one capture or backfill. `headers` adds conversations that the library does not know yet."""
+
+    def __init__(self, storage: Storage, headers: Mapping[str, Header] | None = None) -> None:
+        self._storage = storage
+        self._headers = headers or {}
+        self._marks: tuple[Mark, ...] = ("private",) if storage.paths.name == SCRATCH else ("private", "scratch")
+        self._barred: dict[Path, list[tuple[Header, Path]]] = {}
+
+    def ancestors(self, log: Header | KnownLog, *, forks: bool = True) -> list[str]:
+        """The conversation itself, then those that started it, nearest first."""
+        line = [log.session_id]
+        current: Header | KnownLog | None = log
+        while current and (source := current.parent or (forks and current.forked_from)) and source not in line:
+            line.append(source)
+            current = self._headers.get(source) or self._storage.known.get(source)
+        return line
+
+    def refusal(self, log: Header | KnownLog, keys: list[str]) -> str | None:
+        if mark := self._mark_among(self.ancestors(log)):
+            # Passed on, for descendants whose capture will not see this log.
+            set_mark(self._storage.home, mark, log.session_id)
+            return mark
+        return self._storage.forgotten().reason(self.ancestors(log, forks=False), keys)
+
+    def twin_refusal(self, header: Header, path: Path) -> str | None:
+        return self._mark_among([twin.session_id for twin, _ in self._twins(header, path)])
+
+    def copied_until(self, host: str, header: Header, path: Path) -> float:
+        """The time of the last message that a fork which does not name its source shares with another log."""
+        shared: set[tuple[str, str]] = set()
+        for twin, twin_path in self._twins(header, path):
+            shared.update((message.id, message.text) for message in _messages(host, twin_path, twin))
+        if not shared:
+            return 0
+        copies = takewhile(lambda message: (message.id, message.text) in shared, _messages(host, path, header))
+        return max((message.at for message in copies), default=0)
+
+    def _mark_among(self, sessions: list[str]) -> Mark | None:
+        home = self._storage.home
+        return next((mark for mark in self._marks for name in sessions if has_mark(home, mark, name)), None)
+
+    def _twins(self, header: Header, path: Path) -> list[tuple[Header, Path]]:
+        """Known or barred logs that open with the same message. Only Claude Code's headers name theirs."""
+        if not header.first_message:
+            return []
+        if path.parent not in self._barred:
+            barred = {name for mark in self._marks for name in marked(self._storage.home, mark)}
+            barred |= self._storage.forgotten().sessions
+            beside = [log for log in path.parent.glob("*.jsonl") if log.stem in barred] if barred else []
+            self._barred[path.parent] = list(_with_headers(beside))
+        known = [Path(log.path) for log in self._storage.known.select("first_message = ?", (header.first_message,))]
+        return [
+            (other, other_path)
+            for other, other_path in [*self._barred[path.parent], *_with_headers(known)]
+            if other.first_message == header.first_message and other.session_id != header.session_id
+        ]
+
+
+def _with_headers(paths: list[Path]) -> Iterator[tuple[Header, Path]]:
+    for path in paths:
+        with suppress(OSError):
+            if header := ClaudeReader.read_header(path):
+                yield header, path
+
+
+def _messages(host: str, path: Path, header: Header) -> Iterator[Message]:
+    return (item for item in read_whole(host, path, header) if isinstance(item, Message))

@@ -1,0 +1,187 @@
+"""One library's Recall: what was said, word for word."""
+
+import os
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from expmem.archive.bindings import Bindings
+from expmem.archive.files import store_errors
+from expmem.archive.layout import LibraryPaths
+from expmem.archive.workspace import Workspace, Workspaces
+from expmem.archive.workspace_keys import is_windows_path, path_key
+from expmem.errors import InvalidInput
+from expmem.model.base import Clock, utc_now
+from expmem.model.ids import new_id
+from expmem.model.redaction import redact
+from expmem.model.turn import Turn
+from expmem.recall import quotes
+from expmem.recall.capture import Capture
+from expmem.recall.cleaning import clean
+from expmem.recall.known_logs import Compacted
+from expmem.recall.lookup import Lookup
+from expmem.recall.marks import is_private
+from expmem.recall.reader import Header
+from expmem.recall.readers import READERS
+from expmem.recall.storage import Storage
+from expmem.settings import Settings
+
+_SCAN_SECONDS = 0.5
+_RECENT_LOGS = 50
+
+
+def workspace_of(header: Header, path: Path, workspaces: Workspaces) -> Workspace:
+    """A log that names no folder gets a workspace of its own: unresolved is not global."""
+    if "\0" not in header.cwd and (header.cwd.startswith("/") or is_windows_path(header.cwd)):
+        return workspaces.resolve(header.cwd)
+    return Workspace(key := path_key(str(path.parent)), (key,))
+
+
+class Recall(Lookup):
+    """Writes take care of themselves. Before reading, call `refresh`."""
+
+    def __init__(self, paths: LibraryPaths, home: Path, settings: Settings, clock: Clock = utc_now) -> None:
+        self.storage = Storage(paths, home, settings.recall, clock)
+        super().__init__(self.storage)
+        self._workspaces = Workspaces(home, share_worktrees=settings.share_worktrees)
+        self._bindings = Bindings(home)
+        self._epoch, self._next_scan = "", 0.0
+
+    def refresh(self, force: bool = False) -> None:
+        """Take in changes to the files, and rebuild a lost cache. What other processes wrote needs no refresh."""
+        epoch = self.table.database.epoch
+        if not force and epoch == self._epoch and time.monotonic() < self._next_scan:
+            return
+        self.storage.sync()
+        if not self.table.note("restored"):
+            capture = Capture(self.storage)
+            for log in self.storage.known.select("TRUE ORDER BY read_until"):
+                with suppress(OSError):
+                    capture.restore(log)
+            capture.flush()
+            self.table.set_note("restored", self.table.database.epoch == epoch)
+        self._epoch, self._next_scan = epoch, time.monotonic() + _SCAN_SECONDS
+
+    def warnings(self) -> list[str]:
+        return [*self.storage.forgotten().warnings, *self.storage.days.warnings()]
+
+    def observe(
+        self,
+        session_id: str,
+        role: str,
+        text: str,
+        at: datetime | str | None = None,
+        speaker: str | None = None,
+        workspace: Workspace | None = None,
+    ) -> Turn:
+        """Keep a turn. One that must not be kept is no error to the agent: its `skipped` gives the reason."""
+        fields = {"session_id": session_id, "role": role, "text": text, "speaker": speaker or None}
+        fields = {name: _encodable(value) for name, value in fields.items()}
+        keys = [workspace.key] if workspace else []
+        turn = Turn.parse({"id": new_id(), "at": at or self.storage.clock(), "workspaces": keys, **fields})
+        turn.text, turn.redacted = clean(turn.text)
+        turn.speaker = turn.speaker and redact(turn.speaker)[0]
+        if not turn.text.strip():
+            return turn.changed(skipped="empty")
+        if is_private(self.storage.home, turn.session_id):
+            return turn.changed(skipped="private")
+        self.refresh()
+        with self.storage.lock.held():
+            forgotten = self.storage.forgotten()
+            turn.skipped = forgotten.reason([turn.session_id], workspace.keys if workspace else ())
+            if not turn.skipped:
+                self.storage.days.append([turn], forgotten)
+        return turn
+
+    def capture(self, host: str, log_path: str | os.PathLike[str], workspace: Workspace | None = None) -> int:
+        """Take in what is new in the log of a running conversation, and count the turns."""
+        if host not in READERS:
+            raise InvalidInput(f"unknown host {host!r}: use {', '.join(READERS)}")
+        self.refresh()
+        capture, path = Capture(self.storage), Path(log_path).absolute()
+        with store_errors("read", path):
+            if not self._capture(capture, host, path, workspace):
+                self.storage.known.expect(host, path, self.storage.clock().timestamp())
+        capture.flush()
+        return capture.added
+
+    def catch_up(self) -> int:
+        """Take in what recent conversations logged after their last hook, as hosts write late."""
+        self.refresh()
+        capture, logs = Capture(self.storage), self.storage.known.awaited()
+        for log in self.storage.known.select(f"live_since IS NOT NULL ORDER BY read_until DESC LIMIT {_RECENT_LOGS}"):
+            with suppress(OSError):
+                if capture.has_changed(log, path := READERS[log.host].follow(Path(log.path))):
+                    logs.append((log.host, path))
+        for host, path in logs:
+            with suppress(OSError):
+                self._capture(capture, host, path, None, unless_rebound=True)
+        capture.flush()
+        return capture.added
+
+    def end(self, session_id: str) -> None:
+        # The last reply can reach the log after the host has said goodbye, but bears an earlier time.
+        self.storage.known.note_end(session_id, self.storage.clock().timestamp())
+
+    def mark_compacted(self, session_id: str) -> None:
+        """All turns so far have left the context. A host's log says so itself, and more exactly."""
+        self.refresh()
+        for last in self.table.select("c.session_id = ? ORDER BY t.at DESC, t.n DESC LIMIT 1", (session_id,)):
+            self.storage.known.note_compaction(session_id, Compacted(last.at.timestamp(), last.id, []))
+
+    def locate(
+        self, quote: str, source: quotes.Source = "user", keys: Sequence[str] = (), session_id: str | None = None
+    ) -> Turn | None:
+        """Where a quote stands. A result of a call that worked is read from the log, and `get` does not know it."""
+        self.catch_up()
+        if session_id and (log := self.storage.known.get(session_id)):
+            # Its subagents write logs of their own.
+            self.capture(log.host, log.path)
+        return quotes.locate(self.storage, quote, source, keys, session_id)
+
+    def forget(self, session_id: str) -> int:
+        """Remove a conversation and its subagents for good, and count the turns."""
+        self.refresh()
+        return self.storage.forget("sessionId", [session_id])
+
+    def exclude(self, workspace: Workspace) -> int:
+        """Remove a workspace's turns and keep no more, and count those removed."""
+        self.refresh()
+        # A slug can stand for several folders.
+        keys = [key for key in workspace.keys if key == workspace.key or not key.startswith("claude-slug:")]
+        return self.storage.forget("workspace", keys)
+
+    def prune(self, days: int) -> int:
+        """Delete the day files that are more than `days` old, and count their turns."""
+        self.refresh(force=True)
+        return self.storage.prune(self.storage.first_kept_day(days))
+
+    def close(self) -> None:
+        for part in (self.storage, self._workspaces, self._bindings):
+            part.close()
+
+    def _capture(
+        self, capture: Capture, host: str, path: Path, workspace: Workspace | None, *, unless_rebound: bool = False
+    ) -> bool:
+        """False when there is no log yet."""
+        reader = READERS[host]
+        path = reader.follow(path)
+        if not path.is_file() or not (header := reader.read_header(path)):
+            return False
+        workspace = workspace or workspace_of(header, path, self._workspaces)
+        keys = list(dict.fromkeys((workspace.key, *workspace.keys)))
+        if unless_rebound:
+            bound = self._bindings.library_for(header.parent or header.session_id, keys)
+            if bound not in (None, self.storage.paths.name):
+                return True
+        if capture.add(host, path, header, keys, live=True) is None:
+            for child in reader.subagent_logs(path):
+                self._capture(capture, host, child, workspace)
+        return True
+
+
+def _encodable(value: str | None) -> str | None:
+    """Half a surrogate pair cannot be written as UTF-8."""
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value

@@ -1,0 +1,118 @@
+"""The files and tables of one library's Recall, and the rules that keep them in step."""
+
+from datetime import date, timedelta
+from pathlib import Path
+
+import orjson
+
+from expmem.archive.files import remove_file
+from expmem.archive.layout import LibraryPaths, library_paths
+from expmem.archive.lock import Lock
+from expmem.model.base import Clock
+from expmem.recall.cursors import Cursors
+from expmem.recall.day_files import DayFiles
+from expmem.recall.forgotten import FILE_NAME, Forgotten
+from expmem.recall.jsonl import append_lines
+from expmem.recall.known_logs import KnownLogs
+from expmem.recall.readers import READERS
+from expmem.recall.turn_table import LISTED, TurnTable, as_json
+from expmem.settings import RecallSettings
+
+
+class Storage:
+    def __init__(self, paths: LibraryPaths, home: Path, settings: RecallSettings, clock: Clock) -> None:
+        self.paths = paths
+        self.home = home
+        self.clock = clock
+        self.lock = Lock(paths.local / "recall.lock")
+        self.table = TurnTable(paths.cache)
+        self.days = DayFiles(paths.recall, self.table, self.lock)
+        self.known = KnownLogs(paths.local)
+        self._settings = settings
+        # What the default library forgets, every library does, even one that is created later.
+        self._forgotten_files = list(dict.fromkeys(each.recall / FILE_NAME for each in (paths, library_paths(home))))
+        self._forgotten = Forgotten([])
+
+    def keeps(self, host: str) -> bool:
+        """Whether this host's turns are copied into day files."""
+        return self._settings.keep == "all" or (self._settings.keep == "expiring" and READERS[host].expires)
+
+    def cursors(self, host: str) -> Cursors:
+        """A cursor lasts as long as what was read: a copied turn that someone removed is not copied again."""
+        return Cursors(self.known.database if self.keeps(host) else self.table.database)
+
+    def first_kept_day(self, days: int | None = None) -> date:
+        days = self._settings.days if days is None else days
+        return self.clock().date() - timedelta(days=days) if days else date.min
+
+    def forgotten(self) -> Forgotten:
+        if self._forgotten.stamp != Forgotten.stamp_of(self._forgotten_files):
+            self._forgotten = Forgotten(self._forgotten_files)
+        return self._forgotten
+
+    def sync(self) -> int:
+        """Bring the table in line with the files. Returns how many turns were forgotten on the way."""
+        erased = 0
+        if (self.table.note("forgotten") or "") != self.forgotten().stamp.strip():
+            with self.lock.held():
+                erased = self._erase(self.forgotten())
+        if self._settings.days:
+            self.prune(self.first_kept_day())
+        self.days.sync(self.forgotten())
+        return erased
+
+    def forget(self, field: str, values: list[str]) -> int:
+        """The line comes first: whoever finds it finishes the job, after a crash or on another machine."""
+        with self.lock.held():
+            self.sync()
+            own = Forgotten(self._forgotten_files[:1])
+            listed = own.sessions if field == "sessionId" else own.workspaces
+            at = self.clock().isoformat(timespec="seconds")
+            if lines := [orjson.dumps({field: value, "at": at}) for value in values if value not in listed]:
+                append_lines(self._forgotten_files[0], lines)
+            return self.sync()
+
+    def prune(self, first_kept: date) -> int:
+        """Delete the day files before a date, and count their turns."""
+        if not (files := self.days.before(first_kept)):
+            return 0
+        with self.lock.held():
+            for file in files:
+                remove_file(file)
+            with self.table.database.transaction():
+                count = self.table.remove("day < ?", (first_kept.isoformat(),))
+                self.table.database.query("DELETE FROM days WHERE day < ?", (first_kept.isoformat(),))
+                self.table.note_erasure()
+            self.table.database.scrub()
+        return count
+
+    def close(self) -> None:
+        self.table.database.close()
+        self.known.database.close()
+
+    def _erase(self, forgotten: Forgotten) -> int:
+        cache = self.table.database
+        doomed = [
+            row["n"]
+            for row in cache.query("SELECT n, session_id, parent, workspaces FROM conversations")
+            if forgotten.reason((row["session_id"], row["parent"]), orjson.loads(row["workspaces"]))
+        ]
+        # A turn lists one key of its workspace, and its log all of them.
+        logs = [
+            log.session_id for log in self.known.select() if forgotten.reason((log.session_id, log.parent), log.keys)
+        ]
+        with cache.transaction():
+            doomed += cache.column(f"SELECT n FROM conversations WHERE session_id IN {LISTED}", (as_json(logs),))
+            self.days.distrust(doomed)
+            count = self.table.remove(f"conversation IN {LISTED}", (as_json(doomed),))
+            if count:
+                self.table.note_erasure()
+        self.days.sync(forgotten.including(logs))
+        for database in (cache, self.known.database):
+            Cursors(database).drop(logs)
+            if doomed or logs:
+                # Even with secure_delete, a page that was once rearranged can hold a stray copy of a row.
+                database.query("VACUUM")
+                database.scrub()
+        self.table.set_note("forgotten", forgotten.stamp.strip())
+        return count
