@@ -10,7 +10,6 @@ from expmem.archive.layout import SCRATCH
 from expmem.archive.workspace import Workspace, Workspaces
 from expmem.errors import InvalidInput
 from expmem.recall.capture import Capture
-from expmem.recall.jsonl import stamp
 from expmem.recall.reader import Header
 from expmem.recall.readers import READERS
 from expmem.recall.recall import Recall, workspace_of
@@ -80,10 +79,9 @@ def backfill(
             report.logs += 1
         if progress:
             progress(done, len(logs))
-    for recall, capture in captures.items():
+    for capture in captures.values():
         capture.flush()
         report.turns += capture.added
-        _drop_deleted(recall, folders)
     return report
 
 
@@ -105,15 +103,3 @@ def _find(folders: Mapping[str, Path], report: BackfillReport) -> list[_Log]:
 def _unreadable(path: Path, error: Exception, report: BackfillReport) -> str:
     report.warnings.append(f"{path}: {getattr(error, 'strerror', None) or error}")
     return "unreadable"
-
-
-def _drop_deleted(recall: Recall, folders: Mapping[str, Path]) -> None:
-    """A turn that is indexed where it lies goes with its log."""
-    storage = recall.storage
-    for log in storage.known.select():
-        if log.host in folders and not storage.keeps(log.host) and not stamp(READERS[log.host].follow(Path(log.path))):
-            with storage.lock.held(), storage.table.database.transaction():
-                in_log = "day IS NULL AND conversation IN (SELECT n FROM conversations WHERE session_id = ?)"
-                if storage.table.remove(in_log, (log.session_id,)):
-                    storage.table.note_erasure()
-                storage.cursors(log.host).drop([log.session_id])

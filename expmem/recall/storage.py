@@ -12,7 +12,7 @@ from expmem.model.base import Clock
 from expmem.recall.cursors import Cursors
 from expmem.recall.day_files import DayFiles
 from expmem.recall.forgotten import FILE_NAME, Forgotten
-from expmem.recall.jsonl import append_lines
+from expmem.recall.jsonl import append_lines, stamp
 from expmem.recall.known_logs import KnownLogs
 from expmem.recall.readers import READERS
 from expmem.recall.turn_table import LISTED, TurnTable, as_json
@@ -85,6 +85,16 @@ class Storage:
                 self.table.note_erasure()
             self.table.database.scrub()
         return count
+
+    def drop_deleted_logs(self) -> None:
+        """A turn that is indexed where it lies goes with its log."""
+        in_log = "day IS NULL AND conversation IN (SELECT n FROM conversations WHERE session_id = ?)"
+        for log in self.known.select():
+            if not self.keeps(log.host) and not stamp(READERS[log.host].follow(Path(log.path))):
+                with self.lock.held(), self.table.database.transaction():
+                    if self.table.remove(in_log, (log.session_id,)):
+                        self.table.note_erasure()
+                    self.cursors(log.host).drop([log.session_id])
 
     def close(self) -> None:
         self.table.database.close()
