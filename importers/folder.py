@@ -1,0 +1,93 @@
+"""Listing and reading the files of a memory folder, without ever leaving it."""
+
+import os
+import re
+import stat
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from expmem import limits
+from expmem.model.draft import Draft, SourceFile
+
+# Windows junctions lead elsewhere as symbolic links do, but are not reported as links.
+_JUNCTION = 0xA0000003
+
+
+class Unreadable(Exception):
+    """A file cannot be read. The message says why."""
+
+
+def is_link(path: Path) -> bool:
+    try:
+        status = path.lstat()
+    except OSError:
+        return False
+    return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION
+
+
+def children(folder: Path) -> list[Path]:
+    """What a folder holds, or nothing when it is absent or closed to us."""
+    try:
+        return sorted(folder.iterdir())
+    except OSError:
+        return []
+
+
+def walk(folder: Path) -> list[Path]:
+    """Every file below a folder. A link, a hidden folder or one that cannot be listed is named but not entered."""
+    found, waiting = [], [folder]
+    while waiting:
+        current = waiting.pop()
+        try:
+            paths = list(current.iterdir())
+        except OSError:
+            found.append(current)
+            continue
+        for path in paths:
+            enter = not path.name.startswith(".") and not is_link(path) and os.path.isdir(path)
+            (waiting if enter else found).append(path)
+    return sorted(found)
+
+
+def read_text(path: Path, most_bytes: int) -> str:
+    try:
+        if is_link(path):
+            raise Unreadable("it is a link, and links are not followed")
+        if re.search("[\ud800-\udfff]", str(path)):
+            raise Unreadable("its name is not UTF-8; rename it")
+        if path.is_dir():
+            raise Unreadable("the folder cannot be listed")
+        if not path.is_file():
+            raise Unreadable("it is not a regular file")
+        with path.open("rb") as file:
+            data = file.read(most_bytes + 1)
+        if len(data) > most_bytes:
+            raise Unreadable(f"it is larger than the limit of {most_bytes // 2**20} MB")
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Unreadable(f"line {line} is not UTF-8; save the file as UTF-8") from None
+    except OSError as error:
+        raise Unreadable(f"it cannot be read: {error.strerror}") from None
+    if "\0" in text:
+        raise Unreadable("it holds NUL bytes, so it is binary or UTF-16; save the file as UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_markdown(path: Path, parse: Callable[[str], Sequence[Draft]], if_none: str = "it is empty") -> SourceFile:
+    """Account for one file: its drafts, or the reason why it has none."""
+    if path.name.startswith("."):
+        return SourceFile(path, reason="it is hidden")
+    if path.suffix.lower() != ".md" and os.path.isfile(path):
+        return SourceFile(path, reason="it is not a Markdown file")
+    try:
+        text = read_text(path, limits.MARKDOWN_BYTES)
+        if text.count("\n") > limits.MARKDOWN_LINES:
+            raise Unreadable(f"it is longer than the limit of {limits.MARKDOWN_LINES:,} lines")
+        modified = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+    except (Unreadable, OSError) as error:
+        return SourceFile(path, reason=str(error), failed=True)
+    drafts = [replace(draft, written_at=draft.written_at or modified) for draft in parse(text)]
+    return SourceFile(path, drafts, reason=None if drafts else if_none)
