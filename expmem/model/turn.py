@@ -21,20 +21,20 @@ class Turn(Model):
     at: Time
     host: Label = PYTHON
     session_id: Label
-    parent: Label | None = Field(None, description="For a subagent: the conversation that it worked for.")
+    parent: Label | None = Field(default=None, description="For a subagent: the conversation that it worked for.")
     workspaces: list[Label] = Field(default_factory=list, description="Workspace keys. None means global.")
     role: Role
-    speaker: Label | None = Field(None, description="A person's name, or a tool's.")
+    speaker: Label | None = Field(default=None, description="A person's name, or a tool's.")
     text: str = Field(max_length=limits.CONTENT_CHARS)
     redacted: list[str] = Field(default_factory=list, description="Kinds of credentials taken out just now.")
-    skipped: str | None = Field(None, description="Why `observe` did not keep this turn.")
+    skipped: str | None = Field(default=None, description="Why `observe` did not keep this turn.")
 
 
 class Conversation(Model):
     session_id: str
     host: str
     workspaces: list[str] = Field(default_factory=list)
-    title: str = Field("", description="How the user's first turn begins.")
+    title: str = Field(default="", description="How the user's first turn begins.")
     turns: int
     user_turns: int
     live_user_turns: int = Field(description="User turns captured on this machine as they happened.")

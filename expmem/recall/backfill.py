@@ -15,7 +15,7 @@ from expmem.recall.readers import READERS
 from expmem.recall.recall import Recall, workspace_of
 
 # Takes the number of logs done, and of all.
-Progress = Callable[[int, int], None]
+Progress = Callable[[int, int], object]
 # The Recall that a conversation in a workspace belongs to.
 Route = Callable[[str, Workspace], Recall]
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from expmem import limits
+from expmem.archive.files import make_folder
 from expmem.archive.layout import SCRATCH
 from expmem.errors import CacheDiscarded
 from expmem.model.ids import derive_id
@@ -35,17 +36,18 @@ class _Reading(NamedTuple):
 
 
 def turn_of(log: KnownLog, message: Message, text: str) -> Turn:
-    return Turn(
+    turn = Turn(
         id=derive_id(log.host, log.session_id, message.id),
         at=time_of(message.at),
         host=log.host,
         session_id=log.session_id,
-        parent=log.parent,
         workspaces=log.keys[:1],
         role=message.role,
-        speaker=message.tool and message.tool[: limits.LABEL_CHARS],
         text=text,
     )
+    if log.parent or message.tool:
+        return turn.changed(parent=log.parent, speaker=message.tool and message.tool[: limits.LABEL_CHARS])
+    return turn
 
 
 class Capture:
@@ -69,6 +71,8 @@ class Capture:
         if live and self._storage.paths.name == SCRATCH:
             mark_scratch(self._storage.home, header.session_id)
         if log is None:
+            # A library is known by its folder, even when all its turns lie in logs.
+            make_folder(self._storage.paths.root)
             parent = self.lineage.ancestors(header, forks=False)[-1] if header.parent else None
             log = KnownLog(
                 header.session_id, host, str(path), list(keys), parent, header.forked_from, header.first_message

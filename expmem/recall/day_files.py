@@ -79,6 +79,12 @@ class DayFiles:
         for leftover in self._folder.glob(TEMPORARY):
             remove_file(leftover)
 
+    def relink(self, days: Sequence[str], old_key: str, new_key: str) -> None:
+        """Change a workspace key in these files, and nothing else in them. Needs the lock, and a `sync` after it."""
+        for day in days:
+            lines = [_relinked(line, old_key, new_key) for line in read_lines(self._path(day))]
+            write_file(self._path(day), b"".join(line + b"\n" for line in lines))
+
     def before(self, first_kept: date) -> list[Path]:
         return [self._path(day) for day in sorted(self._stamps()) if day < first_kept.isoformat()]
 
@@ -164,6 +170,18 @@ def _parse(line: bytes, day: str) -> Turn:
     turn = Turn.parse({"at": day, **fields})
     turn.text = redact(turn.text)[0]
     return turn
+
+
+def _relinked(line: bytes, old_key: str, new_key: str) -> bytes:
+    with suppress(orjson.JSONDecodeError, KeyError, TypeError):
+        fields = orjson.loads(line)
+        if old_key in list(fields["workspaces"]):
+            return orjson.dumps({**fields, "workspaces": with_key(fields["workspaces"], old_key, new_key)})
+    return line
+
+
+def with_key(keys: Sequence[str], old_key: str, new_key: str) -> list[str]:
+    return list(dict.fromkeys(new_key if key == old_key else key for key in keys))
 
 
 def _without_forgotten(lines: list[bytes], forgotten: Forgotten) -> list[bytes]:

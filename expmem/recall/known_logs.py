@@ -72,6 +72,9 @@ class KnownLogs:
             row,
         )
 
+    def set_keys(self, session_id: str, keys: list[str]) -> None:
+        self.database.query("UPDATE logs SET keys = ? WHERE session_id = ?", (orjson.dumps(keys).decode(), session_id))
+
     def expect(self, host: str, path: Path, now: float) -> None:
         """Note a log that a hook has named, but that the host has not begun to write."""
         self.database.query("DELETE FROM awaited WHERE at < ?", (now - _AWAIT_SECONDS,))

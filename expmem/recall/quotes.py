@@ -8,11 +8,13 @@ from typing import Literal
 from expmem.model.redaction import MARK
 from expmem.model.turn import PYTHON, Turn
 from expmem.recall.capture import turn_of
-from expmem.recall.cleaning import ERROR_CHARS, clean, clip
+from expmem.recall.cleaning import ERROR_CHARS, clean, clip, text_to_keep
+from expmem.recall.dsh import DshReader
 from expmem.recall.known_logs import KnownLog
 from expmem.recall.lineage import Lineage
+from expmem.recall.log_file import LogFile
 from expmem.recall.lookup import within
-from expmem.recall.reader import Message
+from expmem.recall.reader import Message, ReaderState
 from expmem.recall.readers import READERS, read_whole
 from expmem.recall.storage import Storage
 from expmem.recall.turn_table import LISTED, as_json
@@ -36,6 +38,21 @@ def locate(storage: Storage, quote: str, source: Source, keys: Sequence[str], se
     if source == "user":
         return None
     return next((turn for log in _logs(storage, keys, session_id) for turn in _results(log, wanted)), None)
+
+
+def locate_range(storage: Storage, session_id: str, events: range, source: Source, keys: Sequence[str]) -> Turn | None:
+    log = storage.known.get(session_id)
+    if not log or log.host != DshReader.host or log.keys[0] not in keys or Lineage(storage).refusal(log, log.keys):
+        return None
+    with suppress(OSError):
+        path = DshReader.follow(Path(log.path))
+        if header := DshReader.read_header(path):
+            reader = DshReader(path, header, ReaderState())
+            for event in LogFile(path):
+                for item in reader.read(event):
+                    if isinstance(item, Message) and item.role == source and event["seq"] in events:
+                        return turn_of(log, item, text_to_keep(item))
+    return None
 
 
 def _plain(text: str) -> str:

@@ -141,6 +141,23 @@ class Recall(Lookup):
             self.capture(log.host, log.path)
         return quotes.locate(self.storage, quote, source, keys, session_id)
 
+    def locate_range(
+        self, session_id: str, start_seq: int, end_seq: int, source: quotes.Source = "user", keys: Sequence[str] = ()
+    ) -> Turn | None:
+        """The first prompt or tool result among some events of a DSH log, which is how dsh-expmem's calls cite."""
+        self.catch_up()
+        return quotes.locate_range(self.storage, session_id, range(start_seq, end_seq + 1), source, keys)
+
+    def relink(self, old_key: str, new_key: str) -> int:
+        self.refresh()
+        return self.storage.relink(old_key, new_key)
+
+    def knows(self, session_id: str) -> bool:
+        """Whether this conversation is or was here."""
+        self.refresh(force=True)
+        stored = self.table.database.value("SELECT 1 FROM conversations WHERE ? IN (session_id, parent)", (session_id,))
+        return bool(stored or self.storage.known.get(session_id)) or session_id in self.storage.forgotten().sessions
+
     def forget(self, session_id: str) -> int:
         """Remove a conversation and its subagents for good, and count the turns."""
         self.refresh()

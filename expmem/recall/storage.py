@@ -10,12 +10,12 @@ from expmem.archive.layout import LibraryPaths, library_paths
 from expmem.archive.lock import Lock
 from expmem.model.base import Clock
 from expmem.recall.cursors import Cursors
-from expmem.recall.day_files import DayFiles
+from expmem.recall.day_files import DayFiles, with_key
 from expmem.recall.forgotten import FILE_NAME, Forgotten
 from expmem.recall.jsonl import append_lines, stamp
 from expmem.recall.known_logs import KnownLogs
 from expmem.recall.readers import READERS
-from expmem.recall.turn_table import LISTED, TurnTable, as_json
+from expmem.recall.turn_table import LISTED, Entry, TurnTable, as_json
 from expmem.settings import RecallSettings
 
 
@@ -85,6 +85,24 @@ class Storage:
                 self.table.note_erasure()
             self.table.database.scrub()
         return count
+
+    def relink(self, old_key: str, new_key: str) -> int:
+        """Give the conversations of one workspace key to another, and count them."""
+        cache = self.table.database
+        with self.lock.held():
+            self.sync()
+            for log in self.known.select():
+                if old_key in log.keys:
+                    self.known.set_keys(log.session_id, with_key(log.keys, old_key, new_key))
+            listing = "SELECT n FROM conversations WHERE turns AND ? IN (SELECT value FROM json_each(workspaces))"
+            conversations = cache.column(listing, (old_key,))
+            days = f"SELECT DISTINCT day FROM turns WHERE live AND day IS NOT NULL AND conversation IN {LISTED}"
+            self.days.relink(cache.column(days, (as_json(conversations),)), old_key, new_key)
+            self.days.sync(self.forgotten())
+            for conversation in conversations:
+                turns = self.table.select("t.conversation = ? ORDER BY t.at, t.n", (conversation,))
+                self.table.put([Entry(t.changed(workspaces=with_key(t.workspaces, old_key, new_key))) for t in turns])
+        return len(conversations)
 
     def drop_deleted_logs(self) -> None:
         """A turn that is indexed where it lies goes with its log."""

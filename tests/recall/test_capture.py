@@ -297,3 +297,22 @@ def test_a_quote_is_found_in_any_tool_result_but_our_own(recall, new_log):
         assert recall.locate(invented, "tool", APP, "s1") is None
     recall.forget("s1")
     assert recall.locate("14 passed in 2s", "tool", APP, "s1") is None
+
+
+def test_a_range_of_dsh_events_is_checked_against_the_log(recall, hosts, fill):
+    fill(recall)
+    session, here = "session-6324ef48-ef64-4ce7-a34c-6fb535ee5319", ["path:/home/u/app"]
+    assert recall.locate_range(session, 5, 8, "user", here) == recall.turns(session)[0]
+    assert "run tests with pytest -q" in recall.locate_range(session, 19, 19, "tool", here).text
+    assert recall.locate_range(session, 9, 99, "user", here) is None
+    assert recall.locate_range(session, 5, 8, "user", APP) is None
+
+
+@BOTH
+def test_relinked_conversations_stay_in_their_new_workspace(recall, new_log, rebuilt, host):
+    log = new_log(host).say("one")
+    log.into(recall)
+    assert recall.relink(APP[0], "git:x/app") == 1
+    log.say("two").into(recall)
+    for state in (recall, rebuilt()):
+        assert [(each.workspaces, each.turns) for each in state.conversations()] == [(["git:x/app"], 2)]
