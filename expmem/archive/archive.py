@@ -5,7 +5,7 @@ import re
 import sqlite3
 import threading
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -27,20 +27,23 @@ _REPORTED_ONLY = [
     name
     for field, about in Record.model_fields.items()
     if field not in RecordFile.model_fields
-    for name in {field, about.alias}
+    for name in {field, about.alias or field}
 ]
 
 
 class Archive:
     """With `watch=False` the files are scanned once, which suits a process that runs one command."""
 
-    def __init__(self, paths: LibraryPaths, *, watch: bool = True) -> None:
+    def __init__(
+        self, paths: LibraryPaths, *, watch: bool = True, on_save: Callable[[list[str]], None] | None = None
+    ) -> None:
         self.paths = paths
         self.lock = Lock(paths.lock)
         self.catalogue = Catalogue(paths.catalogue)
         self._cataloguer = Cataloguer(paths.archive, self.catalogue)
         self._refreshing = threading.RLock()
         self._scanned_epoch = ""
+        self._on_save = on_save
         self._watcher: Watcher | None = None
         if watch:
             from expmem.archive import watcher
@@ -111,6 +114,8 @@ class Archive:
 
     def save(self, records: Sequence[RecordFile]) -> list[list[str]]:
         """Write the records in order, without credentials. Returns the kinds of credential that each lost."""
+        if not records:
+            return []
         with self.writing():
             files: dict[str, bytes] = {}
             chosen: dict[str, str] = {}
@@ -129,6 +134,8 @@ class Archive:
                 for folder in {(self.paths.archive / path).parent for path in files}:
                     with store_errors("write", folder):
                         sync_folder(folder)
+            if self._on_save:
+                self._on_save(list(chosen))
             return redacted
 
     def bury(self, tombstone: Tombstone) -> None:

@@ -117,6 +117,16 @@ class Catalogue:
         """Every file that carries the id, broken ones and copies too, but not its tombstone."""
         return self.database.query("SELECT * FROM files WHERE id = ? AND NOT tombstone", (record_id,))
 
+    def files_starting_with(self, prefix: str) -> list[sqlite3.Row]:
+        sql = "SELECT * FROM files WHERE id >= ? AND id < ? AND NOT tombstone AND code != 'forgotten' LIMIT 20"
+        return self.database.query(sql, (prefix, prefix + "~"))
+
+    def anchored_to(self, paths: Sequence[str], keys: Sequence[str], now: float) -> list[str]:
+        """Ids of the current records about these files, the most important first."""
+        anchored = f"id IN (SELECT source FROM links WHERE type = 'anchor' AND target IN ({marks(paths)}))"
+        conditions = ((anchored, paths), CURRENT, visible_from(keys), unexpired(now))
+        return [row["id"] for row in self.select(*conditions, columns="id", order="importance DESC, updated DESC")]
+
     def linking_to(self, target: str, link: str) -> list[str]:
         return self.database.column("SELECT source FROM links WHERE target = ? AND type = ?", (target, link))
 

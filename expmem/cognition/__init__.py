@@ -1,0 +1,1 @@
+"""What is done with memory: saving, checking, reflecting, injecting and upkeep."""

@@ -29,6 +29,7 @@ class Evidence(Model):
     provider: str | None = None
     path: str | None = None
     sha256: str | None = None
+    target_sha256: str | None = Field(None, description="The claim that this evidence was given for.")
     uri: str | None = None
     observed_at: Time | None = None
 

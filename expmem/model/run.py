@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from expmem.model.base import Id, Model, Time
+from expmem.model.ids import derive_id
 
 RunStatus = Literal["pending", "prepared", "completed", "cancelled"]
 Trigger = Literal["importance", "pressure", "recovery", "conversations", "request"]
@@ -53,3 +54,7 @@ class Run(Model):
     @property
     def is_open(self) -> bool:
         return self.status in ("pending", "prepared")
+
+    def insight_id(self, question_id: str) -> str:
+        """Derived, so that commits that race or are repeated write one insight per question."""
+        return derive_id("insight", self.id, question_id)

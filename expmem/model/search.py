@@ -23,6 +23,7 @@ class Query:
     workspaces: tuple[str, ...] | None = ()  # these keys and global; None is every workspace
     since: datetime | None = None
     until: datetime | None = None
+    exclude_ids: frozenset[str] = frozenset()  # records or turns
     # Records
     kinds: tuple[str, ...] | None = None
     statuses: tuple[str, ...] = ("candidate", "verified", "disputed")
@@ -30,6 +31,8 @@ class Query:
     scope: str | None = None  # a prefix
     # Turns
     session_id: str | None = None
+    roles: tuple[str, ...] | None = None
+    hide_context_of: str | None = None  # a conversation whose turns count only once they are compacted away
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,70 @@
+"""Builds the command line, and turns every failure into one line."""
+
+import io
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+import expmem
+from expmem.cli import commands, output
+from expmem.errors import ExpmemError
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(f"expmem {expmem.__version__}")
+        raise typer.Exit
+
+
+def _top(
+    context: typer.Context,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Long-term memory for coding agents, kept as JSON files that you can read and edit.
+
+    Start with `expmem setup`, which connects your agents and imports their memory.
+    """
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def build() -> typer.Typer:
+    # Plain help: drawing it with rich would take longer than all else that --help does.
+    app = typer.Typer(
+        name="expmem",
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
+    )
+    app.callback(invoke_without_command=True)(_top)
+    for module in pkgutil.iter_modules(commands.__path__):
+        import_module(f"{commands.__name__}.{module.name}").register(app)
+    return app
+
+
+def main(arguments: Sequence[str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows would get the local code page
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        code = build()(args=list(arguments), prog_name="expmem", standalone_mode=False)
+        sys.stdout.flush()
+    except typer.TyperException as error:
+        output.warn(error.format_message())
+        return error.exit_code
+    except (typer.Abort, KeyboardInterrupt):
+        return 130
+    except BrokenPipeError:  # `expmem list | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (ExpmemError, OSError) as error:
+        output.warn(str(error))
+        return 1
+    return code if isinstance(code, int) else 0

@@ -1,0 +1,184 @@
+"""search, list, show, lookup"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from expmem.cli import options, output, records
+from expmem.cli.options import AllWorkspaces, Home, Json, Library, Workspace
+from expmem.errors import NotFound
+from expmem.model.text import one_line, shorten
+
+if TYPE_CHECKING:
+    from expmem.cognition.scope import Scope
+    from expmem.model.search import Hit
+
+Kinds = Annotated[list[str] | None, typer.Option("--kind", help="Only this kind. May be repeated.")]
+Statuses = Annotated[list[str] | None, typer.Option("--status", help="Only this status. May be repeated.")]
+Tags = Annotated[list[str] | None, typer.Option("--tag", help="Only with this tag. May be repeated.")]
+Prefix = Annotated[str | None, typer.Option("--scope", help="Only where the scope starts so.")]
+
+_PREVIEW_CHARS = 200
+_TURNS_PER_SEARCH = 200  # a backfill can leave hours of embedding, which is for a host's background thread
+
+
+def search(
+    query: Annotated[str, typer.Argument(help="Words or a question. Empty lists the newest.")] = "",
+    tier: Annotated[str, typer.Option(help="archive, recall or all.")] = "archive",
+    limit: Annotated[int, typer.Option(help="Hits at most.")] = 10,
+    kinds: Kinds = None,
+    statuses: Statuses = None,
+    tags: Tags = None,
+    prefix: Prefix = None,
+    session: Annotated[str | None, typer.Option(metavar="ID", help="Only turns of this conversation.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="TIME", help="From this ISO date or time on.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Up to this ISO date or time.")] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Show each factor of each score.")] = False,
+    workspace: Workspace = None,
+    all_workspaces: AllWorkspaces = False,
+    library: Library = None,
+    home: Home = None,
+    as_json: Json = False,
+) -> None:
+    """Search by words and meaning."""
+    from expmem.cognition import searching
+    from expmem.cognition.reports import hit_json
+    from expmem.memory import scope_of
+
+    asked = {"query": query, "tier": tier, "limit": limit, "kinds": kinds, "statuses": statuses, "tags": tags}
+    asked |= {"scope": prefix, "session_id": session, "since": since, "until": until}
+    searching.SearchRequest.parse(asked)  # before any download
+    with options.open_store(home, workspace, library) as memory:
+        if query.strip():
+            _embed_what_waits(scope_of(memory), tier)
+        hits, warnings = searching.search(scope_of(memory), **asked, workspace="*" if all_workspaces else None)
+    if as_json:
+        return output.print_json({"hits": [hit_json(hit) for hit in hits], "warnings": warnings})
+    if hits:
+        output.print_table(("Id", "Score", "Kind", "Date", "Memory"), (_hit_row(hit, explain) for hit in hits))
+    else:
+        output.say(f"Nothing found.{'' if all_workspaces else ' --all-workspaces also looks in other projects.'}")
+    return output.warn(*warnings)
+
+
+def _embed_what_waits(scope: "Scope", tier: str) -> None:
+    if not scope.store.embedder.fetch():
+        return
+    for library in scope.libraries():
+        with output.progress("Embedding") as advance:
+            if tier != "recall":
+                library.index.embed_pending("archive", progress=advance)
+            if tier != "archive":
+                library.index.embed_pending("recall", limit=_TURNS_PER_SEARCH, progress=advance)
+
+
+def _hit_row(hit: "Hit", explain: bool) -> tuple[object, ...]:
+    lines = [shorten(one_line(hit.excerpt or hit.text), _PREVIEW_CHARS)]
+    kind, time = hit.title, hit.turn and hit.turn.at
+    if record := hit.record:
+        kind, time = record.kind, record.updated_at
+        if record.has_own_title:
+            lines.insert(0, one_line(record.title))
+        lines[0] += ("" if record.status == "candidate" else f" [{record.status}]") + records.remarks(record)
+    if explain:
+        lines.append(", ".join(f"{name} {value:.2f}" for name, value in hit.score_components.items()))
+    return (
+        hit.id[:8],
+        f"{hit.score:.2f}",
+        shorten(one_line(kind), 16),
+        time and time.astimezone().date(),
+        "\n".join(lines),
+    )
+
+
+def list_records(
+    kinds: Kinds = None,
+    statuses: Statuses = None,
+    tags: Tags = None,
+    prefix: Prefix = None,
+    subject: Annotated[str | None, typer.Option(help="Only on this subject.")] = None,
+    workspace: Workspace = None,
+    all_workspaces: AllWorkspaces = False,
+    library: Library = None,
+    home: Home = None,
+    as_json: Json = False,
+) -> None:
+    """List records, newest first."""
+    from expmem.cognition import reading
+    from expmem.cognition.requests import Listing
+    from expmem.memory import scope_of
+
+    asked = Listing.parse({"kinds": kinds, "statuses": statuses, "tags": tags, "scope": prefix, "subject": subject})
+    with options.open_store(home, workspace, library) as memory:
+        found = reading.list_matching(scope_of(memory), asked, "*" if all_workspaces else None)
+        warnings = reading.warnings_of(scope_of(memory))
+    if as_json:
+        return output.print_json({"records": [record.to_json() for record in found], "warnings": warnings})
+    if found:
+        records.print_records(found)
+    else:
+        output.say(f"No records.{'' if all_workspaces else ' --all-workspaces also lists those of other projects.'}")
+    return output.warn(*warnings)
+
+
+def show(
+    name: Annotated[str, typer.Argument(metavar="ID", help="The id of a record or a turn, or a unique start of it.")],
+    workspace: Workspace = None,
+    library: Library = None,
+    home: Home = None,
+    as_json: Json = False,
+) -> None:
+    """Show a record with its history, or a turn with its neighbours."""
+    from expmem.memory import scope_of
+
+    with options.open_store(home, workspace, library) as memory:
+        try:
+            record = memory.get(name)
+        except NotFound:
+            if not _show_turn(scope_of(memory), name, as_json):
+                raise
+            return None
+    return output.print_json(record.to_json()) if as_json else records.print_record(record)
+
+
+def _show_turn(scope: "Scope", name: str, as_json: bool) -> bool:
+    recall = scope.personal.recall
+    if not (turn := recall.get(name)):
+        return False
+    before, after = recall.neighbours(turn)
+    if as_json:
+        output.print_json(
+            turn.to_json() | {"before": [t.to_json() for t in before], "after": [t.to_json() for t in after]}
+        )
+        return True
+    output.say(f"Conversation {turn.session_id} in {turn.host}")
+    for one in (*before, turn, *after):
+        heading = (
+            f"{'>' if one is turn else ' '} {one.id[:8]} {one.at.astimezone():%Y-%m-%d %H:%M} {one.speaker or one.role}"
+        )
+        output.say(f"\n{heading}\n{one.text if one is turn else shorten(one.text, 500)}")
+    return True
+
+
+def lookup(
+    key: Annotated[str, typer.Argument(help="As given to `add --key`.")],
+    workspace: Workspace = None,
+    library: Library = None,
+    home: Home = None,
+    as_json: Json = False,
+) -> None:
+    """Show a key's current value and its history."""
+    with options.open_store(home, workspace, library) as memory:
+        value = memory.lookup(key)
+    if as_json:
+        history = [record.to_json() for record in value.history]
+        return output.print_json({"key": key, "current": value.current and value.current.to_json(), "history": history})
+    output.say(f"{value.current.content if value.current else 'It has no current value.'}\n")
+    return records.print_records(value.history)
+
+
+def register(app: typer.Typer) -> None:
+    app.command(context_settings=options.TEXT_MAY_START_WITH_A_DASH)(search)
+    app.command("list")(list_records)
+    app.command()(show)
+    app.command()(lookup)

@@ -1,0 +1,156 @@
+"""reflect"""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from expmem.cli import options, output
+from expmem.cli.options import Home, Json, Library, Workspace
+from expmem.errors import InvalidInput, NotFound
+from expmem.model.text import one_line
+
+if TYPE_CHECKING:
+    from expmem.cognition.provenance import Source
+    from expmem.cognition.reflection import Committed, Prepared, Reflection
+    from expmem.model.run import Run
+
+Action = Literal["status", "start", "prepare", "commit", "cancel", "sources"]
+
+
+def reflect(
+    action: Annotated[
+        Action, typer.Argument(metavar="[ACTION]", help="status, start, prepare, commit, cancel or sources.")
+    ] = "status",
+    name: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="A run (default: the open one); for sources, a record.")
+    ] = None,
+    questions: Annotated[
+        list[str] | None, typer.Option("--question", help="prepare: a question. May be repeated.")
+    ] = None,
+    insight: Annotated[str | None, typer.Option(help="commit: the text of one insight.")] = None,
+    cited: Annotated[
+        list[str] | None, typer.Option("--cite", metavar="ID", help="commit: evidence for it. May be repeated.")
+    ] = None,
+    file: Annotated[str | None, typer.Option(help="commit: a JSON list of insights; - reads standard input.")] = None,
+    workspace: Workspace = None,
+    library: Library = None,
+    home: Home = None,
+    as_json: Json = False,
+) -> None:
+    """Turn experience into insights: start a run, prepare it with questions, and commit what the evidence supports.
+
+    A commit without an insight ends the run with none. `sources` shows the tree of a record's sources.
+    """
+    if (questions and action != "prepare") or ((insight or cited or file) and action != "commit"):
+        raise InvalidInput("--question goes with prepare; --insight, --cite and --file go with commit")
+    with options.open_store(home, workspace, library) as memory:
+        reflection = memory.reflection
+        if action == "sources":
+            if not name:
+                raise InvalidInput("give the id of the record whose sources you want")
+            tree = reflection.sources(name)
+            return output.print_json(tree.to_json()) if as_json else _print_tree(tree, "")
+        if action == "start":
+            return _print_state(reflection, reflection.start(), as_json)
+        run = reflection.get(name) if name else next((run for run in reflection.runs() if run.is_open), None)
+        if action == "status":
+            return _print_state(reflection, run, as_json)
+        if not run:
+            raise NotFound("no run is open: `expmem reflect start` opens one")
+        if action == "prepare":
+            return _print_prepared(reflection.prepare(run.id, questions or []), as_json)
+        if action == "cancel":
+            return _print_state(reflection, reflection.cancel(run.id), as_json)
+        return _print_committed(reflection.commit(run.id, _insights(run, insight, cited or [], file)), as_json)
+
+
+def _insights(run: "Run", text: str | None, cited: list[str], file: str | None) -> list[Any]:
+    import orjson
+
+    if file:
+        try:
+            insights = orjson.loads(options.read_text(file))
+        except orjson.JSONDecodeError as error:
+            raise InvalidInput(f"{file}, line {error.lineno}: {error.msg}") from None
+        if text or cited or not isinstance(insights, list):
+            raise InvalidInput("--file takes a JSON list, and no --insight or --cite beside it")
+        return insights
+    if not text and not cited:
+        return []
+    if not text or not cited:
+        raise InvalidInput("--insight and --cite go together")
+    for question in run.questions:
+        retrieved = [*question.retrieved_memory_ids, *question.retrieved_turn_ids]
+        if all(any(whole.startswith(prefix) for whole in retrieved) for prefix in cited):
+            return [{"questionId": question.id, "content": text, "sourceMemoryIds": cited}]
+    raise InvalidInput("--cite takes ids that `expmem reflect prepare` retrieved for one and the same question")
+
+
+def _print_state(reflection: "Reflection", run: "Run | None", as_json: bool) -> None:
+    themes = reflection.themes(run.id) if run and run.is_open else []
+    every = reflection.runs()
+    if as_json:
+        return output.print_json(
+            {"run": run and run.to_json(), "themes": themes, "runs": [one.to_json() for one in every]}
+        )
+    if every:
+        rows = (
+            (
+                one.id[:8],
+                one.status,
+                one.created_at.astimezone().date(),
+                len(one.source_memories),
+                " ".join(i[:8] for i in one.insight_memory_ids),
+            )
+            for one in reversed(every)
+        )
+        output.print_table(("Run", "Status", "Opened", "Sources", "Insights"), rows)
+    for theme in themes:
+        output.say(f"\n{', '.join(theme.words)} ({theme.size})")
+        for source, title in theme.examples.items():
+            output.say(f"  {source[:8]}  {one_line(title)}")
+    if not run or not run.is_open:
+        return output.say("No run is open. `expmem reflect start` opens one.")
+    step = 'prepare --question "..."' if run.status == "pending" else 'commit --insight "..." --cite ID'
+    return output.say(f"\nNext: expmem reflect {step}")
+
+
+def _print_prepared(prepared: "Prepared", as_json: bool) -> None:
+    from expmem.tools.reflect import prepared_answer
+
+    if as_json:
+        return output.print_json(prepared_answer(prepared))
+    for inquiry in prepared.questions:
+        output.say(f"{inquiry.text}  (question {inquiry.id[:8]})")
+        output.print_table(
+            ("Id", "Evidence"), ((hit.id[:8], one_line(f"{hit.title}: {hit.excerpt}")) for hit in inquiry.hits)
+        )
+        output.say()
+    output.say('Next: expmem reflect commit --insight "..." --cite ID')
+    return output.warn(*prepared.warnings)
+
+
+def _print_committed(committed: "Committed", as_json: bool) -> None:
+    from expmem.cli.records import report
+
+    if as_json:
+        return output.print_json(
+            {"run": committed.run.to_json(), "insights": [one.to_json() for one in committed.insights]}
+        )
+    for record in committed.insights:
+        report(record, "Saved", as_json=False)
+    return output.say(
+        f"Run {committed.run.id[:8]} is completed, with {output.count(len(committed.insights), 'insight')}."
+    )
+
+
+def _print_tree(source: "Source", indent: str) -> None:
+    output.say(f"{indent}{source.id[:8]} {source.kind}  {one_line(source.title)}")
+    if source.question:
+        output.say(f"{indent}  asked: {one_line(source.question)}")
+    for branch in source.sources:
+        _print_tree(branch, indent + "  ")
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(reflect)

@@ -1,0 +1,80 @@
+"""doctor, relink, schema"""
+
+from typing import Annotated
+
+import typer
+
+from expmem.cli import options, output
+from expmem.cli.options import DryRun, Home, Json, Library, Workspace
+
+
+def doctor(workspace: Workspace = None, library: Library = None, home: Home = None, as_json: Json = False) -> None:
+    """Check the store, the model and each host, and mend the cache. Exits with 1 if something is wrong."""
+    from expmem.cognition.checkup import check_store
+    from expmem.hosts.diagnosis import diagnose
+    from expmem.memory import scope_of
+
+    with options.open_store(home, workspace, library) as memory, output.progress("Embedding") as advance:
+        checkup = check_store(scope_of(memory), advance)
+        hosts = diagnose(memory.home)
+    checks = [{"name": name, "ok": ok, "detail": detail} for name, ok, detail in checkup.checks]
+    checks += [{"name": f"{check.host} {check.name}", "ok": check.ok, "detail": check.detail} for check in hosts.checks]
+    healthy = all(check["ok"] for check in checks)
+    last = {"lastWrite": checkup.last_write, "lastInjection": checkup.last_injection, "lastHookError": hosts.last_error}
+    if as_json:
+        output.print_json({"ok": healthy, "home": memory.home, "checks": checks, **last, "warnings": checkup.warnings})
+    else:
+        output.print_table(
+            ("Check", "", "Detail"), ((c["name"], "ok" if c["ok"] else "FAILED", c["detail"]) for c in checks)
+        )
+        output.say()
+        for name, time in (("write", checkup.last_write), ("injection", checkup.last_injection)):
+            output.say(f"Last {name}: {f'{time.astimezone():%Y-%m-%d %H:%M}' if time else 'none yet'}")
+        output.say(f"Last hook error: {' '.join(hosts.last_error.values()) if hosts.last_error else 'none'}")
+        output.warn(*checkup.warnings)
+    if not healthy:
+        raise typer.Exit(1)
+
+
+def relink(
+    old: Annotated[str | None, typer.Argument(help="Its former folder or its key. Leave it out for a list.")] = None,
+    dry_run: DryRun = False,
+    workspace: Workspace = None,
+    library: Library = None,
+    home: Home = None,
+    as_json: Json = False,
+) -> None:
+    """Give the records of a workspace that is gone to this one."""
+    from expmem.cognition import relinking
+    from expmem.memory import scope_of
+
+    with options.open_store(home, workspace, library) as memory:
+        scope = scope_of(memory)
+        if old:
+            ids = relinking.relink(scope, old, dry_run=dry_run)
+            if as_json:
+                return output.print_json({"workspace": scope.keys[0], "relinked": ids, "dryRun": dry_run})
+            return output.say(
+                f"{'Would relink' if dry_run else 'Relinked'} {output.count(len(ids), 'record')} to {scope.keys[0]}."
+            )
+        gone = relinking.unreachable_workspaces(scope)
+    if as_json:
+        return output.print_json({"workspaces": [{"key": key, "records": count} for key, count in gone.items()]})
+    if not gone:
+        return output.say("Every record's workspace is on this machine.")
+    output.print_table(
+        ("Records", "Workspace not found on this machine"), ((count, key) for key, count in gone.items())
+    )
+    return output.say("\nIn the project's present folder, run: expmem relink KEY")
+
+
+def schema(home: Home = None) -> None:
+    """Print the JSON Schema of a record's file, for editors."""
+    from expmem.model.record import record_schema
+
+    output.print_json(record_schema())
+
+
+def register(app: typer.Typer) -> None:
+    for command in (doctor, relink, schema):
+        app.command()(command)

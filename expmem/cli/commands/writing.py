@@ -1,0 +1,115 @@
+"""add, edit"""
+
+import os
+from typing import Annotated
+
+import typer
+
+from expmem.cli import options, records
+from expmem.cli.options import Home, Json, Library, RecordId, Workspace
+from expmem.errors import InvalidInput
+
+Title = Annotated[str | None, typer.Option(help="Default: the start of the text.")]
+Importance = Annotated[int | None, typer.Option(help="From 1 to 10. Default: 5.")]
+Tags = Annotated[list[str] | None, typer.Option("--tag", help="May be repeated.")]
+Key = Annotated[str | None, typer.Option(help="Names a fact that has one current value.")]
+Subject = Annotated[str | None, typer.Option(help="The same kind, subject and scope again updates the record.")]
+Scope = Annotated[str | None, typer.Option(help="The part of the code that it is about.")]
+Paths = Annotated[list[str] | None, typer.Option("--path", help="Anchor it to this file. May be repeated.")]
+Days = Annotated[float | None, typer.Option("--ttl-days", help="Hide it after so many days; 0 is never.")]
+
+
+def add(
+    text: Annotated[str, typer.Argument(help="What to remember; - reads standard input.")],
+    title: Title = None,
+    kind: Annotated[
+        str, typer.Option(help="habit, experience, insight; for code: entity, decision, convention, note.")
+    ] = "experience",
+    importance: Importance = None,
+    tags: Tags = None,
+    key: Key = None,
+    subject: Subject = None,
+    scope: Scope = None,
+    paths: Paths = None,
+    ttl_days: Days = None,
+    pin: Annotated[bool, typer.Option("--pin", help="It never fades, and every session starts with it.")] = False,
+    supersedes: Annotated[list[str] | None, typer.Option(metavar="ID", help="A record that this one corrects.")] = None,
+    workspace: Workspace = None,
+    is_global: Annotated[bool, typer.Option("--global", help="It holds in every workspace.")] = False,
+    library: Library = None,
+    home: Home = None,
+    as_json: Json = False,
+) -> None:
+    """Save a record."""
+    from expmem.memory import scope_of
+
+    fields = {
+        "content": options.read_text(text) if text == "-" else text,
+        "title": title,
+        "kind": kind,
+        "importance": importance,
+        "tags": tags,
+        "key": key,
+        "subject": subject,
+        "scope": scope,
+        "paths": _files(paths, workspace),
+        "ttl_days": ttl_days,
+        "pinned": pin or None,
+        "supersedes": supersedes,
+    }
+    with options.open_store(home, workspace, library, is_global=is_global) as memory:
+        (record,) = memory.add_many([fields])
+        records.report(
+            record, {"created": "Saved", "updated": "Updated"}.get(record.outcome or "", "Already known as"), as_json
+        )
+        if scope_of(memory).store.embedder.ready():
+            scope_of(memory).library.index.embed_records([record.id])
+
+
+def edit(
+    record_id: RecordId,
+    text: Annotated[str | None, typer.Argument(help="The new text; - reads standard input.")] = None,
+    title: Title = None,
+    importance: Importance = None,
+    tags: Tags = None,
+    key: Key = None,
+    subject: Subject = None,
+    scope: Scope = None,
+    paths: Paths = None,
+    ttl_days: Days = None,
+    pin: Annotated[bool | None, typer.Option("--pin/--unpin", help="Whether it is exempt from fading.")] = None,
+    workspace: Workspace = None,
+    library: Library = None,
+    home: Home = None,
+    as_json: Json = False,
+) -> None:
+    """Change a record, keeping its earlier text. An empty value clears a field."""
+    if all(value is None for value in (text, title, importance, tags, key, subject, scope, paths, ttl_days, pin)):
+        raise InvalidInput("give a new text or a flag; `expmem show` names the file, to edit it by hand")
+    with options.open_store(home, workspace, library) as memory:
+        record = memory.update(
+            record_id,
+            options.read_text(text) if text == "-" else text,
+            title=title,
+            importance=importance,
+            tags=tags,
+            key=key,
+            subject=subject,
+            scope=scope,
+            paths=_files(paths, workspace),
+            ttl_days=ttl_days,
+            pinned=pin,
+        )
+        records.report(record, "Updated" if record.outcome == "updated" else "No change to", as_json)
+
+
+def _files(paths: list[str] | None, workspace: str | None) -> list[str] | None:
+    """A path is meant from the current folder if it exists there, else from the top of the workspace."""
+    if paths is None:
+        return None
+    return [os.path.abspath(path) if not workspace and os.path.exists(path) else path for path in paths if path]
+
+
+def register(app: typer.Typer) -> None:
+    for command in (add, edit):
+        app.command(context_settings=options.TEXT_MAY_START_WITH_A_DASH)(command)

@@ -1,0 +1,98 @@
+"""The store's part of `expmem doctor`: it compares files and cache, and tries a real write and search."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from expmem.archive.files import remove_file, write_file
+from expmem.archive.recovery import recovering
+from expmem.cognition import relinking, saving, searching
+from expmem.cognition.scope import Scope
+from expmem.cognition.store import Library, Store
+from expmem.errors import ExpmemError
+
+Check = tuple[str, bool, str]  # name, whether it is well, detail
+
+
+@dataclass(frozen=True)
+class Checkup:
+    checks: list[Check]
+    last_write: datetime | None
+    last_injection: datetime | None
+    warnings: list[str]
+
+
+@recovering
+def check_store(scope: Scope, progress: Callable[[int, int], None]) -> Checkup:
+    store = scope.store
+    libraries = list(dict.fromkeys([*store.libraries(), *scope.libraries()]))
+    checks = [_writable(scope), _model(store), _round_trip(store)]
+    warnings: list[str] = []
+    for library in libraries:
+        detail, problems = _library(library, progress)
+        checks.append((f"library {library.name}", not problems, detail))
+        warnings += problems
+    gone = len(relinking.unreachable_workspaces(scope))
+    elsewhere = f"; {gone} not found on this machine: see `expmem relink`" if gone else ""
+    checks.append(("workspace", True, f"{scope.keys[0] if scope.keys else 'global'}{elsewhere}"))
+    # A file's stamp begins with the time at which it was written, which a record's own dates need not be.
+    newest = "SELECT max(CAST(stamp AS INTEGER)) / 1e9 FROM files"
+    written = max(library.archive.catalogue.database.value(newest) or 0 for library in libraries)
+    return Checkup(checks, _time(written), _time(store.sessions.last_injection()), warnings)
+
+
+def _time(seconds: float | None) -> datetime | None:
+    return datetime.fromtimestamp(seconds, UTC) if seconds else None
+
+
+def _writable(scope: Scope) -> Check:
+    library = scope.personal
+    probe = library.paths.root / ".doctor"
+    try:
+        with library.archive.lock.held():
+            write_file(probe, b"\n")
+            remove_file(probe)
+    except ExpmemError as error:
+        return "store", False, str(error)
+    return "store", True, f"{scope.store.home} can be locked and written"
+
+
+def _model(store: Store) -> Check:
+    embedder = store.embedder
+    embedder.fetch()
+    return "model", embedder.ready() or not embedder.enabled, embedder.problem or embedder.model
+
+
+def _round_trip(store: Store) -> Check:
+    """In a store of its own, so that the user's gets no record and no tombstone."""
+    with tempfile.TemporaryDirectory(prefix="expmem-doctor-", ignore_cleanup_errors=True) as folder:
+        trial = Scope(Store(Path(folder), watch=False, embedder=store.embedder))
+        try:
+            (record,) = saving.add_records(trial, [{"content": "The doctor called about a lighthouse."}])
+            found = record.id in [hit.id for hit in searching.search(trial, query="lighthouse").hits]
+        except ExpmemError as error:
+            return "round trip", False, str(error)
+        finally:
+            trial.store.close()
+    return "round trip", found, f"a record was saved and {'found' if found else 'not found'} again"
+
+
+def _library(library: Library, progress: Callable[[int, int], None]) -> tuple[str, list[str]]:
+    database = library.archive.catalogue.database
+    if database.value("PRAGMA quick_check") != "ok":
+        database.discard()
+    library.archive.refresh(scan=True)
+    problems = [str(problem) for problem in (*library.archive.problems(), *library.runs.problems())]
+    if not library.is_project:
+        library.recall.refresh(force=True)
+        problems += library.recall.warnings()
+    library.index.catch_up()
+    library.index.embed_pending("archive", progress=progress)
+    parts = [f"{database.value('SELECT count(*) FROM records WHERE live'):,} records"]
+    if waiting := library.index.pending():
+        parts.append(f"{waiting:,} records and turns wait for vectors")
+    if problems:
+        parts.append(f"{len(problems)} files need mending")
+    return ", ".join(parts), problems

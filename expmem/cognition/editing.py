@@ -1,0 +1,105 @@
+"""Changes a record's text or labels. The earlier text is kept."""
+
+from typing import Any
+
+from expmem.archive.anchors import file_hash, make_anchor
+from expmem.archive.recovery import recovering
+from expmem.cognition import links
+from expmem.cognition.evidence import check_evidence, fit_for, merged, with_conversation
+from expmem.cognition.reading import locate, view
+from expmem.cognition.requests import Change
+from expmem.cognition.scope import Scope
+from expmem.cognition.store import Library
+from expmem.errors import EditConflict, InvalidInput
+from expmem.model.record import Anchor, Record, RecordFile, Reflection, title_of
+
+
+@recovering
+def update_record(scope: Scope, prefix: str, fields: dict[str, Any], *, expected: Record | None = None) -> Record:
+    """With `expected`, the record as the caller read it, an edit made meanwhile is not overwritten."""
+    asked, warnings = Change.cleaned(fields)
+    library, record_id = locate(scope, prefix)
+    evidence = check_evidence(scope, asked.evidence or [])
+    now = scope.now
+    with library.archive.writing():
+        before = links.read(library, record_id)
+        if expected and _editable(expected) != _editable(before):
+            raise EditConflict(f"record {before.short_id} has changed since you read it")
+        if scope.by_tool and (status := view(scope, library, record_id).status) != "candidate":
+            raise InvalidInput(f"record {before.short_id} is {status}, and tools edit candidates only: write a new one")
+        changes = asked.plain_fields(now)
+        if asked.title == "" or (asked.title is None and not before.has_own_title):
+            changes["title"] = title_of(asked.content or before.content)
+        if asked.paths is not None:
+            root = scope.workspace.root if scope.workspace and _is_here(scope, library, before) else None
+            changes["anchors"] = [make_anchor(root, path) for path in dict.fromkeys(asked.paths)]
+        elif asked.content is not None:
+            changes["anchors"] = renewed_anchors(scope, library, before)
+        if asked.reflection:
+            changes["reflection"] = checked_reflection(scope, library, before, asked.reflection)
+        changes["evidence"] = merged(before.evidence, fit_for(library, evidence))
+        changed = before.changed(**changes) != before
+        if changed:
+            changes["evidence"] = with_conversation(scope, changes["evidence"])
+            after = before.revised(now, **changes)
+            rivals = links.same_key(scope, library, after) if after.key != before.key else []
+            records, conflicts = links.take_over(scope, library, after, rivals)
+            library.archive.save(records)
+            warnings += conflicts
+    if scope.session_id:
+        scope.store.sessions.note_seen(scope.session_id, "saved", [record_id], now.timestamp())
+    record = view(scope, library, record_id)
+    record.outcome = "updated" if changed else "existing"
+    record.warnings += warnings
+    return record
+
+
+@recovering
+def confirm_record(scope: Scope, prefix: str) -> Record:
+    """It still holds: tie it to its files as they are now, and stop its fading."""
+    library, record_id = locate(scope, prefix)
+    with library.archive.writing():
+        before = links.read(library, record_id)
+        if before.anchors and not _is_here(scope, library, before):
+            raise InvalidInput(f"record {before.short_id} is anchored to files of another workspace: confirm it there")
+        after = before.changed(anchors=renewed_anchors(scope, library, before), retracted_at=None)
+        if after != before:
+            library.archive.save([after.revised(scope.now)])
+    library.usage.warm([record_id], scope.now.timestamp())
+    record = view(scope, library, record_id)
+    kept = {anchor.path for anchor in after.anchors}
+    record.warnings += [f"{old.path} is gone: its anchor was dropped" for old in before.anchors if old.path not in kept]
+    return record
+
+
+def renewed_anchors(scope: Scope, library: Library, record: RecordFile) -> list[Anchor]:
+    """Its anchors with the hashes that their files have now, less those whose files are gone."""
+    if not scope.workspace or not scope.workspace.root or not _is_here(scope, library, record):
+        return record.anchors
+    hashes = ((anchor, file_hash(scope.workspace.root, anchor.path)) for anchor in record.anchors)
+    return [anchor.changed(sha256=digest) for anchor, digest in hashes if digest]
+
+
+def checked_reflection(scope: Scope, library: Library, record: RecordFile, asked: Reflection) -> Reflection:
+    if record.kind != "insight":
+        raise InvalidInput("reflection: only an insight has one")
+    sources = links.linked_ids(scope, library, record.id, asked.source_memory_ids, "source")
+    return Reflection(question=asked.question.strip(), source_memory_ids=sorted(sources))
+
+
+def _is_here(scope: Scope, library: Library, record: RecordFile) -> bool:
+    return library.is_project or not set(record.workspaces).isdisjoint(scope.keys)
+
+
+def _editable(record: RecordFile) -> tuple[object, ...]:
+    """Not only `updatedAt`, which a hand edit leaves as it was."""
+    labels = (
+        record.importance,
+        record.tags,
+        record.key,
+        record.subject,
+        record.scope,
+        record.pinned,
+        record.expires_at,
+    )
+    return (record.claim_sha256, *labels)

@@ -1,0 +1,123 @@
+"""Checks evidence against what was really said, logged or written."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from expmem.archive.anchors import read_workspace_file, relative_to_workspace
+from expmem.cognition.scope import Scope
+from expmem.cognition.store import Library
+from expmem.errors import InvalidInput
+from expmem.model.evidence import Evidence, Method
+from expmem.model.ids import derive_id, new_id, text_hash
+from expmem.model.turn import Turn
+
+# Any log or file holds a shorter quote by chance. A user's "yes" counts when it is all that they said.
+SHORTEST_QUOTE = 8
+
+_SUPPORT: dict[Method, tuple[str, ...]] = {
+    "user-confirmation": ("user",),
+    "tool-reproduction": ("tool", "file"),
+    "source-check": ("tool", "file"),
+}
+
+
+def check_evidence(scope: Scope, items: Sequence[Evidence], method: Method | None = None) -> list[Evidence]:
+    """The items with ids and times, and with `found_in` set only where we found what they cite."""
+    checked = []
+    for item in items:
+        item = item.changed(id=item.id or new_id(), observed_at=item.observed_at or scope.now, found_in=None)
+        if item.quote and item.path:
+            item = _find_in_file(scope, item, item.path, item.quote)
+        elif item.quote or item.turn_id or item.start_seq is not None:
+            item = _find_in_recall(scope, item, method)
+        checked.append(item)
+    return checked
+
+
+def supporting(items: Sequence[Evidence], method: Method) -> list[str]:
+    """The ids of the items that bear out a verification by this method."""
+    return [item.id for item in items if item.id and item.found_in in _SUPPORT.get(method, ())]
+
+
+def merged(old: Sequence[Evidence], new: Sequence[Evidence]) -> list[Evidence]:
+    known = {item.id for item in old}
+    return [*old, *(item for item in new if item.id not in known)]
+
+
+def with_conversation(scope: Scope, items: Sequence[Evidence]) -> list[Evidence]:
+    """A record written during a conversation links to it."""
+    session = scope.session_id
+    if not session or any(item.session_id == session for item in items):
+        return list(items)
+    link = Evidence(
+        id=derive_id("conversation", session), kind="session-event", session_id=session, observed_at=scope.now
+    )
+    return [*items, link]
+
+
+def fit_for(library: Library, items: Sequence[Evidence]) -> list[Evidence]:
+    """A project's library gets committed, so its evidence holds no dialogue and no path of this machine."""
+    if not library.is_project:
+        return list(items)
+    return [
+        Evidence(id=item.id, kind=item.kind, observed_at=item.observed_at, found_in=item.found_in).changed(
+            session_id=item.session_id,
+            provider=item.provider,
+            sha256=item.sha256,
+            uri=item.uri if item.uri and item.uri.startswith(("http://", "https://")) else None,
+            path=item.path if item.found_in == "file" else None,
+        )
+        for item in items
+    ]
+
+
+def _find_in_file(scope: Scope, item: Evidence, path: str, quote: str) -> Evidence:
+    root = scope.workspace.root if scope.workspace else None
+    data = read_workspace_file(root, path) if root else None
+    if (
+        not root
+        or data is None
+        or not _is_telling(quote)
+        or _squeezed(quote) not in _squeezed(data.decode(errors="replace"))
+    ):
+        return item
+    return item.changed(found_in="file", path=relative_to_workspace(root, path), sha256=text_hash(data))
+
+
+def _find_in_recall(scope: Scope, item: Evidence, method: Method | None) -> Evidence:
+    recall = scope.personal.recall
+    recall.refresh()
+    sources: list[Literal["user", "tool"]] = ["user", "tool"]
+    if method:
+        sources = ["user"] if method == "user-confirmation" else ["tool"]
+    session = item.session_id
+    turn: Turn | None = None
+    if item.turn_id:
+        turn = recall.get(item.turn_id)
+        if not turn or (turn.workspaces and set(turn.workspaces).isdisjoint(scope.keys)):
+            raise InvalidInput(f"evidence: there is no turn {item.turn_id[:80]!r} in this workspace")
+        if item.quote and _squeezed(item.quote) not in _squeezed(turn.text):
+            return item
+    for source in sources:
+        if not turn and item.quote:
+            turn = recall.locate(item.quote, source=source, keys=scope.keys, session_id=session or scope.session_id)
+            if not turn and not session and scope.session_id:
+                turn = recall.locate(item.quote, source=source, keys=scope.keys)
+            if turn and not _is_telling(item.quote) and _squeezed(item.quote) != _squeezed(turn.text):
+                turn = None
+        elif not turn and session and item.start_seq is not None:
+            last = item.start_seq if item.end_seq is None else item.end_seq
+            turn = recall.locate_range(session, item.start_seq, last, source=source, keys=scope.keys)
+    if not turn:
+        return item
+    item = item.changed(found_in=turn.role, session_id=turn.session_id)
+    # The words stay in Recall alone, so that forgetting the conversation forgets them.
+    return item.changed(turn_id=turn.id, quote=None) if recall.get(turn.id) else item
+
+
+def _is_telling(quote: str) -> bool:
+    return len(_squeezed(quote).encode()) >= SHORTEST_QUOTE
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())

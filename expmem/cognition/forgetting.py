@@ -1,0 +1,149 @@
+"""Forgets records: a tombstone first, then every copy of the text. A forgetting that was cut off can be repeated."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from expmem.archive.catalogue import belonging_to, one_of
+from expmem.archive.recovery import recovering
+from expmem.cognition.reading import locate
+from expmem.cognition.scope import Scope
+from expmem.cognition.store import Library
+from expmem.errors import InvalidInput, NotFound
+from expmem.model.record import ReasonCode, Record, RecordFile, Tombstone
+from expmem.model.run import Run
+
+FORGOTTEN = "[forgotten]"
+
+
+@dataclass(frozen=True)
+class Forgetting:
+    """What forgetting one record will do."""
+
+    library: Library
+    id: str
+    record: Record | None  # None once it has its tombstone
+    files: list[Path]
+    cited_by: list[str]  # these stay, and may repeat it in their own words
+
+
+@recovering
+def plan_forgetting(scope: Scope, prefix: str, kind: str | None = None) -> Forgetting:
+    library, record_id = locate(scope, prefix, forgotten=True)
+    archive = library.archive
+    record = archive.view(record_id)
+    if record and kind not in (None, record.kind):
+        raise InvalidInput(f"record {record.short_id} is of the kind {record.kind}, not {kind}")
+    if record and scope.by_tool and record.status != "candidate":
+        raise InvalidInput(
+            f"record {record.short_id} is {record.status}: only the user can forget it, with `expmem forget`"
+        )
+    files = [library.paths.archive / row["path"] for row in archive.catalogue.files_of(record_id)]
+    return Forgetting(library, record_id, record, files, archive.catalogue.linking_to(record_id, "source"))
+
+
+def ids_on_subject(scope: Scope, subject: str, kind: str | None = None) -> list[str]:
+    """This workspace's records on a subject. Global ones count only where there is no workspace."""
+    wanted = [("subject = ?", (subject.strip(),)), one_of("kind", [kind] if kind else None)]
+    ids = [
+        row["id"]
+        for library in scope.libraries()
+        for row in library.archive.catalogue.select(*wanted, belonging_to(scope.keys_in(library)))
+    ]
+    if not ids:
+        raise NotFound(f"no record in this workspace has the subject {subject[:80]!r}")
+    return ids
+
+
+@recovering
+def forget_record(scope: Scope, prefix: str, reason: ReasonCode = "user-request", kind: str | None = None) -> Tombstone:
+    library, record_id = locate(scope, prefix, forgotten=True)
+    with library.archive.writing():
+        plan_forgetting(scope, record_id, kind)  # under the lock: it may have been verified a moment ago
+        (tombstone,) = _bury(scope, library, [record_id], reason)
+    _purge(library)
+    return tombstone
+
+
+@recovering
+def forget_records(scope: Scope, library: Library, ids: Sequence[str], reason: ReasonCode) -> list[Tombstone]:
+    """Many at the price of one, since the indexes are rebuilt once. Ids that have a tombstone are finished off."""
+    tombstones = _bury(scope, library, ids, reason)
+    _purge(library)
+    return tombstones
+
+
+def _bury(scope: Scope, library: Library, ids: Sequence[str], reason: ReasonCode) -> list[Tombstone]:
+    archive = library.archive
+    now = scope.now
+    tombstones = []
+    with archive.writing():
+        for record_id in ids:
+            record = archive.read(record_id)
+            tombstone = archive.tombstone(record_id)
+            if not tombstone:
+                fields = {"id": record_id, "kind": record and record.kind, "deletedAt": now, "reasonCode": reason}
+                tombstone = Tombstone.parse(fields)
+                # What it superseded must not come back with its file gone.
+                replaced = (archive.read(target) for target in (record.supersedes if record else ()))
+                archive.save(
+                    [old.revised(now, status="superseded") for old in replaced if old and old.status != "superseded"]
+                )
+                archive.bury(tombstone)
+            tombstones.append(tombstone)
+        _clear_questions(library, set(ids))
+        for record_id in ids:
+            archive.remove_files(record_id)
+        archive.remove_debris()
+    return tombstones
+
+
+def _purge(library: Library) -> None:
+    library.index.purge()
+    library.archive.catalogue.database.scrub()
+
+
+def _clear_questions(library: Library, ids: Collection[str]) -> None:
+    """A question that found the record was asked about its text, so the question goes too, wherever it is kept."""
+    archive = library.archive
+    asking = {insight for record_id in ids for insight in archive.catalogue.linking_to(record_id, "source")}
+    runs = []
+    for run in library.runs.all():
+        tainted = {
+            question.id
+            for question in run.questions
+            if run.insight_id(question.id) in ids or any(found in ids for found in question.retrieved_memory_ids)
+        }
+        asking.update(run.insight_id(question_id) for question_id in tainted)
+        if (cleared := _without(run, ids, tainted)) != run:
+            runs.append(cleared)
+    insights: list[RecordFile] = []
+    for insight in map(archive.read, asking):
+        if insight and insight.reflection and insight.reflection.question != FORGOTTEN:
+            insights.append(insight.changed(reflection=insight.reflection.changed(question=FORGOTTEN)))
+    archive.save(insights)  # before the runs, which say where to look if this is repeated
+    for run in runs:
+        library.runs.save(run)
+
+
+def _without(run: Run, ids: Collection[str], tainted: set[str]) -> Run:
+    def kept(record_ids: list[str]) -> list[str]:
+        return [record_id for record_id in record_ids if record_id not in ids]
+
+    # dsh-expmem gave its insights random ids, so any question of the run may be a forgotten one's.
+    unplaced = set(run.insight_memory_ids).intersection(ids) - {
+        run.insight_id(question.id) for question in run.questions
+    }
+    sources = [source for source in run.source_memories if source.memory_id not in ids]
+    return run.changed(
+        source_memories=sources,
+        total_importance=sum(source.importance for source in sources),
+        insight_memory_ids=kept(run.insight_memory_ids),
+        consumed_source_memory_ids=kept(run.consumed_source_memory_ids),
+        questions=[
+            question.changed(text=FORGOTTEN, retrieved_memory_ids=kept(question.retrieved_memory_ids))
+            if unplaced or question.id in tainted
+            else question
+            for question in run.questions
+        ],
+    )

@@ -1,0 +1,63 @@
+"""What a session starts with: pinned records, the strongest habits, and where work stopped."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from expmem.archive.catalogue import Condition, one_of, unexpired, visible_from
+from expmem.cognition.reading import is_outranked, present
+from expmem.cognition.scope import Scope
+from expmem.cognition.store import Library
+from expmem.model.search import Hit
+
+_PINNED, _HABITS = 50, 5
+_WEAKEST_HABIT = 5  # importance
+
+
+class Section(NamedTuple):
+    heading: str
+    hits: list[Hit]
+    item_chars: int
+
+
+def pack_sections(scope: Scope, libraries: Sequence[Library], *, resuming: bool) -> list[Section]:
+    """In the order in which they get room."""
+    habits: Condition = (
+        "kind = 'habit' AND NOT pinned AND (importance >= ? OR status = 'verified')",
+        (_WEAKEST_HABIT,),
+    )
+    return [
+        Section("Pinned:", _strongest(scope, libraries, ("pinned", ()), _PINNED), 400),
+        Section("The last conversation here ended with:", _last_exchange(scope) if resuming else [], 280),
+        Section("The user's habits:", _strongest(scope, libraries, habits, _HABITS), 260),
+    ]
+
+
+def _strongest(scope: Scope, libraries: Sequence[Library], wanted: Condition, most: int) -> list[Hit]:
+    standing = [visible_from(scope.keys), one_of("status", ("candidate", "verified")), unexpired(scope.now.timestamp())]
+    # Before the limit, or a host's own memory files would crowd out all others.
+    givable: Condition = ("NOT retracted AND (provider IS NULL OR provider != ?)", (scope.host or "",))
+    hits = []
+    for library in libraries:
+        order = "status = 'verified' DESC, importance DESC, updated DESC"
+        for record in library.archive.views(
+            library.archive.catalogue.select(wanted, givable, *standing, order=order, limit=most)
+        ):
+            if not is_outranked(scope, library, record, scope.keys):
+                strength = record.importance + 10 * (record.status == "verified")
+                hits.append(
+                    Hit(id=record.id, text=record.content, score=strength, record=present(scope, library, record))
+                )
+    return sorted(hits, key=lambda hit: -hit.score)[:most]
+
+
+def _last_exchange(scope: Scope) -> list[Hit]:
+    if not scope.workspace or not scope.settings.inject.turns:
+        return []
+    recall = scope.personal.recall
+    recall.refresh()
+    for conversation in recall.conversations(scope.keys, limit=10):
+        if conversation.session_id != scope.session_id and conversation.workspaces and conversation.user_turns:
+            last = {turn.role: turn for turn in recall.turns(conversation.session_id)}
+            turns = sorted((last[role] for role in ("user", "assistant") if role in last), key=lambda turn: turn.at)
+            return [Hit(id=turn.id, text=turn.text, score=0, turn=turn) for turn in turns]
+    return []

@@ -1,0 +1,166 @@
+"""Finding records by id, key or filter, and showing them as they stand here and now."""
+
+import sqlite3
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from expmem.archive.anchors import stale_paths
+from expmem.archive.catalogue import CURRENT, Condition, belonging_to, one_of, unexpired, visible_from
+from expmem.archive.layout import SCRATCH
+from expmem.archive.recovery import recovering
+from expmem.cognition.requests import Listing
+from expmem.cognition.scope import Place, Scope
+from expmem.cognition.store import Library
+from expmem.errors import InvalidInput, NotFound, StoreError
+from expmem.model.record import Record
+
+UNTRUSTED = "from this project's own library, which you have not trusted"
+SHORTEST_PREFIX = 4
+
+
+def locate(scope: Scope, prefix: str, *, forgotten: bool = False) -> tuple[Library, str]:
+    """The library and whole id of the one record whose id starts so."""
+    if not isinstance(prefix, str) or not prefix.strip() or not prefix.isprintable():
+        raise InvalidInput("id: give a record's id, or its start")
+    prefix = prefix.strip()
+    libraries = scope.libraries()
+    found = {record_id: library for library in reversed(libraries) for record_id in _matches(library, prefix)}
+    if prefix in found:
+        return found[prefix], prefix
+    if len(found) > 1:
+        raise InvalidInput(f"{prefix} is the start of several ids: give more of it")
+    for record_id, library in found.items():
+        return library, record_id
+    for library in libraries:
+        catalogue = library.archive.catalogue
+        if len(prefix) >= SHORTEST_PREFIX and len(gone := catalogue.forgotten_starting_with(prefix)) == 1:
+            if forgotten:
+                return library, gone[0]
+            raise NotFound(f"record {prefix} has been forgotten")
+        for broken in catalogue.files_starting_with(prefix):
+            raise InvalidInput(f"{library.paths.archive / broken['path']}: {broken['message']}")
+    raise NotFound(f"no record {prefix[:80]!r}")
+
+
+def _matches(library: Library, prefix: str) -> list[str]:
+    catalogue = library.archive.catalogue
+    return catalogue.starting_with(prefix) or catalogue.starting_with(prefix.lower())
+
+
+@recovering
+def get_record(scope: Scope, prefix: str) -> Record:
+    return view(scope, *locate(scope, prefix))
+
+
+@recovering
+def fetch_record(scope: Scope, prefix: str) -> Record:
+    """As `get_record`, for a caller that will use it: its heat rises."""
+    library, record_id = locate(scope, prefix)
+    with suppress(StoreError):  # a count is not worth failing a read for
+        library.usage.warm([record_id], scope.now.timestamp())
+    return view(scope, library, record_id)
+
+
+def view(scope: Scope, library: Library, record_id: str) -> Record:
+    record = library.archive.view(record_id)
+    if not record and library.archive.read(record_id):  # reading looks for a file that has just been moved
+        record = library.archive.view(record_id)
+    if record:
+        return present(scope, library, record)
+    raise NotFound(f"no record {record_id}: its file has just been removed or broken")
+
+
+def present(scope: Scope, library: Library, record: Record) -> Record:
+    """Add what only this machine and this checkout can say about a record."""
+    root = scope.workspace.root if scope.workspace else None
+    if record.anchors and root and (library.is_project or not set(record.workspaces).isdisjoint(scope.keys)):
+        record.stale = stale_paths(root, record.anchors)
+    if library.is_project:
+        if record.verification and not scope.store.bindings.was_verified_here(record.id, record.claim_sha256):
+            record.verification.unchecked = True
+        if not scope.trusts(library):
+            record.warnings.append(UNTRUSTED)
+    return record
+
+
+def is_visible(record: Record, keys: Sequence[str] | None) -> bool:
+    return keys is None or not record.workspaces or not set(record.workspaces).isdisjoint(keys)
+
+
+def record_filters(asked: Listing, keys: Sequence[str] | None) -> list[Condition]:
+    conditions = [visible_from(keys), one_of("kind", asked.kinds), one_of("status", asked.statuses)]
+    conditions += [("EXISTS (SELECT 1 FROM json_each(tags) WHERE value = ?)", (tag,)) for tag in asked.tags]
+    if asked.scope:
+        conditions.append(("instr(scope, ?) = 1", (asked.scope,)))
+    if asked.subject:
+        conditions.append(("subject = ?", (asked.subject,)))
+    return conditions
+
+
+def list_matching(scope: Scope, asked: Listing, workspace: Place | None = None) -> list[Record]:
+    return list_records(scope, record_filters(asked, scope.keys_for(workspace)), asked.limit)
+
+
+@recovering
+def list_records(scope: Scope, conditions: Sequence[Condition], limit: int | None = None) -> list[Record]:
+    """Newest first, expired and superseded ones too."""
+    records = [
+        present(scope, library, record)
+        for library in scope.libraries()
+        for record in library.archive.views(library.archive.catalogue.select(*conditions, limit=limit or -1))
+    ]
+    return sorted(records, key=lambda record: record.created_at, reverse=True)[:limit]
+
+
+@recovering
+def warnings_of(scope: Scope) -> list[str]:
+    """Every file that cannot be used as it is, with the line or field at fault."""
+    libraries = scope.libraries()
+    warnings = [str(problem) for library in libraries for problem in library.archive.problems()]
+    if (
+        libraries[0].paths.root != scope.store.home
+        and libraries[0].name != SCRATCH
+        and not libraries[0].paths.root.exists()
+    ):
+        warnings.append(f"there is no library {libraries[0].name!r} yet")
+    return warnings
+
+
+@dataclass(frozen=True)
+class Value:
+    """A key's current value, and all that it has had, newest first."""
+
+    current: Record | None
+    history: list[Record]
+
+
+def look_up(scope: Scope, key: str) -> Value:
+    history = list_records(scope, [("key = ?", (key.strip(),)), visible_from(scope.keys)])
+    if not history:
+        raise NotFound(f"no value for the key {key[:80]!r}")
+    standing = [record for record in history if record.status != "superseded" and not record.is_expired(scope.now)]
+    # The workspace's value hides the global one, and a verified value stands against its challengers.
+    current = min(standing, key=lambda record: (_is_global(record), record.status != "verified"), default=None)
+    return Value(current, history)
+
+
+def _is_global(record: Record) -> bool:
+    return not record.workspaces and record.library != "project"
+
+
+def key_holders(library: Library, key: str, workspaces: Sequence[str], now: float | None = None) -> list[sqlite3.Row]:
+    """The records of one workspace that give the key a value."""
+    conditions = [("key = ?", (key,)), CURRENT, belonging_to(workspaces), *([unexpired(now)] if now else [])]
+    return library.archive.catalogue.select(*conditions)
+
+
+def is_outranked(scope: Scope, library: Library, record: Record, keys: Sequence[str] | None) -> bool:
+    """Whether another record is the current value of this record's key."""
+    if not record.key:
+        return False
+    now = scope.now.timestamp()
+    if not record.workspaces and keys and key_holders(library, record.key, keys, now):
+        return True
+    rivals = key_holders(library, record.key, record.workspaces, now)
+    return record.status != "verified" and any(row["status"] == "verified" for row in rivals)

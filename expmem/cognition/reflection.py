@@ -1,0 +1,218 @@
+"""The steps of a reflection run. Each can be repeated, raced or cut off."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field
+
+from expmem.archive.recovery import recovering
+from expmem.cognition import runs
+from expmem.cognition.evidence import with_conversation
+from expmem.cognition.inquiry import Inquiry, inquire
+from expmem.cognition.provenance import Source, source_tree
+from expmem.cognition.reading import view
+from expmem.cognition.requests import Labels, Text, Title
+from expmem.cognition.scope import Scope
+from expmem.cognition.themes import Theme, find_themes
+from expmem.errors import InvalidInput
+from expmem.model.base import Request
+from expmem.model.record import Importance, Record, RecordFile, title_of
+from expmem.model.record import Reflection as Provenance
+from expmem.model.redaction import redact, redact_json, redaction_warnings
+from expmem.model.run import Question, Run
+
+QUESTION_CHARS = 300
+_SHORTEST_CITATION = 6
+
+
+class Insight(Request):
+    question_id: str
+    content: Text
+    title: Title | None = None
+    importance: Importance = 5
+    source_memory_ids: Labels = Field(min_length=1)
+    tags: Labels = Field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    run: Run
+    questions: list[Inquiry]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Committed:
+    run: Run
+    insights: list[Record]
+
+
+class Reflection:
+    """Turns what has happened into insights. The caller does the thinking; this finds the evidence and checks it."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    @recovering
+    def start(self) -> Run:
+        """Open a run over what has not been reflected on, or return the open one."""
+        return runs.start(self._scope, "request", runs.own_turns(self._scope, in_context=False))
+
+    def runs(self) -> list[Run]:
+        """This workspace's runs, oldest first."""
+        return runs.runs_here(self._scope)
+
+    def get(self, run_id: str) -> Run:
+        return self._scope.personal.runs.get(run_id)
+
+    def themes(self, run_id: str) -> list[Theme]:
+        """The run's sources in groups, as starting points for questions."""
+        return find_themes(self._scope, self.get(run_id))
+
+    @recovering
+    def prepare(self, run_id: str, questions: Sequence[str]) -> Prepared:
+        """Retrieve evidence for each question. Preparing again replaces the questions."""
+        scope, library = self._scope, self._scope.personal
+        run = _still_open(self.get(run_id))
+        texts, redacted = _checked_questions(questions, scope.settings.reflection.max_insights)
+        inquiries = inquire(scope, run, texts)
+        with library.archive.writing():
+            run = _still_open(self.get(run.id))
+            catalogue = library.archive.catalogue
+            if any(catalogue.is_forgotten(hit.id) for inquiry in inquiries for hit in inquiry.hits):
+                inquiries = inquire(scope, run, texts)
+            asked = {inquiry.id: inquiry.as_question() for inquiry in inquiries}
+            # A commit that was cut off has answered these already.
+            answered = [old for old in run.questions if old.id not in asked and catalogue.row(run.insight_id(old.id))]
+            changed = run.changed(status="prepared", questions=[*asked.values(), *answered])
+            run = run if changed == run else library.runs.save(changed.changed(updated_at=scope.now))
+        return Prepared(run, inquiries, redaction_warnings(redacted))
+
+    @recovering
+    def commit(self, run_id: str, insights: Sequence[Mapping[str, Any]] = ()) -> Committed:
+        """Save the insights as candidates and complete the run. A completed run returns what it has.
+
+        Each has `question_id`, `content` and `source_memory_ids`, and may have `title`, `importance` and `tags`.
+        """
+        scope, library = self._scope, self._scope.personal
+        archive = library.archive
+        warnings: dict[str, list[str]] = {}
+        with archive.writing():
+            run = self.get(run_id)
+            if run.status != "completed":
+                if _still_open(run).status == "pending" and insights:
+                    raise InvalidInput(
+                        "prepare the run first: an insight must cite what was retrieved for its question"
+                    )
+                records = []
+                for insight in insights:
+                    clean, kinds = redact_json(dict(insight) if isinstance(insight, Mapping) else insight)
+                    records.append(self._record(run, Insight.parse(clean)))
+                    warnings[records[-1].id] = redaction_warnings(kinds)
+                if len(warnings) < len(records):
+                    raise InvalidInput("insights: give at most one for each question")
+                # The run comes last: after a crash it is still prepared, and the same ids are written again.
+                archive.save(records)
+                ids = [run.insight_id(question.id) for question in run.questions]
+                run = library.runs.save(
+                    run.changed(
+                        status="completed",
+                        insight_memory_ids=[record_id for record_id in ids if archive.catalogue.row(record_id)],
+                        consumed_source_memory_ids=[source.memory_id for source in run.source_memories],
+                        updated_at=scope.now,
+                        completed_at=scope.now,
+                    )
+                )
+                library.usage.warm({cited for record in records for cited in record.source_ids}, scope.now.timestamp())
+        saved = [
+            view(scope, library, record_id) for record_id in run.insight_memory_ids if archive.catalogue.row(record_id)
+        ]
+        for record in saved:
+            record.warnings += warnings.get(record.id, [])
+        if scope.session_id and warnings:
+            scope.store.sessions.note_seen(scope.session_id, "saved", list(warnings), scope.now.timestamp())
+        return Committed(run, saved)
+
+    def cancel(self, run_id: str) -> Run:
+        library = self._scope.personal
+        with library.archive.writing():
+            run = self.get(run_id)
+            if run.status == "cancelled":
+                return run
+            return library.runs.save(_still_open(run).changed(status="cancelled", updated_at=self._scope.now))
+
+    def sources(self, record_id: str) -> Source:
+        """A record, the records and turns that it was drawn from, and theirs."""
+        return source_tree(self._scope, record_id)
+
+    def _record(self, run: Run, insight: Insight) -> RecordFile:
+        scope, library = self._scope, self._scope.personal
+        questions = {question.id: question for question in run.questions}
+        question = questions[_one_of(insight.question_id, list(questions), "is no question of this run")]
+        record_id = run.insight_id(question.id)
+        memories, turns = self._citations(question, record_id, insight.source_memory_ids)
+        fields: dict[str, Any] = {
+            "title": insight.title or title_of(insight.content),
+            "content": insight.content,
+            "importance": insight.importance,
+            "tags": sorted(insight.tags),
+            "reflection": Provenance(
+                question=question.text,
+                source_memory_ids=memories,
+                source_turn_ids=turns,
+                run_id=run.id,
+                question_id=question.id,
+            ),
+        }
+        if earlier := library.archive.read(record_id):
+            return earlier.revised(scope.now, **fields)
+        return RecordFile(
+            id=record_id,
+            kind="insight",
+            workspaces=run.workspaces,
+            authored_by=scope.actor,
+            evidence=with_conversation(scope, []),
+            created_at=scope.now,
+            updated_at=scope.now,
+            **fields,
+        )
+
+    def _citations(self, question: Question, record_id: str, cited: list[str]) -> tuple[list[str], list[str]]:
+        library = self._scope.personal
+        retrieved = [*question.retrieved_memory_ids, *question.retrieved_turn_ids]
+        ids = {_one_of(prefix, retrieved, "was not retrieved for this question") for prefix in cited}
+        memories, turns = (
+            sorted(ids.intersection(question.retrieved_memory_ids)),
+            sorted(ids - {*question.retrieved_memory_ids}),
+        )
+        for source in ids:
+            if not (library.archive.catalogue.row(source) if source in memories else library.recall.get(source)):
+                raise InvalidInput(f"the source {source[:8]} is gone: prepare the run again")
+            if library.archive.catalogue.reaches(source, record_id, "source"):
+                raise InvalidInput(f"the source {source[:8]} is drawn from this very insight")
+        return memories, turns
+
+
+def _still_open(run: Run) -> Run:
+    if not run.is_open:
+        raise InvalidInput(f"run {run.id[:8]} is {run.status}: start another")
+    return run
+
+
+def _one_of(prefix: str, ids: list[str], fault: str) -> str:
+    found = {
+        whole for whole in ids if whole == prefix or (len(prefix) >= _SHORTEST_CITATION and whole.startswith(prefix))
+    }
+    if len(found) != 1:
+        raise InvalidInput(f"{prefix[:80]!r} {fault}")
+    return found.pop()
+
+
+def _checked_questions(questions: Sequence[str], most: int) -> tuple[list[str], list[str]]:
+    if isinstance(questions, str) or not all(isinstance(text, str) and text.strip() for text in questions):
+        raise InvalidInput("questions: give a list of texts, none of them blank")
+    if not 1 <= len(questions) <= most or any(len(text) > QUESTION_CHARS for text in questions):
+        raise InvalidInput(f"questions: give 1 to {most}, of at most {QUESTION_CHARS} characters each")
+    cleaned = [redact(" ".join(text.split())) for text in questions]
+    return list(dict.fromkeys(text for text, _ in cleaned)), [kind for _, kinds in cleaned for kind in kinds]

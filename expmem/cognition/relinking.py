@@ -1,0 +1,53 @@
+"""Gives the records of a workspace that is gone to one that is here."""
+
+import os
+from collections import Counter
+
+import orjson
+
+from expmem.archive.catalogue import belonging_to
+from expmem.cognition.scope import Scope
+from expmem.errors import InvalidInput, NotFound
+
+
+def unreachable_workspaces(scope: Scope) -> dict[str, int]:
+    """The keys that no known folder of this machine answers to, with the number of their records."""
+    workspaces = scope.store.workspaces
+    answered = {key for workspace in workspaces.known() for key in workspace.keys}.union(scope.keys)
+    archive = scope.personal.archive
+    archive.refresh()
+    counts: Counter[str] = Counter()
+    for listed, count in archive.catalogue.database.query(
+        "SELECT workspaces, count(*) FROM records WHERE live GROUP BY 1"
+    ):
+        keys = orjson.loads(listed)
+        if not any(key in answered or (key.startswith("path:") and os.path.isdir(key[5:])) for key in keys):
+            counts.update(dict.fromkeys(keys, count))
+    return dict(counts.most_common())
+
+
+def relink(scope: Scope, old: str, *, dry_run: bool = False) -> list[str]:
+    """Move the records, runs and conversations of `old`, a key or a former folder, to the scope's workspace."""
+    if not scope.workspace:
+        raise InvalidInput("relink needs the workspace that takes the records")
+    library, new = scope.personal, scope.workspace.key
+    archive = library.archive
+    old_keys = {old, *scope.store.workspaces.resolve(old).keys} - {new}
+
+    def moved(keys: list[str]) -> list[str]:
+        return list(dict.fromkeys(new if key in old_keys else key for key in keys))
+
+    with archive.writing():
+        ids = [row["id"] for row in archive.catalogue.select(belonging_to(list(old_keys)))] if old_keys else []
+        conversations = 0
+        if not dry_run:
+            for run in library.runs.all():
+                if old_keys.intersection(run.workspaces):
+                    library.runs.save(run.changed(workspaces=moved(run.workspaces)))
+            records = filter(None, map(archive.read, ids))
+            archive.save([record.changed(workspaces=moved(record.workspaces)) for record in records])
+    if not dry_run:
+        conversations = sum(library.recall.relink(key, new) for key in old_keys)
+    if not ids and not conversations:
+        raise NotFound(f"no record belongs to {old}: `expmem relink` lists the workspaces that are gone")
+    return ids

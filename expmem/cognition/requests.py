@@ -1,0 +1,115 @@
+"""What a caller may say about a record, checked and without credentials."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from expmem import limits
+from expmem.archive.documents import check_nesting
+from expmem.errors import InvalidInput
+from expmem.model.base import Request, Time
+from expmem.model.evidence import Actor, Evidence
+from expmem.model.record import Content, Importance, Kind, Reflection, Status
+from expmem.model.redaction import redact_json, redaction_warnings
+
+
+def _tidy(text: str) -> str:
+    return text.replace("\r\n", "\n").strip().strip("\ufeff")
+
+
+def _tidy_each(labels: list[str]) -> list[str]:
+    return list(dict.fromkeys(label for label in labels if label))
+
+
+def _not_our_injection(text: str) -> str:
+    if text.startswith('<expmem kind="') and text.endswith("</expmem>"):
+        raise ValueError("this text came from expmem, which already has it")
+    return text
+
+
+def _as_text(path: object) -> object:
+    return path.__fspath__() if hasattr(path, "__fspath__") else path
+
+
+def _encodable(text: object) -> object:
+    """A prompt cut in the middle of an emoji must not fail the turn."""
+    return text.encode(errors="replace").decode() if isinstance(text, str) else text
+
+
+Text = Annotated[Content, AfterValidator(_tidy), AfterValidator(_not_our_injection)]
+Title = Annotated[str, Field(max_length=limits.TITLE_CHARS), AfterValidator(lambda text: " ".join(text.split()))]
+Label = Annotated[str, Field(max_length=limits.LABEL_CHARS), AfterValidator(_tidy)]
+Labels = Annotated[list[Label], Field(max_length=limits.LIST_ITEMS), AfterValidator(_tidy_each)]
+Paths = Annotated[list[Annotated[str, BeforeValidator(_as_text)]], Field(max_length=limits.LIST_ITEMS)]
+Days = Annotated[float, Field(ge=0, le=36_500)]
+
+
+class Change(Request):
+    """Fields to change. One that is left out stays; an empty one is cleared."""
+
+    content: Text | None = None
+    title: Title | None = None
+    importance: Importance | None = None
+    tags: Labels | None = None
+    key: Label | None = None
+    subject: Label | None = None
+    scope: Label | None = None
+    paths: Paths | None = None
+    ttl_days: Days | None = None  # 0 is for good
+    pinned: bool | None = None
+    claimed_at: Time | None = None
+    evidence: Annotated[list[Evidence], Field(max_length=limits.LIST_ITEMS)] | None = None
+    evidence_text: str | None = Field(None, max_length=limits.CONTENT_CHARS)
+    reflection: Reflection | None = None
+
+    @classmethod
+    def cleaned(cls, fields: object) -> tuple[Self, list[str]]:
+        """The request, and a warning for each kind of credential that was taken out of it.
+
+        That comes first, so that no title, file name or hash is made from a secret.
+        """
+        if not isinstance(fields, Mapping):
+            raise InvalidInput('a record is given as a dict, such as {"content": "..."}')
+        fields = dict(fields)
+        check_nesting(fields)
+        asked = cls.parse(fields)
+        clean, kinds = redact_json(fields)
+        return (cls.parse(clean) if kinds else asked), redaction_warnings(kinds)
+
+    def plain_fields(self, now: datetime) -> dict[str, Any]:
+        """The given fields that a record takes as they are."""
+        names = ("content", "title", "importance", "tags", "pinned", "claimed_at", "evidence_text")
+        fields = {name: value for name in names if (value := getattr(self, name)) is not None}
+        fields |= {
+            name: value or None for name in ("key", "subject", "scope") if (value := getattr(self, name)) is not None
+        }
+        if self.ttl_days is not None:
+            fields["expires_at"] = now + timedelta(days=self.ttl_days) if self.ttl_days else None
+        return fields
+
+
+class NewRecord(Change):
+    content: Text
+    kind: Kind = "experience"
+    created_at: Time | None = None
+    authored_by: Actor | None = None
+    supersedes: Labels = Field(default_factory=list)
+    consolidates: Labels = Field(default_factory=list)
+
+
+class Listing(Request):
+    kinds: list[Kind] | None = None
+    statuses: list[Status] | None = None
+    tags: Labels = Field(default_factory=list)
+    subject: Label | None = None
+    scope: Label | None = None
+    limit: int | None = Field(None, ge=1, le=2**31)
+
+
+class ContextRequest(Request):
+    session_id: str = Field(min_length=1, max_length=limits.LABEL_CHARS)
+    prompt: Annotated[str, BeforeValidator(_encodable)] = ""
+    used_tokens: int | None = Field(None, ge=0)
+    limit_tokens: int | None = Field(None, ge=0)

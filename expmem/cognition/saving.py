@@ -1,0 +1,196 @@
+"""Saves new claims. A repeated one, or a new text for a known subject, goes to the record that is already there."""
+
+import sqlite3
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from expmem.archive.anchors import make_anchor
+from expmem.archive.catalogue import CURRENT, belonging_to
+from expmem.archive.recovery import recovering
+from expmem.cognition import links, runs
+from expmem.cognition.editing import checked_reflection, renewed_anchors
+from expmem.cognition.evidence import check_evidence, fit_for, merged, with_conversation
+from expmem.cognition.reading import view
+from expmem.cognition.requests import NewRecord
+from expmem.cognition.scope import Scope
+from expmem.errors import InvalidInput
+from expmem.model.evidence import Actor
+from expmem.model.ids import new_id
+from expmem.model.record import Record, RecordFile, fingerprint, title_of
+
+_BATCH = 500  # records per turn at the lock, so that other processes get theirs
+
+
+@dataclass
+class _Claim:
+    asked: NewRecord
+    record: RecordFile
+    warnings: list[str]
+    outcome: Literal["created", "updated", "existing"] = "created"
+    cited: list[str] = field(default_factory=list)
+
+
+@recovering
+def add_records(scope: Scope, drafts: Sequence[Mapping[str, Any]]) -> list[Record]:
+    """All are checked before the first is saved."""
+    saver = _Saver(scope)
+    claims = []
+    for position, draft in enumerate(drafts, 1):
+        try:
+            claims.append(saver.claim(draft))
+        except InvalidInput as error:
+            raise InvalidInput(f"record {position}: {error}" if len(drafts) > 1 else str(error)) from None
+    for start in range(0, len(claims), _BATCH):
+        saver.save(claims[start : start + _BATCH])
+    library = saver.library
+    used = [claim.record.id for claim in claims if claim.outcome != "created"]
+    if used := used + [source for claim in claims for source in claim.cited]:
+        library.usage.warm(used, scope.now.timestamp())
+    records = [view(scope, library, claim.record.id) for claim in claims]
+    for record, claim in zip(records, claims, strict=True):
+        record.outcome = claim.outcome
+        record.warnings += claim.warnings
+    if scope.session_id:
+        scope.store.sessions.note_seen(
+            scope.session_id, "saved", [record.id for record in records], scope.now.timestamp()
+        )
+    runs.open_if_due(scope)
+    return records
+
+
+class _Saver:
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.library = scope.library
+        self.archive = self.library.archive
+        self.keys = scope.keys_in(self.library)
+        self.waiting: dict[str, list[RecordFile]] = {}  # by fingerprint: new, and not written yet
+
+    def claim(self, draft: Mapping[str, Any]) -> _Claim:
+        scope = self.scope
+        asked, warnings = NewRecord.cleaned(draft)
+        now = scope.now
+        evidence = with_conversation(scope, check_evidence(scope, asked.evidence or []))
+        root = scope.workspace.root if scope.workspace else None
+        fields = asked.plain_fields(now) | {
+            "id": new_id(),
+            "kind": asked.kind,
+            "title": asked.title or asked.subject or title_of(asked.content),
+            "workspaces": list(self.keys[:1]),
+            "anchors": [make_anchor(root, path) for path in dict.fromkeys(asked.paths or ())],
+            "evidence": fit_for(self.library, evidence),
+            "authored_by": self._author(asked, any(item.found_in == "user" for item in evidence), warnings),
+            "created_at": asked.created_at or now,
+            "updated_at": asked.created_at or now,
+        }
+        return _Claim(asked, RecordFile.parse(fields), warnings)
+
+    def save(self, claims: list[_Claim]) -> None:
+        with self.archive.writing():
+            for claim in claims:
+                asked = claim.asked
+                if asked.key or asked.subject or asked.supersedes or asked.consolidates or asked.reflection:
+                    self._write_waiting()
+                    self.archive.save(self._linked(claim))
+                elif known := self._same_claim(claim):
+                    self.archive.save(self._repeated(claim, known))
+                else:
+                    self.waiting.setdefault(fingerprint(asked.content), []).append(claim.record)
+            self._write_waiting()
+
+    def _write_waiting(self) -> None:
+        if self.waiting:
+            self.archive.save([record for records in self.waiting.values() for record in records])
+            self.waiting = {}
+
+    def _author(self, asked: NewRecord, quotes_the_user: bool, warnings: list[str]) -> Actor:
+        if self.scope.by_tool and asked.authored_by and asked.authored_by.kind == "user" and not quotes_the_user:
+            warnings.append("saved as the agent's claim: no evidence cites a turn that the user wrote")
+            return self.scope.actor
+        return asked.authored_by or self.scope.actor
+
+    def _rows(self, column: str, value: str, kind: str) -> list[sqlite3.Row]:
+        same = (f"{column} = ? AND kind = ?", (value, kind))
+        return self.archive.catalogue.select(same, CURRENT, belonging_to(self.keys), order="n")
+
+    def _same_claim(self, claim: _Claim) -> RecordFile | None:
+        asked, mark = claim.asked, fingerprint(claim.asked.content)
+        if mark in self.waiting:
+            self._write_waiting()
+        for row in self._rows("fingerprint", mark, asked.kind):
+            known = self.archive.read(row["id"])
+            if not known or fingerprint(known.content) != mark or asked.claimed_at not in (None, known.claimed_at):
+                continue
+            # A title can be part of the claim: "Admin port" and "Debug port" may both say "8080".
+            named_alike = (
+                asked.key or asked.subject or not (asked.title and known.has_own_title) or asked.title == known.title
+            )
+            if named_alike and all(
+                not getattr(asked, name) or getattr(asked, name) == getattr(known, name)
+                for name in ("key", "subject", "scope")
+            ):
+                return known
+        return None
+
+    def _repeated(self, claim: _Claim, known: RecordFile) -> list[RecordFile]:
+        """Saying it again confirms its anchors and its life, and adds what the first saying lacked."""
+        new, now = claim.record, self.scope.now
+        anchors = {anchor.path: anchor for anchor in (*renewed_anchors(self.scope, self.library, known), *new.anchors)}
+        renews = claim.asked.ttl_days is not None or known.is_expired(now)
+        after = known.changed(
+            tags=list(dict.fromkeys([*known.tags, *new.tags])),
+            pinned=known.pinned or new.pinned,
+            anchors=list(anchors.values()),
+            expires_at=new.expires_at if renews else known.expires_at,
+            retracted_at=None,
+            evidence=merged(known.evidence, new.evidence) if claim.asked.evidence else known.evidence,
+        )
+        claim.record, claim.outcome = after, "existing"
+        return [] if after == known else [after.revised(now)]
+
+    def _linked(self, claim: _Claim) -> list[RecordFile]:
+        scope, library, asked = self.scope, self.library, claim.asked
+        targets: list[str] = []
+        if known := self._same_claim(claim):
+            changed = self._repeated(claim, known)
+            if not asked.supersedes and not asked.consolidates:
+                return changed
+        elif asked.subject and (known := self._same_subject(asked)):
+            if scope.by_tool and links.is_vouched_for(known):
+                targets.append(known.id)
+            else:
+                self._rewrite(claim, known)
+        record = claim.record
+        if asked.consolidates:
+            sources = links.linked_ids(scope, library, record.id, asked.consolidates, "source")
+            if len(sources) < 2:
+                raise InvalidInput("consolidates: name two or more records")
+            record = record.changed(consolidates=sources)
+        if asked.reflection:
+            record = record.changed(reflection=checked_reflection(scope, library, record, asked.reflection))
+        targets += links.linked_ids(scope, library, record.id, asked.supersedes, "supersedes")
+        records, warnings = links.take_over(scope, library, record, targets + links.same_key(scope, library, record))
+        claim.warnings += warnings
+        claim.cited = record.source_ids
+        return records
+
+    def _same_subject(self, asked: NewRecord) -> RecordFile | None:
+        rows = [
+            row
+            for row in self._rows("subject", asked.subject or "", asked.kind)
+            if row["scope"] == (asked.scope or None)
+        ]
+        # Where a challenger stands beside a verified record, a tool's next text goes to the challenger.
+        return self.archive.read(rows[-1 if self.scope.by_tool else 0]["id"]) if rows else None
+
+    def _rewrite(self, claim: _Claim, known: RecordFile) -> None:
+        new, now = claim.record, self.scope.now
+        fields = claim.asked.plain_fields(now) | {
+            "title": claim.asked.title or known.title,
+            "anchors": new.anchors or renewed_anchors(self.scope, self.library, known),
+            "evidence": merged(known.evidence, new.evidence),
+        }
+        if known.is_expired(now):
+            fields["expires_at"] = new.expires_at
+        claim.record, claim.outcome = known.revised(now, **fields), "updated"

@@ -1,0 +1,101 @@
+"""Where a call stands: its store, workspace, library and conversation, and who makes it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from expmem.archive.layout import DEFAULT, PROJECT, SCRATCH, find_project
+from expmem.archive.workspace import Workspace
+from expmem.cognition.store import Library, Store
+from expmem.errors import InvalidInput, NotFound
+from expmem.model.evidence import Actor
+from expmem.settings import Settings
+
+ALL_WORKSPACES = "*"
+Place = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Scope:
+    store: Store
+    workspace: Workspace | None = None  # None is global
+    library_name: str | None = None  # None follows the bindings
+    session_id: str | None = None
+    host: str | None = None
+    by_tool: bool = False  # an agent's tool call, which may do less than a person
+
+    def at(self, *, workspace: Place | Workspace | None = None, **others: Any) -> Scope:
+        """The same scope, but for what is named. The workspace may be a folder or a key."""
+        if workspace is not None:
+            resolved = workspace if isinstance(workspace, Workspace) else self.store.workspaces.resolve(workspace)
+            others["workspace"] = resolved
+        return replace(self, **others)
+
+    @property
+    def settings(self) -> Settings:
+        return self.store.settings
+
+    @property
+    def now(self) -> datetime:
+        return self.store.clock()
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return self.workspace.keys if self.workspace else ()
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(kind="agent", id=self.host) if self.by_tool else Actor(kind="user")
+
+    @property
+    def chosen_name(self) -> str:
+        bound = self.library_name or self.store.bindings.library_for(self.session_id, self.keys)
+        return bound or self.settings.library or DEFAULT
+
+    @property
+    def library(self) -> Library:
+        """Where new records go."""
+        if (name := self.chosen_name) != PROJECT:
+            return self.store.library(name)
+        if project := self.project:
+            return project
+        raise NotFound("this workspace has no library of its own: create it with `expmem library init`")
+
+    @property
+    def personal(self) -> Library:
+        """Where dialogue and reflection runs go, which a project's library never holds."""
+        name = self.chosen_name
+        return self.store.library(DEFAULT if name == PROJECT else name)
+
+    @property
+    def project(self) -> Library | None:
+        paths = find_project(self.store.home, self.workspace.root if self.workspace else None)
+        return self.store.library_at(paths) if paths else None
+
+    def libraries(self) -> list[Library]:
+        """What this scope reads, up to date. `scratch` stands alone, so that a trial can change nothing else."""
+        personal = self.personal
+        project = None if personal.name == SCRATCH else self.project
+        libraries = [personal, project] if project else [personal]
+        for library in libraries:
+            library.archive.refresh()
+        return libraries
+
+    def trusts(self, library: Library) -> bool:
+        """A library that came with a clone is another person's text until the user says otherwise."""
+        return not library.is_project or self.store.bindings.is_trusted(library.paths.root, self.keys)
+
+    def keys_in(self, library: Library) -> tuple[str, ...]:
+        """The keys of this workspace's records there. A project's records list none: they all belong to it."""
+        return () if library.is_project else self.keys
+
+    def keys_for(self, workspace: Place | None) -> tuple[str, ...] | None:
+        """What a search of `workspace` covers besides global records. None stands for every workspace."""
+        if workspace is None:
+            return self.keys
+        if not isinstance(workspace, str | os.PathLike):
+            raise InvalidInput("workspace: give a folder, a workspace key or '*'")
+        return None if workspace == ALL_WORKSPACES else self.store.workspaces.resolve(workspace).keys

@@ -1,0 +1,88 @@
+"""A search as a caller asks it: checked, over the libraries of its scope, with current values only."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
+
+from pydantic import Field
+
+from expmem import limits
+from expmem.archive.recovery import recovering
+from expmem.cognition.reading import is_outranked, present, warnings_of
+from expmem.cognition.scope import Scope
+from expmem.cognition.store import Library
+from expmem.model.base import Request, Time
+from expmem.model.record import CURRENT, Kind, Status
+from expmem.model.search import Hit, Query, Tier
+
+MOST_HITS = 10_000
+_SPARE_HITS = 5  # in place of values that turn out not to be current
+
+
+class Found(NamedTuple):
+    hits: list[Hit]
+    warnings: list[str]
+
+
+class SearchRequest(Request):
+    query: str = Field(max_length=limits.QUERY_CHARS)
+    tier: Tier = "archive"
+    limit: int = Field(10, ge=1, le=MOST_HITS)
+    workspace: Any = None
+    kinds: list[Kind] | None = None
+    statuses: list[Status] | None = None
+    tags: list[str] = Field(default_factory=list)
+    scope: str | None = None
+    session_id: str | None = None
+    since: Time | None = None
+    until: Time | None = None
+
+
+@recovering
+def search(scope: Scope, /, **arguments: Any) -> Found:
+    asked = SearchRequest.parse(arguments)
+    query = Query(
+        text=asked.query,
+        tier=asked.tier,
+        limit=asked.limit,
+        workspaces=scope.keys_for(asked.workspace),
+        kinds=None if asked.kinds is None else tuple(asked.kinds),
+        statuses=CURRENT if asked.statuses is None else tuple(asked.statuses),
+        tags=tuple(asked.tags),
+        scope=asked.scope,
+        session_id=asked.session_id,
+        since=asked.since,
+        until=asked.until,
+    )
+    found = run_query(scope, scope.libraries(), query)
+    warnings = [*warnings_of(scope), *(scope.personal.recall.warnings() if query.tier != "archive" else ())]
+    return Found(found.hits, [*warnings, *found.warnings])
+
+
+def run_query(
+    scope: Scope, libraries: Sequence[Library], query: Query, inject: Literal["prompt", "error"] | None = None
+) -> Found:
+    from expmem.retrieval.search import search as rank
+
+    for library in libraries:
+        if query.tier != "archive" and not library.is_project:
+            library.recall.refresh()
+        if scope.store.fetch and query.text.strip() and scope.store.embedder.fetch():
+            library.embed_written()
+    indexes = [library.index for library in libraries]
+    wider = query
+    while True:
+        results = rank(indexes, wider, now=scope.now, ranking=scope.settings.ranking, inject=inject)
+        hits = [hit for hit in results.hits if _settle(scope, libraries, query, hit)]
+        if len(hits) >= query.limit or len(results.hits) < wider.limit:
+            return Found(hits[: query.limit], list(results.warnings))
+        wider = replace(query, limit=wider.limit * 2 + _SPARE_HITS)
+
+
+def _settle(scope: Scope, libraries: Sequence[Library], query: Query, hit: Hit) -> bool:
+    """Complete a hit's record, and say whether it stays."""
+    if hit.record is None:
+        return True
+    library = next(library for library in libraries if library.name == hit.record.library)
+    present(scope, library, hit.record)
+    return query.statuses != CURRENT or not is_outranked(scope, library, hit.record, query.workspaces)

@@ -1,0 +1,173 @@
+"""What each conversation has been shown, and how full its context is. It holds ids and numbers, never text.
+
+Standard library only: after every tool call a hook asks `has_news` before anything heavy loads.
+"""
+
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from expmem.archive.catalogue import Catalogue
+from expmem.archive.database import Database
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS conversations (
+    id TEXT PRIMARY KEY, touched REAL NOT NULL, host TEXT, workspace TEXT, watch TEXT,
+    cycle INTEGER NOT NULL DEFAULT 0, chars INTEGER NOT NULL DEFAULT 0, pressure REAL NOT NULL DEFAULT 0
+);
+CREATE TABLE IF NOT EXISTS shown (
+    conversation TEXT, cycle INTEGER, id TEXT, PRIMARY KEY (conversation, cycle, id)
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS events (
+    n INTEGER PRIMARY KEY AUTOINCREMENT, conversation TEXT NOT NULL, at REAL NOT NULL,
+    type TEXT NOT NULL, data TEXT NOT NULL
+);
+CREATE INDEX IF NOT EXISTS events_by_conversation ON events (conversation, n);
+CREATE TABLE IF NOT EXISTS reminders (run TEXT PRIMARY KEY, count INTEGER NOT NULL, at REAL NOT NULL)
+"""
+# Besides ids, `shown` holds these marks for what a cycle gets only once.
+PACK, PRESSURE = ":pack", ":pressure"
+_DAY = 86_400
+_LONGEST_SILENCE_DAYS = 8
+_PRESSURE_STEP = 0.005
+
+
+def conversation_key(session_id: str, agent_id: str | None) -> str:
+    """A subagent has a context of its own, even where it shares its parent's session id."""
+    return f"{session_id}/{agent_id}" if agent_id else session_id
+
+
+def pressure_of(used_tokens: int | None, limit_tokens: int | None) -> float | None:
+    return used_tokens / limit_tokens if used_tokens is not None and limit_tokens else None
+
+
+def anchor_paths(root: str, files: Iterable[str]) -> list[str]:
+    """The files as anchors spell them."""
+    inside = os.path.join(root, "")
+    paths = (os.path.realpath(os.path.join(root, file)) for file in files if "\0" not in file)
+    return [path.removeprefix(inside).replace(os.sep, "/") for path in paths if path.startswith(inside)]
+
+
+class Sessions:
+    """Times are Unix seconds."""
+
+    def __init__(self, home: Path) -> None:
+        self.database = Database(home / "local" / "sessions.sqlite", _SCHEMA, derived=False)
+
+    def get(self, conversation: str) -> sqlite3.Row | None:
+        rows = self.database.query("SELECT * FROM conversations WHERE id = ?", (conversation,))
+        return rows[0] if rows else None
+
+    def touch(self, conversation: str, now: float, **columns: object) -> None:
+        """`watch` is JSON that tells `has_news` what to look out for, so that it need not read any settings."""
+        values = {"touched": now, **columns}
+        names = ", ".join(values)
+        self.database.query(
+            f"INSERT INTO conversations (id, {names}) VALUES (?{', ?' * len(values)}) "
+            f"ON CONFLICT DO UPDATE SET ({names}) = ({', '.join(f'excluded.{name}' for name in values)})",
+            (conversation, *values.values()),
+        )
+
+    def shown(self, conversation: str) -> set[str]:
+        """What this cycle's context already holds."""
+        sql = "SELECT s.id FROM shown s JOIN conversations c ON conversation = c.id AND s.cycle = c.cycle AND c.id = ?"
+        return set(self.database.column(sql, (conversation,)))
+
+    def claim(self, conversation: str, name: str) -> bool:
+        """True for the one caller that may show it in this cycle: hooks of parallel tool calls race."""
+        sql = "INSERT OR IGNORE INTO shown SELECT id, cycle, ? FROM conversations WHERE id = ? RETURNING 1"
+        return bool(self.database.query(sql, (name, conversation)))
+
+    def spend(self, conversation: str, chars: int) -> None:
+        self.database.query("UPDATE conversations SET chars = chars + ? WHERE id = ?", (chars, conversation))
+
+    def next_cycle(self, conversation: str, now: float) -> bool:
+        """Note a compaction. Returns whether the cycle that it ended had its notice."""
+        with self.database.transaction() as connection:
+            noticed = PRESSURE in self.shown(conversation)
+            connection.execute("UPDATE conversations SET cycle = cycle + 1 WHERE id = ?", (conversation,))
+            connection.execute("DELETE FROM shown WHERE conversation = ?", (conversation,))
+            self.log(conversation, "compaction", {}, now)
+        return noticed
+
+    def note_pressure(self, conversation: str, used_tokens: int | None, limit_tokens: int | None, now: float) -> None:
+        pressure, state = pressure_of(used_tokens, limit_tokens), self.get(conversation)
+        if pressure is not None and state and abs(pressure - state["pressure"]) >= _PRESSURE_STEP:
+            with self.database.transaction():
+                self.touch(conversation, now, pressure=pressure)
+                self.log(conversation, "pressure", {"used": used_tokens, "limit": limit_tokens}, now)
+
+    def note_seen(self, conversation: str, how: str, ids: Sequence[str], now: float) -> None:
+        """The agent saved or fetched these itself, so they are in its context."""
+        with self.database.transaction():
+            self.touch(conversation, now)
+            for name in ids:
+                self.claim(conversation, name)
+            self.log(conversation, how, {"ids": list(ids)}, now)
+
+    def log(self, conversation: str, event: str, data: dict[str, Any], now: float) -> None:
+        sql = "INSERT INTO events (conversation, at, type, data) VALUES (?, ?, ?, ?)"
+        self.database.query(sql, (conversation, now, event, json.dumps(data)))
+
+    def events(self, conversation: str, after: int = 0) -> list[dict[str, Any]]:
+        """Of the types pressure, compaction, injected, saved and fetched, in order."""
+        sql = "SELECT n, at, type, data FROM events WHERE conversation = ? AND n > ? ORDER BY n"
+        rows = self.database.query(sql, (conversation, after))
+        return [{"n": n, "at": at, "type": event, **json.loads(data)} for n, at, event, data in rows]
+
+    def last_injection(self) -> float | None:
+        at: float | None = self.database.value("SELECT at FROM events WHERE type = 'injected' ORDER BY n DESC LIMIT 1")
+        return at
+
+    def claim_reminder(self, run_id: str, now: float) -> bool:
+        """Whether an open run may be mentioned. One that is ignored waits a day, then two, and so on up to eight."""
+        with self.database.transaction() as connection:
+            earlier = connection.execute("SELECT count, at FROM reminders WHERE run = ?", (run_id,)).fetchone()
+            count, at = earlier or (0, 0)
+            if count and 0 <= now - at < min(2 ** min(count - 1, 10), _LONGEST_SILENCE_DAYS) * _DAY:
+                return False
+            connection.execute("INSERT OR REPLACE INTO reminders VALUES (?, ?, ?)", (run_id, count + 1, now))
+        return True
+
+    def expire(self, now: float, days: int) -> None:
+        old, before = "SELECT id FROM conversations WHERE touched < ?", (now - days * _DAY,)
+        with self.database.transaction() as connection:
+            connection.execute(f"DELETE FROM shown WHERE conversation IN ({old})", before)
+            connection.execute(f"DELETE FROM events WHERE conversation IN ({old})", before)
+            connection.execute("DELETE FROM conversations WHERE touched < ?", before)
+            connection.execute("DELETE FROM reminders WHERE at < ?", before)
+
+    def has_news(
+        self,
+        session_id: str,
+        used_tokens: int | None,
+        limit_tokens: int | None,
+        files: Sequence[str] = (),
+        agent_id: str | None = None,
+    ) -> bool:
+        """Whether a tool call that did not fail could bring an injection. It also logs the pressure."""
+        state = self.get(session_id)
+        if not state or not state["watch"]:
+            return True
+        watch, now = json.loads(state["watch"]), time.time()
+        shown = self.shown(conversation_key(session_id, agent_id))
+        if not agent_id:
+            self.note_pressure(session_id, used_tokens, limit_tokens, now)
+            if (
+                watch["ratio"]
+                and (pressure_of(used_tokens, limit_tokens) or 0) >= watch["ratio"]
+                and PRESSURE not in shown
+            ):
+                return True
+        paths = anchor_paths(watch["root"], files) if watch["root"] else []
+        return any(
+            not shown.issuperset(Catalogue(Path(catalogue)).anchored_to(paths, watch["keys"], now))
+            for catalogue in (watch["catalogues"] if paths else ())
+        )
+
+    def close(self) -> None:
+        self.database.close()

@@ -1,0 +1,294 @@
+"""The one door to a store."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from expmem.archive.layout import check_library_name
+from expmem.cognition import editing, forgetting, lifecycle, reading, saving, searching
+from expmem.cognition.requests import ContextRequest, Listing
+from expmem.cognition.scope import Place, Scope
+from expmem.cognition.store import Store
+from expmem.config import find_home, is_private
+from expmem.model.base import Clock, utc_now
+from expmem.model.record import Kind, ReasonCode, Record, Status
+from expmem.model.search import Hit, Tier
+
+if TYPE_CHECKING:
+    from expmem.cognition.reflection import Reflection
+    from expmem.model.import_report import ImportReport
+    from expmem.model.turn import Role, Turn
+
+When = datetime | str
+
+
+class Hits(list[Hit]):
+    """The hits of a search, best first. `warnings` names broken files, and says if the search was by words alone."""
+
+    warnings: list[str]
+
+
+class Memory:
+    """A store, seen from one workspace. Without a workspace it holds and finds global records only.
+
+    Threads may share it, and any number of processes may open the same store. Wherever an id is asked for, a unique
+    start of it will do.
+    """
+
+    def __init__(
+        self, home: Place | None = None, workspace: Place | None = None, *, library: str | None = None
+    ) -> None:
+        self._scope = _narrowed(Scope(Store(find_home(home))), workspace, library)
+        self._owns_store = True
+
+    @property
+    def home(self) -> Path:
+        return self._scope.store.home
+
+    def scoped(
+        self, *, workspace: Place | None = None, library: str | None = None, session_id: str | None = None
+    ) -> Memory:
+        """The same open store from another workspace, library or conversation. It needs no closing."""
+        scope = _narrowed(self._scope, workspace, library)
+        return _around(scope.at(session_id=session_id or scope.session_id), owns_store=False)
+
+    def add(
+        self,
+        content: str,
+        title: str | None = None,
+        kind: Kind = "experience",
+        importance: int = 5,
+        created_at: When | None = None,
+        *,
+        tags: Sequence[str] | None = None,
+        key: str | None = None,
+        subject: str | None = None,
+        scope: str | None = None,
+        paths: Sequence[Place] | None = None,
+        ttl_days: float | None = None,
+        pinned: bool | None = None,
+        supersedes: Sequence[str] = (),
+    ) -> Record:
+        """Save a candidate. The record's `outcome` says whether it is new, and `warnings` what was redacted."""
+        fields = {
+            "content": content,
+            "title": title,
+            "kind": kind,
+            "importance": None if importance == 5 else importance,  # the default leaves a known subject's as it is
+            "created_at": created_at,
+            "tags": tags,
+            "key": key,
+            "subject": subject,
+            "scope": scope,
+            "paths": paths,
+            "ttl_days": ttl_days,
+            "pinned": pinned,
+            "supersedes": supersedes,
+        }
+        return self.add_many([fields])[0]
+
+    def add_many(self, records: Iterable[Mapping[str, Any]]) -> builtins.list[Record]:
+        """Save many, each with the arguments of `add`. If one is invalid, none is saved."""
+        return saving.add_records(self._scope, list(records))
+
+    def get(self, id: str) -> Record:
+        """The whole record. Fetching it raises its heat."""
+        return reading.fetch_record(self._scope, id)
+
+    def list(
+        self,
+        *,
+        kinds: Sequence[Kind] | None = None,
+        statuses: Sequence[Status] | None = None,
+        tags: Sequence[str] = (),
+        subject: str | None = None,
+        scope: str | None = None,
+        workspace: Place | None = None,
+        limit: int | None = None,
+    ) -> builtins.list[Record]:
+        """Newest first, superseded and expired ones too. `scope` is a prefix, and `workspace="*"` covers all."""
+        fields = {
+            "kinds": kinds,
+            "statuses": statuses,
+            "tags": tags,
+            "subject": subject,
+            "scope": scope,
+            "limit": limit,
+        }
+        return reading.list_matching(self._scope, Listing.parse(fields), workspace)
+
+    def lookup(self, key: str) -> reading.Value:
+        """A key's `current` record, and its `history`."""
+        return reading.look_up(self._scope, key)
+
+    def update(
+        self,
+        id: str,
+        content: str | None = None,
+        *,
+        title: str | None = None,
+        importance: int | None = None,
+        tags: Sequence[str] | None = None,
+        key: str | None = None,
+        subject: str | None = None,
+        scope: str | None = None,
+        paths: Sequence[Place] | None = None,
+        ttl_days: float | None = None,
+        pinned: bool | None = None,
+        expected: Record | None = None,
+    ) -> Record:
+        """Change what is given, keeping the earlier text. Raises EditConflict if it is no longer as `expected`."""
+        fields = {
+            "content": content,
+            "title": title,
+            "importance": importance,
+            "tags": tags,
+            "key": key,
+            "subject": subject,
+            "scope": scope,
+            "paths": paths,
+            "ttl_days": ttl_days,
+            "pinned": pinned,
+        }
+        return editing.update_record(self._scope, id, fields, expected=expected)
+
+    def transition(
+        self,
+        id: str,
+        status: Literal["candidate", "verified", "disputed"],
+        *,
+        supersedes: Sequence[str] = (),
+        conflicts_with: Sequence[str] = (),
+        note: str | None = None,
+    ) -> Record:
+        """Verify it as the user, dispute it, or end a dispute by making it a candidate again."""
+        fields = {"status": status, "supersedes": supersedes, "conflicts_with": conflicts_with, "evidence_text": note}
+        return lifecycle.transition_record(self._scope, id, fields)
+
+    def confirm(self, id: str) -> Record:
+        """It still holds: renew its anchors, and stop its fading."""
+        return editing.confirm_record(self._scope, id)
+
+    def forget(self, id: str, reason: ReasonCode = "user-request") -> None:
+        """Remove its text from every file of the store, and leave a tombstone."""
+        forgetting.forget_record(self._scope, id, reason)
+
+    def search(
+        self,
+        query: str,
+        tier: Tier = "archive",
+        limit: int = 10,
+        *,
+        workspace: Place | None = None,
+        kinds: Sequence[Kind] | None = None,
+        statuses: Sequence[Status] | None = None,
+        tags: Sequence[str] = (),
+        scope: str | None = None,
+        session_id: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+    ) -> Hits:
+        """Search this workspace and global memory; `workspace="*"` covers all. An empty query lists the newest."""
+        found = searching.search(
+            self._scope,
+            query=query,
+            tier=tier,
+            limit=limit,
+            workspace=workspace,
+            kinds=kinds,
+            statuses=statuses,
+            tags=tags,
+            scope=scope,
+            session_id=session_id,
+            since=since,
+            until=until,
+        )
+        hits = Hits(found.hits)
+        hits.warnings = found.warnings
+        return hits
+
+    def observe(
+        self, session_id: str, role: Role, text: str, at: When | None = None, speaker: str | None = None
+    ) -> Turn:
+        """Keep one turn of a conversation in Recall, word for word."""
+        session_id = ContextRequest.parse({"session_id": session_id}).session_id
+        if is_private():
+            from expmem.recall.marks import mark_private
+
+            mark_private(self.home, session_id)
+        library = self._scope.at(session_id=session_id).personal
+        turn = library.recall.observe(session_id, role, text, at, speaker, self._scope.workspace)
+        library.note_written(turns=[turn.id])
+        return turn
+
+    def context(
+        self,
+        prompt: str,
+        session_id: str = "default",
+        used_tokens: int | None = None,
+        limit_tokens: int | None = None,
+        compacted: bool = False,
+    ) -> str:
+        """What to put before the model with this prompt, or "". `limit_tokens` is where the agent compacts."""
+        from expmem.cognition.injection import Moment, inject
+
+        fields = {"prompt": prompt, "session_id": session_id, "used_tokens": used_tokens, "limit_tokens": limit_tokens}
+        asked = ContextRequest.parse(fields)
+        return inject(self._scope, Moment(event="prompt", compacted=compacted, **dict(asked)))
+
+    def import_from(
+        self, source: str, folder: Place | None = None, *, workspace: Place | None = None, dry_run: bool = False
+    ) -> ImportReport:
+        """Bring in the memory of "claude", "codex" or "dsh-expmem", from its usual folder unless one is given."""
+        from expmem.cognition.importing import import_from
+
+        return import_from(self._scope, source, folder, workspace=workspace, dry_run=dry_run)
+
+    @property
+    def reflection(self) -> Reflection:
+        from expmem.cognition.reflection import Reflection
+
+        return Reflection(self._scope)
+
+    def close(self) -> None:
+        if self._owns_store:
+            self._scope.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def open_memory(
+    home: Place | None = None,
+    *,
+    workspace: Place | None = None,
+    library: str | None = None,
+    watch: bool = True,
+    fetch: bool = True,
+    clock: Clock = utc_now,
+) -> Memory:
+    """A Memory with the choices that expmem's own commands, hooks and servers need: see Store."""
+    store = Store(find_home(home), watch=watch, fetch=fetch, clock=clock)
+    return _around(_narrowed(Scope(store), workspace, library), owns_store=True)
+
+
+def scope_of(memory: Memory) -> Scope:
+    """For expmem's own commands, hooks and servers, which do more than the public class promises."""
+    return memory._scope
+
+
+def _narrowed(scope: Scope, workspace: Place | None, library: str | None) -> Scope:
+    return scope.at(workspace=workspace, library_name=check_library_name(library) if library else scope.library_name)
+
+
+def _around(scope: Scope, *, owns_store: bool) -> Memory:
+    memory = Memory.__new__(Memory)
+    memory._scope, memory._owns_store = scope, owns_store
+    return memory

@@ -1,0 +1,19 @@
+"""Makes stored text fit where it is shown, as text."""
+
+import re
+
+# Control codes but for tab and newline, and the marks that reverse the direction of what follows.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def shorten(text: str, chars: int) -> str:
+    return text if len(text) <= chars else text[: max(chars - 1, 0)].rstrip() + "…"
+
+
+def printable(text: str) -> str:
+    """Without anything that a terminal would act on."""
+    return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    return printable(" ".join(text.split()))

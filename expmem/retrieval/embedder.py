@@ -1,0 +1,111 @@
+"""The embedding model: found, downloaded and loaded on demand, and absent without harm."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from expmem.errors import ExpmemError
+from expmem.retrieval import model_files
+
+if TYPE_CHECKING:
+    from expmem.retrieval.encoder import Encoder, Vectors
+
+_RETRY_SECONDS = 600
+
+
+class Embedder:
+    """`model` is a Hugging Face id, a folder or "none". A failed download is remembered in the folder `cache`."""
+
+    def __init__(self, model: str, cache: Path | None = None) -> None:
+        self.model = model
+        self.enabled = model.lower() != "none"
+        self._failure_file = cache / "model-download-failed" if cache else None
+        self._failed_at = 0.0
+        self._cause = "is not downloaded yet"
+        self._encoder: Encoder | None = None
+        self._unreadable: list[int] | None = None
+        self._loading = threading.Lock()
+        self._fetching = threading.Lock()
+
+    @property
+    def problem(self) -> str | None:
+        """Why search is on words alone, or None when the model works."""
+        if self.ready():
+            return None
+        cause = f"{self.model} {self._cause}" if self.enabled else 'is set to "none"'
+        return f"Searched by words alone: the embedding model {cause}."
+
+    def ready(self) -> bool:
+        """Load the model if it is on this machine. Never touches the network."""
+        if self.enabled and self._encoder is None:
+            with self._loading:
+                self._encoder = self._encoder or self._load()
+        return self._encoder is not None
+
+    def fetch(self, progress: bool = True) -> bool:
+        """Like `ready`, but first download a model that is missing or damaged."""
+        with self._fetching:
+            if self.ready() or not self.enabled or model_files.is_folder(self.model) or self._failed_lately():
+                return self.ready()
+            self._cause = "is still downloading"
+            try:
+                model_files.download(self.model, progress=progress, again=self._unreadable is not None)
+            except Exception as error:  # the hub's client raises many kinds, and none may stop a search
+                self._cause = f"could not be downloaded ({_first_line(error)})"
+            if not self.ready():
+                self._remember_failure()
+            return self.ready()
+
+    def fetch_in_background(self) -> None:
+        threading.Thread(target=self.fetch, args=(False,), name="expmem-model", daemon=True).start()
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """One unit vector for each text."""
+        return self.encoder.encode(texts)
+
+    @property
+    def encoder(self) -> Encoder:
+        if not self.ready() or self._encoder is None:
+            raise ExpmemError(str(self.problem))
+        return self._encoder
+
+    def _load(self) -> Encoder | None:
+        files = model_files.find(self.model)
+        if files is None:
+            if model_files.is_folder(self.model):
+                self._cause = "is not a folder with tokenizer.json and model.onnx"
+            return None
+        changed_at = [file.stat().st_mtime_ns for file in files]
+        if changed_at == self._unreadable:
+            return None
+        try:
+            from expmem.retrieval.encoder import Encoder
+
+            return Encoder(files)
+        except Exception as error:  # onnxruntime's and tokenizers' errors share no narrower base
+            self._unreadable = changed_at
+            self._cause = f"is damaged or unsupported ({_first_line(error)})"
+            return None
+
+    def _failed_lately(self) -> bool:
+        if self._failure_file:
+            with contextlib.suppress(OSError, ValueError):
+                model, cause = self._failure_file.read_text("utf-8").split("\n", 1)
+                if model == self.model:
+                    self._failed_at, self._cause = self._failure_file.stat().st_mtime, cause
+        return abs(time.time() - self._failed_at) < _RETRY_SECONDS
+
+    def _remember_failure(self) -> None:
+        self._failed_at = time.time()
+        if self._failure_file:
+            with contextlib.suppress(OSError):
+                self._failure_file.write_text(f"{self.model}\n{self._cause}", "utf-8")
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0][:160]

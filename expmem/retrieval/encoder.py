@@ -1,0 +1,57 @@
+"""Runs an ONNX sentence model."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from expmem.retrieval.model_files import ModelFiles
+
+Vectors = NDArray[np.float32]
+
+_MOST_TOKENS = 256
+_UNRELATED = ("Water the roses daily.", "The parser rejects tabs.")
+
+
+class Encoder:
+    def __init__(self, files: ModelFiles) -> None:
+        # Unless told before its import, onnxruntime keeps a device id and reports to Microsoft.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+        import tokenizers
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # the agent's own work needs the other cores
+        options.log_severity_level = 4
+        self._session = onnxruntime.InferenceSession(files.network, options, providers=["CPUExecutionProvider"])
+        self._inputs = [declared.name for declared in self._session.get_inputs()]
+        self._output = self._session.get_outputs()[-1].name
+        self._tokenizer = tokenizers.Tokenizer.from_file(str(files.tokenizer)).compile()
+        self._truncation = tokenizers.Truncation(_MOST_TOKENS)
+        first, second = (self._encode(text) for text in _UNRELATED)
+        self.dimensions = len(first)
+        # Some models put even unrelated texts at a cosine of 0.7. The default one has them near 0.
+        self._floor = max(float(first @ second) - 0.1, 0.0)
+        # An English model reads most Chinese characters as one unknown token.
+        self.reads_chinese = self._ids("缓") != self._ids("测")
+
+    def similarity(self, cosines: NDArray[np.floating]) -> NDArray[np.floating]:
+        """Cosines on one scale for all models: about 0 for unrelated texts, 1 for equal ones."""
+        return (cosines - self._floor) / (1 - self._floor)
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        # One at a time: a quantised model's result depends on the rest of its batch, and one core gains nothing.
+        return np.array([self._encode(text) for text in texts], np.float32).reshape(len(texts), self.dimensions)
+
+    def _encode(self, text: str) -> Vectors:
+        ids = np.array([self._ids(text)], np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        output = self._session.run([self._output], {name: feed[name] for name in self._inputs})[0][0]
+        vector: Vectors = output.mean(axis=0) if output.ndim == 2 else output
+        return vector / np.linalg.norm(vector)
+
+    def _ids(self, text: str) -> list[int]:
+        text = text.encode(errors="replace").decode()  # the tokenizer refuses lone surrogates
+        return self._tokenizer.encode(text, padding=None, truncation=self._truncation).ids

@@ -1,0 +1,48 @@
+"""The parts of a prompt or of a tool's output that say what it is about."""
+
+import re
+
+from expmem.retrieval.passages import byte_length, passages
+
+_PART_BYTES = 300
+_FENCED = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.DOTALL | re.MULTILINE)
+_CODE_LINE = re.compile(
+    r"^(?:\s{4}|\t|  \S|[$>@#/<{}]|(?:import|from|def|class|return|const|let|var|package|func|fn|use|SELECT|FROM) )"
+    r"|[{}(\[;]$|^\S+ [-+:]?= |^[\w.]+\(.*\)$"
+)
+_ERROR_LINE = re.compile(
+    r"(?:error|exception|fatal|panic|err!)\b|\b(?:fail(?:ed|ure)|cannot|can't|could not|unable|denied|refused|no such"
+    r"|not found|timed out|invalid|missing|(?-i:E[A-Z]{4,}))\b|错误|失败|异常|无法|找不到",
+    re.IGNORECASE,
+)
+_BOILERPLATE = re.compile(
+    r"^\W*(?:(?:error: )?exit(?:ed with)? code|traceback \(most|file \".*\", line|at \S|raise )", re.I
+)
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+
+
+def of_prompt(prompt: str) -> list[str]:
+    """What the person wrote, without pasted code: its start and its end, and an error if one was pasted."""
+    if byte_length(prompt) <= _PART_BYTES and "\n" not in prompt.strip():
+        return [prompt]
+    lines = [line.rstrip()[:2_000] for line in _FENCED.sub("", prompt).splitlines()]
+    prose = "\n".join(line for line in lines if line and not _CODE_LINE.search(line))
+    parts = passages(prose, _PART_BYTES) if prose else []
+    pasted = [line for line in _error_lines(prompt) if not any(line in part for part in parts[:1] + parts[-1:])]
+    errors = [line for line in pasted if ": " in line and not _CODE_LINE.search(line)]
+    return list(dict.fromkeys([*parts[:1], *parts[-1:], *(errors[-1:] or parts[1:2])]))
+
+
+def of_error(output: str) -> list[str]:
+    """The first and the last line that name a fault, or else the last lines."""
+    lines = _error_lines(output)
+    return list(dict.fromkeys([*lines[:1], *lines[1:2], *lines[-1:]] or _lines(output)[-2:]))
+
+
+def _error_lines(text: str) -> list[str]:
+    return [line for line in _lines(text) if _ERROR_LINE.search(line)]
+
+
+def _lines(text: str) -> list[str]:
+    lines = (line.strip()[:_PART_BYTES] for line in _COLOUR.sub("", text).splitlines())
+    return [line for line in lines if line and not _BOILERPLATE.match(line)]

@@ -1,0 +1,135 @@
+"""The search indexes of one library. All of it is derived, and lives in the library's cache."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from expmem.archive.archive import Archive
+from expmem.archive.layout import LibraryPaths
+from expmem.archive.usage import Usage
+from expmem.errors import CacheDiscarded
+from expmem.model.search import Tier
+from expmem.recall.recall import Recall
+from expmem.retrieval.embedder import Embedder
+from expmem.retrieval.encoder import Vectors
+from expmem.retrieval.record_source import RecordSource
+from expmem.retrieval.tier import TierIndex
+from expmem.retrieval.turn_source import TurnSource
+from expmem.retrieval.vectors import Embedded
+
+T = TypeVar("T")
+
+_CACHES = 8  # each of which may be found damaged in turn
+_READ_ITEMS = 2_000
+
+
+class LibraryIndex:
+    """Threads and processes may share it. A library without dialogue has no `recall`."""
+
+    def __init__(
+        self, paths: LibraryPaths, archive: Archive, recall: Recall | None, embedder: Embedder, usage: Usage
+    ) -> None:
+        self.archive = archive
+        self.recall = recall
+        self.embedder = embedder
+        self.usage = usage
+        cache, local = paths.cache, paths.local
+        self.records = TierIndex(cache / "records", local / "records.lock", RecordSource(archive), embedder)
+        self.turns = TierIndex(cache / "turns", local / "turns.lock", TurnSource(recall), embedder) if recall else None
+
+    def tiers(self, tier: Tier) -> list[TierIndex]:
+        records = [self.records] if tier != "recall" else []
+        return [*records, self.turns] if self.turns and tier != "archive" else records
+
+    def catch_up(self, tier: Tier = "all") -> None:
+        """Index the words of what is new, and purge what is gone. A search does the first of these by itself."""
+        for index in self.tiers(tier):
+            despite_damage(index.purge)
+
+    def purge(self) -> None:
+        """After forgetting: leave no word and no vector of what is gone."""
+        self.catch_up()
+
+    def pending(self, tier: Tier = "all") -> int:
+        """How many items have no vector yet."""
+        if not self.embedder.enabled:
+            return 0
+        self.catch_up(tier)
+        return sum(len(despite_damage(index.pending)) for index in self.tiers(tier))
+
+    def embed_pending(
+        self,
+        tier: Tier = "all",
+        limit: int | None = None,
+        progress: Callable[[int, int], object] | None = None,
+        stop: Callable[[], bool] | None = None,
+    ) -> int:
+        """Embed records, then turns, newest first, on one core. `progress` gets (done, total). Returns `done`."""
+        total = self.pending(tier)
+        total = total if limit is None else min(total, limit)
+        if not total or not self.embedder.ready():
+            return 0
+        done = 0
+
+        def count(batch: int) -> bool:
+            nonlocal done
+            done += batch
+            if progress:
+                progress(done, total)
+            return not (stop and stop())
+
+        def embed() -> None:
+            for index in self.tiers(tier):
+                if not (stop and stop()):
+                    index.embed(index.pending()[: total - done], count)
+
+        despite_damage(embed)
+        return done
+
+    def embed_records(self, ids: Sequence[str]) -> None:
+        """Embed just these, whatever else is waiting."""
+        rows = map(self.archive.catalogue.row, ids)
+        self._embed_some(self.records, [row["n"] for row in rows if row])
+
+    def embed_turns(self, ids: Sequence[str]) -> None:
+        if self.recall and self.turns:
+            find = self.recall.table.database.column
+            self._embed_some(self.turns, [n for id_ in ids for n in find("SELECT n FROM turns WHERE id = ?", (id_,))])
+
+    def record_vectors(self, numbers: Sequence[int]) -> Vectors:
+        """A unit vector for each catalogue number; zeros where there is none yet, and no columns without a model."""
+        if not self.embedder.ready():
+            return np.zeros((len(numbers), 0), np.float32)
+        despite_damage(self.records.update)
+        dimensions = self.embedder.encoder.dimensions
+        with self.records.guard:
+            keys = np.append(self.records.facts["text"], 0).take(np.array(numbers, np.intp), mode="clip")
+        found = np.zeros((len(keys), dimensions), np.float32)
+        for start in range(0, len(keys), _READ_ITEMS):
+            batch = keys[start : start + _READ_ITEMS]
+            stored = self.records.vectors.read(batch)
+            found[start : start + _READ_ITEMS] = Embedded(list(map(stored.get, batch.tolist())), dimensions).whole
+        return found
+
+    def close(self) -> None:
+        for index in self.tiers("all"):
+            index.close()
+
+    def _embed_some(self, index: TierIndex, numbers: list[int]) -> None:
+        def embed() -> None:
+            index.update()
+            index.embed(np.array(numbers, np.intp), lambda _: True)
+
+        if numbers and self.embedder.ready():
+            despite_damage(embed)
+
+
+def despite_damage(work: Callable[[], T]) -> T:
+    """A damaged cache is thrown away when it is met, and the work then succeeds on a new one."""
+    for _ in range(_CACHES):
+        try:
+            return work()
+        except CacheDiscarded:
+            continue
+    return work()

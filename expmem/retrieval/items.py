@@ -1,0 +1,102 @@
+"""The terms and facts of a tier's items, kept level with their source. Every other index is built from these."""
+
+import hashlib
+import sqlite3
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from expmem.archive.database import Database
+from expmem.retrieval import columns
+from expmem.retrieval.columns import Columns, Numbers
+from expmem.retrieval.source import Entry, Source, listed
+from expmem.retrieval.tokens import codes
+
+# Raise it when tokens or facts are computed in another way: the index is then built afresh.
+_FORMAT = 1
+_SCHEMA = f"""
+-- format {_FORMAT}
+CREATE TABLE IF NOT EXISTS terms (n INTEGER PRIMARY KEY, codes BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS state (
+    one INTEGER PRIMARY KEY,
+    epoch TEXT DEFAULT '', generation INTEGER DEFAULT 0, n INTEGER DEFAULT 0,  -- how far the source has been read
+    folder TEXT DEFAULT '', indexed INTEGER DEFAULT 0,  -- the word index, and the last change that it holds
+    removed INTEGER DEFAULT 0, purged INTEGER DEFAULT -1  -- the last change that removed an item, and that was purged
+);
+-- A new file starts unpurged: the other indexes may hold what its predecessor knew.
+INSERT OR IGNORE INTO state (one) VALUES (1);
+{columns.SCHEMA}
+"""
+# `text` is a hash of the text, and 0 for an item that is gone. `length` counts terms.
+_FIELDS = {"text": "<i8", "change": "<u4", "length": "<u4", "at": "<f8"}
+_BATCH = 2_000
+
+
+class Items:
+    def __init__(self, path: Path, source: Source) -> None:
+        self.source = source
+        self.database = Database(path, _SCHEMA)
+        self.facts = Columns(self.database, {**_FIELDS, **source.fields})
+
+    @property
+    def state(self) -> sqlite3.Row:
+        return self.database.query("SELECT * FROM state")[0]
+
+    def catch_up(self, deadline: float) -> None:
+        """Read the source's changes. Each batch is kept, so a caller that runs out of time has not worked in vain."""
+        epoch = self.source.refresh()
+        while time.monotonic() < deadline:
+            before = self._position()
+            is_new = before[0] != epoch
+            if is_new:  # possibly because another process knows a later epoch
+                epoch = self.source.refresh()
+            entries = self.source.changes(*((0, 0) if is_new else before[1:]), _BATCH)
+            if not entries and not is_new:
+                return
+            terms = [codes(entry.text or "") for entry in entries]
+            with self.database.transaction() as connection:
+                if self._position() != before:  # another process was quicker
+                    continue
+                if is_new:
+                    self._clear(connection, epoch)
+                if entries:
+                    self._write(connection, entries, terms)
+
+    def terms(self, numbers: Numbers) -> list[bytes]:
+        where, values = listed("n", wanted := numbers.tolist())
+        found = dict(map(tuple, self.database.query(f"SELECT n, codes FROM terms WHERE {where}", values)))
+        return [found.get(n, b"") for n in wanted]
+
+    def _position(self) -> tuple[str, int, int]:
+        state = self.state
+        return state["epoch"], state["generation"], state["n"]
+
+    def _clear(self, connection: sqlite3.Connection, epoch: str) -> None:
+        self.facts.clear()
+        connection.execute("DELETE FROM terms")
+        connection.execute(
+            "UPDATE state SET epoch = ?, generation = 0, n = 0, folder = '', indexed = 0, removed = ?",
+            (epoch, self.facts.change),
+        )
+
+    def _write(self, connection: sqlite3.Connection, entries: Sequence[Entry], terms: Sequence[bytes]) -> None:
+        change = self.facts.change + 1
+        rows = [(entry.n, found) for entry, found in zip(entries, terms, strict=True) if entry.text is not None]
+        connection.executemany("INSERT OR REPLACE INTO terms VALUES (?, ?)", rows)
+        gone = [(entry.n,) for entry in entries if entry.text is None]
+        if gone and connection.executemany("DELETE FROM terms WHERE n = ?", gone).rowcount:
+            connection.execute("UPDATE state SET removed = ?", (change,))
+        values = {name: [entry.facts.get(name, 0) for entry in entries] for name in ("at", *self.source.fields)}
+        values["text"] = [0 if entry.text is None else text_key(entry.text) for entry in entries]
+        values["length"] = [len(found) // 4 for found in terms]
+        values["change"] = [change] * len(entries)
+        self.facts.write(np.array([entry.n for entry in entries]), values)
+        connection.execute("UPDATE state SET generation = ?, n = ?", (entries[-1].generation, entries[-1].n))
+
+
+def text_key(text: str) -> int:
+    """A hash that fits SQLite's row id and is never 0."""
+    digest = hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True) or 1

@@ -1,0 +1,60 @@
+"""Where an embedding model's two files are, and their download."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+_TOKENIZER = "tokenizer.json"
+_NETWORKS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+
+
+class ModelFiles(NamedTuple):
+    tokenizer: Path
+    network: Path
+
+
+def is_folder(model: str) -> bool:
+    """Whether the setting names a folder rather than a model on the Hugging Face hub."""
+    return model.startswith(("~", ".")) or Path(model).is_absolute()
+
+
+def find(model: str) -> ModelFiles | None:
+    """The files, if they are on this machine."""
+    folder = Path(model).expanduser() if is_folder(model) else _snapshot(model)
+    if folder is None or not (folder / _TOKENIZER).is_file():
+        return None
+    return next(
+        (ModelFiles(folder / _TOKENIZER, folder / name) for name in _NETWORKS if (folder / name).is_file()), None
+    )
+
+
+def download(model: str, *, progress: bool, again: bool) -> None:
+    """Fetch the files into the hub's cache; `again` replaces those that are there."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import HfApi, hf_hub_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    if not progress:
+        disable_progress_bars()
+    # One request without retries, so that being offline is known at once.
+    offered = {file.rfilename for file in HfApi().model_info(model, timeout=10).siblings or []}
+    network = next((name for name in _NETWORKS if name in offered), None)
+    if network is None or _TOKENIZER not in offered:
+        raise FileNotFoundError(f"it has no {_TOKENIZER} with an ONNX file")
+    for name in (_TOKENIZER, network):
+        hf_hub_download(model, name, cache_dir=_hub_cache(), force_download=again)
+
+
+def _snapshot(model: str) -> Path | None:
+    # The cache's documented layout, read directly: importing huggingface_hub would slow every cold start.
+    repository = _hub_cache() / f"models--{model.replace('/', '--')}"
+    try:
+        return repository / "snapshots" / (repository / "refs" / "main").read_text("ascii").strip()
+    except (OSError, ValueError):
+        return None
+
+
+def _hub_cache() -> Path:
+    caches = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    hub_home = os.environ.get("HF_HOME") or os.path.join(caches, "huggingface")
+    return Path(os.path.expandvars(os.environ.get("HF_HUB_CACHE") or os.path.join(hub_home, "hub"))).expanduser()

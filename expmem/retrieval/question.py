@@ -1,0 +1,36 @@
+"""A query's text, read once for every library and tier."""
+
+from datetime import datetime
+
+import numpy as np
+
+from expmem.retrieval.dates import periods
+from expmem.retrieval.embedder import Embedder
+from expmem.retrieval.encoder import Vectors
+from expmem.retrieval.matches import Codes
+from expmem.retrieval.tokens import code_of, content_terms, is_cjk, terms
+
+_READ_CHARS = 4_000
+_EMBEDDED_CHARS = 600
+
+
+class Question:
+    def __init__(self, text: str, now: datetime, embedder: Embedder) -> None:
+        self.text = text if len(text) <= _READ_CHARS else f"{text[: _READ_CHARS // 2]}\n{text[-_READ_CHARS // 2 :]}"
+        self.now = now.timestamp()
+        self.periods = periods(self.text, now.astimezone())
+        self.terms = list({code_of(term): term for term in content_terms(self.text) or terms(self.text)}.values())
+        self.codes: Codes = np.array([code_of(term) for term in self.terms], np.uint32)
+        self.is_cjk = np.array([bool(is_cjk(term)) for term in self.terms], bool)
+        self.is_character = self.is_cjk & np.array([len(term) == 1 for term in self.terms], bool)
+        self.encoder = embedder.encoder if embedder.ready() else None
+        # How far the model's opinion counts: to an English model, all Chinese texts look alike.
+        unread = self.is_cjk.mean() if self.terms and self.encoder and not self.encoder.reads_chinese else 0
+        self.trust = 1 - float(unread)
+        self._vectors: dict[str, Vectors] = {}
+
+    def vector(self, text: str) -> Vectors | None:
+        """Of the question, or of a tier's rewording of it."""
+        if self.encoder and text not in self._vectors:
+            self._vectors[text] = self.encoder.encode([text[:_EMBEDDED_CHARS]])[0]
+        return self._vectors.get(text)

@@ -1,0 +1,39 @@
+"""What a tier gives to its index."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+import orjson
+
+from expmem.archive.catalogue import Condition
+from expmem.model.search import Query
+from expmem.retrieval.columns import Columns, Mask
+
+
+class Entry(NamedTuple):
+    n: int
+    generation: int
+    text: str | None  # None when the item is gone
+    facts: Mapping[str, float]  # "at", and the source's own `fields`
+
+
+class Source(Protocol):
+    fields: Mapping[str, str]  # numpy types by name
+    most_passages: int  # that are embedded of one item
+
+    def refresh(self) -> str:
+        """Look at the files. Returns the epoch, within which an item keeps its number."""
+
+    def changes(self, generation: int, n: int, limit: int) -> list[Entry]:
+        """The entries that come after that generation and number, in that order."""
+
+    def texts(self, numbers: Sequence[int]) -> dict[int, str]:
+        """What the embedding model reads of each item that still exists."""
+
+    def allowed(self, query: Query, now: float, facts: Columns) -> Mask:
+        """The items that pass the query's filters."""
+
+
+def listed(column: str, values: Iterable[int | str]) -> Condition:
+    """`IN` with a list of any length."""
+    return f"{column} IN (SELECT value FROM json_each(?))", (orjson.dumps(list(values)).decode(),)

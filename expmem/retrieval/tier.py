@@ -1,0 +1,157 @@
+"""Keeps the three stores of one tier in step: its items, their word index and their vectors."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from expmem.archive.lock import Lock
+from expmem.errors import CacheDiscarded, StoreError
+from expmem.model.ids import derive_id
+from expmem.model.search import Query
+from expmem.retrieval.columns import Mask, Numbers
+from expmem.retrieval.embedder import Embedder
+from expmem.retrieval.items import Items, text_key
+from expmem.retrieval.passages import passages
+from expmem.retrieval.source import Source
+from expmem.retrieval.vectors import VectorStore, pack
+from expmem.retrieval.words import WordIndex
+
+T = TypeVar("T")
+
+_EMBED_ITEMS = 32
+
+
+class TierIndex:
+    """Hold `guard` while reading the arrays. Slow work is done outside it, so that it holds up no search."""
+
+    def __init__(self, folder: Path, lock: Path, source: Source, embedder: Embedder) -> None:
+        self.source = source
+        self.embedder = embedder
+        self.guard = threading.RLock()
+        self.items = Items(folder / "items.sqlite", source)
+        self.facts = self.items.facts
+        self.words = WordIndex(folder, Lock(lock), self.items)
+        self.vectors = VectorStore(folder / f"vectors-{derive_id(embedder.model)[:8]}.sqlite")
+        self._folder = folder
+        self._derived: dict[str, tuple[object, Any]] = {}
+
+    def update(self, patience: float = math.inf) -> None:
+        """Make every item searchable by words, or as many as `patience` seconds allow."""
+        deadline = time.monotonic() + patience
+        self.items.catch_up(deadline)
+        if self._load():
+            try:
+                self._flush(deadline)
+            except StoreError as error:
+                if isinstance(error, CacheDiscarded) or time.monotonic() < deadline:
+                    raise
+            self._load()
+
+    def purge(self) -> None:
+        """If items have been removed, rebuild the word index and drop their vectors, of every model."""
+        self.update()
+        state = self.items.state
+        if state["removed"] == state["purged"]:
+            return
+        self._load()
+        if state["removed"] and state["folder"]:
+            self._flush(math.inf, afresh=True)
+        self.words.remove_unused()
+        for path in self._folder.glob("vectors-*.sqlite"):
+            store = VectorStore(path)
+            with self.guard:
+                self.facts.load()
+                keys = self.facts["text"].copy()
+            store.keep_only(keys)
+            store.database.close()
+        self.items.database.scrub()
+        self.items.database.query("UPDATE state SET purged = ?", (state["removed"],))
+        self._load()
+
+    def pending(self) -> Numbers:
+        """The items that have no vector yet, newest first."""
+        with self.guard:
+            numbers = np.flatnonzero(self.live() & ~self.embedded())[::-1]
+            return numbers[np.argsort(-self.facts["at"][numbers], kind="stable")]
+
+    def embed(self, numbers: Numbers, after_each: Callable[[int], bool]) -> None:
+        """`after_each` is told the size of each finished batch, and answers whether to go on."""
+        for start in range(0, len(numbers), _EMBED_ITEMS):
+            batch = numbers[start : start + _EMBED_ITEMS]
+            self._embed(batch)
+            if not after_each(len(batch)):
+                return
+
+    def allowed(self, query: Query, now: float) -> Mask:
+        allowed = self.source.allowed(query, now, self.facts) & self.live()
+        if query.since:
+            allowed &= self.facts["at"] >= query.since.timestamp()
+        if query.until:
+            allowed &= self.facts["at"] <= query.until.timestamp()
+        return allowed
+
+    def totals(self) -> tuple[int, int]:
+        """Of items and of their terms."""
+        return self.derived("totals", lambda: (int(np.count_nonzero(self.live())), int(self.facts["length"].sum())))
+
+    def speakers(self) -> set[int]:
+        if "speaker" not in self.source.fields:
+            return set()
+        codes = self.facts["speaker"]
+        return self.derived("speakers", lambda: set(codes[codes != 0].tolist()))
+
+    def live(self) -> Mask:
+        return self.derived("live", lambda: self.facts["text"] != 0)
+
+    def embedded(self) -> Mask:
+        signs = self.vectors.signs
+        signs.load(self.facts.size)
+        return self.derived(
+            "embedded", lambda: self.live() & (signs["text"][: self.facts.size] == self.facts["text"]), signs.version
+        )
+
+    def derived(self, name: str, compute: Callable[[], T], depends_on: object = None) -> T:
+        """A value that is computed once for each state of the facts."""
+        version = (self.facts.version, depends_on)
+        if name not in self._derived or self._derived[name][0] != version:
+            self._derived[name] = (version, compute())
+        return cast(T, self._derived[name][1])
+
+    def close(self) -> None:
+        with self.guard:
+            self.words.close()
+            self.items.database.close()
+            self.vectors.database.close()
+
+    def _load(self) -> bool:
+        with self.guard:
+            self.facts.load()
+            self.words.load()
+            return self.words.is_behind
+
+    def _flush(self, deadline: float, *, afresh: bool = False) -> None:
+        with self.guard:
+            changes = self.facts["change"].astype(np.intp) * (self.live() if afresh else 1)
+            version = self.facts.version
+        self.words.flush(changes, version, deadline, afresh=afresh)
+
+    def _embed(self, numbers: Numbers) -> None:
+        encoder = self.embedder.encoder
+        texts = self.source.texts(numbers.tolist())
+        keys = {n: text_key(text) for n, text in texts.items()}
+        packed = self.vectors.read(np.array(list(keys.values()), np.int64))
+        for n, key in keys.items():
+            if key not in packed:
+                packed[key] = pack(encoder.encode(passages(texts[n], most=self.source.most_passages)))
+        # Checked under the store's write lock: a text that was forgotten meanwhile must not outlast its purge.
+        with self.guard, self.vectors.database.transaction():
+            self.facts.load()
+            kept = {n: key for n, key in keys.items() if n < self.facts.size and self.facts["text"][n] == key}
+            if kept:
+                used = {key: packed[key] for key in kept.values()}
+                self.vectors.write(np.array(list(kept)), np.array(list(kept.values())), used, encoder.dimensions)

@@ -1,0 +1,105 @@
+"""Text to search terms: English stems, the parts of identifiers, and Chinese characters with their pairs."""
+
+import re
+import struct
+import unicodedata
+import zlib
+from functools import lru_cache
+from itertools import chain
+
+import tantivy
+
+from expmem.retrieval.english import BASE_FORMS, FUNCTION_WORDS
+
+# Han, kana and hangul: scripts that do not set words apart, or glue endings to them.
+_CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
+# `\w` leaves out the vowel signs of Indian scripts and Thai.
+_LETTER = rf"(?:[^\W{_CJK}]|[\u0900-\u0963\u0970-\u0e4e])"
+_PIECE = re.compile(
+    rf"(?P<cjk>[{_CJK}]+)"
+    rf"|(?P<flag>(?<![-A-Za-z0-9_])--?(?=[A-Za-z]))?(?P<word>{_LETTER}+)(?P<mark>(?:\+\+|#)(?!{_LETTER}))?"
+    r"|(?P<emoji>[\u2600-\u27bf\U0001f300-\U0001faff])"
+)
+_PART_BOUNDARY = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_LONGEST_TERM = 64
+_CHINESE_FUNCTION_CHARACTERS = frozenset("的了是在和与及或吗呢吧啊呀么我你您他她它们这那请把被就都也还")
+
+is_cjk = re.compile(f"[{_CJK}]").match
+
+_stemmer = (
+    tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw())
+    .filter(tantivy.Filter.ascii_fold())
+    .filter(tantivy.Filter.stemmer("english"))
+    .build()
+)
+
+
+def terms(text: str) -> list[str]:
+    """Every term of the text, in order."""
+    return list(chain.from_iterable(map(_split, _runs(text))))
+
+
+def codes(text: str) -> bytes:
+    """The code of each term, in four little-endian bytes. Indexes hold these, and numpy compares them."""
+    return b"".join([_remembered_codes(run) if len(run) < _LONGEST_TERM else _codes(run) for run in _runs(text)])
+
+
+def code_of(term: str) -> int:
+    return zlib.crc32(term.encode())
+
+
+def content_terms(text: str) -> list[str]:
+    """The terms that say what the text is about: all but function words."""
+    return [term for term in terms(text) if term not in _FUNCTION_TERMS]
+
+
+def _runs(text: str) -> list[str]:
+    return (text if text.isascii() else unicodedata.normalize("NFKC", text)).split()
+
+
+def _codes(run: str) -> bytes:
+    found = _split(run)
+    return struct.pack(f"<{len(found)}I", *map(zlib.crc32, map(str.encode, found)))
+
+
+_remembered_codes = lru_cache(maxsize=100_000)(_codes)
+
+
+def _split(run: str) -> tuple[str, ...]:
+    found: list[str] = []
+    for characters, flag, word, mark, emoji in _PIECE.findall(run):
+        if characters:
+            for start, character in enumerate(characters):
+                found.append(character)
+                if start + 1 < len(characters):
+                    found.append(characters[start : start + 2])
+        elif emoji:
+            found.append(emoji)
+        else:
+            found += _word_terms(flag, word, mark)
+    return tuple(found)
+
+
+def _word_terms(flag: str, word: str, mark: str) -> list[str]:
+    parts = [part.casefold() for part in _PART_BOUNDARY.split(word) if part]
+    whole = "".join(parts)[:_LONGEST_TERM]
+    if mark and len(whole) == 1:
+        return [whole + mark]  # C++ and C# are not C
+    found = [_stem(part[:_LONGEST_TERM]) for part in parts]
+    if len(parts) > 1:
+        found.append(_stem(whole))
+    if flag or (mark and whole):
+        found.append(flag + whole + mark)
+    return found
+
+
+@lru_cache(maxsize=50_000)
+def _stem(word: str) -> str:
+    # Function words stay apart from what would share their stem: "us" and "using", "on" and "one".
+    if word in FUNCTION_WORDS:
+        return word
+    return "".join(_stemmer.analyze(BASE_FORMS.get(word, word)))
+
+
+_FUNCTION_TERMS = FUNCTION_WORDS | _CHINESE_FUNCTION_CHARACTERS
+is_function_term = _FUNCTION_TERMS.__contains__

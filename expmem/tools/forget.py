@@ -1,0 +1,40 @@
+"""expmem_forget"""
+
+from pydantic import Field
+
+from expmem.cognition import forgetting, reading
+from expmem.cognition.scope import Scope
+from expmem.errors import InvalidInput
+from expmem.model.record import ReasonCode
+from expmem.tools.targets import target
+from expmem.tools.tool import Arguments, Json, Tool, Unlisted
+
+
+class Forget(Arguments):
+    id: str | None = None
+    subject: str | None = Field(None, description="In place of id: all records on it")
+    reason_code: ReasonCode = "user-request"
+    kind: Unlisted[str | None] = None
+
+
+def _forget(scope: Scope, asked: Forget) -> Json:
+    if asked.id:
+        library, record_id = reading.locate(scope, asked.id, forgotten=True)
+        ids = [record_id if library.archive.catalogue.is_forgotten(record_id) else target(scope, asked.id, asked.kind)]
+    elif asked.subject:
+        ids = forgetting.ids_on_subject(scope, asked.subject, asked.kind)
+    else:
+        raise InvalidInput("give id or subject")
+    for record_id in ids:  # refuse before the first is gone
+        forgetting.plan_forgetting(scope, record_id)
+    tombstones = [forgetting.forget_record(scope, record_id, asked.reason_code).to_json() for record_id in ids]
+    return {"forgotten": True, **({"tombstone": tombstones[0]} if asked.id else {"tombstones": tombstones})}
+
+
+TOOL = Tool(
+    "expmem_forget",
+    "Delete a candidate record for good. To correct one, write a new one that supersedes it.",
+    Forget,
+    _forget,
+    destructive=True,
+)

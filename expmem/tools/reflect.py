@@ -1,0 +1,98 @@
+"""expmem_reflect"""
+
+from dataclasses import asdict
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, WithJsonSchema
+
+from expmem.cognition import runs
+from expmem.cognition.inquiry import TITLE_CHARS
+from expmem.cognition.reflection import Prepared, Reflection
+from expmem.cognition.scope import Scope
+from expmem.errors import InvalidInput, NotFound
+from expmem.model.run import Run
+from expmem.model.search import Hit
+from expmem.model.text import shorten
+from expmem.tools.answers import record_answer, run_answer
+from expmem.tools.tool import Arguments, Json, Tool
+
+_TEXT = {"type": "string"}
+_INSIGHT = {
+    "type": "object",
+    "properties": {
+        "questionId": _TEXT,
+        "title": _TEXT,
+        "content": _TEXT,
+        "importance": {"type": "integer"},
+        "sourceMemoryIds": {"type": "array", "items": _TEXT, "description": "Ids of this question's hits"},
+    },
+    "required": ["questionId", "content", "sourceMemoryIds"],
+}
+
+
+class Reflect(Arguments):
+    action: Literal["start", "status", "prepare", "commit", "cancel"]
+    run_id: str | None = None
+    questions: list[str] | None = Field(None, description="For prepare: 1-3")
+    insights: list[Annotated[Any, WithJsonSchema(_INSIGHT)]] | None = Field(
+        None, description="For commit: at most one per question; may be empty"
+    )
+
+
+def _reflect(scope: Scope, asked: Reflect) -> Json:
+    reflection = Reflection(scope)
+    if asked.action == "start":
+        return _state(reflection, reflection.start())
+    run = reflection.get(asked.run_id) if asked.run_id else runs.open_run(scope)
+    if asked.action == "status":
+        return _state(reflection, run) if run else {"run": None}
+    if not run:
+        raise NotFound('no run is open: call action "start"')
+    if asked.action == "prepare":
+        return prepared_answer(reflection.prepare(run.id, asked.questions or []))
+    if asked.action == "cancel":
+        return {"run": run_answer(reflection.cancel(run.id))}
+    if asked.insights is None and run.is_open:
+        raise InvalidInput("insights: give a list, which may be empty")
+    committed = reflection.commit(run.id, asked.insights or [])
+    return {"run": run_answer(committed.run), "insights": [record_answer(insight) for insight in committed.insights]}
+
+
+def _state(reflection: Reflection, run: Run) -> Json:
+    answer: Json = {"run": run_answer(run)}
+    if run.status == "pending":
+        answer["themes"] = [asdict(theme) for theme in reflection.themes(run.id)]
+    if run.questions:
+        answer["questions"] = [question.to_json() for question in run.questions]
+    return answer
+
+
+def prepared_answer(prepared: Prepared) -> Json:
+    questions = [
+        {
+            "id": inquiry.id,
+            "text": inquiry.text,
+            "retrievedMemoryIds": [hit.id for hit in inquiry.hits],
+            "hits": [_evidence(hit) for hit in inquiry.hits],
+        }
+        for inquiry in prepared.questions
+    ]
+    return {
+        "run": run_answer(prepared.run),
+        "questions": questions,
+        **({"warnings": prepared.warnings} if prepared.warnings else {}),
+    }
+
+
+def _evidence(hit: Hit) -> Json:
+    about = {"kind": hit.record.kind, "status": hit.record.status} if hit.record else {"kind": "turn"}
+    return {"id": hit.id, **about, "title": shorten(hit.title, TITLE_CHARS), "text": hit.excerpt}
+
+
+TOOL = Tool(
+    "expmem_reflect",
+    "Turn recent experience into lasting insights: start (or use a notice's runId), prepare with questions to get "
+    "evidence, then commit the insights that it supports.",
+    Reflect,
+    _reflect,
+)

@@ -1,0 +1,43 @@
+"""expmem_search"""
+
+from pydantic import Field
+
+from expmem.cognition import searching
+from expmem.cognition.scope import Scope
+from expmem.model.record import Kind, Status
+from expmem.model.search import Tier
+from expmem.tools.answers import few, hit_answer, note_fetched
+from expmem.tools.tool import Arguments, Json, Tool
+
+
+class Search(Arguments):
+    query: str = Field("", description="Empty lists the newest")
+    tier: Tier = Field("archive", description="archive: saved records (default); recall: past conversations, verbatim")
+    kinds: list[Kind] | None = None
+    statuses: list[Status] | None = None
+    tags: list[str] | None = None
+    scope: str | None = Field(None, description="Prefix")
+    workspace: str | None = Field(None, description='Default: this project and global; "*": all')
+    session_id: str | None = None
+    since: str | None = Field(None, description="ISO date")
+    until: str | None = None
+    limit: int = Field(10, ge=1, le=20, description="1-20")
+    cursor: int = Field(0, ge=0, json_schema_extra={"type": "string"})
+
+
+def _search(scope: Scope, asked: Search) -> Json:
+    end = asked.cursor + asked.limit
+    found = searching.search(scope, **asked.model_dump(exclude={"limit", "cursor"}), limit=end + 1)
+    hits = found.hits[asked.cursor : end]
+    note_fetched(scope, [hit.id for hit in hits])
+    more = {"nextCursor": str(end)} if len(found.hits) > end else {}
+    return {"hits": [hit_answer(hit) for hit in hits], "warnings": few(found.warnings), **more}
+
+
+TOOL = Tool(
+    "expmem_search",
+    "Search long-term memory by words and meaning. Use it before redoing or guessing at earlier work.",
+    Search,
+    _search,
+    read_only=True,
+)

@@ -1,0 +1,15 @@
+"""Which record a tool call means to change."""
+
+from expmem.cognition import reading
+from expmem.cognition.scope import Scope
+from expmem.errors import InvalidInput, NotFound
+
+
+def target(scope: Scope, prefix: str, kind: str | None) -> str:
+    """Its whole id. Another workspace's record takes its whole id, so that no guess at a prefix reaches it."""
+    record = reading.get_record(scope, prefix)
+    if record.id != prefix.strip().lower() and not reading.is_visible(record, scope.keys):
+        raise NotFound(f"no record {prefix!r} in this workspace")
+    if kind not in (None, record.kind):
+        raise InvalidInput(f"record {record.short_id} is of the kind {record.kind}, not {kind}")
+    return record.id

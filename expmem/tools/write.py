@@ -1,0 +1,61 @@
+"""expmem_write"""
+
+from dataclasses import replace
+from typing import Any
+
+from pydantic import Field
+
+from expmem.cognition import editing, saving
+from expmem.cognition.scope import Scope
+from expmem.errors import InvalidInput
+from expmem.model.record import Kind
+from expmem.tools.answers import record_answer
+from expmem.tools.targets import target
+from expmem.tools.tool import Arguments, Json, Tool, Unlisted
+
+
+class Write(Arguments):
+    content: str = Field(description="One self-contained fact, with the why. For a fix, include the exact error")
+    title: str | None = None
+    kind: Kind | None = Field(None, description="habit: a user preference; default experience")
+    importance: int | None = Field(None, description="1-10, default 5")
+    tags: list[str] | None = None
+    everywhere: bool = Field(False, alias="global", description="Holds in every project")
+    key: str | None = Field(None, description="Names a fact with one current value, which this replaces")
+    subject: str | None = Field(None, description="Same kind, subject and scope updates that record")
+    scope: str | None = Field(None, description="Part of the code")
+    paths: list[str] | None = Field(None, description="Files it is about")
+    ttl_days: float | None = None
+    pinned: bool | None = Field(None, description="Show at every session start")
+    id: str | None = Field(None, description="Edit this candidate")
+    supersedes: list[str] | None = Field(None, description="Ids that this corrects")
+    consolidates: list[str] | None = Field(None, description="Two or more ids that this sums up")
+    authored_by: Unlisted[Any] = None
+    claimed_at: Unlisted[Any] = None
+    evidence: Unlisted[Any] = None
+    evidence_text: Unlisted[Any] = None
+    reflection: Unlisted[Any] = None
+
+
+def _write(scope: Scope, asked: Write) -> Json:
+    fields = {name: value for name, value in asked if value is not None and name not in ("id", "everywhere")}
+    if not asked.id:
+        if asked.everywhere:  # its library is still the one that this workspace is bound to
+            scope = replace(scope, workspace=None, library_name=scope.personal.name)
+        return record_answer(saving.add_records(scope, [fields])[0])
+    if asked.supersedes or asked.consolidates:
+        raise InvalidInput("supersedes and consolidates are for a new record: leave out id")
+    changes = {
+        name: value
+        for name, value in fields.items()
+        if name not in ("kind", "authored_by", "supersedes", "consolidates")
+    }
+    return record_answer(editing.update_record(scope, target(scope, asked.id, asked.kind), changes))
+
+
+TOOL = Tool(
+    "expmem_write",
+    "Save something that will matter in a later session: a preference, a decision, a convention, the fix for an error.",
+    Write,
+    _write,
+)

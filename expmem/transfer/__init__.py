@@ -1,0 +1,1 @@
+"""Backup, export and sync: whole libraries on their way to another place."""

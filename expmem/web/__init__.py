@@ -1,0 +1,1 @@
+"""The local page, its API and MCP over HTTP."""
