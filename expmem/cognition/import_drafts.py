@@ -1,0 +1,192 @@
+"""Brings the drafts of Markdown memory into the Archive, and follows their sources from then on."""
+
+import os
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+from expmem.archive.import_ledger import Entry, Sighting, Sightings, hash_of
+from expmem.cognition.import_job import SLUG_KEY, ImportJob, Step, shown
+from expmem.cognition.import_matching import Item, Matcher, item_of
+from expmem.model.draft import Scan
+from expmem.model.evidence import Actor, Evidence
+from expmem.model.ids import derive_id, text_hash
+from expmem.model.import_report import ImportItem
+from expmem.model.record import RecordFile
+from expmem.model.redaction import redaction_warnings
+
+# Archives and package managers stamp files with 1970 or 1980, which is no date of a memory.
+_EARLIEST = datetime(1990, 1, 1, tzinfo=UTC)
+
+
+class DraftImport:
+    def __init__(self, job: ImportJob, scan: Scan, sightings: Sightings) -> None:
+        self._job = job
+        self._scan = scan
+        self._sightings = sightings
+        self._provider = job.report.provider
+        self._folders = {str(folder) for folder in scan.folders}
+        self._items = [item_of(draft, file.path) for file in scan.files for draft in file.drafts]
+
+    def run(self) -> None:
+        job = self._job
+        for item in self._items:
+            seen = self._sightings.folders.get(self._folder_of(item), {}).get(item.source)
+            item.last_seen = job.ledger.by_name.get(seen.entry) if seen else None
+        gone = list(self._gone())
+        matcher = Matcher(self._provider, job.ledger, job.archive.catalogue.is_forgotten)
+        matcher.match(self._items, [entry for _, entry in gone], self._inherited())
+        job.carry_out(self._items, self._decide, self._describe)
+        if self._scan.deletion_retracts:
+            self._retract([entry for folder, entry in gone if folder in self._folders])
+        self._remember({(folder, entry.source) for folder, entry in gone})
+
+    def _folder_of(self, item: Item) -> str:
+        return next(folder for folder in map(str, item.path.parents) if folder in self._folders)
+
+    def _gone(self) -> Iterator[tuple[str, Entry]]:
+        """What this machine saw before and is no longer there, with the folder that it was in."""
+        present = {(self._folder_of(item), item.source) for item in self._items}
+        # A file that cannot be read is not gone, and neither is one in a folder that cannot be listed.
+        failed = [file.path for file in self._scan.files if file.failed]
+        unread = {hash_of(str(path)) for path in failed}
+        unlisted = [path for path in failed if os.path.isdir(path)]
+        for folder, sightings in self._sightings.folders.items():
+            looked = folder in self._folders and not any(path.is_relative_to(folder) for path in unlisted)
+            if looked or not os.path.lexists(folder):
+                for source, seen in sightings.items():
+                    entry = self._job.ledger.by_name.get(seen.entry)
+                    if entry and (folder, source) not in present and seen.file not in unread:
+                        yield folder, entry
+
+    def _inherited(self) -> dict[Path, str]:
+        """Records that dsh-expmem made from the same files. Taking them over avoids a second record of each."""
+        archive, known = self._job.archive, self._job.ledger.by_record
+        rows = archive.catalogue.select(("provider = ?", (self._provider,)), columns="id", order="updated")
+        records = archive.views(row["id"] for row in rows if not known[row["id"]])
+        paths = {record.imported_from.path: record.id for record in records if record.imported_from}
+        whole_files = (file.path for file in self._scan.files if len(file.drafts) == 1)
+        return {path: paths[str(path)] for path in whole_files if str(path) in paths}
+
+    def _decide(self, item: Item) -> Step:
+        if item.repeats:
+            return Step("skipped", f"it repeats {shown(item.repeats.path)}")
+        record = self._job.archive.read(item.record_id)
+        if record is None:
+            if reason := self._job.absence(item.record_id):
+                # The entry lets a forgotten item be recognised under its new name after its next edit, too.
+                forgotten = self._job.archive.catalogue.is_forgotten(item.record_id)
+                return Step("skipped", reason, entry=item.entry if forgotten else None)
+            return Step("created", record=self._new_record(item), entry=item.entry)
+        after = self._followed(record, item)
+        if after != record:
+            return Step("updated", record=after, entry=item.entry)
+        same = (record.kind, record.title, record.content) == (item.draft.kind, item.draft.title, item.content)
+        if same or self._is_ours(record):
+            return Step("skipped", "it is unchanged", entry=item.entry)
+        reason = f"record {record.short_id} differs from it, and is kept: it is no candidate, or has been edited here"
+        is_news = item.entry.name not in self._job.ledger.by_name
+        return Step("skipped", reason, entry=item.entry, warning="source-changed" if is_news else None)
+
+    def _new_record(self, item: Item) -> RecordFile:
+        draft, now = item.draft, self._job.now
+        written = draft.written_at if draft.written_at and _EARLIEST < draft.written_at < now else now
+        record = RecordFile.parse(
+            {
+                "id": item.record_id,
+                "kind": draft.kind,
+                "title": draft.title,
+                "content": item.content,
+                "tags": list(dict.fromkeys(["imported", *self._scan.tags, *draft.tags])),
+                "keywords": draft.keywords,
+                "workspaces": self._job.workspaces(draft.place, item.path),
+                "created_at": written,
+                "updated_at": written,
+                "authored_by": Actor(kind="agent", id=self._provider),
+            }
+        )
+        source = Evidence(
+            id=derive_id(record.id, "imported-file"),
+            kind="imported-file",
+            provider=self._provider,
+            path=shown(item.path),
+            session_id=draft.session_id,
+            sha256=text_hash(record.content),
+            target_sha256=record.claim_sha256,
+            observed_at=written,
+        )
+        return record.changed(evidence=[source])
+
+    def _followed(self, record: RecordFile, item: Item) -> RecordFile:
+        """The record after what has happened to its source. Whatever a person has set is kept."""
+        earlier = self._job.ledger.by_record[record.id]
+        # On first sight, a version that another machine has imported is no news: the record may be ahead of it.
+        changed = item.entry != item.last_seen if item.last_seen else item.entry not in earlier
+        if record.retracted_at and (changed or not item.last_seen):
+            record = record.revised(self._job.now, retracted_at=None)
+        slug = item.draft.place.slug
+        if slug and record.workspaces == [SLUG_KEY + slug]:
+            record = record.changed(workspaces=self._job.workspaces(item.draft.place, item.path))
+        if not changed or not self._is_ours(record):
+            return record
+        new = self._new_record(item)
+        places = {item.last_seen.place} if item.last_seen else {entry.place for entry in earlier}
+        moved = item.place not in places if places else not record.workspaces
+        fields = {
+            "kind": new.kind,
+            "title": new.title,
+            "content": new.content,
+            "tags": list(dict.fromkeys([*record.tags, *new.tags])),
+            "keywords": list(dict.fromkeys([*record.keywords, *new.keywords])),
+            "workspaces": new.workspaces if moved or self._job.chosen else record.workspaces,
+            "evidence": [*new.evidence, *(one for one in record.evidence if one is not record.imported_from)],
+        }
+        return record if record.changed(**fields) == record else record.revised(self._job.now, **fields)
+
+    def _is_ours(self, record: RecordFile) -> bool:
+        """Whether it is a candidate whose claim is still the one that was imported."""
+        source, row = record.imported_from, self._job.archive.catalogue.row(record.id)
+        if not source or not row or row["status"] != "candidate":
+            return False
+        if source.target_sha256:
+            return source.target_sha256 == record.claim_sha256
+        return source.sha256 == text_hash(record.content)  # dsh-expmem hashed only the content
+
+    def _describe(self, item: Item, step: Step) -> ImportItem:
+        if step.record:
+            for message in redaction_warnings(item.redacted):
+                self._job.warn(item.path, "redacted", message)
+        record_id = (item.repeats or item).record_id
+        # A report may end up in a log, so it does not repeat the title of what was forgotten.
+        title = None if self._job.archive.catalogue.is_forgotten(record_id) else item.draft.title
+        return ImportItem(shown(item.path), step.status, record_id or None, title, step.reason)
+
+    def _retract(self, gone: list[Entry]) -> None:
+        archive = self._job.archive
+        still_sourced = {item.record_id for item in self._items}
+        ids = dict.fromkeys(entry.record_id for entry in gone if entry.record_id not in still_sourced)
+        records = [record for record in map(archive.read, ids) if record and not record.retracted_at]
+
+        def decide(earlier: RecordFile) -> Step:
+            record = archive.read(earlier.id)
+            if not record or not self._is_ours(record):
+                return Step("skipped", "its source was deleted, but it has been verified, disputed or edited here")
+            retracted = record.revised(self._job.now, retracted_at=self._job.now)
+            return Step("updated", "its source was deleted, so it is no longer injected", retracted)
+
+        def describe(record: RecordFile, step: Step) -> ImportItem:
+            path = record.imported_from and record.imported_from.path
+            return ImportItem(path or self._job.report.source_dir, step.status, record.id, record.title, step.reason)
+
+        self._job.carry_out(records, decide, describe)
+
+    def _remember(self, gone: set[tuple[str, str]]) -> None:
+        folders = self._sightings.folders
+        for folder, source in gone:
+            # A folder that is missing may be on a disk that comes back, so what it held stays known.
+            if folder in self._folders:
+                del folders[folder][source]
+        for item in self._items:
+            if item.entry.name in self._job.ledger.by_name:
+                sighting = Sighting(item.entry.name, hash_of(str(item.path)))
+                folders.setdefault(self._folder_of(item), {})[item.source] = sighting

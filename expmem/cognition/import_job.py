@@ -1,0 +1,132 @@
+"""What the steps of one import share: the library, the ledger, the report, and the way they write."""
+
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from expmem.archive.documents import dump_document
+from expmem.archive.import_ledger import Entry, Ledger
+from expmem.cognition.scope import Scope
+from expmem.errors import InvalidInput
+from expmem.model.draft import Place
+from expmem.model.import_report import ImportItem, ImportNotice, ImportReport, ItemStatus
+from expmem.model.record import RecordFile
+from expmem.model.redaction import redact
+
+# Called with the number of items done and the number in all.
+Progress = Callable[[int, int], None]
+Work = TypeVar("Work")
+
+SLUG_KEY = "claude-slug:"
+# Other writers get the library's lock between two batches.
+_BATCH = 100
+
+
+class Step(NamedTuple):
+    """What to report for one item, and what to write for it."""
+
+    status: ItemStatus
+    reason: str | None = None
+    record: RecordFile | None = None
+    entry: Entry | None = None
+    # The code under which the reason is also a warning.
+    warning: str | None = None
+
+
+def shown(path: Path) -> str:
+    """A path that JSON can hold, whatever bytes its name has."""
+    return redact(str(path).encode(errors="backslashreplace").decode())[0]
+
+
+class ImportJob:
+    def __init__(self, scope: Scope, report: ImportReport, workspace: str | None, progress: Progress | None) -> None:
+        self.library = scope.personal
+        self.archive = self.library.archive
+        self._resolver = scope.store.workspaces
+        self.report = report
+        self.ledger = Ledger(self.archive.paths, report.provider)
+        self.now = scope.now
+        # The caller's choice of workspace, which overrides the sources'.
+        self.chosen = [self._resolver.resolve(workspace).key] if workspace is not None else None
+        self._progress = progress
+        self._keys: dict[Place, list[str]] = {}
+        for path in self.ledger.broken:
+            self.warn(path, "invalid-ledger", "it is no entry of the import ledger, and was passed over")
+
+    def warn(self, path: Path, code: str, message: str) -> None:
+        self.report.warnings.append(ImportNotice(shown(path), code, redact(message)[0]))
+
+    def workspaces(self, place: Place, path: Path) -> list[str]:
+        """The keys that a record from this place lists. `path` is the source that a warning names."""
+        if self.chosen is not None:
+            return self.chosen
+        if place not in self._keys:
+            self._keys[place] = self._resolve(place, path)
+        return self._keys[place]
+
+    def _resolve(self, place: Place, source: Path) -> list[str]:
+        keys = list(dict.fromkeys(self._resolver.resolve(path).key for path in place.paths))
+        if place.slug is None or len(keys) == 1:
+            return keys
+        if not keys:
+            if place.has_custom_slug:
+                message = "nothing says which project this memory is for; import it again with --workspace FOLDER"
+                self.warn(source.parent, "unknown-workspace", message)
+            return [SLUG_KEY + place.slug]
+        # Every one of these folders answers to the plain slug, which would show one project's memory in the other.
+        key = f"{SLUG_KEY}{place.slug}?"
+        self.warn(
+            source.parent,
+            "ambiguous-slug",
+            f"Claude Code keeps the memory of {' and '.join(place.paths)} in this one folder. "
+            f"Its new records show in no project until you run: expmem relink '{key}' --workspace FOLDER",
+        )
+        return [key]
+
+    def absence(self, record_id: str) -> str | None:
+        """Why a record that is not in the Archive must not be made, if there is a reason."""
+        catalogue = self.archive.catalogue
+        if catalogue.is_forgotten(record_id):
+            return "it was forgotten"
+        if catalogue.files_of(record_id):
+            return "its record's file cannot be read"
+        return "its record was deleted by hand" if self.ledger.by_record[record_id] else None
+
+    def carry_out(
+        self,
+        work: Sequence[Work],
+        decide: Callable[[Work], Step],
+        describe: Callable[[Work, Step], ImportItem],
+    ) -> None:
+        """Decide and write under one lock, so that no edit or forgetting gets between the two.
+
+        A record is written before its ledger entry. After a crash between them the next import finds the record
+        as it should be and adds the entry; the other order would make it look deleted by hand.
+        """
+        for start in range(0, len(work), _BATCH):
+            batch = work[start : start + _BATCH]
+            with nullcontext() if self.report.dry_run else self.archive.writing():
+                steps = [_checked(decide, one) for one in batch]
+                if not self.report.dry_run:
+                    if records := [step.record for step in steps if step.record]:
+                        self.archive.save(records)
+                    self.ledger.add(step.entry for step in steps if step.entry)
+            for one, step in zip(batch, steps, strict=True):
+                item = describe(one, step)
+                self.report.items.append(item)
+                if step.warning and step.reason:
+                    self.warn(Path(item.path), step.warning, step.reason)
+            if self._progress:
+                self._progress(start + len(batch), len(work))
+
+
+def _checked(decide: Callable[[Work], Step], one: Work) -> Step:
+    """An item that the Archive would refuse, such as an oversized one, is skipped and stops no other."""
+    try:
+        step = decide(one)
+        if step.record:
+            dump_document(RecordFile.parse(step.record.to_json()))
+    except InvalidInput as error:
+        return Step("skipped", f"it cannot be a record: {error}", warning="not-imported")
+    return step

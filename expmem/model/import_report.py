@@ -1,0 +1,74 @@
+"""What an import did, file by file. The JSON has dsh-expmem's field names."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+ItemStatus = Literal["created", "updated", "skipped", "ignored"]
+
+
+@dataclass(frozen=True)
+class ImportItem:
+    """One record of a source file or, as `ignored`, a file that gives none."""
+
+    path: str
+    status: ItemStatus
+    id: str | None = None
+    title: str | None = None
+    reason: str | None = None
+    # A dsh-expmem store also holds these, which are listed but not counted as records.
+    type: Literal["tombstone", "run"] | None = None
+
+
+@dataclass(frozen=True)
+class ImportNotice:
+    path: str
+    code: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.message}"
+
+
+@dataclass
+class ImportReport:
+    provider: str
+    source_dir: str
+    root_dir: str
+    dry_run: bool = False
+    scanned: int = 0
+    items: list[ImportItem] = field(default_factory=list)
+    warnings: list[ImportNotice] = field(default_factory=list)
+
+    @property
+    def created(self) -> int:
+        return self._count("created")
+
+    @property
+    def updated(self) -> int:
+        return self._count("updated")
+
+    @property
+    def skipped(self) -> int:
+        return self._count("skipped")
+
+    @property
+    def ignored(self) -> int:
+        return self._count("ignored")
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "provider": self.provider,
+            "sourceDir": self.source_dir,
+            "rootDir": self.root_dir,
+            "scanned": self.scanned,
+            "created": self.created,
+            "updated": self.updated,
+            "skipped": self.skipped,
+            "ignored": self.ignored,
+            "dryRun": self.dry_run,
+            "warnings": [asdict(warning) for warning in self.warnings],
+            "items": [{name: value for name, value in asdict(item).items() if value} for item in self.items],
+        }
+
+    def _count(self, status: ItemStatus) -> int:
+        return sum(item.status == status and item.type is None for item in self.items)
