@@ -11,7 +11,7 @@ from expmem.cognition.import_matching import Item, Matcher, item_of
 from expmem.model.draft import Scan
 from expmem.model.evidence import Actor, Evidence
 from expmem.model.ids import derive_id, text_hash
-from expmem.model.import_report import ImportItem
+from expmem.model.import_report import UNCHANGED, ImportItem
 from expmem.model.record import RecordFile
 from expmem.model.redaction import redaction_warnings
 
@@ -83,7 +83,7 @@ class DraftImport:
             return Step("updated", record=after, entry=item.entry)
         same = (record.kind, record.title, record.content) == (item.draft.kind, item.draft.title, item.content)
         if same or self._is_ours(record):
-            return Step("skipped", "it is unchanged", entry=item.entry)
+            return Step("skipped", UNCHANGED, entry=item.entry)
         reason = f"record {record.short_id} differs from it, and is kept: it is no candidate, or has been edited here"
         is_news = item.entry.name not in self._job.ledger.by_name
         return Step("skipped", reason, entry=item.entry, warning="source-changed" if is_news else None)

@@ -9,7 +9,7 @@ from expmem.archive.import_ledger import Entry, hash_of
 from expmem.cognition.import_job import ImportJob, Step, shown
 from expmem.model.draft import Place, Scan
 from expmem.model.ids import text_hash
-from expmem.model.import_report import ImportItem
+from expmem.model.import_report import UNCHANGED, ImportItem
 from expmem.model.record import RecordFile, Tombstone, fingerprint
 from expmem.model.run import Run
 
@@ -44,7 +44,7 @@ class StoreImport:
         _, tombstone = found
         archive = self._job.archive
         if archive.catalogue.is_forgotten(tombstone.id):
-            return Step("skipped", "it is unchanged")
+            return Step("skipped", UNCHANGED)
         if archive.catalogue.files_of(tombstone.id):
             reason = f"it was forgotten there after it had been imported; to follow, run: expmem forget {tombstone.id}"
             return Step("skipped", reason, warning="source-changed")
@@ -65,7 +65,7 @@ class StoreImport:
                 return Step("skipped", reason)
             return Step("created", record=self._placed(theirs, path), entry=entry)
         if entry in earlier or _version(ours) == entry.version:
-            return Step("skipped", "it is unchanged", entry=entry)
+            return Step("skipped", UNCHANGED, entry=entry)
         if _version(ours) not in {one.version for one in earlier}:
             reason = "it has changed both there and here; the record here is kept"
             return Step("skipped", reason, warning="source-changed")
@@ -86,7 +86,7 @@ class StoreImport:
             ours = next((run for run in runs.all() if run.id == theirs.id), None)
             # A run that was finished there must not stay open here, where it would give its insights again.
             if not (ours and ours.is_open and theirs.status == "completed"):
-                return Step("skipped", "it is here already")
+                return Step("skipped", UNCHANGED)
             new, status = theirs.changed(workspaces=ours.workspaces), Step("updated")
         if not self._job.report.dry_run:
             runs.save(new)

@@ -1,22 +1,23 @@
 """Imports another program's memory. An import can be previewed, repeated, and cut off at any point."""
 
 import os
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 from typing import Protocol, cast
 
 from expmem.archive.files import stamp_of
 from expmem.archive.import_ledger import Sightings, hash_of
-from expmem.archive.layout import PROJECT
+from expmem.archive.layout import DEFAULT, PROJECT
 from expmem.archive.lock import Lock
+from expmem.archive.recovery import recovering
 from expmem.cognition.import_drafts import DraftImport
 from expmem.cognition.import_job import ImportJob, Progress, shown
 from expmem.cognition.import_store import StoreImport
 from expmem.cognition.scope import Scope
-from expmem.errors import InvalidInput
+from expmem.errors import InvalidInput, StoreError
 from expmem.model.draft import Scan
-from expmem.model.import_report import ImportItem, ImportReport
+from expmem.model.import_report import ImportItem, ImportNotice, ImportReport
 
 _ENTRY_POINTS = "expmem.importers"
 
@@ -50,6 +51,15 @@ def source_folder(source: str, folder: str | os.PathLike[str] | None = None) -> 
     return Path(os.path.abspath(os.path.expanduser(folder)))
 
 
+def source_stamp(source: str, folder: Path) -> str:
+    """Differs once a file of the source has changed, come or gone. No file is opened."""
+    parts: list[str] = []
+    for path in find_importer(source).list_files(folder):
+        with suppress(OSError):
+            parts += (str(path), stamp_of(path.lstat()))
+    return hash_of(*parts)
+
+
 def import_from(
     scope: Scope,
     source: str,
@@ -64,71 +74,60 @@ def import_from(
     Records go to the workspaces that their sources name, not to the scope's; `workspace` overrides that.
     """
     if scope.chosen_name == PROJECT:
-        raise InvalidInput("imported records name files of this machine, so they cannot go into a project's library")
-    importer, root = find_importer(source), source_folder(source, folder)
+        raise InvalidInput(
+            "imported records name files of this machine, so they cannot go into a project's library: "
+            f"choose a personal one, as with --library {DEFAULT}"
+        )
+    root = source_folder(source, folder)
     if os.path.isfile(root):
         raise InvalidInput(f"{root} is a file: give the folder that holds the memory")
-    paths = scope.personal.paths
-    report = ImportReport(source, shown(root), shown(paths.root), dry_run)
-    # Two imports at once could each take the other's half-finished work for an edit or a deletion.
-    with nullcontext() if dry_run else Lock(paths.local / "imports" / f"{source}.lock").held():
-        # Taken before reading, so that a file which changes meanwhile is read again next time.
-        stamp = _stamp(importer, root)
-        scan = importer.scan(root)
-        scope.personal.archive.refresh(scan=True)
-        job = ImportJob(scope, report, None if workspace is None else os.fspath(workspace), progress)
-        _account_for_files(job, scan)
-        if folder is not None and not scan.files:
-            job.warn(root, "no-memory", "no memory was found here" if root.is_dir() else "there is no such folder")
-        sightings = Sightings(paths, source)
-        DraftImport(job, scan, sightings).run()
-        StoreImport(job, scan).run()
-        if not dry_run:
-            sightings.stamps[str(root)] = stamp
-            sightings.save()
-    report.items.sort(key=lambda item: item.path)
+    with nullcontext() if dry_run else _lock(scope, source).held():
+        report = _import(scope, source, root, None if workspace is None else os.fspath(workspace), dry_run, progress)
+    if folder is not None and not report.scanned:
+        message = "no memory was found here" if os.path.isdir(root) else "there is no such folder"
+        report.warnings.append(ImportNotice(shown(root), "no-memory", message))
     return report
 
 
-def import_changes(
-    scope: Scope,
-    source: str,
-    folder: str | os.PathLike[str] | None = None,
-) -> ImportReport | None:
-    """As `import_from`, but None, without opening a source file, where none has changed since the last import."""
+def import_changes(scope: Scope, source: str, folder: str | os.PathLike[str] | None = None) -> ImportReport | None:
+    """For the start of a session. None where no file has changed, or where another process is importing them."""
     root = source_folder(source, folder)
-    last = Sightings(scope.personal.paths, source).stamps.get(str(root), hash_of())
-    if _stamp(find_importer(source), root) == last:
+    if source_stamp(source, root) == Sightings(scope.personal.paths, source).stamps.get(str(root), hash_of()):
         return None
-    return import_from(scope.at(library_name=scope.personal.name), source, folder)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(_lock(scope, source).held(timeout=0))
+        except StoreError as error:
+            if error.__cause__:  # the system refused, so no one else is at work either
+                raise
+            return None
+        return _import(scope, source, root, workspace=None, dry_run=False, progress=None)
 
 
-class SourceWatch:
-    """Tells when a source has changed and come to rest.
-
-    It compares file stamps instead of listening for events: memory folders appear later, and lie among transcripts
-    that change with every message.
-    """
-
-    def __init__(self, source: str, folder: str | os.PathLike[str] | None) -> None:
-        self._importer, self._folder = find_importer(source), source_folder(source, folder)
-        self._reported = self._last = _stamp(self._importer, self._folder)
-
-    def has_settled(self) -> bool:
-        """True once per change, at the first call that finds nothing newer: half a save is not worth a revision."""
-        before, self._last = self._last, _stamp(self._importer, self._folder)
-        if self._last != before or self._last == self._reported:
-            return False
-        self._reported = self._last
-        return True
+def _lock(scope: Scope, source: str) -> Lock:
+    """Two imports at once could each take the other's half-finished work for an edit or a deletion."""
+    return Lock(scope.personal.paths.local / "imports" / f"{source}.lock")
 
 
-def _stamp(importer: Importer, folder: Path) -> str:
-    parts: list[str] = []
-    for path in importer.list_files(folder):
-        with suppress(OSError):
-            parts += (str(path), stamp_of(path.lstat()))
-    return hash_of(*parts)
+@recovering
+def _import(
+    scope: Scope, source: str, root: Path, workspace: str | None, dry_run: bool, progress: Progress | None
+) -> ImportReport:
+    library = scope.personal
+    # Taken before reading, so that a file which changes meanwhile is read again next time.
+    stamp = source_stamp(source, root)
+    scan = find_importer(source).scan(root)
+    library.archive.refresh(scan=True)
+    job = ImportJob(scope, ImportReport(source, shown(root), shown(library.paths.root), dry_run), workspace, progress)
+    _account_for_files(job, scan)
+    sightings = Sightings(library.paths, source)
+    DraftImport(job, scan, sightings).run()
+    StoreImport(job, scan).run()
+    if not dry_run:
+        sightings.stamps[str(root)] = stamp
+        sightings.save()
+    job.report.items.sort(key=lambda item: item.path)
+    return job.report
 
 
 def _account_for_files(job: ImportJob, scan: Scan) -> None:

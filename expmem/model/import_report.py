@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 ItemStatus = Literal["created", "updated", "skipped", "ignored"]
+UNCHANGED = "it is unchanged"
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,10 @@ class ImportItem:
     reason: str | None = None
     # A dsh-expmem store also holds these, which are listed but not counted as records.
     type: Literal["tombstone", "run"] | None = None
+
+    @property
+    def is_unchanged(self) -> bool:
+        return self.reason == UNCHANGED
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,10 @@ class ImportReport:
     @property
     def ignored(self) -> int:
         return self._count("ignored")
+
+    @property
+    def changes(self) -> list[ImportItem]:
+        return [item for item in self.items if item.status in ("created", "updated")]
 
     def to_json(self) -> dict[str, Any]:
         return {

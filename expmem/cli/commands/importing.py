@@ -1,0 +1,126 @@
+"""import"""
+
+import json
+import os
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from expmem.cli import options, output
+from expmem.cli.options import DryRun, Home, Json, Library
+from expmem.errors import ExpmemError, InvalidInput
+
+if TYPE_CHECKING:
+    from expmem.cognition.scope import Scope
+    from expmem.model.import_report import ImportItem, ImportReport
+
+
+def import_memory(
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help="claude, codex, all (those two) or dsh-expmem.")],
+    folder: Annotated[str | None, typer.Argument(metavar="DIR", help="Default: the source's usual folder.")] = None,
+    claude_dir: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Claude Code's folder, its projects, or one memory folder.")
+    ] = None,
+    codex_dir: Annotated[str | None, typer.Option(metavar="DIR", help="Codex's home, or one memory folder.")] = None,
+    workspace: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Give the records to this project. Default: each source's own.")
+    ] = None,
+    dry_run: DryRun = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Go on following changes until Ctrl-C.")] = False,
+    library: Library = None,
+    home: Home = None,
+    as_json: Json = False,
+) -> None:
+    """Bring in the memory of Claude Code, Codex or dsh-expmem. Sources are only read, and it is safe to repeat."""
+    from expmem.cognition.import_watch import SourceWatch
+    from expmem.cognition.importing import import_from, source_folder
+    from expmem.memory import scope_of
+
+    folders = _folders(source, folder, {"claude": claude_dir, "codex": codex_dir})
+    roots = [source_folder(name, given) for name, given in folders.items()]
+    if not watch and None not in folders.values() and not any(map(os.path.exists, roots)):
+        raise InvalidInput(f"there is no folder {roots[0]}")
+
+    with options.open_store(home, workspace, library) as memory:
+        scope = scope_of(memory)
+
+        def run(name: str) -> "ImportReport":
+            with output.progress(f"Importing {name}") as advance:
+                return import_from(scope, name, folders[name], workspace=workspace, dry_run=dry_run, progress=advance)
+
+        def publish(reports: list["ImportReport"], *, changes_only: bool = False) -> None:
+            if as_json and watch:
+                print(json.dumps([report.to_json() for report in reports]))
+            elif as_json:
+                output.print_json([report.to_json() for report in reports])
+            else:
+                for report in reports:
+                    show(report, changes_only=changes_only)
+            sys.stdout.flush()
+            if not dry_run and any(report.created or report.updated for report in reports):
+                _embed(scope)
+
+        if not watch:
+            return publish([run(name) for name in folders])
+        sources = SourceWatch(folders)  # before the first import, which must not hide a change made meanwhile
+        with suppress(KeyboardInterrupt):
+            publish([run(name) for name in folders])
+            output.warn("watching for changes; press Ctrl-C to stop")
+            for name in sources:
+                try:
+                    publish([run(name)], changes_only=True)
+                except ExpmemError as error:  # a full disk or a busy store may pass
+                    output.warn(f"{error}; trying again shortly")
+                    sources.retry(name)
+    return None
+
+
+def _folders(source: str, folder: str | None, flags: Mapping[str, str | None]) -> dict[str, str | None]:
+    """The sources to import, each with the folder that was given for it."""
+    if source == "all":
+        if folder is not None:
+            raise InvalidInput("`import all` takes its folders as --claude-dir and --codex-dir")
+        return dict(flags)
+    if folder is not None and flags.get(source) is not None:
+        raise InvalidInput(f"give DIR or --{source}-dir, not both")
+    return {source: flags.get(source) if folder is None else folder}
+
+
+def _embed(scope: "Scope") -> None:
+    """Now, while a person is waiting anyway, so that the first prompt already finds the records by meaning."""
+    if scope.store.embedder.enabled:
+        with output.progress("Embedding") as advance:
+            scope.personal.index.embed_pending("archive", progress=advance)
+
+
+def show(report: "ImportReport", *, changes_only: bool = False) -> None:
+    """A row for all that is not simply unchanged, the totals, and then the warnings."""
+    items = report.changes if changes_only else [item for item in report.items if not item.is_unchanged]
+    if items:
+        rows = ((item.status, (item.id or "")[:8], _about(item, report)) for item in items)
+        output.print_table(("Status", "Id", "Record or file"), rows)
+    if report.scanned or items:
+        totals = f"{report.created:,} created, {report.updated:,} updated, {report.skipped:,} skipped"
+        ignored = f"; {output.count(report.ignored, 'file')} ignored" if report.ignored else ""
+        where = f"{output.count(report.scanned, 'file')} in {report.source_dir}"
+        preview = " Dry run: nothing was written." if report.dry_run else ""
+        output.say(f"{report.provider}: {totals}{ignored} ({where}).{preview}" + ("\n" if items else ""))
+    else:
+        output.say(f"{report.provider}: no memory in {report.source_dir}.")
+    output.warn(*map(str, report.warnings))
+
+
+def _about(item: "ImportItem", report: "ImportReport") -> str:
+    path = Path(item.path)
+    name = item.title or str(
+        path.relative_to(report.source_dir) if report.source_dir in map(str, path.parents) else path
+    )
+    return " ".join((f"{name}: {item.reason}" if item.reason else name).split())
+
+
+def register(app: typer.Typer) -> None:
+    app.command("import")(import_memory)
