@@ -16,7 +16,7 @@ _GRACE_KEY = "mcp_optional_startup_grace_ms"
 _GRACE_LINE = f"{_GRACE_KEY} = 8000 # added by expmem setup\n"
 # Codex hides from a server every variable that is not named.
 _VARIABLES = [
-    *("EXPMEM_OFF", "EXPMEM_MODEL", "EXPMEM_LIBRARY"),
+    *("EXPMEM_OFF", "EXPMEM_MODEL", "EXPMEM_LIBRARY", "CODEX_HOME", "CLAUDE_CONFIG_DIR"),
     *("HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_ENDPOINT", "XDG_CACHE_HOME", "HTTPS_PROXY", "https_proxy"),
 ]
 

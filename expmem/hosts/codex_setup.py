@@ -98,7 +98,7 @@ def _trust_is_recorded(config: Json, document: Json, event: str, handler: Json) 
     )
     name = re.sub(r"(?<!^)(?=[A-Z])", "_", event).lower()
     states = config.get("hooks", {}).get("state", {})
-    state = next(
+    state: Json = next(
         (
             states[key]
             for path in (_hooks_file(), _hooks_file().parent.resolve() / "hooks.json")

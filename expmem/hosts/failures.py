@@ -49,6 +49,14 @@ def record_failure(
     return notice
 
 
+def log_failure(home: str | Path, host: str, error: BaseException | str) -> None:
+    """For `expmem doctor` only: memory still works. Never raises."""
+    try:
+        _log(home, host, describe(error))
+    except (OSError, ValueError):
+        print(f"expmem: {describe(error)}", file=sys.stderr)
+
+
 def record_success(home: str | Path, host: str) -> None:
     for name in (f"{host}.failures", f"{host}.told"):
         try:

@@ -7,7 +7,7 @@ from expmem.tools.registry import definitions
 
 SERVER = "expmem"
 GUARDED_TOOL = "expmem_forget"
-APPROVED_TOOLS = [tool.name for tool in definitions() if tool.name != GUARDED_TOOL]
+APPROVED_TOOLS = [tool["name"] for tool in definitions() if tool["name"] != GUARDED_TOOL]
 
 
 def hook_groups(events: Iterable[str], command: Json) -> dict[str, Json]:

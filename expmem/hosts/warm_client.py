@@ -27,7 +27,7 @@ def address_folder(home: str) -> str:
 
 
 def fingerprint() -> str:
-    """Equal for processes that would answer alike: those of one version, with the same settings in their environment."""
+    """Equal for processes that would answer alike: of one version, with the same settings in their environment."""
     per_call = ("EXPMEM_HOME", "EXPMEM_OFF")
     settings = sorted(item for item in os.environ.items() if item[0].startswith("EXPMEM_") and item[0] not in per_call)
     return f"{zlib.crc32(ascii((__version__, settings)).encode()):08x}"

@@ -19,6 +19,8 @@ from expmem.hosts.warm_client import GREETING, address_folder, fingerprint, read
 Handler = Callable[[dict[str, Any]], dict[str, Any]]
 
 _MAX_REQUEST_BYTES = 16 << 20
+# Lasting ones, as each has connections to the store's databases. A hook that none of them greets works alone.
+_THREADS = 1 if sys.platform == "win32" else 3  # a named pipe's listener is not safe for several
 # A socket's whole path may take 104 bytes on macOS and 108 on Linux.
 _MAX_FOLDER_BYTES = 70
 
@@ -32,7 +34,8 @@ def listening(home: Path, handler: Handler) -> Iterator[None]:
     entry = folder / f"{fingerprint()}-{time.time_ns()}-{os.getpid()}"
     try:
         with Listener(address, backlog=64) as listener:
-            threading.Thread(target=_accept, args=(listener, handler), name="expmem-warm", daemon=True).start()
+            for _ in range(_THREADS):
+                threading.Thread(target=_accept, args=(listener, handler), name="expmem-warm", daemon=True).start()
             entry.write_bytes(os.fsencode(address))
             yield
     finally:
@@ -69,7 +72,7 @@ def _withdraw(entry: Path, address: str) -> None:
 def _accept(listener: Listener, handler: Handler) -> None:
     with contextlib.suppress(OSError):  # the listener was closed
         while True:
-            threading.Thread(target=_answer, args=(listener.accept(), handler), daemon=True).start()
+            _answer(listener.accept(), handler)
 
 
 def _answer(connection: Any, handler: Handler) -> None:

@@ -147,7 +147,8 @@ def test_uninstall_keeps_a_comment_written_after_our_table(user):
 
 def test_a_new_installation_replaces_the_commands_and_keeps_the_users_additions(user):
     (user / ".codex/config.toml").write_text(
-        'mcp_optional_startup_grace_ms = 0\n[mcp_servers.expmem]\ncommand = "old"\nrequired = true\nenv_vars = ["MINE"]\n'
+        "mcp_optional_startup_grace_ms = 0\n"
+        '[mcp_servers.expmem]\ncommand = "old"\nrequired = true\nenv_vars = ["MINE"]\n'
     )
     set_up(user)
     set_up(user, python="/new/python")

@@ -1,0 +1,119 @@
+"""setup"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from expmem.cli import options, output
+from expmem.cli.options import DryRun, Home, Json, Yes
+from expmem.errors import ExpmemError, InvalidInput
+
+if TYPE_CHECKING:
+    from expmem.hosts.setup_files import Change
+    from expmem.hosts.setup_interface import HostSetup
+    from expmem.model.import_report import ImportReport
+
+_PRIVACY = (
+    "Credentials are redacted. Start a host with EXPMEM_OFF=1 for a private "
+    "conversation; `expmem recall exclude` keeps a whole project out."
+)
+_SHOWN_LINES = 12
+
+
+def setup(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[HOST]...", help="claude, codex or dsh. Default: those installed.")
+    ] = None,
+    remove: Annotated[bool, typer.Option("--remove", help="Take expmem out again. The store stays.")] = False,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    home: Home = None,
+    as_json: Json = False,
+) -> None:
+    """Connect Claude Code, Codex and DeepSeek Harness to the store, and import their memory."""
+    from expmem.cognition.home import check_home
+    from expmem.config import find_home
+    from expmem.hosts import setup_files
+    from expmem.hosts.setup_interface import Launcher
+
+    store, hosts = find_home(home), _chosen(names, remove)
+    if not remove:
+        check_home(store)
+    say = (lambda text="": None) if as_json else output.say
+    edits = [edit for host in hosts for edit in host.edits(Launcher(store))]
+    changes = setup_files.plan(edits, removing=remove)
+    say(_plan_text(hosts, changes, remove, whole=dry_run))
+    done: dict[Path, Path | None] = {}
+    imports: list[ImportReport] = []
+    if changes and not dry_run:
+        if not (yes or options.confirm("Make these changes?")):
+            raise ExpmemError("nothing was changed; --yes agrees without asking")
+        asked = {edit.question for change in changes for edit in change.edits if edit.question and not remove}
+        declined = {question for question in sorted(asked) if not (yes or options.confirm(question))}
+        changes = setup_files.plan([edit for edit in edits if edit.question not in declined], removing=remove)
+        for change in changes:
+            done[change.path] = backup = setup_files.apply(change)
+            say(f"Changed {change.path}" + (f" (backup: {backup.name})" if backup else ""))
+        if not remove:
+            imports = _first_import(store, hosts, yes)
+            for report in imports:
+                say(f"Imported {output.count(report.created + report.updated, 'record')} from {report.source_dir}")
+    steps = [step for host in hosts for step in host.next_steps] if done and not remove else []
+    if steps:
+        say("\n".join(["", "Still to do:", *(f"  {step}" for step in steps), "  Check it all with `expmem doctor`."]))
+    if as_json:
+        files = [{"path": one.path, "purpose": one.purpose, "backup": done.get(one.path)} for one in changes]
+        chosen = {"hosts": [host.name for host in hosts], "remove": remove, "dryRun": dry_run}
+        output.print_json({**chosen, "changes": files, "imports": [one.to_json() for one in imports], "toDo": steps})
+
+
+def _chosen(names: list[str] | None, removing: bool) -> "list[HostSetup]":
+    from expmem.hosts.known import HOSTS
+
+    if unknown := [name for name in names or () if name not in HOSTS]:
+        raise InvalidInput(f"unknown host {unknown[0][:80]!r}: use {', '.join(HOSTS)}")
+    hosts = [host for name, host in HOSTS.items() if (name in names if names else removing or host.detected())]
+    if not hosts:
+        raise ExpmemError(f"found none of {', '.join(HOSTS)} here: name one, or give `expmem mcp` to any MCP client")
+    return hosts
+
+
+def _plan_text(hosts: "list[HostSetup]", changes: "list[Change]", removing: bool, *, whole: bool) -> str:
+    titles = ", ".join(host.title for host in hosts)
+    if not changes:
+        return f"Nothing to change: expmem is {'not' if removing else 'already'} set up in {titles}."
+    lines = []
+    for change in changes:
+        diff = change.diff()
+        shown = diff if whole else diff[:_SHOWN_LINES]
+        more = [f"... and {len(diff) - len(shown)} more lines, which --dry-run shows"] if shown != diff else []
+        lines += [f"{change.path}: {'take back ' if removing else ''}{change.purpose}"]
+        lines += [*(f"    {line}" for line in (*shown, *more)), ""]
+    if not removing:
+        lines += ["What is captured:", *(f"  {host.title}: {host.captured}" for host in hosts), f"  {_PRIVACY}", ""]
+    return "\n".join(lines)
+
+
+def _first_import(store: Path, hosts: "list[HostSetup]", yes: bool) -> "list[ImportReport]":
+    from expmem.cognition.importing import find_importer, import_from
+    from expmem.hosts.memory_files import HOSTS_WITH_MEMORY
+    from expmem.memory import scope_of
+
+    reports = []
+    for host in (host for host in hosts if host.name in HOSTS_WITH_MEMORY):
+        importer = find_importer(host.name)
+        if files := importer.list_files(importer.default_folder()):
+            question = (
+                f"Import {host.title}'s {output.count(len(files), 'memory file')} now? If not, its next session will, "
+                f"unless you set `import_on_start = false` in {store / 'config.toml'}."
+            )
+            if yes or options.confirm(question):
+                with options.open_store(store, is_global=True) as memory, output.progress("Importing") as advance:
+                    reports.append(import_from(scope_of(memory), host.name, progress=advance))
+                output.warn(*map(str, reports[-1].warnings))
+    return reports
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(setup)

@@ -1,0 +1,144 @@
+"""What a long-running process does between requests: imports, late log lines, the model's download, vectors."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+
+from expmem.archive.lock import Lock
+from expmem.archive.recovery import recovering
+from expmem.cognition.scope import Scope
+from expmem.cognition.store import Library
+from expmem.errors import StoreError
+from expmem.hosts import hook_notes
+from expmem.hosts.failures import describe, log_failure
+from expmem.hosts.memory_files import import_if_requested
+from expmem.memory import Memory, scope_of
+from expmem.retrieval.embedder import Embedder
+
+_IDLE_SECONDS = 30
+_SETTLE_SECONDS = 0.2  # requests come in bursts
+_CLOSING_SECONDS = 1
+_VECTORS_PER_ROUND = 500  # then whatever is newer goes first
+
+
+class Background:
+    """Its threads never keep the process alive. `memory` gives the open store, and may raise."""
+
+    def __init__(self, home: Path, memory: Callable[[], Memory]) -> None:
+        self._home, self._memory = home, memory
+        self._thread = threading.Thread(target=self._run, name="expmem-background", daemon=True)
+        self._download = threading.Thread()
+        self._changed = threading.Condition()
+        self._requests = 0
+        self._is_due, self._is_closed = True, False
+        self._served: dict[tuple[object, ...], Scope] = {}
+        self._libraries: dict[Path, Library] = {}
+        self._logged: set[str] = set()
+
+    def start(self) -> None:
+        """May be called again."""
+        with self._changed:
+            if self._thread.ident is None:
+                self._thread.start()
+
+    @contextmanager
+    def serving(self, memory: Memory) -> Iterator[None]:
+        """Put around a request. The work pauses for it, and afterwards takes up the libraries that it used."""
+        scope = scope_of(memory)
+        with self._changed:
+            self._requests += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._served[scope.keys, scope.library_name, scope.session_id] = scope
+                self._requests -= 1
+                self._is_due = True
+                self._changed.notify_all()
+
+    def close(self) -> bool:
+        """Whether the work has stopped, so that the store may be closed. All of it can be cut off without harm."""
+        with self._changed:
+            self._is_closed = True
+            self._changed.notify_all()
+        if self._thread.is_alive():
+            self._thread.join(_CLOSING_SECONDS)
+        return not self._thread.is_alive()
+
+    def _run(self) -> None:
+        self._attempt(partial(hook_notes.sweep, self._home))
+        while self._wait(lambda: self._is_due, _IDLE_SECONDS) and self._rest(_SETTLE_SECONDS):
+            self._is_due = False
+            self._attempt(self._round)
+
+    def _round(self) -> None:
+        scope = scope_of(self._memory())
+        with self._changed:
+            served, self._served = self._served, {}
+        for one in (scope, *served.values()):
+            self._attempt(partial(self._follow, one))
+        self._attempt(partial(import_if_requested, scope))
+        for library in self._libraries.values():
+            self._attempt(partial(self._catch_up, library))
+        embedder = scope.store.embedder
+        if not self._rest(0) or not embedder.enabled:
+            return
+        if not embedder.ready():
+            if not self._download.is_alive():
+                self._download = threading.Thread(target=self._fetch, args=(embedder,), daemon=True)
+                self._download.start()
+            return
+        with ExitStack() as stack:
+            try:  # however many hosts are open, one process embeds
+                stack.enter_context(Lock(self._home / "local" / "background.lock").held(timeout=0))
+            except StoreError:
+                return
+            for library in self._libraries.values():
+                self._attempt(partial(self._embed, library))
+
+    def _follow(self, scope: Scope) -> None:
+        self._libraries.update((library.paths.root, library) for library in scope.libraries())
+
+    def _catch_up(self, library: Library) -> None:
+        if not library.is_project and self._rest(0):
+            library.recall.catch_up()  # which also prunes day files
+        if self._rest(0):
+            library.index.catch_up()
+
+    def _fetch(self, embedder: Embedder) -> None:
+        if embedder.fetch(progress=False):
+            with self._changed:
+                self._is_due = True
+                self._changed.notify_all()
+
+    def _embed(self, library: Library) -> None:
+        since = time.thread_time()
+
+        def rest_and_check() -> bool:
+            """Resting as long as it worked, it takes half a core at most."""
+            nonlocal since
+            worked, since = time.thread_time() - since, time.thread_time()
+            return not self._rest(worked)
+
+        if library.index.embed_pending(limit=_VECTORS_PER_ROUND, stop=rest_and_check) == _VECTORS_PER_ROUND:
+            self._is_due = True
+
+    def _rest(self, seconds: float) -> bool:
+        """For that long, and then until no request is being served. False once closed."""
+        return self._wait(lambda: False, seconds) and self._wait(lambda: not self._requests, None)
+
+    def _wait(self, until: Callable[[], bool], seconds: float | None) -> bool:
+        with self._changed:
+            self._changed.wait_for(lambda: self._is_closed or until(), seconds)
+            return not self._is_closed
+
+    def _attempt(self, job: Callable[[], object]) -> None:
+        try:
+            recovering(job)()
+        except Exception as error:  # one job's failure stops no other, and each is tried again in the next round
+            if not self._is_closed and (cause := describe(error)) not in self._logged:
+                self._logged.add(cause)
+                log_failure(self._home, "background", cause)

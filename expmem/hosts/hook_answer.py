@@ -1,0 +1,83 @@
+"""What a hook does in the store, in a warm process or in its own. Most tool calls end at `is_quiet`."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from pathlib import Path
+
+from expmem.cognition.sessions import Sessions
+from expmem.errors import CacheDiscarded, ExpmemError
+from expmem.hosts.failures import log_failure
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from expmem.cognition.scope import Scope
+    from expmem.memory import Memory
+
+    Request = dict[str, Any]
+
+# What is not captured now is captured by the next hook.
+_LOCK_SECONDS = 1
+
+
+def answer_alone(home: str, request: Request) -> str:
+    with closing(Sessions(Path(home))) as sessions:
+        if is_quiet(sessions, request):
+            return ""
+    from expmem.hosts.memory_files import import_if_requested
+    from expmem.memory import open_memory, scope_of
+
+    with open_memory(home, watch=False, fetch=False) as memory:
+        text = answer(memory_of(memory, request), request)
+        if request["event"] == "stop":  # no warm process has done it, and the user has their reply by now
+            import_if_requested(scope_of(memory))
+    return text
+
+
+def is_quiet(sessions: Sessions, request: Request) -> bool:
+    if request["event"] != "tool" or request["error"]:
+        return False
+    try:
+        return not sessions.has_news(
+            *(request[name] for name in ("session_id", "used_tokens", "limit_tokens", "files", "agent_id"))
+        )
+    except CacheDiscarded:
+        return False
+
+
+def memory_of(memory: Memory, conversation: Request) -> Memory:
+    return memory.scoped(workspace=conversation["workspace"], session_id=conversation["session_id"])
+
+
+def answer(memory: Memory, request: Request) -> str:
+    """Take in the conversation's log, and return what to inject."""
+    from expmem.cognition.injection import Moment, inject
+    from expmem.hosts.memory_files import request_import
+    from expmem.memory import scope_of
+
+    scope, event = scope_of(memory), request["event"]
+    capture(scope, request)
+    if event == "start":
+        request_import(memory.home, request["host"])
+    if event == "end":
+        scope.personal.recall.end(request["session_id"])
+    if event in ("stop", "end"):  # text here would force another call of the model
+        return ""
+    return inject(scope, Moment(**{name: value for name, value in request.items() if name not in ("workspace", "log")}))
+
+
+def capture(scope: Scope, request: Request) -> None:
+    """A log that cannot be read, or a lock that is held, costs the conversation none of its memories."""
+    from expmem.archive.recovery import recovering
+
+    recall = scope.personal.recall
+    try:
+        with recall.storage.lock.held(_LOCK_SECONDS):
+            if request["event"] == "start":  # the last conversation's last reply may have come after its last hook
+                recovering(recall.catch_up)()
+            if request["log"]:
+                recovering(recall.capture)(request["host"], request["log"], scope.workspace)
+    except ExpmemError as error:
+        log_failure(scope.store.home, request["host"], error)

@@ -1,0 +1,87 @@
+"""`expmem mcp`: the tools on stdio, and beside them the warm process that answers the host's hooks."""
+
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, NoReturn
+
+import anyio
+from mcp.server.stdio import stdio_server
+
+from expmem.config import is_private
+from expmem.hosts import hook_answer, hook_notes
+from expmem.hosts.background import Background
+from expmem.hosts.failures import log_failure
+from expmem.hosts.live_store import LiveStore
+from expmem.hosts.warm_server import listening
+from expmem.memory import scope_of
+from expmem.tools.mcp_server import Call, Caller, build_server
+
+
+class McpProcess:
+    """`workspace` and `library` hold for the tools. Hooks come from any conversation on this store."""
+
+    def __init__(self, home: Path, workspace: str | None = None, library: str | None = None) -> None:
+        self._home, self._workspace, self._library = home, workspace, library
+        self._folder = os.getcwd()
+        self._store = LiveStore(home)
+        self._background = Background(home, self._store.memory)
+        self._cleanup = ExitStack()
+        # Hosts do not wait long for the list of tools, so nothing is loaded before it.
+        self._server = build_server(self._caller_of, on_listing=self._background.start)
+
+    def serve(self) -> NoReturn:
+        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            if hasattr(signal, name):
+                signal.signal(getattr(signal, name), self._end)
+        with self._cleanup:
+            try:
+                if not is_private():  # or it would take every conversation that it answers for private
+                    self._cleanup.enter_context(listening(self._home, self._answer_hook))
+            except OSError as error:
+                log_failure(self._home, "mcp", f"hooks will work alone, and more slowly: {error}")
+            anyio.run(self._serve_tools)
+        self._end()
+
+    async def _serve_tools(self) -> None:
+        async with stdio_server() as (requests, answers):
+            await self._server.run(requests, answers, self._server.create_initialization_options())
+
+    def _end(self, *_: object) -> NoReturn:
+        """At once: no download or import may outlive the host, and every write survives being cut off."""
+        try:
+            self._cleanup.close()
+        finally:
+            os._exit(0)
+
+    @contextmanager
+    def _caller_of(self, call: Call) -> Iterator[Caller]:
+        conversation = self._conversation_of(call)
+        memory = self._store.memory().scoped(
+            workspace=self._workspace or conversation.get("workspace") or self._folder,
+            library=self._library,
+            session_id=conversation.get("session_id"),
+        )
+        with self._background.serving(memory):
+            self._background.start()
+            yield Caller(memory, subagent=bool(conversation.get("agent_id")))
+
+    def _conversation_of(self, call: Call) -> dict[str, Any]:
+        meta = {name: value for name, value in call.meta.items() if isinstance(value, str)}
+        if call_id := meta.get("claudecode/toolUseId"):
+            # Our PreToolUse hook left the note. The variable goes stale at `/clear`.
+            note = hook_notes.take(self._home, "call", call_id)
+            return note if isinstance(note, dict) else {"session_id": os.environ.get("CLAUDE_CODE_SESSION_ID")}
+        # Codex names the conversation in each call, and starts one server per folder.
+        session, thread = meta.get("sessionId"), meta.get("threadId")
+        return {"session_id": session, "agent_id": thread if session and thread != session else None}
+
+    def _answer_hook(self, request: dict[str, Any]) -> dict[str, Any]:
+        memory = self._store.memory()
+        if hook_answer.is_quiet(scope_of(memory).store.sessions, request):
+            return {"text": ""}
+        memory = hook_answer.memory_of(memory, request)
+        with self._background.serving(memory):
+            return {"text": hook_answer.answer(memory, request)}

@@ -1,0 +1,24 @@
+"""Imports what the hosts have changed in their own memory files. A session's start asks for it, and does not wait."""
+
+from pathlib import Path
+
+from expmem.cognition.scope import Scope
+from expmem.hosts import hook_notes
+
+HOSTS_WITH_MEMORY = ("claude", "codex")
+
+
+def request_import(home: Path, host: str) -> None:
+    hook_notes.leave(home, "host", host, True)
+    hook_notes.leave(home, "import", "due", True)
+
+
+def import_if_requested(scope: Scope) -> None:
+    """From every host that uses this store: what Claude Code noted yesterday, Codex should know today."""
+    home = scope.store.home
+    if hook_notes.take(home, "import", "due") and scope.settings.import_on_start:
+        from expmem.cognition.importing import import_changes
+
+        for host in HOSTS_WITH_MEMORY:
+            if hook_notes.read(home, "host", host):
+                import_changes(scope, host)

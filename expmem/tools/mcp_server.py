@@ -1,0 +1,75 @@
+"""The tools as an MCP server, for any transport."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+import anyio.to_thread
+import orjson
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+
+from expmem import __version__
+from expmem.errors import ExpmemError
+from expmem.memory import Memory
+from expmem.tools import registry
+
+_HOSTS = {"claude-code": "claude", "codex-mcp-client": "codex"}
+# Claude Code otherwise shows a model only the names.
+_LOAD_UP_FRONT = {"anthropic/alwaysLoad": True}
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    arguments: dict[str, Any]  # the tool gets what is left in it after its caller is found
+    meta: Mapping[str, Any]
+    host: str  # "claude", "codex", or "mcp" for any other client
+    request: Any  # over HTTP, Starlette's request
+
+
+@dataclass(frozen=True)
+class Caller:
+    memory: Memory  # in the call's workspace and conversation
+    subagent: bool = False
+
+
+def build_server(
+    caller_of: Callable[[Call], AbstractContextManager[Caller]], on_listing: Callable[[], object] = lambda: None
+) -> Server[Any]:
+    """Each call runs in a worker thread, inside `caller_of`, which may refuse it with an ExpmemError."""
+
+    async def list_tools(context: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
+        tools = [types.Tool.model_validate({**tool, "_meta": _LOAD_UP_FRONT}) for tool in registry.definitions()]
+        on_listing()
+        return types.ListToolsResult(tools=tools)
+
+    async def call_tool(
+        context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        client = context.session.client_params
+        host = _HOSTS.get(client.client_info.name if client else "", "mcp")
+        call = Call(params.name, dict(params.arguments or {}), context.meta or {}, host, context.request)
+        return await anyio.to_thread.run_sync(run, call)
+
+    def run(call: Call) -> types.CallToolResult:
+        try:
+            with caller_of(call) as caller:
+                answer = registry.call(caller.memory, call.name, call.arguments, call.host, subagent=caller.subagent)
+        except (ExpmemError, OSError) as error:
+            # A result and not a protocol error, so that the model reads it and can mend its call.
+            return _result(str(error), is_error=True)
+        return _result(orjson.dumps(answer).decode())
+
+    return Server(
+        "expmem",
+        version=__version__,
+        instructions=registry.INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+
+def _result(text: str, *, is_error: bool = False) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=is_error)
