@@ -1,0 +1,91 @@
+"""The ways to settle each type of item, as commands that reach the same store, workspace and library."""
+
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from expmem.cognition import links
+from expmem.cognition.review_entries import Entry
+from expmem.cognition.review_report import Action, Choice, ItemType
+from expmem.cognition.scope import Scope
+from expmem.config import find_home
+from expmem.model.record import Record
+
+_SPELLING: dict[Action, str] = {
+    "verify": "verify {}",
+    "resolve": "resolve {}",
+    "keep": "review --keep {} {}",
+    "confirm": "confirm {}",
+    "pin": "edit {} --pin",
+    "cool": "heat {} --by -1",
+    "forget": "forget {}",
+}
+
+
+class Chooser:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._libraries = scope.libraries()
+        self._flags = _flags(scope)
+
+    def choices(self, type_: ItemType, entries: tuple[Entry, ...], records: list[Record]) -> list[Choice]:
+        record = records[0]
+        if len(records) == 2:
+            return self._for_a_pair(type_, entries, records)
+        forget = self._choice("Forget it", "forget", record)
+        if type_ == "conflict":
+            vouch = self._choice("Vouch for it", "verify", record)
+            return [self._choice("End the dispute", "resolve", record), vouch, forget]
+        confirm = self._choice("It still holds", "confirm", record)
+        if type_ == "stale":
+            return [confirm, forget]
+        others = [self._choice("Pin it", "pin", record), self._choice("Let it fade", "cool", record)]
+        # Anchors can be renewed only where their files are.
+        elsewhere = record.anchors and entries[0].workspaces(self._scope).isdisjoint(self._scope.keys)
+        return others if elsewhere else [confirm, *others]
+
+    def _for_a_pair(self, type_: ItemType, entries: tuple[Entry, ...], records: list[Record]) -> list[Choice]:
+        one, other = records
+        same_library = entries[0].library is entries[1].library
+        choices = []
+        for winner, loser, wins, loses in ((one, other, entries[0], entries[1]), (other, one, entries[1], entries[0])):
+            if not same_library:
+                choices.append(self._choice(f"Forget {loser.short_id}", "forget", loser))
+            elif type_ == "conflict" or wins.is_global or not loses.is_global:  # or other workspaces would lose it
+                # Only a verified record displaces a verified one, and `resolve` would drop a verification.
+                vouched = links.is_vouched_for(winner) or links.is_vouched_for(loser)
+                label = f"{'Vouch for' if vouched else 'Keep'} {winner.short_id}, supersede {loser.short_id}"
+                choices.append(self._choice(label, "verify" if vouched else "resolve", winner, loser))
+        if one.key and one.key == other.key and same_library and entries[0].is_global == entries[1].is_global:
+            return choices
+        both = self._choice("Keep both", "keep", one, other)
+        # A project may well differ from the global rule, and nothing is forgotten as a first resort.
+        harmless = not same_library or (type_ == "disagreement" and entries[0].is_global != entries[1].is_global)
+        return [both, *choices] if harmless else [*choices, both]
+
+    def _choice(self, label: str, action: Action, record: Record, other: Record | None = None) -> Choice:
+        names = [self._name(each) for each in (record, other) if each]
+        words = _SPELLING[action].format(*names).split()
+        if other and action != "keep":
+            words += ["--supersedes", names[1]]
+        join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+        return Choice(label, join(["expmem", *words, *self._flags]), action, record.id, other.id if other else None)
+
+    def _name(self, record: Record) -> str:
+        rivals = {
+            id_ for library in self._libraries for id_ in library.archive.catalogue.starting_with(record.short_id)
+        }
+        return record.short_id if len(rivals) == 1 else record.id
+
+
+def _flags(scope: Scope) -> list[str]:
+    """What a command typed in the current folder would not find by itself."""
+    flags = []
+    if scope.workspace and scope.workspace.root != Path.cwd().resolve():
+        flags += ["--workspace", str(scope.workspace.root or scope.keys[0])]
+    if scope.chosen_name != scope.at(library_name=None, session_id=None).chosen_name or not scope.workspace:
+        flags += ["--library", scope.chosen_name]
+    if scope.store.home != find_home():
+        flags += ["--home", str(scope.store.home)]
+    return flags

@@ -1,0 +1,81 @@
+"""The records that upkeep looks at, as the catalogue and the use counts know them. No file is opened for this."""
+
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import orjson
+
+from expmem.archive.catalogue import visible_from
+from expmem.archive.usage import cooled
+from expmem.cognition.scope import Scope
+from expmem.cognition.store import Library
+
+_DAY = 86_400
+_VALUABLE = 7  # importance
+_WARM = 1.0  # the heat of one fresh use
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Entry:
+    library: Library
+    row: sqlite3.Row
+    id: str
+    is_expired: bool
+    heat: float
+    idle_days: float  # since it was changed or used
+
+    @property
+    def stands(self) -> bool:
+        """Whether a search can find it."""
+        return self.row["status"] != "superseded" and not self.is_expired
+
+    @property
+    def is_verified(self) -> bool:
+        return bool(self.row["status"] == "verified")
+
+    @property
+    def is_valuable(self) -> bool:
+        return self.is_verified or self.row["importance"] >= _VALUABLE
+
+    @property
+    def is_global(self) -> bool:
+        return self.row["workspaces"] == "[]" and not self.library.is_project
+
+    def is_idle_for(self, days: float) -> bool:
+        return self.idle_days >= days and self.heat < _WARM and not self.row["pinned"]
+
+    def workspaces(self, scope: Scope) -> set[str]:
+        """Its keys, and all of this workspace's if it is here."""
+        keys = set(orjson.loads(self.row["workspaces"]))
+        return keys.union(scope.keys) if self.library.is_project or not keys.isdisjoint(scope.keys) else keys
+
+
+@dataclass(frozen=True)
+class Finding:
+    """An item before its records are read. Of two entries, the first is the likelier one to keep."""
+
+    entries: tuple[Entry, ...]
+    reason: str
+
+
+def entries_in(scope: Scope, keys: Sequence[str] | None) -> list[Entry]:
+    """Those of a workspace and global ones, oldest first."""
+    now = scope.now.timestamp()
+    entries = []
+    for library in scope.libraries():
+        uses = {use["id"]: use for use in library.usage.changed_since(0)}
+        for row in library.archive.catalogue.select(visible_from(keys), order="created, n"):
+            use = uses.get(row["id"])
+            heat = cooled(use["heat"], use["used"], now) if use else 0.0
+            touched = max(row["updated"], use["used"]) if use and heat > 0 else row["updated"]
+            is_expired = row["expires"] is not None and row["expires"] <= now
+            entries.append(Entry(library, row, row["id"], is_expired, heat, (now - touched) / _DAY))
+    return sorted(entries, key=lambda entry: entry.row["created"])
+
+
+def links_of(scope: Scope, link: str) -> list[tuple[str, str]]:
+    """Every link of one type, as its source and target."""
+    sql = "SELECT source, target FROM links WHERE type = ?"
+    rows = (row for library in scope.libraries() for row in library.archive.catalogue.database.query(sql, (link,)))
+    return [(source, target) for source, target in rows]

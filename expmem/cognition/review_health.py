@@ -1,0 +1,50 @@
+"""The figures at the top of a review."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from expmem.cognition import runs
+from expmem.cognition.review_entries import Entry
+from expmem.cognition.scope import Scope
+from expmem.model.text import shorten
+
+_AGES = {"week": 7, "month": 30, "year": 365}
+_MOST_WRITERS = 10
+
+
+def health_of(scope: Scope, entries: list[Entry], keys: Sequence[str] | None, *, sound: bool) -> dict[str, Any]:
+    now = scope.now.timestamp()
+    rows = [entry.row for entry in entries]
+    ages = Counter(_age(now - row["created"]) for row in rows)
+    writers = Counter(shorten(row["author"] or "unknown", 40) for row in rows)
+    recall = scope.personal.recall
+    recall.refresh()
+    conversations = recall.conversations(keys)
+    run = runs.open_run(scope)
+    return {
+        "state": "ok" if sound else "needs attention",
+        "records": len(rows),
+        "libraries": dict(Counter(entry.library.name for entry in entries)),
+        "kinds": dict(Counter(row["kind"] for row in rows).most_common()),
+        "statuses": dict(Counter(row["status"] for row in rows).most_common()),
+        "writers": dict(writers.most_common(_MOST_WRITERS)),
+        "ages": {name: ages[name] for name in (*_AGES, "older")},
+        "oldest": _time(rows[0]["created"]) if rows else None,
+        "newest": _time(rows[-1]["created"]) if rows else None,
+        "pinned": sum(row["pinned"] for row in rows),
+        "expired": sum(entry.is_expired for entry in entries),
+        "expiring": sum(entry.row["expires"] is not None and not entry.is_expired for entry in entries),
+        "conversations": len(conversations),
+        "turns": sum(conversation.turns for conversation in conversations),
+        "openRun": run and run.id,
+    }
+
+
+def _age(seconds: float) -> str:
+    return next((name for name, days in _AGES.items() if seconds < days * 86_400), "older")
+
+
+def _time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,0 +1,141 @@
+"""Pairs of records that repeat or contradict each other, and the mark that keeps a pair out of later reviews."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from expmem.archive.documents import read_document
+from expmem.archive.recovery import recovering
+from expmem.cognition import links
+from expmem.cognition.reading import locate
+from expmem.cognition.review_entries import Entry, Finding, links_of
+from expmem.cognition.scope import Scope
+from expmem.errors import InvalidInput
+from expmem.model.ids import derive_id
+from expmem.model.record import RecordFile, title_of
+from expmem.model.redaction import redact_json
+
+_NAMES = ("key", "subject", "scope")  # where these differ, the user has said that the facts do
+
+
+class _Text(NamedTuple):
+    entry: Entry
+    title: str  # empty if it only repeats the content
+    content: str
+    marks: list[str]
+
+
+def alike_pairs(scope: Scope, entries: list[Entry]) -> dict[str, list[Finding]]:
+    """Duplicates and disagreements, the most alike first.
+
+    A record is paired with one earlier record at most, so ten alike records are nine decisions and not 45.
+    """
+    found: dict[str, list[Finding]] = {"duplicate": [], "disagreement": []}
+    texts = list(_texts(entries))
+    if len(texts) < 2:
+        return found
+    from expmem.cognition.similar import earlier_matches  # scikit-learn is slow to import
+    from expmem.cognition.similar_wording import judge
+
+    citing = defaultdict(set)
+    for source, target in links_of(scope, "source"):
+        citing[target].add(source)
+    summaries = {text.entry.id for text in texts if text.entry.row["reflective"]}
+    judged = []
+    for position, matches in earlier_matches(f"{text.title}\n{text.content}" for text in texts).items():
+        new = texts[position]
+        for other, cosine in matches:
+            old = texts[other]
+            if _are_meant_apart(scope, new.entry, old.entry):
+                continue
+            if verdict := judge(new.content, old.content, cosine):
+                if not _is_settled(new, old, citing, summaries):
+                    judged.append((cosine, verdict, new, old))
+                break
+    for _, verdict, new, old in sorted(judged, key=lambda pair: -pair[0]):
+        first, second = sorted((new, old), key=lambda text: _merit(text, verdict.type), reverse=True)
+        found[verdict.type].append(Finding((first.entry, second.entry), verdict.reason))
+    return found
+
+
+@recovering
+def keep_both(scope: Scope, prefix: str, other_prefix: str) -> None:
+    """Both hold as they are. That ends a conflict between them, and lapses when either text changes."""
+    sides = sorted((locate(scope, prefix), locate(scope, other_prefix)), key=lambda side: side[0].is_project)
+    one, other = (links.read(*side) for side in sides)
+    if one.id == other.id:
+        raise InvalidInput("name two different records")
+    if sides[0][0] is sides[1][0] and other.id in links.same_key(scope, sides[0][0], one):
+        raise InvalidInput(f"the key {one.key!r} has one value: let one of the two supersede the other")
+    mark = _mark(one.claim_sha256, other.claim_sha256)
+    for (library, record_id), rival in zip(sides, (other, one), strict=True):
+        with library.archive.writing():
+            before = links.read(library, record_id)
+            after = _at_peace_with(before, rival.id)
+            if record_id == one.id:  # one side is enough, and a project's shared files are spared if they can be
+                document = after.to_json()
+                marks = list(dict.fromkeys([*_marks(document), mark]))
+                after = RecordFile.parse(document | {"keptPairs": marks})
+            if after != before:
+                library.archive.save([after.revised(scope.now)])
+
+
+def _at_peace_with(record: RecordFile, rival: str) -> RecordFile:
+    if rival not in record.conflicts_with:
+        return record
+    rest = [other for other in record.conflicts_with if other != rival]
+    if rest or record.status != "disputed":
+        return record.changed(conflicts_with=rest)
+    return record.changed(conflicts_with=[], status="verified" if links.is_vouched_for(record) else "candidate")
+
+
+def _mark(*claims: str) -> str:
+    return derive_id("pair", *sorted(claims))
+
+
+def _marks(document: dict[str, object]) -> list[str]:
+    marks = document.get("keptPairs")
+    return marks if isinstance(marks, list) else []
+
+
+def _texts(entries: list[Entry]) -> Iterator[_Text]:
+    """Straight from the files: the catalogue has validated them, and doing so again would double the time."""
+    for entry in entries:
+        with suppress(InvalidInput, OSError):  # changed a moment ago
+            document = read_document(os.path.join(entry.library.paths.archive, entry.row["path"]))
+            if entry.row["has_secret"]:
+                document = redact_json(document)[0]
+            if isinstance(content := document.get("content"), str):
+                title = str(document.get("title") or "")
+                yield _Text(entry, "" if title == title_of(content) else title, content, _marks(document))
+
+
+def _are_meant_apart(scope: Scope, one: Entry, other: Entry) -> bool:
+    if any(one.row[name] and other.row[name] and one.row[name] != other.row[name] for name in _NAMES):
+        return True
+    if one.row["key"] and other.row["key"] and one.is_global != other.is_global:  # a workspace's own value
+        return True
+    if one.is_global or other.is_global or one.row["workspaces"] == other.row["workspaces"]:
+        return False
+    return one.workspaces(scope).isdisjoint(other.workspaces(scope))
+
+
+def _is_settled(new: _Text, old: _Text, citing: dict[str, set[str]], summaries: set[str]) -> bool:
+    """The user keeps both, one was drawn from the other, or a consolidation has summed up both."""
+    one, other = new.entry, old.entry
+    if (new.marks or old.marks) and _mark(one.row["claim"], other.row["claim"]) in [*new.marks, *old.marks]:
+        return True
+    if one.id in citing[other.id] or other.id in citing[one.id]:
+        return True
+    shared = map(one.library.archive.read, citing[one.id] & citing[other.id] & summaries)
+    return any(record and record.consolidates for record in shared)
+
+
+def _merit(text: _Text, type_: str) -> tuple[object, ...]:
+    entry, row = text.entry, text.entry.row
+    if type_ == "disagreement":
+        return entry.is_verified, row["updated"]
+    labels = (entry.is_verified, row["pinned"], bool(row["key"]), entry.is_global, row["importance"])
+    return *labels, len(text.content), row["updated"]

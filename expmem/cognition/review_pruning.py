@@ -1,0 +1,65 @@
+"""Forgets what has expired, and on request what has long been idle."""
+
+from collections.abc import Collection, Sequence
+
+from pydantic import Field
+
+from expmem.archive.recovery import recovering
+from expmem.cognition import forgetting, links
+from expmem.cognition.reading import present
+from expmem.cognition.review_entries import entries_in, links_of
+from expmem.cognition.scope import Scope
+from expmem.cognition.store import Library
+from expmem.model.base import Request
+from expmem.model.record import Record
+
+
+class _Asked(Request):
+    idle_days: float | None = Field(None, ge=1, le=36_500)
+    ids: list[str] = Field(default_factory=list)
+
+
+@recovering
+def prunable(scope: Scope, idle_days: float | None, keys: Sequence[str] | None) -> list[Record]:
+    """Oldest first. Never a record that is pinned, or that has been verified."""
+    idle_days = _Asked.parse({"idle_days": idle_days}).idle_days
+    cited = {target for _, target in links_of(scope, "source")}
+    records = []
+    for entry in entries_in(scope, keys):
+        # Use is counted per machine, so it says nothing about a library that a team shares.
+        kept = entry.is_valuable or entry.id in cited or entry.row["key"] or entry.library.is_project
+        if entry.is_expired or (idle_days and not kept and entry.is_idle_for(idle_days)):
+            record = entry.library.archive.view(entry.row)
+            if record and not record.pinned and not links.is_vouched_for(record):
+                records.append(present(scope, entry.library, record))
+    return records
+
+
+@recovering
+def prune(scope: Scope, ids: Collection[str], idle_days: float | None) -> list[str]:
+    """Of these, the ones that are still prunable: the user took time to answer, and one may be pinned by now."""
+    wanted = set(_Asked.parse({"ids": ids, "idle_days": idle_days}).ids)
+    pruned = []
+    for library in scope.libraries():
+        left = _left_behind(library)
+        if not left and not any(map(library.archive.catalogue.row, wanted)):
+            continue
+        with library.archive.writing():
+            due = [r.id for r in prunable(scope, idle_days, None) if r.id in wanted and r.library == library.name]
+            forgetting.forget_records(scope, library, [*due, *left], "user-request")
+        pruned += due
+    return pruned
+
+
+def _left_behind(library: Library) -> list[str]:
+    """Records whose forgetting was cut off after the tombstone. A file put back since then is the user's doing."""
+    sql = """
+        SELECT file.id, file.stamp, grave.stamp FROM files file JOIN files grave ON grave.id = file.id
+        WHERE file.code = 'forgotten' AND grave.tombstone
+    """
+    rows = library.archive.catalogue.database.query(sql)
+    return [record_id for record_id, file, grave in rows if _changed_at(file) <= _changed_at(grave)]
+
+
+def _changed_at(stamp: str) -> int:
+    return int(stamp.split(":")[1])

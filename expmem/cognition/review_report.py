@@ -1,0 +1,62 @@
+"""What a review says."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+from expmem.model.record import Record
+from expmem.model.text import shorten
+
+ItemType = Literal["conflict", "disagreement", "duplicate", "stale", "fading"]
+ITEM_TYPES: tuple[ItemType, ...] = get_args(ItemType)
+Action = Literal["verify", "resolve", "keep", "confirm", "pin", "cool", "forget"]
+
+_PREVIEW_CHARS = 300
+_OF_A_RECORD = {"id", "kind", "status", "importance", "key", "pinned", "updatedAt", "stale", "library", "warnings"}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One way to settle an item: an action on the record `id`, which may supersede or stay beside `other`."""
+
+    label: str
+    command: str
+    action: Action
+    id: str
+    other: str | None = None
+
+
+@dataclass(frozen=True)
+class Item:
+    """Something that needs a decision. The first choice is the likeliest."""
+
+    type: ItemType
+    reason: str
+    records: list[Record]
+    choices: list[Choice]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "type": self.type,
+            "reason": self.reason,
+            "records": [_brief(record) for record in self.records],
+            "command": self.choices[0].command,
+            "choices": [{name: value for name, value in vars(choice).items() if value} for choice in self.choices],
+        }
+
+
+@dataclass(frozen=True)
+class Review:
+    """`totals` counts the items of each type, also those that `items` has no room for."""
+
+    health: dict[str, Any]
+    totals: dict[str, int]
+    items: list[Item]
+    warnings: list[str]
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"items": [item.to_json() for item in self.items]}
+
+
+def _brief(record: Record) -> dict[str, Any]:
+    fields = {name: value for name, value in record.to_json().items() if name in _OF_A_RECORD}
+    return fields | {"title": shorten(record.title, _PREVIEW_CHARS), "text": shorten(record.content, _PREVIEW_CHARS)}

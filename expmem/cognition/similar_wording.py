@@ -1,0 +1,156 @@
+"""Tells from their wording whether two alike texts say the same, disagree, or only share a pattern."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from expmem.model.text import shorten
+from expmem.retrieval.tokens import is_cjk, is_function_term, terms
+
+# Cosines.
+_RELATED, _NEARLY_THE_SAME = 0.6, 0.75
+_LONGEST_VALUE = 4  # words, or Chinese characters
+_SHOWN_CHARS = 40
+
+_WORD = re.compile(
+    r"而不是|而非|不要|不能|不用|禁止|避免|没有|[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
+    r"|[^\W\u3040-\ud7af]+(?:(?:['’]|(?<=\d)[.:,](?=\d))[^\W\u3040-\ud7af]+)*"
+    r"|[.,;:!?。、\n]"
+)
+_CLAUSE_ENDS = frozenset(".,;:!?。、\n")
+# What follows one of these in its clause is ruled out, or comes second.
+_DENIALS = frozenset(
+    """
+    not no never cannot avoid without instead than over before
+    而不是 而非 不要 不能 不用 禁止 避免 没有 不 别 勿 没 无
+    """.split()  # noqa: SIM905
+)
+# A search passes these over, but they can turn a claim round.
+_TELLING = frozenset({"on", "off", "before", "after", "above", "below", "up", "down", "all", "some", "only"})
+
+
+class Verdict(NamedTuple):
+    type: Literal["duplicate", "disagreement"]
+    reason: str
+
+
+class _Word(NamedTuple):
+    stem: str
+    shown: str
+    is_number: bool
+    is_telling: bool
+    is_denial: bool
+
+
+Swap = tuple[list[_Word], list[_Word]]
+
+
+def judge(one: str, other: str, cosine: float) -> Verdict | None:
+    """None if they are probably about different things."""
+    left, right = _words(one), _words(other)
+    if [word.stem for word in left] == [word.stem for word in right]:
+        return Verdict("duplicate", "they have the same words") if cosine >= _RELATED else None
+    swaps = _swaps(_unpunctuated(left), _unpunctuated(right))
+    if swaps and (len(swaps) == 1 or all(_has_number(a) and _has_number(b) for a, b in swaps)):
+        return _differing(*swaps[0])
+    if cosine < _RELATED or (swaps and cosine < _NEARLY_THE_SAME):  # "A is on port 1", "B is on port 2"
+        return None
+    if denied := _denied_only_in(left, right) or _denied_only_in(right, left):
+        return Verdict("disagreement", f'they take opposite sides on "{_phrase(denied)}"')
+    numbers = [[word for word in own if word.is_number][:3] for own in (_own(left, right), _own(right, left))]
+    if all(numbers):
+        return _differing(*numbers)
+    return Verdict("duplicate", "they have nearly the same words") if cosine >= _NEARLY_THE_SAME else None
+
+
+def _words(text: str) -> list[_Word]:
+    return list(map(_word, _WORD.findall(unicodedata.normalize("NFKC", text))))
+
+
+@lru_cache(maxsize=50_000)
+def _word(shown: str) -> _Word:
+    plain = shown.casefold()
+    is_denial = plain in _DENIALS or plain.endswith(("n't", "n’t"))
+    is_number = any(map(str.isdigit, plain))
+    stems = [] if is_number or is_denial else terms(shown)
+    is_telling = is_number or plain in _TELLING or not all(map(is_function_term, stems))
+    return _Word(" ".join(stems) or plain, shown, is_number, is_telling, is_denial)
+
+
+def _unpunctuated(words: list[_Word]) -> list[_Word]:
+    return [word for word in words if word.stem not in _CLAUSE_ENDS]
+
+
+def _own(words: list[_Word], others: list[_Word]) -> list[_Word]:
+    shared = {word.stem for word in others}
+    return [word for word in words if word.stem not in shared]
+
+
+def _swaps(left: list[_Word], right: list[_Word]) -> list[Swap]:
+    """Where two texts are one pattern filled in differently, what each has in the gaps."""
+    if len(left) == len(right):  # word for word, which also sees a value that occurs elsewhere in the text
+        runs = groupby(zip(left, right, strict=True), lambda pair: pair[0].stem != pair[1].stem)
+        gaps = [list(run) for differs, run in runs if differs]
+        swaps = [([a for a, _ in gap], [b for _, b in gap]) for gap in gaps]
+    else:
+        (pattern, fillings), (other_pattern, other_fillings) = _pattern(left, right), _pattern(right, left)
+        swaps = list(zip(fillings, other_fillings, strict=True)) if pattern == other_pattern else []
+    if any(len(words) > _LONGEST_VALUE for swap in swaps for words in swap):
+        return []
+    return [(a, b) for a, b in swaps if _tells(a, b) and _tells(b, a)]
+
+
+def _pattern(words: list[_Word], others: list[_Word]) -> tuple[list[str], list[list[_Word]]]:
+    shared = {word.stem for word in others}
+    pattern, fillings = [], []
+    for is_shared, run in groupby(words, lambda word: word.stem in shared):
+        if is_shared:
+            pattern += [word.stem for word in run]
+        else:
+            pattern.append("")
+            fillings.append(list(run))
+    return pattern, fillings
+
+
+def _tells(words: list[_Word], others: list[_Word]) -> bool:
+    return any(word.is_telling for word in _own(words, others))
+
+
+def _has_number(words: list[_Word]) -> bool:
+    return any(word.is_number for word in words)
+
+
+def _denied_only_in(words: list[_Word], others: list[_Word]) -> list[_Word]:
+    """The start of a clause that one text rules out and the other states."""
+    stated = {word.stem for word in others if word.is_telling}
+    denied_there = {word.stem for clause in _denied_clauses(others) for word in clause}
+    for clause in _denied_clauses(words):
+        shared = [word for word in clause if word.stem in stated]
+        if shared and shared[0].stem not in denied_there:
+            return shared[:_LONGEST_VALUE]
+    return []
+
+
+def _denied_clauses(words: list[_Word]) -> list[list[_Word]]:
+    clauses: list[list[_Word]] = []
+    denying = False
+    for word in words:
+        if word.stem in _CLAUSE_ENDS:
+            denying = False
+        elif denying:
+            clauses[-1].append(word)
+        elif word.is_denial:
+            denying = True
+            clauses.append([])
+    return clauses
+
+
+def _differing(left: list[_Word], right: list[_Word]) -> Verdict:
+    return Verdict("disagreement", f'one says "{_phrase(left)}" where the other says "{_phrase(right)}"')
+
+
+def _phrase(words: list[_Word]) -> str:
+    space = "" if all(is_cjk(word.shown) for word in words) else " "
+    return shorten(space.join(word.shown for word in words), _SHOWN_CHARS)

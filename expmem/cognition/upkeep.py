@@ -1,0 +1,89 @@
+"""Keeps an Archive true as it ages."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from pydantic import Field
+
+from expmem.archive.recovery import recovering
+from expmem.archive.usage import MAX_HEAT
+from expmem.cognition import review, review_pairs, review_pruning, saving
+from expmem.cognition.reading import locate, view
+from expmem.cognition.requests import Labels
+from expmem.cognition.review_report import ItemType, Review
+from expmem.cognition.scope import Place, Scope
+from expmem.errors import InvalidInput
+from expmem.model.base import Request
+from expmem.model.record import Kind, Record
+
+
+class _Asked(Request):
+    ids: Labels = Field(default_factory=list)
+    by: float = Field(0, ge=-2 * MAX_HEAT, le=2 * MAX_HEAT)
+
+
+class Upkeep:
+    """Finds what needs a decision, and carries decisions out. Nothing is merged or deleted by similarity alone."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    def review(
+        self, *, types: Sequence[ItemType] | None = None, limit: int = 20, workspace: Place | None = None
+    ) -> Review:
+        """Health, and up to `limit` items of each type. `types=()` is health alone; `workspace="*"` covers all."""
+        return review.review(self._scope, types, limit, workspace)
+
+    def keep(self, id: str, other: str) -> None:
+        """Both records hold as they are: reviews pass over the pair until the text of either changes."""
+        review_pairs.keep_both(self._scope, id, other)
+
+    @recovering
+    def consolidate(
+        self,
+        ids: Sequence[str],
+        content: str,
+        title: str | None = None,
+        kind: Kind = "insight",
+        importance: int | None = None,
+    ) -> Record:
+        """Save a record that sums up two or more others, which stay. By default it is as important as they are."""
+        located = dict.fromkeys(locate(self._scope, prefix) for prefix in _Asked.parse({"ids": ids}).ids)
+        sources = [view(self._scope, *source) for source in located]
+        if len(sources) < 2:
+            raise InvalidInput("name two or more records to consolidate")
+        library, _ = next(iter(located))
+        # It belongs where its sources do, so that a project's facts never become global this way.
+        places = [source.workspaces for source in sources if source.workspaces]
+        if library.is_project or (places and all(not set(keys).isdisjoint(self._scope.keys) for keys in places)):
+            scope = self._scope.at(library_name=library.name)
+        elif not places:
+            scope = replace(self._scope, workspace=None, library_name=library.name)
+        else:
+            raise InvalidInput("a record belongs to another workspace: consolidate it there")
+        fields = {
+            "content": content,
+            "title": title,
+            "kind": kind,
+            "importance": max(source.importance for source in sources) if importance is None else importance,
+            "consolidates": [source.id for source in sources],
+        }
+        return saving.add_records(scope, [fields])[0]
+
+    def prunable(self, *, idle_days: float | None = None, workspace: Place | None = None) -> list[Record]:
+        """Expired records, and with `idle_days` minor ones unused for that long. None is verified or pinned."""
+        return review_pruning.prunable(self._scope, idle_days, self._scope.keys_for(workspace))
+
+    def prune(self, ids: Collection[str], *, idle_days: float | None = None) -> list[str]:
+        """Forget those of these whole ids that `prunable` still lists, and return them."""
+        return review_pruning.prune(self._scope, ids, idle_days)
+
+    @recovering
+    def heat(self, id: str, by: float = 0) -> float:
+        """A record's heat, from -10 to 10, after adding `by`. Heat reorders search hits, and halves in 30 days."""
+        by = _Asked.parse({"by": by}).by
+        library, record_id = locate(self._scope, id)
+        now = self._scope.now.timestamp()
+        if by:
+            library.usage.warm([record_id], now, by)
+        return library.usage.heat(record_id, now)

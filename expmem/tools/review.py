@@ -1,0 +1,50 @@
+"""expmem_review"""
+
+from itertools import chain, groupby, zip_longest
+
+import orjson
+from pydantic import Field
+
+from expmem.cognition.review_report import Item, ItemType
+from expmem.cognition.scope import Scope
+from expmem.cognition.upkeep import Upkeep
+from expmem.model.text import shorten
+from expmem.tools.answers import few
+from expmem.tools.tool import Arguments, Json, Tool
+
+_MOST_ITEMS = 15
+_ITEM_BYTES = 6_000  # for all of them
+_TEXT_CHARS = 200
+
+
+class Review(Arguments):
+    types: list[ItemType] | None = Field(None, description="Default: all; empty: health only")
+
+
+def _review(scope: Scope, asked: Review) -> Json:
+    review = Upkeep(scope).review(types=asked.types, limit=_MOST_ITEMS)
+    by_type = [list(items) for _, items in groupby(review.items, lambda item: item.type)]
+    items, room = [], _ITEM_BYTES
+    for item in map(_brief, filter(None, chain(*zip_longest(*by_type)))):  # each type gets its turn
+        if (room := room - len(orjson.dumps(item))) < 0:
+            break
+        items.append(item)
+    return {"health": review.health, "totals": review.totals, "items": items, "warnings": few(review.warnings)}
+
+
+def _brief(item: Item) -> Json:
+    records = [
+        {"id": record.id, "status": record.status, "text": shorten(record.content, _TEXT_CHARS)}
+        | ({"warnings": record.warnings} if record.warnings else {})
+        for record in item.records
+    ]
+    return {"type": item.type, "reason": item.reason, "records": records, "command": item.choices[0].command}
+
+
+TOOL = Tool(
+    "expmem_review",
+    "Memory's health and what needs a decision. An item's command is for the user to run.",
+    Review,
+    _review,
+    read_only=True,
+)
