@@ -1,0 +1,123 @@
+"""library, move"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from expmem.cli import options, output
+from expmem.cli.options import Home, Json, Library, Workspace
+
+if TYPE_CHECKING:
+    from expmem.cognition.libraries import Libraries, LibraryInfo
+    from expmem.memory import Memory
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="Lower-case letters, digits, - and _.")]
+Session = Annotated[str | None, typer.Option(metavar="ID", help="One conversation, in place of the workspace.")]
+
+
+def _libraries(memory: "Memory") -> "Libraries":
+    from expmem.cognition.libraries import Libraries
+    from expmem.memory import scope_of
+
+    return Libraries(scope_of(memory))
+
+
+def _report(library: "LibraryInfo", as_json: bool, text: str) -> None:
+    return output.print_json(dict(library)) if as_json else output.say(text)
+
+
+def _library(context: typer.Context) -> None:
+    """List, create and choose libraries."""
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def list_libraries(workspace: Workspace = None, home: Home = None, as_json: Json = False) -> None:
+    """List the libraries. A star marks the one that this workspace uses."""
+    with options.open_store(home, workspace) as memory:
+        libraries = _libraries(memory).list()
+    if as_json:
+        return output.print_json({"libraries": [dict(library) for library in libraries]})
+    rows = (
+        (
+            "*" if library.current else "",
+            library.name if library.trusted else f"{library.name} (not trusted)",
+            f"{library.records:,}",
+            ", ".join([*library.workspaces, *library.conversations]),
+        )
+        for library in libraries
+    )
+    return output.print_table(("", "Library", "Records", "Bound to"), rows)
+
+
+def create(name: Name, home: Home = None, as_json: Json = False) -> None:
+    """Make a named library."""
+    with options.open_store(home) as memory:
+        library = _libraries(memory).create(name)
+    _report(library, as_json, f"The library {name} is at {library.path}. Use it here with: expmem library bind {name}")
+
+
+def bind(name: Name, session: Session = None, workspace: Workspace = None, home: Home = None) -> None:
+    """Have this workspace, or one conversation, use a library."""
+    with options.open_store(home, workspace) as memory:
+        _libraries(memory).bind(name, session_id=session)
+    output.say(f"{'That conversation' if session else 'This workspace'} now uses the library {name}.")
+
+
+def unbind(session: Session = None, workspace: Workspace = None, home: Home = None) -> None:
+    """Lift the binding of this workspace, or of one conversation."""
+    with options.open_store(home, workspace) as memory:
+        _libraries(memory).bind(None, session_id=session)
+    output.say(f"{'That conversation' if session else 'This workspace'} is bound to no library.")
+
+
+def init(workspace: Workspace = None, home: Home = None, as_json: Json = False) -> None:
+    """Give this project a library of its own, .expmem/, which can be committed."""
+    with options.open_store(home, workspace) as memory:
+        library = _libraries(memory).init()
+    advice = (
+        "Save to it with --library project, or from now on with: expmem library bind project"
+        if library.trusted
+        else "It was here already, and is not injected until you run: expmem library trust"
+    )
+    _report(library, as_json, f"This project's library is {library.path}.\n{advice}")
+
+
+def trust(
+    revoke: Annotated[bool, typer.Option("--revoke", help="Stop trusting it.")] = False,
+    workspace: Workspace = None,
+    home: Home = None,
+    as_json: Json = False,
+) -> None:
+    """Let this project's own library be injected. Read it first: it may be another person's text."""
+    with options.open_store(home, workspace) as memory:
+        library = _libraries(memory).trust(not revoke)
+    effect = "is no longer injected" if revoke else "can now be injected, with all that later commits add to it"
+    _report(library, as_json, f"{library.path} ({output.count(library.records, 'record')}) {effect}.")
+
+
+def move(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="A unique start of each id will do.")],
+    to: Annotated[str, typer.Option(metavar="NAME", help="The library that takes them.")],
+    workspace: Workspace = None,
+    library: Library = None,
+    home: Home = None,
+    as_json: Json = False,
+) -> None:
+    """Move records to another library, with those that they superseded."""
+    with options.open_store(home, workspace, library) as memory:
+        records = _libraries(memory).move(ids, to)
+    if as_json:
+        return output.print_json({"records": [record.to_json() for record in records]})
+    output.print_table(("Id", "Status", "Title"), ((one.short_id, one.status, one.title) for one in records))
+    return output.say(f"Moved {output.count(len(records), 'record')} to the library {to}.")
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(rich_markup_mode=None)
+    group.callback(invoke_without_command=True)(_library)
+    group.command("list")(list_libraries)
+    for command in (create, bind, unbind, init, trust):
+        group.command()(command)
+    app.add_typer(group, name="library")
+    app.command()(move)

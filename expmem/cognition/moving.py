@@ -1,0 +1,116 @@
+"""Moves records between libraries, ids and all. A move that was cut off can be repeated."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+
+from expmem.archive.moves import Move, read_moves, write_move
+from expmem.archive.recovery import recovering
+from expmem.cognition import links
+from expmem.cognition.evidence import fit_for
+from expmem.cognition.reading import is_visible, locate, view
+from expmem.cognition.rivals import raise_conflicts
+from expmem.cognition.scope import Scope
+from expmem.cognition.store import Library
+from expmem.errors import InvalidInput, NotFound
+from expmem.model.merging import merge_records, text_marks
+from expmem.model.record import Record, RecordFile
+
+
+@contextmanager
+def writing(libraries: Iterable[Library]) -> Iterator[None]:
+    """Hold the locks of several libraries, always taken in one order so that two holders cannot block each other."""
+    with ExitStack() as locks:
+        for library in sorted(set(libraries), key=lambda library: library.name):
+            locks.enter_context(library.archive.writing())
+        yield
+
+
+def let_go(library: Library, ids: Iterable[str]) -> None:
+    """Remove records that now live elsewhere, from the index too: forgetting them there will not look here."""
+    with library.archive.writing():
+        for record_id in ids:
+            library.archive.remove_files(record_id)
+        library.archive.remove_debris()
+    library.index.purge()
+    library.archive.catalogue.database.scrub()
+
+
+@recovering
+def move_records(scope: Scope, prefixes: Sequence[str], target: Library) -> list[Record]:
+    sources = [library for library in scope.libraries() if library is not target]
+    ids = list(dict.fromkeys(_whole_id(scope, prefix, target) for prefix in prefixes))
+    with writing([*sources, target]):
+        leaving = {source: _with_superseded(source, ids) for source in sources}
+        arriving = {
+            source: [_fitted(scope, source, record_id, target) for record_id in leaving[source]] for source in sources
+        }
+        for source, records in arriving.items():
+            _carry(scope, source, records, target)
+        raise_conflicts(target.archive, scope.now)
+        for source in sources:
+            # The oldest first, so that a repetition finds the rest through the records that were named.
+            for record_id in reversed(leaving[source]):
+                source.archive.remove_files(record_id)
+    for source in sources:
+        let_go(source, ())
+    moved = dict.fromkeys([*ids, *(record_id for gone in leaving.values() for record_id in gone)])
+    return [view(scope, target, record_id) for record_id in moved]
+
+
+def _whole_id(scope: Scope, prefix: str, target: Library) -> str:
+    try:
+        return locate(scope, prefix)[1]
+    except NotFound as missing:
+        try:  # it has arrived already
+            return locate(scope.at(library_name=target.name), prefix)[1]
+        except NotFound:
+            raise missing from None
+
+
+def _with_superseded(library: Library, ids: Sequence[str]) -> list[str]:
+    """A record takes along those that it replaced, so that a key keeps its history."""
+    catalogue = library.archive.catalogue
+    found = [record_id for record_id in ids if catalogue.row(record_id)]
+    for record_id in found:
+        found += [
+            old for old in catalogue.linked_from(record_id, "supersedes") if old not in found and catalogue.row(old)
+        ]
+    return found
+
+
+def _fitted(scope: Scope, source: Library, record_id: str, target: Library) -> RecordFile:
+    """The record as the other library must hold it."""
+    record, shown = links.read(source, record_id), view(scope, source, record_id)
+    if target.archive.catalogue.is_forgotten(record_id):
+        raise InvalidInput(f"record {record.short_id} has been forgotten in the library {target.name}")
+    if target.is_project and not is_visible(shown, scope.keys):
+        raise InvalidInput(f"record {record.short_id} belongs to another workspace than this project")
+    workspaces = [] if target.is_project else list(scope.keys[:1]) if source.is_project else record.workspaces
+    record = record.changed(
+        workspaces=workspaces,
+        evidence=fit_for(target, record.evidence),
+        verification=shown.verification,  # one that came with a clone stays unchecked
+        status="superseded" if shown.status == "superseded" else record.status,
+    )
+    there = target.archive.read(record_id)
+    return merge_records(record, there).record if there else record
+
+
+def _carry(scope: Scope, source: Library, records: Sequence[RecordFile], target: Library) -> None:
+    # A project's library travels by the project's own git, which needs no note.
+    noting = [library for library in (target, source) if not library.is_project]
+    earlier = [read_moves(library.paths) for library in noting]
+    now = scope.now
+    target.archive.save(records)
+    for record in records:
+        # Later than every move before it, even if the clock has jumped back.
+        after = [moves[record.id].moved_at + timedelta(microseconds=1) for moves in earlier if record.id in moves]
+        move = Move(id=record.id, to=target.name, moved_at=max([now, *after]), texts=text_marks(record))
+        for library in noting:
+            write_move(library.paths, move)
+        if target.is_project and record.verification and not record.verification.unchecked:
+            scope.store.bindings.note_verified(record.id, record.claim_sha256)
+        second = now.timestamp()
+        if heat := source.usage.heat(record.id, second) - target.usage.heat(record.id, second):
+            target.usage.warm([record.id], second, by=heat)

@@ -1,0 +1,74 @@
+"""Records that were written apart can contradict each other once they meet in one library. This makes it visible."""
+
+from collections import defaultdict
+from datetime import datetime
+
+from expmem.archive.archive import Archive
+from expmem.archive.catalogue import CURRENT, unexpired
+from expmem.model.record import RecordFile, fingerprint
+
+
+def raise_conflicts(archive: Archive, now: datetime) -> list[str]:
+    """Returns the ids of the records that it disputed."""
+    with archive.writing():
+        return [*_open_circles(archive, now), *_compare_values(archive, now)]
+
+
+def _open_circles(archive: Archive, now: datetime) -> list[str]:
+    """Records that supersede each other would all be hidden."""
+    catalogue = archive.catalogue
+    links = catalogue.database.query(
+        "SELECT source, target FROM links WHERE type = 'supersedes'"
+        " AND source IN (SELECT target FROM links WHERE type = 'supersedes')"
+    )
+    circle: dict[str, list[str]] = defaultdict(list)
+    for source, target in links:
+        if catalogue.reaches(target, source, "supersedes"):
+            circle[source].append(target)
+    records = list(filter(None, map(archive.read, circle)))
+    # The status first: while the links stand, a repetition still finds the circle.
+    disputed = [_disputed(record, circle[record.id], now) for record in records]
+    archive.save(disputed)
+    archive.save(
+        [one.changed(supersedes=[old for old in one.supersedes if old not in circle[one.id]]) for one in disputed]
+    )
+    return [record.id for record in records]
+
+
+def _compare_values(archive: Archive, now: datetime) -> list[str]:
+    holders: dict[str, list[str]] = defaultdict(list)
+    keyed = (("key IS NOT NULL", ()), CURRENT, unexpired(now.timestamp()))
+    # The same order on every machine: a verified value stands, and else the oldest.
+    for row in archive.catalogue.select(*keyed, columns="id, key", order="status != 'verified', created, id"):
+        holders[row["key"]].append(row["id"])
+    disputed = []
+    for ids in holders.values():
+        standing: list[RecordFile] = []
+        for record in filter(None, map(archive.read, ids if len(ids) > 1 else ())):
+            unmet = [one for one in standing if _share_a_workspace(one, record) and not _in_conflict(one, record)]
+            if any(_repeats(record, one) for one in unmet):
+                archive.save([record.revised(now, status="superseded")])
+                continue
+            if unmet:
+                record = _disputed(record, [one.id for one in unmet], now)
+                archive.save([record])
+                disputed.append(record.id)
+            standing.append(record)
+    return disputed
+
+
+def _disputed(record: RecordFile, rivals: list[str], now: datetime) -> RecordFile:
+    return record.revised(now, status="disputed", conflicts_with=list(dict.fromkeys(record.conflicts_with + rivals)))
+
+
+def _share_a_workspace(one: RecordFile, other: RecordFile) -> bool:
+    return one.workspaces == other.workspaces or not set(one.workspaces).isdisjoint(other.workspaces)
+
+
+def _in_conflict(one: RecordFile, other: RecordFile) -> bool:
+    return one.id in other.conflicts_with or other.id in one.conflicts_with
+
+
+def _repeats(record: RecordFile, earlier: RecordFile) -> bool:
+    """The same value, set twice, is no conflict."""
+    return fingerprint(record.content) == fingerprint(earlier.content)

@@ -1,0 +1,174 @@
+"""Makes one record, or one run, of two copies with the same id. No text is lost, and merging again changes nothing."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import orjson
+
+from expmem.model.ids import text_hash
+from expmem.model.record import RecordFile, Revision, fingerprint
+from expmem.model.run import Run
+
+FORGOTTEN = "[forgotten]"
+
+_CLAIM = ("title", "content", "claimedAt")
+_STANDING = ("status", "verification", "conflictsWith")
+_SETS = ("tags", "keywords", "evidence", "supersedes", "consolidates", "keptPairs")
+_BOOKKEEPING = ("history", "parentSha256", "createdAt", "updatedAt")
+_RUN_PROGRESS = ("pending", "prepared", "cancelled", "completed")
+
+# What two copies last had in common: hashes by field, and no text. It shows which side changed what.
+Outline = dict[str, Any]
+
+
+class Merged(NamedTuple):
+    record: RecordFile
+    clashed: bool = False  # both sides had rewritten the text
+
+
+def digest(value: object) -> str:
+    return text_hash(orjson.dumps(value, option=orjson.OPT_SORT_KEYS))[-16:]
+
+
+def outline_of(record: RecordFile) -> Outline:
+    document = record.to_json()
+    return {
+        "at": record.updated_at.timestamp(),
+        "fields": {name: digest(value) for name, value in _fields(document).items()},
+        "sets": {name: [digest(item) for item in document[name]] for name in _SETS if name in document},
+    }
+
+
+def text_marks(record: RecordFile) -> list[str]:
+    """A hash of each text that the record has had, the present one last."""
+    return [_mark(revision) for revision in _revisions(record)]
+
+
+def merge_records(ours: RecordFile, theirs: RecordFile, base: Outline | None = None) -> Merged:
+    """A field that one side changed takes that value. Where both did, or no base says, the later edit decides."""
+    if ours == theirs:
+        return Merged(ours)
+    if base and min(ours.updated_at, theirs.updated_at).timestamp() < base["at"]:
+        base = None  # one side was set back to an older copy, which is no edit
+    heir = _heir(ours, theirs)
+    later = max(ours, theirs, key=lambda record: (record.updated_at, record is heir))
+    holder = heir or _only_rewriter(ours, theirs, base)
+    clashed = not holder and fingerprint(ours.content) != fingerprint(theirs.content)
+    holder = holder or max(ours, theirs, key=lambda record: (record.own_status == "verified", record is later))
+    other = theirs if holder is ours else ours
+
+    merged = RecordFile.parse(_merged_fields(later, theirs if later is ours else ours, holder, base))
+    merged = merged.changed(
+        created_at=min(ours.created_at, theirs.created_at),
+        updated_at=later.updated_at,
+        parent_sha256=holder.parent_sha256,
+        history=_history(holder, other),
+    )
+    if _text(holder) != _text(other) and merged.verification != holder.verification:
+        # A verification stays with the text that it was given for.
+        status = holder.status if "verified" in (merged.status, holder.status) else merged.status
+        merged = merged.changed(verification=holder.verification, status=status)
+    if _is_retired(ours, theirs, base):
+        merged = merged.changed(status="superseded")
+    elif clashed and merged.own_status == "candidate":
+        merged = merged.changed(status="disputed")
+    if merged.reflection and any(one.reflection and one.reflection.question == FORGOTTEN for one in (ours, theirs)):
+        merged = merged.changed(reflection=merged.reflection.changed(question=FORGOTTEN))
+    return Merged(merged, clashed)
+
+
+def merge_runs(ours: Run, theirs: Run, base: str | None = None) -> Run:
+    """The copy that got further. If both were completed, it lists the questions and insights of both."""
+    if base == digest(ours.to_json()):  # at a tie the first one stands, which should be the one that changed
+        ours, theirs = theirs, ours
+    ahead = max(ours, theirs, key=lambda run: (_RUN_PROGRESS.index(run.status), run.updated_at))
+    behind = theirs if ahead is ours else ours
+    if behind.status != "completed":
+        return ahead
+    asked = {question.id for question in ahead.questions}
+    return ahead.changed(
+        questions=[*ahead.questions, *(question for question in behind.questions if question.id not in asked)],
+        insight_memory_ids=_unique(ahead.insight_memory_ids, behind.insight_memory_ids),
+        consumed_source_memory_ids=_unique(ahead.consumed_source_memory_ids, behind.consumed_source_memory_ids),
+    )
+
+
+def _fields(document: dict[str, Any]) -> dict[str, Any]:
+    """The values that are merged as wholes. Those that make sense only together count as one."""
+    fields = {name: value for name, value in document.items() if name not in _CLAIM + _STANDING + _SETS + _BOOKKEEPING}
+    for group in (_CLAIM, _STANDING):
+        fields[group[0]] = {name: document[name] for name in group if name in document}
+    return fields
+
+
+def _merged_fields(later: RecordFile, earlier: RecordFile, holder: RecordFile, base: Outline | None) -> dict[str, Any]:
+    new, old = later.to_json(), earlier.to_json()
+    fields, earlier_fields = _fields(new), _fields(old)
+    for name in _unique(fields, earlier_fields) if base else ():
+        if base and base["fields"].get(name) == (digest(fields[name]) if name in fields else None):
+            fields.pop(name, None)
+            fields.update({name: earlier_fields[name]} if name in earlier_fields else {})
+    standing = fields.pop(_STANDING[0])
+    fields.update(standing, title=holder.title, content=holder.content, claimedAt=holder.claimed_at)
+    for name in _SETS:
+        fields[name] = _merged_set(new.get(name, []), old.get(name, []), base["sets"].get(name, []) if base else [])
+    return {**fields, "createdAt": later.created_at, "updatedAt": later.updated_at}
+
+
+def _merged_set(new: list[Any], old: list[Any], base: list[str]) -> list[Any]:
+    """All items of both, less those that one side took out."""
+    first, second = ({digest(item): item for item in items} for items in (new, old))
+    both = first.keys() & second.keys()
+    return [item for mark, item in (first | second).items() if mark in both or mark not in base]
+
+
+def _heir(ours: RecordFile, theirs: RecordFile) -> RecordFile | None:
+    """The copy that has had every text of the other, and more. Texts are counted, since an edit can be undone."""
+    mine, others = Counter(text_marks(ours)), Counter(text_marks(theirs))
+    return ours if mine > others else theirs if others > mine else None
+
+
+def _only_rewriter(ours: RecordFile, theirs: RecordFile, base: Outline | None) -> RecordFile | None:
+    """An edit by hand leaves no history, so only the base can tell it from a clash."""
+    rewriters = [
+        record
+        for record in (ours, theirs)
+        if base and digest(_fields(record.to_json())[_CLAIM[0]]) != base["fields"].get(_CLAIM[0])
+    ]
+    return rewriters[0] if len(rewriters) == 1 else None
+
+
+def _is_retired(ours: RecordFile, theirs: RecordFile, base: Outline | None) -> bool:
+    """Being superseded outlasts other changes of status, unless one side took just that back."""
+    return any(
+        record.status == "superseded"
+        and not (base and digest(_fields(record.to_json())[_STANDING[0]]) == base["fields"].get(_STANDING[0]))
+        for record in (ours, theirs)
+    )
+
+
+def _history(holder: RecordFile, other: RecordFile) -> list[Revision]:
+    unmatched = Counter(text_marks(holder))
+    history = list(holder.history)
+    for revision in _revisions(other):
+        unmatched[_mark(revision)] -= 1
+        if unmatched[_mark(revision)] < 0:
+            history.append(revision)
+    return history if history == holder.history else sorted(history, key=lambda revision: revision.updated_at)
+
+
+def _revisions(record: RecordFile) -> list[Revision]:
+    return [*record.history, record.as_revision()]
+
+
+def _text(version: RecordFile | Revision) -> tuple[object, ...]:
+    return version.title, version.content, version.claimed_at
+
+
+def _mark(revision: Revision) -> str:
+    return digest(_text(revision))
+
+
+def _unique(*lists: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(item for items in lists for item in items))
