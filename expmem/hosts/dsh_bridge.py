@@ -1,0 +1,165 @@
+"""`expmem hook dsh`: answers the DSH plugin until its input ends. One JSON object per line, each way.
+
+A request is `{id, method, params}`, and its answer `{id, result}` or `{id, error}`. They are answered in order, so a
+step finds in Recall the turn that ended before it.
+"""
+
+import json
+import os
+import signal
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, BinaryIO, Literal, NoReturn
+
+from pydantic import Field
+
+from expmem.cognition import blocks
+from expmem.config import is_private
+from expmem.errors import EditConflict, ExpmemError, InvalidInput, NotFound
+from expmem.hosts import hook_answer
+from expmem.hosts.background import Background
+from expmem.hosts.failures import describe, log_failure
+from expmem.hosts.live_store import LiveStore
+from expmem.hosts.memory_files import request_import
+from expmem.memory import Memory, scope_of
+from expmem.model.base import Model
+from expmem.recall.marks import mark_private
+from expmem.tools import registry
+
+_HOST = "dsh"
+_ERRORS_PER_STEP = 3
+_LISTED = 10
+_LISTED_CHARS = 300
+
+
+class _Caller(Model):
+    """Empty for another plugin's call outside any conversation, which is global."""
+
+    session: str | None = None
+    cwd: str | None = None
+    subagent: bool = False
+    log: str | None = None
+
+
+class _Params(Model):
+    caller: _Caller = Field(default_factory=_Caller)
+    # Of `call` and `command`.
+    name: str = ""
+    arguments: Any = None
+    query: str = ""
+    # Of `step`: what has happened since the last one.
+    first: bool = False
+    prompt: str = ""
+    used_tokens: int | None = None
+    limit_tokens: int | None = None
+    compacted: bool = False
+    errors: list[str] = Field(default_factory=list)
+    files: list[str] = Field(default_factory=list)
+
+
+class _Request(Model):
+    method: Literal["describe", "call", "command", "step", "capture"]
+    params: _Params = Field(default_factory=_Params)
+
+
+def serve(home: str) -> NoReturn:
+    # Ctrl-C reaches DSH's children too. DSH hands over its last turn and then closes our input.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with suppress(BrokenPipeError):
+        Bridge(Path(home)).serve(sys.stdin.buffer, sys.stdout.buffer)
+    os._exit(0)  # no download or import may outlive DSH, and every write survives being cut off
+
+
+class Bridge:
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self._store = LiveStore(home)
+        self._background = Background(home, self._store.memory)
+        self._conversations: dict[str, _Caller] = {}
+
+    def serve(self, requests: Iterable[bytes], answers: BinaryIO) -> None:
+        try:
+            for line in requests:
+                answers.write(json.dumps(self._answer(line)).encode() + b"\n")
+                answers.flush()
+                self._background.start()
+        finally:
+            self._close()
+
+    def _answer(self, line: bytes) -> dict[str, Any]:
+        request: Any = None
+        try:
+            # JavaScript can cut a string inside a surrogate pair, and half of one cannot be stored.
+            request = json.loads(json.dumps(json.loads(line), ensure_ascii=False).encode(errors="replace"))
+            outcome = {"result": self._result(_Request.parse(request))}
+        except BaseException as error:  # a panic in a Rust library is no Exception
+            is_tool_call = isinstance(request, dict) and request.get("method") == "call"
+            if is_tool_call and isinstance(error, InvalidInput | NotFound | EditConflict):
+                outcome = {"error": str(error)}  # for the model to read, and mend its call
+            else:
+                log_failure(self._home, _HOST, error)
+                outcome = {"error": describe(error)}
+        return {"id": request.get("id") if isinstance(request, dict) else None, **outcome}
+
+    def _result(self, request: _Request) -> object:
+        params, caller = request.params, request.params.caller
+        if request.method == "describe":  # without the store, so that a broken one does not take the tools away
+            return {"instructions": registry.INSTRUCTIONS, "tools": registry.definitions()}
+        if caller.session and is_private():
+            mark_private(self._home, caller.session)
+        memory = self._memory_of(caller)
+        with self._background.serving(memory):
+            match request.method:
+                case "call":
+                    _capture(memory, caller)
+                    return registry.call(memory, params.name, params.arguments, _HOST, subagent=caller.subagent)
+                case "command":
+                    return _listing(memory, params.query)
+                case "step":
+                    return self._step(memory, params)
+                case "capture":
+                    return _capture(memory, caller)
+
+    def _memory_of(self, caller: _Caller) -> Memory:
+        return self._store.memory().scoped(workspace=caller.cwd, session_id=caller.session)
+
+    def _step(self, memory: Memory, step: _Params) -> str:
+        caller = step.caller
+        if not caller.session:
+            raise InvalidInput("caller.session: a step belongs to a conversation")
+        self._conversations[caller.session] = caller
+        if step.first and not caller.subagent:
+            request_import(self._home, _HOST)
+        common = {"host": _HOST, "session_id": caller.session, "subagent": caller.subagent}
+        first_error, *other_errors = step.errors[-_ERRORS_PER_STEP:] or [""]
+        main = {
+            **common,
+            **step.model_dump(include={"prompt", "used_tokens", "limit_tokens", "compacted", "files"}),
+            "event": "prompt" if step.prompt or step.first else "tool",
+            "error": first_error,
+            "log": caller.log,
+        }
+        others = [{**common, "event": "tool", "error": error, "log": None} for error in other_errors]
+        return "\n".join(filter(None, (hook_answer.answer(memory, moment) for moment in (main, *others))))
+
+    def _close(self) -> None:
+        for session, caller in self._conversations.items():
+            with suppress(ExpmemError, OSError):  # a conversation that is not marked ends by lying idle
+                scope_of(self._memory_of(caller)).personal.recall.end(session)
+        if self._background.close():
+            self._store.close()
+
+
+def _capture(memory: Memory, caller: _Caller) -> None:
+    hook_answer.capture(scope_of(memory), {"event": "stop", "host": _HOST, "log": caller.log})
+
+
+def _listing(memory: Memory, query: str) -> str:
+    """What `/memory` shows the person."""
+    hits = memory.search(query, limit=_LISTED)
+    nothing = (
+        "No memory matches." if query else "No memories in this workspace yet. Ask the agent to remember something."
+    )
+    return "\n".join([*([blocks.item(hit, _LISTED_CHARS) for hit in hits] or [nothing]), *hits.warnings[:3]])
