@@ -53,12 +53,11 @@ def pressure(home: str, payload: Payload) -> tuple[int, int] | None:
     usage = read_usage("claude", text(payload, "transcript_path"))
     if usage is None:
         return None
+    if not window and usage.used > _SMALL_WINDOW:
+        window = _LARGE_WINDOW
     if window is None:
-        if "tool_name" not in payload:
-            return None
-        # Older versions name no window in any payload.
-        window = _SMALL_WINDOW if usage.used <= _SMALL_WINDOW else _LARGE_WINDOW
-    return usage.used, compaction_point(window, workspace(payload))
+        return None
+    return usage.used, compaction_point(window or _SMALL_WINDOW, workspace(payload))
 
 
 def compaction_point(window: int, project: str) -> int:
@@ -72,17 +71,19 @@ def compaction_point(window: int, project: str) -> int:
 
 
 def _window(home: str, payload: Payload) -> int | None:
-    """Only the payloads of tool calls and of a turn's end name the window, so it is kept for the next prompt."""
+    """Only the payloads of tool calls and of a turn's end name the window, so it is kept for the next prompt.
+
+    None until such a payload has come, and 0 for an older version, which names it in none.
+    """
     session = text(payload, "session_id")
-    named, kept = (
-        mapping(payload, "context_window").get("context_window_size"),
-        hook_notes.read(home, "window", session),
-    )
-    if isinstance(named, int) and named > 0:
-        if named != kept:
-            hook_notes.leave(home, "window", session, named)
-        return named
-    return kept if isinstance(kept, int) else None
+    kept = hook_notes.read(home, "window", session)
+    kept = kept if isinstance(kept, int) else None
+    named = mapping(payload, "context_window").get("context_window_size")
+    if not isinstance(named, int) or named <= 0:
+        named = kept if text(payload, "hook_event_name") == "UserPromptSubmit" else kept or 0
+    if named != kept:
+        hook_notes.leave(home, "window", session, named)
+    return named
 
 
 def _window_flag() -> int | None:

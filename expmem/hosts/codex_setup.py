@@ -16,6 +16,9 @@ from expmem.hosts.setup_json import Json, rewriting
 from expmem.hosts.setup_tools import SERVER, hook_groups
 
 _TRUST = "Start Codex, enter /hooks and trust the expmem hooks. Until then Codex skips them without a word."
+_INJECTING_EVENTS = ("SessionStart", "UserPromptSubmit", "PostToolUse")
+# Codex counts 4 bytes as a token and cuts at 2,500, which two blocks in Chinese would pass.
+_CONTEXT_TOKENS = 7_500
 
 
 class CodexSetup:
@@ -33,7 +36,10 @@ class CodexSetup:
     def edits(self, launcher: Launcher) -> list[Edit]:
         def add_hooks(document: Json) -> None:
             command = _shell_line(launcher.argv("hook", self.name))
-            setup_json.add_hooks(document, hook_groups(EVENTS, {"command": command}), _is_our_hook)
+            groups = hook_groups(EVENTS, {"command": command})
+            for event in _INJECTING_EVENTS:
+                groups[event]["hooks"][0]["additionalContextLimit"] = _CONTEXT_TOKENS
+            setup_json.add_hooks(document, groups, _is_our_hook)
 
         return [
             Edit(

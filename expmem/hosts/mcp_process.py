@@ -30,7 +30,7 @@ class McpProcess:
         self._background = Background(home, self._store.memory)
         self._cleanup = ExitStack()
         # Hosts do not wait long for the list of tools, so nothing is loaded before it.
-        self._server = build_server(self._caller_of, on_listing=self._background.start)
+        self.server = build_server(self._caller_of, on_listing=self._background.start)
 
     def serve(self) -> NoReturn:
         for name in ("SIGINT", "SIGTERM", "SIGHUP"):
@@ -45,9 +45,14 @@ class McpProcess:
             anyio.run(self._serve_tools)
         self._end()
 
+    def close(self) -> None:
+        """For a process that goes on. `serve` ends its own."""
+        if self._background.close():
+            self._store.close()
+
     async def _serve_tools(self) -> None:
         async with stdio_server() as (requests, answers):
-            await self._server.run(requests, answers, self._server.create_initialization_options())
+            await self.server.run(requests, answers, self.server.create_initialization_options())
 
     def _end(self, *_: object) -> NoReturn:
         """At once: no download or import may outlive the host, and every write survives being cut off."""
