@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from expmem.archive.catalogue import CURRENT, Catalogue
 from expmem.archive.cataloguer import TOMBSTONES, Cataloguer
 from expmem.archive.documents import Problem, complete_record, dump_document, read_document
-from expmem.archive.files import TEMPORARY, remove_file, store_errors, sync_folder, write_file
+from expmem.archive.files import TEMPORARY, editor_copies, remove_file, store_errors, sync_folder, write_file
 from expmem.archive.layout import PROJECT, LibraryPaths
 from expmem.archive.lock import Lock
 from expmem.errors import InvalidInput, NotFound, StoreError
@@ -151,12 +151,13 @@ class Archive:
         return None
 
     def remove_files(self, record_id: str) -> None:
-        """Remove every file that carries the id, broken ones too."""
+        """Remove every file that carries the id, broken ones too, and the copies that editors made of them."""
         with self.writing():
             paths = [row["path"] for row in self.catalogue.files_of(record_id)]
             with self._changing(paths):
                 for path in paths:
-                    remove_file(self.paths.archive / path)
+                    for file in (*editor_copies(self.paths.archive / path), self.paths.archive / path):
+                        remove_file(file)
 
     def remove_debris(self) -> None:
         """Remove what interrupted writes left, which may hold the text of a forgotten record."""

@@ -9,8 +9,14 @@ from pathlib import Path, PurePosixPath
 import orjson
 
 from expmem.archive.catalogue import Catalogue
-from expmem.archive.documents import complete_record, fault_code, id_in_broken_file, read_document
-from expmem.archive.files import scan_json, stamp_of
+from expmem.archive.documents import (
+    check_no_field_twice,
+    complete_record,
+    fault_code,
+    id_in_broken_file,
+    parse_document,
+)
+from expmem.archive.files import read_file, scan_json, stamp_of
 from expmem.errors import InvalidInput
 from expmem.model.record import RecordFile, fingerprint
 from expmem.model.redaction import redact_json
@@ -67,7 +73,9 @@ class Cataloguer:
         return found if stat.S_ISREG(found.st_mode) else None
 
     def _parse(self, path: str, modified: float) -> Parsed:
-        document, secrets = redact_json(complete_record(read_document(self._folder / path), path, modified))
+        document = parse_document(data := read_file(self._folder / path))
+        check_no_field_twice(data)
+        document, secrets = redact_json(complete_record(document, path, modified))
         return RecordFile.parse(document), bool(secrets)
 
     def _note_file(self, connection: sqlite3.Connection, path: str, parsed: dict[str, Parsed]) -> list[str]:

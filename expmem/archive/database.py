@@ -16,7 +16,7 @@ from typing import Any
 
 from expmem import limits
 from expmem.archive.files import make_folder, store_errors
-from expmem.errors import CacheDiscarded, StoreError
+from expmem.errors import CacheDiscarded, InvalidInput, StoreError
 
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _IDENTITY = "CREATE TABLE IF NOT EXISTS identity (epoch TEXT NOT NULL)"
@@ -100,6 +100,8 @@ class Database:
     def _guarded(self) -> Iterator[None]:
         try:
             yield
+        except UnicodeEncodeError as error:
+            raise InvalidInput(f"{error.object[:80]!r} is not valid Unicode text") from None
         except sqlite3.DatabaseError as error:
             if _code(error) in _DAMAGE:
                 self.discard()

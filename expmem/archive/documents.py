@@ -1,6 +1,9 @@
 """Reads and writes the JSON of records, runs and tombstones, as editors really save it."""
 
+import json
+import os
 import re
+from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +12,7 @@ import orjson
 
 from expmem import limits
 from expmem.archive.files import read_file
-from expmem.archive.workspace_keys import PREFIXES, path_key
+from expmem.archive.workspace_keys import PREFIXES, path_key, remote_key
 from expmem.errors import InvalidInput
 from expmem.model.base import SCHEMA_VERSION, Model
 from expmem.model.ids import derive_id
@@ -72,6 +75,17 @@ def check_nesting(data: object) -> None:
     raise BadFile("invalid-record", f"nested deeper than the limit of {limits.NESTING} levels")
 
 
+def check_no_field_twice(data: bytes) -> None:
+    """A parser takes the last, so an edit would go unseen and the next save would drop it. `data` is valid JSON."""
+
+    def check(pairs: list[tuple[str, object]]) -> None:
+        if len(dict(pairs)) < len(pairs):
+            name = Counter(name for name, _ in pairs).most_common(1)[0][0]
+            raise BadFile("invalid-record", f"{name[:80]}: given twice; keep one of them")
+
+    json.loads(data, object_pairs_hook=check)
+
+
 def read_document(path: str | Path) -> dict[str, Any]:
     return parse_document(read_file(path))
 
@@ -108,7 +122,11 @@ def complete_record(document: dict[str, Any], relative: str, modified: float) ->
 
 
 def _as_key(place: object) -> object:
-    return path_key(place) if isinstance(place, str) and not place.startswith(PREFIXES) else place
+    """People type a folder or a remote's URL."""
+    if not isinstance(place, str):
+        return place
+    text = place.strip()
+    return text if text.startswith(PREFIXES) else remote_key(text) or path_key(os.path.expanduser(text))
 
 
 def id_in_broken_file(path: Path) -> str | None:

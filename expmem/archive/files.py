@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -53,7 +53,7 @@ def write_file(path: Path, data: bytes, *, mode: int = 0o600, flush_folder: bool
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-            _replace(temporary, path)
+            _patiently(lambda: os.replace(temporary, path))
         except BaseException:
             with suppress(OSError):
                 temporary.unlink()
@@ -62,19 +62,27 @@ def write_file(path: Path, data: bytes, *, mode: int = 0o600, flush_folder: bool
             sync_folder(path.parent)
 
 
-def _replace(source: Path, target: Path) -> None:
-    # Windows refuses while a reader or a virus scanner has the target open.
+def _patiently(change: Callable[[], None]) -> None:
+    # Windows refuses while a reader or a virus scanner has the file open.
     for _ in range(_WINDOWS_RETRIES if sys.platform == "win32" else 0):
         with suppress(PermissionError):
-            return os.replace(source, target)
+            return change()
         time.sleep(0.02)
-    return os.replace(source, target)
+    return change()
 
 
 def remove_file(path: Path) -> None:
     with store_errors("remove", path), suppress(FileNotFoundError):
-        path.unlink()
+        _patiently(path.unlink)
         sync_folder(path.parent)
+
+
+def editor_copies(path: Path) -> list[Path]:
+    """What editors and merge tools leave beside a file: x.json~, x.json.orig, .x.json.swp, #x.json#."""
+    with store_errors("read", path.parent), suppress(FileNotFoundError):
+        names = [name for name in os.listdir(path.parent) if name.lstrip(".#").startswith(path.name)]
+        return [copy for name in names if (copy := path.with_name(name)).suffix.lower() != ".json" and copy.is_file()]
+    return []
 
 
 def read_file(path: str | Path) -> bytes:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from expmem.archive.database import Database
 from expmem.archive.files import stamp_of
-from expmem.archive.workspace_keys import PREFIXES, folder_keys, is_windows_path, path_key, remote_key
+from expmem.archive.workspace_keys import PREFIXES, as_text, folder_keys, is_windows_path, path_key, remote_key
 from expmem.errors import InvalidInput
 
 # Asking git costs a process, and a long history seconds, so each answer is kept until git's config changes.
@@ -70,19 +70,24 @@ class Workspaces:
     def _identify(self, git: Path, main: Path) -> tuple[str, list[str]]:
         inode = str(git.stat().st_ino)
         stamp = stamp_of((git / "config").stat()) if (git / "config").exists() else ""
-        rows = self._seen.query("SELECT * FROM checkouts WHERE path = ? OR inode = ?", (str(main), inode))
-        for row in rows:
-            if (row["path"], row["inode"], row["stamp"]) == (str(main), inode, stamp) and row["root_commit"]:
-                return row["key"], row["keys"].split("\0")
-        commit = _git(git, "rev-list", "--max-parents=0", "--first-parent", "HEAD", "--").strip()
-        keys = [key for key in (_remote(git), commit and f"commit:{commit}", *folder_keys(str(main))) if key]
+        path = as_text(str(main))
+        rows = self._seen.query("SELECT * FROM checkouts WHERE path = ? OR inode = ?", (path, inode))
+        known = next((row for row in rows if (row["path"], row["inode"]) == (path, inode)), None)
+        if known and known["stamp"] == stamp and known["root_commit"]:
+            return known["key"], known["keys"].split("\0")
+        remote, commit = _remote(git), _git(git, "rev-list", "--max-parents=0", "--first-parent", "HEAD", "--")
+        keys = [key for key in (remote, commit and f"commit:{commit}", *folder_keys(str(main))) if key]
+        if commit is None and not remote:  # git did not run: what it said last still stands
+            return (known["key"], known["keys"].split("\0")) if known else (keys[0], keys)
+        if commit is None:  # a history too long to walk, which must not cost that wait at every command
+            commit = known["root_commit"] if known and known["root_commit"] else f"unread in {inode}"
         for row in rows:
             # A path or an inode can pass to another repository. Only with the same history is it the same checkout,
             # or, where it had no history yet, with the very same untouched config.
             if (row["root_commit"] == commit != "") or (row["inode"], row["stamp"]) == (inode, stamp):
                 keys += row["keys"].split("\0")
         keys = list(_unique(tuple(keys)))
-        entry = (str(main), inode, stamp, commit, keys[0], "\0".join(keys))
+        entry = (path, inode, stamp, commit, keys[0], "\0".join(keys))
         if entry not in map(tuple, rows):
             self._seen.query("INSERT OR REPLACE INTO checkouts VALUES (?, ?, ?, ?, ?, ?)", entry)
         return keys[0], keys
@@ -112,13 +117,14 @@ def _shared_folder(git: Path) -> Path:
 
 
 def _remote(git: Path) -> str | None:
-    lines = _git(git, "config", "--file", str(git / "config"), "--get-regexp", r"^remote\..*\.url$").splitlines()
+    urls = _git(git, "config", "--file", str(git / "config"), "--get-regexp", r"^remote\..*\.url$")
+    lines = as_text(urls or "").splitlines()
     lines.sort(key=lambda line: not line.startswith("remote.origin.url "))
     return next((key for line in lines if (key := remote_key(line.partition(" ")[2].strip()))), None)
 
 
-def _git(git: Path, *arguments: str) -> str:
-    """What git prints, or nothing: without git, a checkout is known by its path."""
+def _git(git: Path, *arguments: str) -> str | None:
+    """What git prints, or None where it is missing or too slow."""
     import subprocess
 
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
@@ -131,5 +137,5 @@ def _git(git: Path, *arguments: str) -> str:
             timeout=_GIT_SECONDS,
         )
     except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return os.fsdecode(done.stdout) if done.returncode == 0 else ""
+        return None
+    return os.fsdecode(done.stdout).strip() if done.returncode == 0 else ""

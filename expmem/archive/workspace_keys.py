@@ -18,8 +18,13 @@ def plain_path(path: str) -> str:
     return path.rstrip("/") if len(path) > 3 else path
 
 
+def as_text(path: str) -> str:
+    """Linux allows names that are not UTF-8, which neither JSON nor SQLite can hold."""
+    return path.encode(errors="backslashreplace").decode()
+
+
 def path_key(path: str) -> str:
-    return f"path:{plain_path(path)}"
+    return f"path:{as_text(plain_path(path))}"
 
 
 def claude_slug(path: str) -> str:
