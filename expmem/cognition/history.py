@@ -1,10 +1,12 @@
 """What a person does with Recall as a whole: fill it, look through it, and take things out of it."""
 
 import os
+import shutil
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from expmem.archive.layout import DEFAULT, SCRATCH
+from expmem.archive.recovery import recovering
 from expmem.archive.workspace import Workspace
 from expmem.cognition.scope import ALL_WORKSPACES, Place, Scope
 from expmem.cognition.store import Library
@@ -15,6 +17,7 @@ from expmem.recall.readers import READERS
 from expmem.recall.recall import Recall
 
 _MAX_DAYS = 36_500
+_SHORTEST_PREFIX = 8
 
 
 class History:
@@ -23,6 +26,7 @@ class History:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
 
+    @recovering
     def backfill(
         self,
         hosts: Mapping[str, Place | None] | None = None,
@@ -49,36 +53,46 @@ class History:
             library.index.catch_up("recall")
         return report
 
+    @recovering
     def conversations(self, *, workspace: Place | None = None, limit: int | None = None) -> list[Conversation]:
         """Newest first."""
         return self._fresh().conversations(self._scope.keys_for(workspace), limit)
 
+    @recovering
     def turns(self, session_id: str, *, workspace: Place | None = None) -> list[Turn]:
         """One conversation, in order."""
         return self._fresh().turns(session_id, keys=self._scope.keys_for(workspace))
 
-    def forget(self, session_id: str) -> int:
+    @recovering
+    def forget(self, session_id: str, *, dry_run: bool = False) -> int:
         """Remove a conversation and its subagents for good. Returns the number of turns."""
-        libraries = self._libraries()
-        holders = [library for library in libraries if library.recall.knows(session_id)]
+        holders = [library for library in _libraries(self._scope) if library.recall.knows(session_id)]
         if not holders:
-            raise NotFound(f"no conversation {session_id[:80]!r}: `expmem recall list` gives the ids")
+            raise _no_conversation(session_id)
+        if dry_run:
+            return sum(library.recall.forget(session_id, dry_run=True) for library in holders)
         return self._remove(holders, lambda recall: recall.forget(session_id))
 
-    def exclude(self, workspace: Place | None = None) -> int:
+    @recovering
+    def exclude(self, workspace: Place | None = None, *, dry_run: bool = False) -> int:
         """Remove a workspace's conversations, and keep no more of them. Returns the number of turns."""
         if workspace == ALL_WORKSPACES or not (place := self._scope.at(workspace=workspace).workspace):
             raise InvalidInput("name the one workspace to exclude")
-        holders = [library for library in self._libraries() if _holds(library.recall, place)]
+        counts = {library: library.recall.exclude(place, dry_run=True) for library in _libraries(self._scope)}
+        if dry_run:
+            return sum(counts.values())
+        holders = [library for library, count in counts.items() if count]
         return self._remove([self._scope.personal, *holders], lambda recall: recall.exclude(place))
 
-    def prune(self, days: int) -> int:
+    @recovering
+    def prune(self, days: int, *, dry_run: bool = False) -> int:
         """Delete this library's day files that are more than `days` old. Returns the number of turns."""
         if not 1 <= days <= _MAX_DAYS:
             raise InvalidInput(f"days: give a number from 1 to {_MAX_DAYS}")
         library = self._scope.personal
-        count = library.recall.prune(days)
-        library.index.purge()
+        count = library.recall.prune(days, dry_run=dry_run)
+        if not dry_run:
+            self._purge([library])
         return count
 
     def _fresh(self) -> Recall:
@@ -86,27 +100,48 @@ class History:
         recall.catch_up()
         return recall
 
-    def _libraries(self) -> list[Library]:
-        """A conversation can have been in several. What is done in `scratch` touches no other."""
-        own = self._scope.personal
-        return [own] if own.name == SCRATCH else self._scope.store.libraries()
-
     def _remove(self, holders: list[Library], remove: Callable[[Recall], int]) -> int:
         # Each library notes it in its own file, which travels with it. The default library's file binds all the
         # others, so it comes last, when they have counted their turns.
-        everywhere = self._libraries()
+        everywhere = _libraries(self._scope)
         named = [library for library in dict.fromkeys(holders) if library.name != DEFAULT]
         count = sum(remove(library.recall) for library in named)
         count += sum(remove(library.recall) for library in everywhere if library.name == DEFAULT)
-        for library in everywhere:
-            count += library.recall.storage.sync()
-            library.index.purge()
+        count += sum(library.recall.storage.sync() for library in everywhere)
+        self._purge(everywhere)
         return count
 
+    def _purge(self, libraries: list[Library]) -> None:
+        for library in libraries:
+            library.index.purge()
+        # A sync that was killed leaves git objects there, which may hold the text.
+        shutil.rmtree(self._scope.store.home / "cache" / "sync", ignore_errors=True)
 
-def _holds(recall: Recall, workspace: Workspace) -> bool:
-    recall.refresh()
-    return any(conversation.workspaces for conversation in recall.conversations(workspace.keys))
+
+@recovering
+def whole_id(scope: Scope, name: str) -> str:
+    """The id of the one conversation that is called so, or whose id starts so."""
+    recalls = [library.recall for library in _libraries(scope)]
+    for recall in recalls:
+        recall.catch_up()
+    if any(recall.knows(name) for recall in recalls):
+        return name
+    found = {each.session_id for recall in recalls for each in recall.conversations(prefix=name)}
+    if len(name) < _SHORTEST_PREFIX or not found:
+        raise _no_conversation(name)
+    if len(found) > 1:
+        raise InvalidInput(f"{name} is the start of {len(found)} conversations' ids: give more of it")
+    return found.pop()
+
+
+def _no_conversation(name: str) -> NotFound:
+    return NotFound(f"no conversation {name[:80]!r}: `expmem recall list` gives the ids")
+
+
+def _libraries(scope: Scope) -> list[Library]:
+    """A conversation can have been in several. What is done in `scratch` touches no other."""
+    own = scope.personal
+    return [own] if own.name == SCRATCH else list(dict.fromkeys([own, *scope.store.libraries()]))
 
 
 def _folder_of(host: str, folder: Place | None) -> Path:

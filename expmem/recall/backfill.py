@@ -82,6 +82,7 @@ def backfill(
     for capture in captures.values():
         capture.flush()
         report.turns += capture.added
+        report.warnings += capture.warnings
     return report
 
 

@@ -55,6 +55,7 @@ class Capture:
 
     def __init__(self, storage: Storage, headers: Mapping[str, Header] | None = None) -> None:
         self.added = 0
+        self.warnings: list[str] = []
         self.lineage = Lineage(storage, headers)
         self._storage = storage
         self._epoch = storage.table.database.epoch
@@ -151,6 +152,7 @@ class Capture:
                 turn = turn_of(log, item, text)
                 turns.setdefault(turn.id, turn)
         log.path = str(path)
+        self.warnings += [f"{path}: {fault}" for fault in dict.fromkeys(file.faults)]
         end = Cursor(log.path, seen, file.offset, file.seal(), cursor.state) if whole else None
         self._readings[log.session_id] = _Reading(log, list(turns.values()), compacted, end)
         if len(self._readings) >= _BATCH_LOGS or sum(len(r.turns) for r in self._readings.values()) >= _BATCH_TURNS:

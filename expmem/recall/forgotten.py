@@ -24,7 +24,7 @@ class Forgotten:
             for number, line in enumerate(read_lines(path), 1):
                 if line.strip() and not self._take(line):
                     self.warnings.append(f"{path}, line {number}: not JSON with a sessionId or a workspace")
-        self._folders = tuple(f"{key.rstrip('/')}/" for key in self.workspaces if key.startswith("path:"))
+        self._folders = _folders_among(self.workspaces)
 
     @staticmethod
     def stamp_of(paths: Sequence[Path]) -> str:
@@ -49,7 +49,13 @@ class Forgotten:
             self.workspaces.add(workspace)
         return bool(session or workspace)
 
-    def including(self, sessions: Iterable[str]) -> "Forgotten":
+    def including(self, sessions: Iterable[str] = (), workspaces: Iterable[str] = ()) -> "Forgotten":
         wider = copy.copy(self)
         wider.sessions = {*self.sessions, *sessions}
+        wider.workspaces = {*self.workspaces, *workspaces}
+        wider._folders = _folders_among(wider.workspaces)
         return wider
+
+
+def _folders_among(keys: Iterable[str]) -> tuple[str, ...]:
+    return tuple(f"{key.rstrip('/')}/" for key in keys if key.startswith("path:"))

@@ -24,6 +24,8 @@ class LogFile:
     def __init__(self, path: Path, offset: int = 0) -> None:
         self.path = path
         self.offset = offset
+        # What the reading had to leave out, beyond lines that are torn.
+        self.faults: list[str] = []
 
     def __iter__(self) -> Iterator[Event]:
         with self.path.open("rb") as file:
@@ -40,7 +42,7 @@ class LogFile:
             return zlib.crc32(file.read(self.offset - start))
 
     def _plain_lines(self, file: BinaryIO) -> Iterator[bytes]:
-        splitter = _Splitter()
+        splitter = _Splitter(self.faults)
         while block := file.read(_BLOCK):
             yield from splitter.feed(block)
             self.offset = file.tell() - splitter.pending
@@ -52,12 +54,13 @@ class LogFile:
     def _compressed_lines(self, file: BinaryIO) -> Iterator[bytes]:
         import zstandard
 
-        splitter, decompressor = _Splitter(), zstandard.ZstdDecompressor()
+        splitter, decompressor = _Splitter(self.faults), zstandard.ZstdDecompressor()
         frame, output, unused = decompressor.decompressobj(), bytearray(), b""
         while block := unused or file.read(_COMPRESSED_BLOCK):
             try:
                 output += frame.decompress(block)
             except zstandard.ZstdError:
+                self.faults.append("its compression is damaged, so the rest of it was skipped")
                 return
             unused = frame.unused_data if frame.eof else b""
             # A frame is held back until it is whole, unless it is a large file compressed in one piece.
@@ -74,14 +77,17 @@ class LogFile:
 class _Splitter:
     """Cuts blocks into lines, and drops an oversized line without holding it."""
 
-    def __init__(self) -> None:
+    def __init__(self, faults: list[str]) -> None:
         self.pending = 0
+        self._faults = faults
         self._parts: list[bytes] = []
 
     def feed(self, block: bytes) -> Iterator[bytes]:
         *ends, start = block.split(b"\n")
         for end in ends:
             self._hold(end)
+            if self.pending > MAX_LINE_BYTES:
+                self._faults.append(f"a line longer than the limit of {MAX_LINE_BYTES / 2**20:g} MB was skipped")
             yield self.rest()
             self.pending, self._parts = 0, []
         self._hold(start)

@@ -1,9 +1,10 @@
 """Marks on conversations whose logs must be left alone. Standard library only: hooks set them."""
 
 import hashlib
-import os
 from pathlib import Path
 from typing import Literal
+
+from expmem.archive.files import write_file
 
 Mark = Literal["private", "scratch"]
 
@@ -28,14 +29,8 @@ def has_mark(home: Path, mark: Mark, session_id: str) -> bool:
 
 def set_mark(home: Path, mark: Mark, session_id: str) -> None:
     path = _path(home, mark, session_id)
-    if path.exists():
-        return
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with path.open("wb") as file:
-        file.write(session_id.encode(errors="replace"))
-        file.flush()
-        os.fsync(file.fileno())
+    if not path.exists():
+        write_file(path, session_id.encode(errors="replace"))
 
 
 def marked(home: Path, mark: Mark) -> list[str]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from expmem.archive.bindings import Bindings
 from expmem.archive.files import store_errors
 from expmem.archive.layout import LibraryPaths
+from expmem.archive.recovery import recovering
 from expmem.archive.workspace import Workspace, Workspaces
 from expmem.archive.workspace_keys import is_windows_path, path_key
 from expmem.errors import InvalidInput
@@ -49,6 +50,7 @@ class Recall(Lookup):
         self._bindings = Bindings(home)
         self._epoch, self._next_scan = "", 0.0
 
+    @recovering
     def refresh(self, force: bool = False) -> None:
         """Take in changes to the files, and rebuild a lost cache. What other processes wrote needs no refresh."""
         epoch = self.table.database.epoch
@@ -67,6 +69,7 @@ class Recall(Lookup):
     def warnings(self) -> list[str]:
         return [*self.storage.forgotten().warnings, *self.storage.days.warnings()]
 
+    @recovering
     def observe(
         self,
         session_id: str,
@@ -95,6 +98,7 @@ class Recall(Lookup):
                 self.storage.days.append([turn], forgotten)
         return turn
 
+    @recovering
     def capture(self, host: str, log_path: str | os.PathLike[str], workspace: Workspace | None = None) -> int:
         """Take in what is new in the log of a running conversation, and count the turns."""
         if host not in READERS:
@@ -107,6 +111,7 @@ class Recall(Lookup):
         capture.flush()
         return capture.added
 
+    @recovering
     def catch_up(self) -> int:
         """Take in what recent conversations logged after their last hook, as hosts write late."""
         self.refresh()
@@ -125,6 +130,7 @@ class Recall(Lookup):
         # The last reply can reach the log after the host has said goodbye, but bears an earlier time.
         self.storage.known.note_end(session_id, self.storage.clock().timestamp())
 
+    @recovering
     def mark_compacted(self, session_id: str) -> None:
         """All turns so far have left the context. A host's log says so itself, and more exactly."""
         self.refresh()
@@ -158,22 +164,27 @@ class Recall(Lookup):
         stored = self.table.database.value("SELECT 1 FROM conversations WHERE ? IN (session_id, parent)", (session_id,))
         return bool(stored or self.storage.known.get(session_id)) or session_id in self.storage.forgotten().sessions
 
-    def forget(self, session_id: str) -> int:
+    def forget(self, session_id: str, *, dry_run: bool = False) -> int:
         """Remove a conversation and its subagents for good, and count the turns."""
         self.refresh()
+        if dry_run:
+            return self.storage.count_barred(self.storage.forgotten().including(sessions=[session_id]))
         return self.storage.forget("sessionId", [session_id])
 
-    def exclude(self, workspace: Workspace) -> int:
+    def exclude(self, workspace: Workspace, *, dry_run: bool = False) -> int:
         """Remove a workspace's turns and keep no more, and count those removed."""
         self.refresh()
         # A slug can stand for several folders.
         keys = [key for key in workspace.keys if key == workspace.key or not key.startswith("claude-slug:")]
+        if dry_run:
+            return self.storage.count_barred(self.storage.forgotten().including(workspaces=keys))
         return self.storage.forget("workspace", keys)
 
-    def prune(self, days: int) -> int:
+    def prune(self, days: int, *, dry_run: bool = False) -> int:
         """Delete the day files that are more than `days` old, and count their turns."""
         self.refresh(force=True)
-        return self.storage.prune(self.storage.first_kept_day(days))
+        first_kept = self.storage.first_kept_day(days)
+        return self.storage.count_before(first_kept) if dry_run else self.storage.prune(first_kept)
 
     def close(self) -> None:
         for part in (self.storage, self._workspaces, self._bindings):

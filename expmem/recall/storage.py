@@ -72,6 +72,15 @@ class Storage:
                 append_lines(self._forgotten_files[0], lines)
             return self.sync()
 
+    def count_barred(self, forgotten: Forgotten) -> int:
+        """The turns that would go if this were what the files say."""
+        sql = f"SELECT sum(turns) FROM conversations WHERE n IN {LISTED}"
+        return self.table.database.value(sql, (as_json(self._barred(forgotten)[0]),)) or 0
+
+    def count_before(self, first_kept: date) -> int:
+        sql = "SELECT count(*) FROM turns WHERE live AND day < ?"
+        return int(self.table.database.value(sql, (first_kept.isoformat(),)))
+
     def prune(self, first_kept: date) -> int:
         """Delete the day files before a date, and count their turns."""
         if not (files := self.days.before(first_kept)):
@@ -107,30 +116,34 @@ class Storage:
     def drop_deleted_logs(self) -> None:
         """A turn that is indexed where it lies goes with its log."""
         in_log = "day IS NULL AND conversation IN (SELECT n FROM conversations WHERE session_id = ?)"
+        erasures = self.table.note("erasures")
         for log in self.known.select():
             if not self.keeps(log.host) and not stamp(READERS[log.host].follow(Path(log.path))):
                 with self.lock.held(), self.table.database.transaction():
                     if self.table.remove(in_log, (log.session_id,)):
                         self.table.note_erasure()
                     self.cursors(log.host).drop([log.session_id])
+        if self.table.note("erasures") != erasures:
+            self.table.database.scrub()
 
     def close(self) -> None:
         self.table.database.close()
         self.known.database.close()
 
-    def _erase(self, forgotten: Forgotten) -> int:
-        cache = self.table.database
-        doomed = [
-            row["n"]
-            for row in cache.query("SELECT n, session_id, parent, workspaces FROM conversations")
-            if forgotten.reason((row["session_id"], row["parent"]), orjson.loads(row["workspaces"]))
-        ]
+    def _barred(self, forgotten: Forgotten) -> tuple[list[int], list[str]]:
+        """The numbers of the conversations that must go, and the session ids of the logs among them."""
         # A turn lists one key of its workspace, and its log all of them.
         logs = [
             log.session_id for log in self.known.select() if forgotten.reason((log.session_id, log.parent), log.keys)
         ]
+        wider = forgotten.including(logs)
+        rows = self.table.database.query("SELECT n, session_id, parent, workspaces FROM conversations")
+        return [n for n, session, parent, keys in rows if wider.reason((session, parent), orjson.loads(keys))], logs
+
+    def _erase(self, forgotten: Forgotten) -> int:
+        cache = self.table.database
+        doomed, logs = self._barred(forgotten)
         with cache.transaction():
-            doomed += cache.column(f"SELECT n FROM conversations WHERE session_id IN {LISTED}", (as_json(logs),))
             self.days.distrust(doomed)
             count = self.table.remove(f"conversation IN {LISTED}", (as_json(doomed),))
             if count:

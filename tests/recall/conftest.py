@@ -39,8 +39,10 @@ def hosts(scratch_homes):
     folders = {host: scratch_homes / f".{host}" for host in ("claude", "codex", "dsh")}
     places = {"claude": "projects/-home-u-app", "codex": "sessions/2026/12/25", "dsh": ""}
     for host, folder in folders.items():
-        for sample in (SAMPLES / host).iterdir():
-            shutil.copytree(sample, folder / places[host], dirs_exist_ok=True)
+        for sample in filter(Path.is_dir, (SAMPLES / host).iterdir()):
+            shutil.copytree(
+                sample, folder / places[host], dirs_exist_ok=True, ignore=shutil.ignore_patterns("*payloads*")
+            )
     return folders
 
 
