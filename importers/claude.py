@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from expmem.model.draft import Draft, Place, Scan, SourceFile
+from expmem.model.draft import Draft, Place, Scan
 
 from .claude_index import Index, read_index
 from .claude_projects import KnownPaths, config_folder, custom_memory_folder
 from .fields import split_front_matter
-from .folder import children, is_link, read_markdown, walk
+from .folder import children, is_link, read_markdown, unfollowed, walk
 from .notes import note, note_type, section_drafts
 
 
@@ -37,11 +37,10 @@ def scan(folder: Path) -> Scan:
     found, known = Scan(tags=("claude-code",), deletion_retracts=True), KnownPaths()
     for memory in _memories(folder):
         if memory.link:
-            reason = f"it is a link, and links are not followed; to read it, pass --claude-dir {memory.folder}"
-            found.files.append(SourceFile(memory.link, reason=reason, failed=True))
+            found.files.append(unfollowed(memory.link, f"--claude-dir {memory.folder}"))
             continue
         if memory.place.slug:
-            memory = replace(memory, place=replace(memory.place, paths=known.of(memory.folder.parent)))
+            memory = replace(memory, place=replace(memory.place, find_paths=partial(known.of, memory.folder.parent)))
         found.folders.append(memory.folder)
         _read_memory(memory, found)
     return found
@@ -51,6 +50,8 @@ def _memories(folder: Path) -> list[_Memory]:
     """The memory below Claude Code's own folder, its `projects`, one project, or a memory folder itself."""
     if os.path.isdir(folder / "projects") and not os.path.isfile(folder / "MEMORY.md"):
         folder = folder / "projects"
+        if is_link(folder) and folder != default_folder():
+            return [_Memory(folder, "", Place(), link=folder)]
     if folder.name == "memory":
         return [_project_memory(folder.parent)] if os.path.isdir(folder) else []
     if os.path.isdir(folder / "memory") and folder.name != "projects":
@@ -73,7 +74,7 @@ def _project_memory(project: Path, *steps: Path) -> _Memory:
 def _shared_memories() -> list[_Memory]:
     """What Claude Code loads in every project: subagents' memory, and the folder set as `autoMemoryDirectory`."""
     memories = [
-        _Memory(path, f"agent-memory/{path.name}", Place(), path if is_link(path) else None)
+        _Memory(path, f"agent-memory/{path.name}", Place(), next(filter(is_link, (path.parent, path)), None))
         for path in children(config_folder() / "agent-memory")
         if os.path.isdir(path)
     ]
@@ -104,5 +105,5 @@ def _topic(memory: _Memory, index: Index, name: str, text: str) -> list[Draft]:
     fields, body = split_front_matter(text)
     path = memory.folder / name
     place = Place() if note_type(fields, path) == "user" else memory.place
-    label, hint = index.labels.get(name, ""), index.hints.get(name, "")
+    label, hint = index.labels.get(name, ""), " ".join(index.hints.get(name, ()))
     return note(f"{memory.key}/{name}", path, fields, body, place=place, label=label, remark=hint)

@@ -28,7 +28,7 @@ _LONGEST_POINTER = 2000
 class Index:
     # By the topic file's path within the folder.
     labels: dict[str, str] = field(default_factory=dict)
-    hints: dict[str, str] = field(default_factory=dict)
+    hints: dict[str, list[str]] = field(default_factory=dict)
     dead_links: list[str] = field(default_factory=list)
     # The file without its pointers.
     inline: str = ""
@@ -48,6 +48,7 @@ def read_index(text: str, topics: Collection[str]) -> Index:
         else:
             pointer = None
             kept.append(line)
+    index.dead_links = list(dict.fromkeys(index.dead_links))
     index.inline = "\n".join(_without_empty_tables(kept))
     return index
 
@@ -69,7 +70,7 @@ def _take_pointer(line: str, topics: Collection[str], index: Index) -> str | Non
     for match, path in references:
         if path in topics:
             index.labels.setdefault(path, (match["label"] or "").strip("*_` "))
-        elif not re.match(r"\.\./|[/~]|\w:", path) and path not in index.dead_links:
+        elif not re.match(r"\.\./|[/~]|\w:", path):
             index.dead_links.append(path)
     rest = _REFERENCE.sub(lambda match: "" if _target(match) in topics else match[0], line[head.end() :])
     _add_hint(index, target, rest if leads else f"{before.rstrip(_MARKUP)} {rest.lstrip(_MARKUP)}")
@@ -84,9 +85,8 @@ def _target(match: re.Match[str]) -> str:
 def _add_hint(index: Index, target: str, words: str) -> None:
     cells = words.split("|") if words.rstrip().endswith("|") else [words]
     # Punctuation that joins the hint to its link goes; the dashes of `--force` stay.
-    parts = (re.sub(r"^(?:[*_]*[\s:：—–·,;]+|[-*+]+\s|[*_.]+$)+", "", cell).strip() for cell in cells)
-    said = [index.hints.get(target, ""), *(part for part in parts if part not in _TYPES)]
-    index.hints[target] = " ".join(filter(None, said))
+    parts = (re.sub(r"^(?:[*_]*[\s:：—–·,;]+|[-*+]+\s|[*_.]+$)++", "", cell).strip() for cell in cells)
+    index.hints.setdefault(target, []).extend(part for part in parts if part and part not in _TYPES)
 
 
 def _without_empty_tables(lines: list[str]) -> list[str]:

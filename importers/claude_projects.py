@@ -5,7 +5,9 @@ length. So the paths that Claude Code has recorded elsewhere are encoded and com
 """
 
 import os
-from functools import cached_property
+from bisect import bisect_left
+from collections import defaultdict
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -33,31 +35,36 @@ def custom_memory_folder() -> Path | None:
 
 
 class KnownPaths:
+    """Reads each of Claude Code's files once at most, and only when a project is asked for."""
+
     def __init__(self) -> None:
-        self._beside: dict[Path, set[str]] = {}
+        self._listed = cache(_listed_by_slug)
+        self._names = cache(lambda projects: sorted(path.name for path in children(projects)))
+        self._started_in = cache(_transcript_folders)
 
     def of(self, project: Path) -> tuple[str, ...]:
         """The known paths whose slug is the name of this folder under `projects`."""
-        if Place(slug=project.name).has_custom_slug:  # CLAUDE_CODE_PROJECT_DIR_NAME
-            return tuple(sorted(map(plain_path, _transcript_folders(project))))
-        config = project.parent.parent
-        if config not in self._beside:
-            self._beside[config] = _listed_projects(config / ".claude.json") | _listed_projects(
-                config.parent / f"{config.name}.json"
-            )
-        paths = self._own | self._beside[config]
-        for sibling in children(project.parent):
-            # Memory is filed under the repository's root, a transcript under the folder it was started in.
-            if sibling.name == project.name or sibling.name.startswith(project.name + "-"):
-                for cwd in _transcript_folders(sibling):
-                    paths |= {cwd, *(str(up) for up in Path(cwd).parents if os.path.exists(up / ".git"))}
+        projects, slug = project.parent, project.name
+        if Place(slug=slug).has_custom_slug:  # CLAUDE_CODE_PROJECT_DIR_NAME
+            return tuple(sorted(set(map(plain_path, self._started_in(project)))))
+        # Memory is filed under the repository's root, a transcript under the folder it was started in.
+        names = self._names(projects)
+        below = names[bisect_left(names, f"{slug}-") : bisect_left(names, f"{slug}.")]
+        paths = set(self._listed(projects.parent).get(slug, ()))
+        for cwd in {cwd for name in (slug, *below) for cwd in self._started_in(projects / name)}:
+            paths |= {cwd, *(str(up) for up in Path(cwd).parents if os.path.exists(up / ".git"))}
         # Windows spells one folder `C:\a` in a transcript and `C:/a` in the list of projects.
-        return tuple(sorted({plain_path(path) for path in paths if claude_slug(path) == project.name}))
+        return tuple(sorted({plain_path(path) for path in paths if claude_slug(path) == slug}))
 
-    @cached_property
-    def _own(self) -> set[str]:
-        folder = config_folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
-        return _listed_projects(folder / ".claude.json")
+
+def _listed_by_slug(config: Path) -> dict[str, list[str]]:
+    """The projects that the running Claude Code lists, and those of the one whose folder is being imported."""
+    own = config_folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
+    by_slug = defaultdict(list)
+    for file in {own / ".claude.json", config / ".claude.json", config.parent / f"{config.name}.json"}:
+        for path in _listed_projects(file):
+            by_slug[claude_slug(path)].append(path)
+    return by_slug
 
 
 def _listed_projects(path: Path) -> set[str]:

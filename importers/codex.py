@@ -10,7 +10,7 @@ from expmem.model.draft import Draft, Place, Scan, SourceFile
 
 from .codex_handbook import cwd_path, handbook_drafts
 from .fields import first, split_bare_header, split_front_matter
-from .folder import read_markdown, walk
+from .folder import is_link, read_markdown, unfollowed, walk
 from .markdown import first_heading
 from .notes import note, section_drafts
 
@@ -30,14 +30,23 @@ def default_folder() -> Path:
 
 
 def list_files(folder: Path) -> list[Path]:
-    return [path for layout in _layouts(folder) for path in walk(layout)]
+    return [path for layout in _layouts(folder) if not _is_beyond(folder, layout) for path in walk(layout)]
 
 
 def scan(folder: Path) -> Scan:
-    layouts = _layouts(folder)
-    files = [_read(layout, path) for layout in layouts for path in walk(layout)]
     # Codex deletes what has not been used for a while, which says nothing about its truth.
-    return Scan(layouts, files, tags=("codex",), deletion_retracts=False)
+    found = Scan(tags=("codex",), deletion_retracts=False)
+    for layout in _layouts(folder):
+        if _is_beyond(folder, layout):
+            found.files.append(unfollowed(layout, f"--codex-dir {layout}"))
+        else:
+            found.folders.append(layout)
+            found.files += [_read(layout, path) for path in walk(layout)]
+    return found
+
+
+def _is_beyond(folder: Path, layout: Path) -> bool:
+    return layout != folder and is_link(layout)
 
 
 def _layouts(folder: Path) -> list[Path]:

@@ -3,6 +3,7 @@
 import re
 from datetime import datetime
 
+from expmem import limits
 from expmem.model.draft import Draft, Place
 
 from .fields import as_list, as_time, split_front_matter
@@ -12,8 +13,12 @@ from .notes import kind_of_heading, section_drafts
 _GROUP = re.compile(r"task group\s*[:：]\s*(.*)", re.IGNORECASE)
 _TASK = re.compile(r"task \d", re.IGNORECASE)
 # Tasks are renumbered whenever the handbook is rewritten.
-_TASK_REFERENCE = re.compile(r" ?\[Tasks? \d+(?:[,&–-] ?(?:Task )?\d+)*\]")
+_TASK_REFERENCE = re.compile(r" ?\[Tasks? \d+(?:[,&–-] ?(?:Task )?\d+)*+\]")
 _HEADER_LINE = re.compile(r"^(scope|applies_to):(.*)$", re.MULTILINE)
+_THREAD_FOLDER = re.compile(r"(.+?)(?:, \w+=|\)[^\\/)]*$)")
+# A group's header and keywords go into each of its records. A longer header line is a record's text instead.
+_LONGEST_HEADER = 2000
+_MOST_KEYWORDS = 200
 _ABSOLUTE = re.compile(r"(?:^|(?<=[\s`\"'(]))(?:/[^\s/]|~[/\\]|~$|\$\{?HOME\b|%USERPROFILE%|[A-Za-z]:[/\\]|\\\\)")
 _BETWEEN_PATHS = re.compile(r" (?:and|or|plus|with|\+|\||&|和|及) |[,;] | \(|[，、；（]")
 _EVERYWHERE = re.compile(r"\b(global|any|all|cross|multiple)\b", re.IGNORECASE)
@@ -36,7 +41,8 @@ def _group_drafts(key: str, group: Section) -> list[Draft]:
     opening, *parts = sections(group.body, deepest=2)
     header = {name: value.strip() for name, value in _HEADER_LINE.findall(opening.body)}
     cwd, _, reuse = header.get("applies_to", "").partition("reuse_rule=")
-    knowledge = [Section(2, "", _HEADER_LINE.sub("", opening.body).strip())]
+    too_long = any(len(value) > _LONGEST_HEADER for value in header.values())
+    knowledge = [Section(2, "", opening.body if too_long else _HEADER_LINE.sub("", opening.body).strip())]
     sources, keywords = "", []
     for part in parts:
         if not _TASK.match(part.heading):
@@ -52,7 +58,8 @@ def _group_drafts(key: str, group: Section) -> list[Draft]:
                 heading = ": ".join(filter(None, [part.heading.partition(":")[2].strip(), detail.heading]))
                 knowledge.append(Section(3, heading, detail.body))
     knowledge = [part for part in knowledge if not says_nothing(part.body)]
-    remarks = {"Scope": header.get("scope"), "Reuse": reuse.strip()}
+    remarks = {} if too_long else {"Scope": header.get("scope"), "Reuse": reuse.strip()}
+    labels = tuple(word for word in dict.fromkeys(keywords) if len(word) <= limits.LABEL_CHARS)[:_MOST_KEYWORDS]
     place, written_at = Place(_folders(cwd, sources)), _latest_time(sources)
     return [
         Draft(
@@ -61,7 +68,7 @@ def _group_drafts(key: str, group: Section) -> list[Draft]:
             text=_TASK_REFERENCE.sub("", part.body),
             kind=kind_of_heading(part.heading),
             remark="\n".join(f"{label}: {words}" for label, words in remarks.items() if words),
-            keywords=tuple(keywords),
+            keywords=labels,
             place=place,
             written_at=written_at,
         )
@@ -71,14 +78,15 @@ def _group_drafts(key: str, group: Section) -> list[Draft]:
 
 def _folders(cwd: str, sources: str) -> tuple[str, ...]:
     """The folders in a `cwd=` value, which a model wrote: one path, several, or prose with or without paths."""
-    recorded = {cwd_path(path) for path in re.findall(r"\bcwd=(.{1,1000}?)(?:, \w+=|\)[^\\/)\n]*$)", sources, re.M)}
+    threads = (_THREAD_FOLDER.match(rest[:_LONGEST_HEADER]) for rest in re.findall(r"\bcwd=(.*)", sources))
+    recorded = {cwd_path(match[1]) for match in threads if match}
     recorded = set(filter(_ABSOLUTE.match, recorded))
     folders = set()
     rest = cwd.strip().removeprefix("cwd=").rstrip("; ")[:4000]
     while start := _ABSOLUTE.search(rest):
         rest = cwd_path(rest[start.start() :])
         # The folders of the group's own threads are exact, so they show where a path with spaces ends.
-        exact = [path for path in recorded if re.match(re.escape(path) + r"($|[\s,;`])", rest)]
+        exact = [path for path in recorded if rest.startswith(path) and rest[len(path) : len(path) + 1] in " \t,;`"]
         path = max(exact, key=len) if exact else _BETWEEN_PATHS.split(rest)[0].partition("`")[0]
         folders.add(cwd_path(path))
         rest = rest[max(len(path), 1) :]

@@ -54,13 +54,13 @@ class LineHandler(BaseHandler):
 
 
 def _unquote(value: str) -> str:
-    if re.fullmatch(r'"(?:[^"\\]|\\.)*"', value):
+    if re.fullmatch(r'"(?:[^"\\]++|\\.)*+"', value):
         try:
             # Encoding refuses an escape that names half a surrogate pair.
             return str(json.loads(value, strict=False).encode().decode())
         except ValueError:  # "C:\Users"
             return value[1:-1]
-    if re.fullmatch(r"'(?:[^']|'')*'", value):
+    if re.fullmatch(r"'(?:[^']++|'')*+'", value):
         return value[1:-1].replace("''", "'")
     return value
 

@@ -13,6 +13,7 @@ from expmem.model.draft import Draft, SourceFile
 
 # Windows junctions lead elsewhere as symbolic links do, but are not reported as links.
 _JUNCTION = 0xA0000003
+_LINK = "it is a link, and links are not followed"
 
 
 class Unreadable(Exception):
@@ -25,6 +26,11 @@ def is_link(path: Path) -> bool:
     except OSError:
         return False
     return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION
+
+
+def unfollowed(link: Path, flag: str) -> SourceFile:
+    """A whole folder of memory behind a link. It is read only when the user names it."""
+    return SourceFile(link, reason=f"{_LINK}; to read it, pass {flag}", failed=True)
 
 
 def children(folder: Path) -> list[Path]:
@@ -54,7 +60,7 @@ def walk(folder: Path) -> list[Path]:
 def read_text(path: Path, most_bytes: int) -> str:
     try:
         if is_link(path):
-            raise Unreadable("it is a link, and links are not followed")
+            raise Unreadable(_LINK)
         if re.search("[\ud800-\udfff]", str(path)):
             raise Unreadable("its name is not UTF-8; rename it")
         if path.is_dir():

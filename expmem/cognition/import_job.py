@@ -1,5 +1,6 @@
 """What the steps of one import share: the library, the ledger, the report, and the way they write."""
 
+import shlex
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from expmem.archive.documents import dump_document
 from expmem.archive.import_ledger import Entry, Ledger
+from expmem.archive.workspace_keys import PREFIXES, is_windows_path, path_key
 from expmem.cognition.scope import Scope
 from expmem.errors import InvalidInput
 from expmem.model.draft import Place
@@ -66,7 +68,8 @@ class ImportJob:
         return self._keys[place]
 
     def _resolve(self, place: Place, source: Path) -> list[str]:
-        keys = list(dict.fromkeys(self._resolver.resolve(path).key for path in place.paths))
+        paths = place.find_paths() if place.slug else place.paths
+        keys = list(dict.fromkeys(self._key(path, source) for path in paths))
         if place.slug is None or len(keys) == 1:
             return keys
         if not keys:
@@ -79,10 +82,17 @@ class ImportJob:
         self.warn(
             source.parent,
             "ambiguous-slug",
-            f"Claude Code keeps the memory of {' and '.join(place.paths)} in this one folder. "
-            f"Its new records show in no project until you run: expmem relink '{key}' --workspace FOLDER",
+            f"Claude Code keeps the memory of {' and '.join(paths)} in this one folder. {_relinking(key)}",
         )
         return [key]
+
+    def _key(self, path: str, source: Path) -> str:
+        if path.startswith(("/", "~", *PREFIXES)) or is_windows_path(path) or not path.strip():
+            return self._resolver.resolve(path).key
+        # Resolving it would give the record to whichever project the import happens to run in.
+        key = path_key(path)
+        self.warn(source, "unknown-workspace", f"its folder is no full path. {_relinking(key)}")
+        return key
 
     def absence(self, record_id: str) -> str | None:
         """Why a record that is not in the Archive must not be made, if there is a reason."""
@@ -119,6 +129,10 @@ class ImportJob:
                     self.warn(Path(item.path), step.warning, step.reason)
             if self._progress:
                 self._progress(start + len(batch), len(work))
+
+
+def _relinking(key: str) -> str:
+    return f"Its new records show in no project until you run: expmem relink {shlex.quote(key)} --workspace FOLDER"
 
 
 def _checked(decide: Callable[[Work], Step], one: Work) -> Step:

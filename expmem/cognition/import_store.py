@@ -1,5 +1,6 @@
 """Copies another program's store, keeping its ids: tombstones first, then records, then reflection runs."""
 
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -27,7 +28,10 @@ class StoreImport:
         job = self._job
         job.carry_out(self._all(Tombstone), self._tombstone, _describe)
         job.carry_out(self._all(RecordFile), self._record, _describe)
-        job.carry_out(self._all(Run), self._run, _describe)
+        runs = self._all(Run)
+        # Read once: looking a run up means looking at every run's file.
+        here = {run.id: run for run in job.library.runs.all()} if runs else {}
+        job.carry_out(runs, partial(self._run, here), _describe)
 
     def _all(self, kind: type[Stored]) -> list[tuple[Path, Stored]]:
         found: dict[str, tuple[Path, Stored]] = {}
@@ -77,20 +81,21 @@ class StoreImport:
         )
         return Step("updated", record=after, entry=entry)
 
-    def _run(self, found: tuple[Path, Run]) -> Step:
+    def _run(self, here: dict[str, Run], found: tuple[Path, Run]) -> Step:
         path, theirs = found
-        runs = self._job.library.runs
-        new = self._placed(theirs, path)
-        status = Step("created")
-        if runs.exists(theirs.id):
-            ours = next((run for run in runs.all() if run.id == theirs.id), None)
-            # A run that was finished there must not stay open here, where it would give its insights again.
-            if not (ours and ours.is_open and theirs.status == "completed"):
-                return Step("skipped", UNCHANGED)
-            new, status = theirs.changed(workspaces=ours.workspaces), Step("updated")
+        runs, ours = self._job.library.runs, here.get(theirs.id)
+        if ours is None:
+            if runs.exists(theirs.id):
+                return Step("skipped", "a file of this run is here already")
+            new = self._placed(theirs, path)
+        # A run that was finished there must not stay open here, where it would give its insights again.
+        elif ours.is_open and theirs.status == "completed" and runs.get(ours.id).is_open:
+            new = theirs.changed(workspaces=ours.workspaces)
+        else:
+            return Step("skipped", UNCHANGED)
         if not self._job.report.dry_run:
             runs.save(new)
-        return status
+        return Step("updated" if ours else "created")
 
     def _placed(self, stored: Placed, path: Path) -> Placed:
         return stored.changed(workspaces=self._job.workspaces(Place(tuple(stored.workspaces)), path))

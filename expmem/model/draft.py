@@ -1,7 +1,7 @@
 """What an importer hands over: the files it found, and the records it proposes for each."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -18,8 +18,10 @@ class Place:
     """Where a draft applies. With no path and no slug, that is everywhere."""
 
     paths: tuple[str, ...] = ()
-    # Claude Code names a project by a lossy slug. `paths` then holds the known folders that give this slug.
+    # Claude Code names a project by a lossy slug instead.
     slug: str | None = None
+    # The known folders that give this slug. Finding them means reading transcripts, which few imports need to do.
+    find_paths: Callable[[], tuple[str, ...]] = field(default=tuple, compare=False)
 
     @property
     def has_custom_slug(self) -> bool:

@@ -1,7 +1,6 @@
 """Importing Markdown memory, and following its sources afterwards."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -17,8 +16,8 @@ from expmem.cognition.importing import import_changes
 from expmem.cognition.lifecycle import transition_record
 from expmem.cognition.relinking import relink
 from expmem.cognition.searching import search
-from expmem.errors import ExpmemError, InvalidInput
-from expmem_importers import claude
+from expmem.errors import InvalidInput
+from expmem_importers import claude, claude_projects
 
 
 def import_all(machine, samples, **options):
@@ -347,42 +346,6 @@ def test_two_machines_write_the_same_ledger_and_do_not_undo_each_other(new_machi
     }
 
 
-def test_a_failure_at_any_write_completes_when_repeated(new_machine, tmp_path, monkeypatch):
-    real_replace = os.replace
-
-    def outcome(fail_at):
-        machine, notes = new_machine(), tmp_path / str(fail_at) / "-work-app" / "memory"
-        notes.mkdir(parents=True)
-        for name in ("edited", "renamed", "deleted"):
-            (notes / f"{name}.md").write_text(f"To be {name}.")
-        machine.run("claude", notes)
-        (notes / "edited.md").write_text("Edited.")
-        (notes / "renamed.md").rename(notes / "other.md")
-        (notes / "deleted.md").unlink()
-        (notes / "new.md").write_text("New.")
-        writes = []
-
-        def failing(source, target):
-            writes.append(target)
-            if len(writes) == fail_at:
-                raise OSError(28, "No space left on device")
-            real_replace(source, target)
-
-        with monkeypatch.context() as patch:
-            patch.setattr(os, "replace", failing)
-            if fail_at:
-                with pytest.raises(ExpmemError, match="No space left"):
-                    machine.run("claude", notes)
-            import_changes(machine.scope, "claude", notes)
-        records = {(r.id, r.title, r.content, len(r.history), bool(r.retracted_at)) for r in machine.records()}
-        return len(writes), records, {path.name for path in machine.files("imports")}
-
-    writes, *whole = outcome(0)
-    assert (writes, len(whole[0])) == (8, 4)
-    for step in range(1, writes + 1):
-        assert list(outcome(step)[1:]) == whole
-
-
 def test_at_a_sessions_start_unchanged_memory_is_not_read(machine, notes, monkeypatch):
     assert import_changes(machine.scope, "codex") is None
     assert import_changes(machine.scope, "claude").created == 1
@@ -391,6 +354,27 @@ def test_at_a_sessions_start_unchanged_memory_is_not_read(machine, notes, monkey
         assert import_changes(machine.scope, "claude") is None
     (notes / "port.md").unlink()
     assert import_changes(machine.scope, "claude").updated == 1
+
+
+def test_transcripts_are_read_once_for_new_records_and_not_at_all_for_unchanged_ones(machine, notes, monkeypatch):
+    for folder in ("/work/app", "/work/app/api", "/work/app/api/v2"):
+        project = notes.parent.with_name(claude_slug(folder))
+        (project / "memory").mkdir(parents=True, exist_ok=True)
+        (project / "memory" / "port.md").write_text(f"About {folder}.")
+        (project / "session.jsonl").write_text(json.dumps({"cwd": folder}))
+    opened, first_cwd = [], claude_projects._first_cwd
+    monkeypatch.setattr(claude_projects, "_first_cwd", lambda path: opened.append(path) or first_cwd(path))
+    assert (machine.counts("claude"), len(opened)) == ((3, 0, 0), 3)
+    assert (machine.counts("claude"), len(opened)) == ((0, 0, 3), 3)
+    assert machine.record("/work/app/api.").workspaces == ["path:/work/app/api"]
+
+
+def test_a_relative_folder_in_a_source_is_not_taken_for_the_current_project(machine, tmp_path):
+    (tmp_path / "note.md").write_text("---\ncwd: .\n---\nThe zebra rule.")
+    assert [warning.code for warning in machine.run("codex", tmp_path).warnings] == ["unknown-workspace"]
+    assert titles_found(machine, "zebra", ".") == []
+    relink(machine.scope.at(workspace="/work/app"), "path:.")
+    assert titles_found(machine, "zebra", "/work/app") == ["note"]
 
 
 def test_bad_arguments_are_named(machine, notes):

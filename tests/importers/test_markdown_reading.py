@@ -116,7 +116,7 @@ def test_the_index_is_read_past_line_200(tmp_path):
 )
 def test_a_pointer_makes_no_record_and_loses_no_words(line, hint):
     index = read_index(line, {"my notes.md"})
-    assert (index.hints, index.inline, index.dead_links) == ({"my notes.md": hint}, "", [])
+    assert (" ".join(index.hints["my notes.md"]), index.inline, index.dead_links) == (hint, "", [])
 
 
 @pytest.mark.parametrize(
@@ -162,6 +162,13 @@ def test_the_folders_of_a_task_group_are_found_in_prose(cwd, paths):
         "- x.md (cwd=/srv/r and d, thread_id=1)\n## Reusable knowledge\n- A fact. [Task 1][Task 2]\n",
     )
     assert (draft.place.paths, draft.text) == (paths, "- A fact.")
+
+
+def test_an_overlong_header_is_kept_once_and_not_in_every_record_of_its_group():
+    scope = "wide " * 1000
+    found = handbook_drafts("key", f"# Task Group: g\nscope: {scope}\napplies_to: cwd=/a\n## One\n1\n## Two\n2\n")
+    assert [scope in draft.text + draft.remark for draft in found] == [True, False, False]
+    assert {draft.place.paths for draft in found} == {("/a",)}
 
 
 def test_a_handbook_written_by_hand_is_split_into_its_sections():
@@ -215,6 +222,18 @@ def test_no_link_is_followed_and_no_pipe_is_opened(tmp_path):
     assert drafts(scan) == []
     assert {file.path.name for file in scan.files if "link" in file.reason} == {"file.md", "folder", "-b", "memory"}
     assert [file.reason for file in scan.files if file.path.name == "pipe.md"] == ["it is not a regular file"]
+
+
+@needs_posix
+@pytest.mark.parametrize(("importer", "name"), [(claude, "projects"), (codex, "memories"), (codex, "memories_v2")])
+def test_a_linked_memory_folder_is_read_only_when_the_user_names_it(tmp_path, importer, name):
+    link = tmp_path / "copy" / name
+    link.parent.mkdir()
+    link.symlink_to(write(tmp_path / "outside", {"-a/memory/private.md": "Private."}))
+    [file] = importer.scan(link.parent).files
+    assert (file.path, file.drafts, importer.list_files(link.parent)) == (link, (), [])
+    assert file.reason.endswith(f"-dir {link}")
+    assert [draft.text for draft in drafts(importer.scan(link))] == ["Private."]
 
 
 @pytest.mark.parametrize(
