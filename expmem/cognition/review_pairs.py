@@ -75,9 +75,7 @@ def keep_both(scope: Scope, prefix: str, other_prefix: str) -> None:
             before = links.read(library, record_id)
             after = _at_peace_with(before, rival.id)
             if record_id == one.id:  # one side is enough, and a project's shared files are spared if they can be
-                document = after.to_json()
-                marks = list(dict.fromkeys([*_marks(document), mark]))
-                after = RecordFile.parse(document | {"keptPairs": marks})
+                after = after.changed(kept_pairs=list(dict.fromkeys([*after.kept_pairs, mark])))
             if after != before:
                 library.archive.save([after.revised(scope.now)])
 
@@ -95,11 +93,6 @@ def _mark(*claims: str) -> str:
     return derive_id("pair", *sorted(claims))
 
 
-def _marks(document: dict[str, object]) -> list[str]:
-    marks = document.get("keptPairs")
-    return marks if isinstance(marks, list) else []
-
-
 def _texts(entries: list[Entry]) -> Iterator[_Text]:
     """Straight from the files: the catalogue has validated them, and doing so again would double the time."""
     for entry in entries:
@@ -108,8 +101,8 @@ def _texts(entries: list[Entry]) -> Iterator[_Text]:
             if entry.row["has_secret"]:
                 document = redact_json(document)[0]
             if isinstance(content := document.get("content"), str):
-                title = str(document.get("title") or "")
-                yield _Text(entry, "" if title == title_of(content) else title, content, _marks(document))
+                title, marks = str(document.get("title") or ""), document.get("keptPairs") or []
+                yield _Text(entry, "" if title == title_of(content) else title, content, marks)
 
 
 def _are_meant_apart(scope: Scope, one: Entry, other: Entry) -> bool:

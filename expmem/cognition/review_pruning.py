@@ -46,7 +46,8 @@ def prune(scope: Scope, ids: Collection[str], idle_days: float | None) -> list[s
             continue
         with library.archive.writing():
             due = [r.id for r in prunable(scope, idle_days, None) if r.id in wanted and r.library == library.name]
-            forgetting.forget_records(scope, library, [*due, *left], "user-request")
+            forgetting.bury(scope, library, [*due, *left], "user-request")
+        forgetting.purge(scope, library)
         pruned += due
     return pruned
 

@@ -52,10 +52,12 @@ def judge(one: str, other: str, cosine: float) -> Verdict | None:
     left, right = _words(one), _words(other)
     if [word.stem for word in left] == [word.stem for word in right]:
         return Verdict("duplicate", "they have the same words") if cosine >= _RELATED else None
-    swaps = _swaps(_unpunctuated(left), _unpunctuated(right))
+    swaps = _swaps(_telling(left), _telling(right))
     if swaps and (len(swaps) == 1 or all(_has_number(a) and _has_number(b) for a, b in swaps)):
         return _differing(*swaps[0])
-    if cosine < _RELATED or (swaps and cosine < _NEARLY_THE_SAME):  # "A is on port 1", "B is on port 2"
+    if cosine < _RELATED:
+        return None
+    if swaps and cosine < _NEARLY_THE_SAME and _swaps(left, right):  # "A is on port 1", "B is on port 2"
         return None
     if denied := _denied_only_in(left, right) or _denied_only_in(right, left):
         return Verdict("disagreement", f'they take opposite sides on "{_phrase(denied)}"')
@@ -66,7 +68,7 @@ def judge(one: str, other: str, cosine: float) -> Verdict | None:
 
 
 def _words(text: str) -> list[_Word]:
-    return list(map(_word, _WORD.findall(unicodedata.normalize("NFKC", text))))
+    return list(map(_word, _WORD.findall(unicodedata.normalize("NFKC", text).rstrip(".!。 \n"))))
 
 
 @lru_cache(maxsize=50_000)
@@ -79,8 +81,8 @@ def _word(shown: str) -> _Word:
     return _Word(" ".join(stems) or plain, shown, is_number, is_telling, is_denial)
 
 
-def _unpunctuated(words: list[_Word]) -> list[_Word]:
-    return [word for word in words if word.stem not in _CLAUSE_ENDS]
+def _telling(words: list[_Word]) -> list[_Word]:
+    return [word for word in words if word.is_telling or word.is_denial]
 
 
 def _own(words: list[_Word], others: list[_Word]) -> list[_Word]:
@@ -99,7 +101,7 @@ def _swaps(left: list[_Word], right: list[_Word]) -> list[Swap]:
         swaps = list(zip(fillings, other_fillings, strict=True)) if pattern == other_pattern else []
     if any(len(words) > _LONGEST_VALUE for swap in swaps for words in swap):
         return []
-    return [(a, b) for a, b in swaps if _tells(a, b) and _tells(b, a)]
+    return [(a, b) for a, b in swaps if _are_rivals(a, b)]
 
 
 def _pattern(words: list[_Word], others: list[_Word]) -> tuple[list[str], list[list[_Word]]]:
@@ -114,8 +116,11 @@ def _pattern(words: list[_Word], others: list[_Word]) -> tuple[list[str], list[l
     return pattern, fillings
 
 
-def _tells(words: list[_Word], others: list[_Word]) -> bool:
-    return any(word.is_telling for word in _own(words, others))
+def _are_rivals(left: list[_Word], right: list[_Word]) -> bool:
+    """Words in another order say the same, but numbers do not."""
+    if all(word.is_number for word in (*left, *right)):
+        return True
+    return all(any(word.is_telling for word in own) for own in (_own(left, right), _own(right, left)))
 
 
 def _has_number(words: list[_Word]) -> bool:

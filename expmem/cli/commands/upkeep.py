@@ -10,8 +10,6 @@ from expmem.model.text import one_line, shorten
 
 if TYPE_CHECKING:
     from expmem.cognition.review_report import Item, ItemType, Review
-    from expmem.cognition.upkeep import Upkeep
-    from expmem.memory import Memory
     from expmem.model.record import Kind
 
 _HEADINGS = {
@@ -43,10 +41,10 @@ def review(
     """Show the Archive's health and what needs a decision, with the commands that settle it."""
     with options.open_store(home, workspace, library) as memory:
         if keep:
-            _upkeep(memory).keep(*keep)
+            memory.upkeep.keep(*keep)
             return output.print_json({"kept": keep}) if as_json else output.say("Kept both.")
         wanted = cast("list[ItemType] | None", types or None)
-        found = _upkeep(memory).review(types=wanted, limit=limit, workspace="*" if all_workspaces else None)
+        found = memory.upkeep.review(types=wanted, limit=limit, workspace="*" if all_workspaces else None)
     return output.print_json(found.to_json()) if as_json else _print_review(found)
 
 
@@ -110,7 +108,7 @@ def consolidate(
     """Save a record that sums up two or more others, which stay."""
     content = options.read_text(text) if text == "-" else text
     with options.open_store(home, workspace, library) as memory:
-        record = _upkeep(memory).consolidate(cited, content, title, cast("Kind", kind), importance)
+        record = memory.upkeep.consolidate(cited, content, title, cast("Kind", kind), importance)
     records.report(record, "Saved", as_json)
 
 
@@ -126,7 +124,7 @@ def prune(
 ) -> None:
     """List expired records, ask, and forget them. Verified and pinned ones are spared."""
     with options.open_store(home, workspace, library) as memory:
-        upkeep = _upkeep(memory)
+        upkeep = memory.upkeep
         due = upkeep.prunable(idle_days=idle_days, workspace="*" if all_workspaces else None)
         if due and not as_json:
             records.print_records(due)
@@ -157,17 +155,10 @@ def heat(
 
     with options.open_store(home, workspace, library) as memory:
         record = get_record(scope_of(memory), record_id)
-        now = round(_upkeep(memory).heat(record.id, by), 2)
+        now = round(memory.upkeep.heat(record.id, by), 2)
     if as_json:
         return output.print_json({"id": record.id, "heat": now})
     return output.say(f"{record.short_id} has heat {now:g}: {one_line(record.title)}")
-
-
-def _upkeep(memory: "Memory") -> "Upkeep":
-    from expmem.cognition.upkeep import Upkeep
-    from expmem.memory import scope_of
-
-    return Upkeep(scope_of(memory))
 
 
 def register(app: typer.Typer) -> None:
