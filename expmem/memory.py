@@ -19,7 +19,10 @@ from expmem.model.record import Kind, ReasonCode, Record, Status
 from expmem.model.search import Hit, Tier
 
 if TYPE_CHECKING:
+    from expmem.cognition.history import History
+    from expmem.cognition.libraries import Libraries
     from expmem.cognition.reflection import Reflection
+    from expmem.cognition.upkeep import Upkeep
     from expmem.model.import_report import ImportReport
     from expmem.model.turn import Role, Turn
 
@@ -253,6 +256,24 @@ class Memory:
         from expmem.cognition.reflection import Reflection
 
         return Reflection(self._scope)
+
+    @property
+    def recall(self) -> History:
+        from expmem.cognition.history import History
+
+        return History(self._scope)
+
+    @property
+    def upkeep(self) -> Upkeep:
+        from expmem.cognition.upkeep import Upkeep
+
+        return Upkeep(self._scope)
+
+    @property
+    def libraries(self) -> Libraries:
+        from expmem.cognition.libraries import Libraries
+
+        return Libraries(self._scope)
 
     def close(self) -> None:
         if self._owns_store:

@@ -38,7 +38,23 @@ def home(scratch_homes):
     return scratch_homes / ".expmem"
 
 
+@pytest.fixture(scope="session")
+def model_problem():
+    """Why the model cannot be had, or None. It is downloaded here, so that no test depends on another for it."""
+    from expmem.retrieval.embedder import Embedder
+    from expmem.settings import Settings
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HOME", MODEL_CACHE)
+        patch.setenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")
+        embedder = Embedder(Settings().model)
+        embedder.fetch(progress=False)
+        return embedder.problem
+
+
 @pytest.fixture
-def real_model(monkeypatch):
+def real_model(model_problem, monkeypatch):
+    if model_problem:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(model_problem)
     monkeypatch.delenv("EXPMEM_MODEL")
     monkeypatch.setenv("HF_HOME", MODEL_CACHE)

@@ -93,8 +93,7 @@ def _find_in_recall(scope: Scope, item: Evidence, method: Method | None) -> Evid
     session = item.session_id
     turn: Turn | None = None
     if item.turn_id:
-        turn = recall.get(item.turn_id)
-        if not turn or (turn.workspaces and set(turn.workspaces).isdisjoint(scope.keys)):
+        if not (turn := recall.get(item.turn_id, scope.keys)):
             raise InvalidInput(f"evidence: there is no turn {item.turn_id[:80]!r} in this workspace")
         if item.quote and _squeezed(item.quote) not in _squeezed(turn.text):
             return item

@@ -1,5 +1,6 @@
 """Forgets records: a tombstone first, then every copy of the text. A forgetting that was cut off can be repeated."""
 
+import shutil
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,10 +11,9 @@ from expmem.cognition.reading import locate
 from expmem.cognition.scope import Scope
 from expmem.cognition.store import Library
 from expmem.errors import InvalidInput, NotFound
+from expmem.model.merging import FORGOTTEN
 from expmem.model.record import ReasonCode, Record, RecordFile, Tombstone
 from expmem.model.run import Run
-
-FORGOTTEN = "[forgotten]"
 
 
 @dataclass(frozen=True)
@@ -60,20 +60,21 @@ def forget_record(scope: Scope, prefix: str, reason: ReasonCode = "user-request"
     library, record_id = locate(scope, prefix, forgotten=True)
     with library.archive.writing():
         plan_forgetting(scope, record_id, kind)  # under the lock: it may have been verified a moment ago
-        (tombstone,) = _bury(scope, library, [record_id], reason)
-    _purge(library)
+        (tombstone,) = bury(scope, library, [record_id], reason)
+    purge(scope, library)
     return tombstone
 
 
 @recovering
 def forget_records(scope: Scope, library: Library, ids: Sequence[str], reason: ReasonCode) -> list[Tombstone]:
     """Many at the price of one, since the indexes are rebuilt once. Ids that have a tombstone are finished off."""
-    tombstones = _bury(scope, library, ids, reason)
-    _purge(library)
+    tombstones = bury(scope, library, ids, reason)
+    purge(scope, library)
     return tombstones
 
 
-def _bury(scope: Scope, library: Library, ids: Sequence[str], reason: ReasonCode) -> list[Tombstone]:
+def bury(scope: Scope, library: Library, ids: Sequence[str], reason: ReasonCode) -> list[Tombstone]:
+    """Take the text out of the library's own files. `purge` must follow."""
     archive = library.archive
     now = scope.now
     tombstones = []
@@ -98,7 +99,10 @@ def _bury(scope: Scope, library: Library, ids: Sequence[str], reason: ReasonCode
     return tombstones
 
 
-def _purge(library: Library) -> None:
+def purge(scope: Scope, library: Library) -> None:
+    """Take buried text out of the caches. That is slow, so it is done outside the write lock."""
+    # What a killed sync left. A running one fails, and can be repeated.
+    shutil.rmtree(scope.store.home / "cache" / "sync", ignore_errors=True)
     library.index.purge()
     library.archive.catalogue.database.scrub()
 

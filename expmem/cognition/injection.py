@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from expmem import limits
 from expmem.archive.recovery import recovering
 from expmem.cognition import blocks, runs
 from expmem.cognition.pack import pack_sections
 from expmem.cognition.reading import is_outranked, present
+from expmem.cognition.requests import as_query
 from expmem.cognition.scope import Scope
 from expmem.cognition.searching import run_query
 from expmem.cognition.sessions import PACK, PRESSURE, anchor_paths, conversation_key, pressure_of
@@ -61,6 +61,7 @@ class _Injection:
         is_new = not (state := sessions.get(self.key)) or not state["watch"]
         if is_new:
             sessions.expire(self.now, self.settings.state_days)
+            self.scope.personal.recall.catch_up()  # the last conversation's end may have been logged late
         self._save_state()
         unannounced = moment.compacted and not sessions.next_cycle(self.key, self.now)
         if moment.compacted and not moment.agent_id:
@@ -102,9 +103,8 @@ class _Injection:
     def _search(self, text: str, mode: Literal["prompt", "error"], most: int, with_turns: bool) -> list[Hit]:
         if self._room() < blocks.SHORTEST_ITEM * 2:
             return []
-        half = limits.QUERY_CHARS // 2
         query = Query(
-            text=text if len(text) <= limits.QUERY_CHARS else f"{text[:half]}\n{text[1 - half :]}",
+            text=as_query(text),
             tier="all" if with_turns else "archive",
             limit=most + _SPARE_HITS,
             workspaces=self.scope.keys,

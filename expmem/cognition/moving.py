@@ -26,12 +26,9 @@ def writing(libraries: Iterable[Library]) -> Iterator[None]:
         yield
 
 
-def let_go(library: Library, ids: Iterable[str]) -> None:
-    """Remove records that now live elsewhere, from the index too: forgetting them there will not look here."""
-    with library.archive.writing():
-        for record_id in ids:
-            library.archive.remove_files(record_id)
-        library.archive.remove_debris()
+def scrub_departed(library: Library) -> None:
+    """Leave no trace of records that now live elsewhere: forgetting them there will not look here."""
+    library.archive.remove_debris()
     library.index.purge()
     library.archive.catalogue.database.scrub()
 
@@ -53,7 +50,7 @@ def move_records(scope: Scope, prefixes: Sequence[str], target: Library) -> list
             for record_id in reversed(leaving[source]):
                 source.archive.remove_files(record_id)
     for source in sources:
-        let_go(source, ())
+        scrub_departed(source)
     moved = dict.fromkeys([*ids, *(record_id for gone in leaving.values() for record_id in gone)])
     return [view(scope, target, record_id) for record_id in moved]
 

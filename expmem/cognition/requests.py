@@ -33,9 +33,16 @@ def _as_text(path: object) -> object:
     return path.__fspath__() if hasattr(path, "__fspath__") else path
 
 
-def _encodable(text: object) -> object:
-    """A prompt cut in the middle of an emoji must not fail the turn."""
-    return text.encode(errors="replace").decode() if isinstance(text, str) else text
+def as_query(text: str) -> str:
+    """A prompt or an error must not fail the turn by being huge, or by being cut in the middle of an emoji."""
+    if len(text) > limits.QUERY_CHARS:
+        half = limits.QUERY_CHARS // 2
+        text = f"{text[:half]}\n{text[1 - half :]}"
+    return text.encode(errors="replace").decode()
+
+
+def _acceptable(prompt: object) -> object:
+    return as_query(prompt) if isinstance(prompt, str) else prompt
 
 
 Text = Annotated[Content, AfterValidator(_tidy), AfterValidator(_not_our_injection)]
@@ -110,6 +117,6 @@ class Listing(Request):
 
 class ContextRequest(Request):
     session_id: str = Field(min_length=1, max_length=limits.LABEL_CHARS)
-    prompt: Annotated[str, BeforeValidator(_encodable)] = ""
+    prompt: Annotated[str, BeforeValidator(_acceptable)] = ""
     used_tokens: int | None = Field(None, ge=0)
     limit_tokens: int | None = Field(None, ge=0)

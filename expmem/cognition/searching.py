@@ -1,10 +1,12 @@
 """A search as a caller asks it: checked, over the libraries of its scope, with current values only."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date, datetime, time
 from typing import Any, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from expmem import limits
 from expmem.archive.recovery import recovering
@@ -36,6 +38,15 @@ class SearchRequest(Request):
     session_id: str | None = None
     since: Time | None = None
     until: Time | None = None
+
+    @field_validator("since", "until", mode="before")
+    @classmethod
+    def _whole_local_day(cls, value: object, field: ValidationInfo) -> object:
+        """A date without a time means all of that day, as the person's own calendar has it."""
+        if type(value) is date or (isinstance(value, str) and re.fullmatch(r"(19[7-9]|2\d\d)\d-\d\d-\d\d", value)):
+            edge = time.min if field.field_name == "since" else time.max
+            return datetime.combine(date.fromisoformat(str(value)), edge).astimezone()
+        return value
 
 
 @recovering

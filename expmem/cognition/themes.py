@@ -2,6 +2,7 @@
 
 import math
 import re
+import warnings
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -67,13 +68,15 @@ def _words(text: str) -> list[str]:
 def _clusters(documents: list[list[str]]) -> list[tuple[list[str], list[int]]]:
     """Each cluster's strongest words, and its members from the centre outwards."""
     import numpy as np
-    from sklearn.cluster import AgglomerativeClustering  # slow to import
+    from sklearn.decomposition import NMF  # slow to import
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     vectorizer = TfidfVectorizer(analyzer=list, sublinear_tf=True, max_features=5_000)
     matrix: Any = vectorizer.fit_transform(documents).toarray()
-    count = min(_MOST_THEMES, round(math.sqrt(len(documents) / 1.5)))
-    labels = AgglomerativeClustering(count).fit_predict(matrix) if count > 1 else np.zeros(len(documents), int)
+    count = min(_MOST_THEMES, round(math.sqrt(len(documents) / 1.5)), matrix.shape[1])
+    # Topics, not distances: short texts are all far apart, and clustering them leaves most in one heap.
+    with warnings.catch_warnings(action="ignore"):  # an unconverged answer is good enough
+        labels = NMF(count, init="nndsvda", random_state=0).fit_transform(matrix).argmax(axis=1)
     vocabulary = vectorizer.get_feature_names_out()
     clusters = []
     for label in np.unique(labels):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import cache
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -16,6 +17,7 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
+from expmem import limits
 from expmem.errors import InvalidInput
 
 SCHEMA_VERSION = 2
@@ -49,6 +51,11 @@ def describe(error: ValidationError) -> str:
     return "; ".join(faults)
 
 
+@cache
+def _field_names(model: type[BaseModel]) -> set[str | None]:
+    return {*model.model_fields, *(field.alias for field in model.model_fields.values())}
+
+
 class Model(BaseModel):
     # defer_build: a command pays only for the models that it uses.
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, extra="allow", defer_build=True)
@@ -72,7 +79,7 @@ class Model(BaseModel):
     def _null_means_absent(cls, data: Any) -> Any:
         if not isinstance(data, dict) or None not in data.values():
             return data
-        known = {*cls.model_fields, *(field.alias for field in cls.model_fields.values())}
+        known = _field_names(cls)
         return {name: value for name, value in data.items() if value is not None or name not in known}
 
     @model_serializer(mode="wrap")
@@ -88,4 +95,5 @@ class Model(BaseModel):
 class Request(Model):
     """A caller's arguments, where an unknown name is a mistake."""
 
-    model_config = ConfigDict(extra="forbid")
+    # With a limit, pydantic also refuses half a surrogate pair, which no file or database could hold.
+    model_config = ConfigDict(extra="forbid", str_max_length=limits.CONTENT_CHARS)

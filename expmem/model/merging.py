@@ -15,11 +15,17 @@ FORGOTTEN = "[forgotten]"
 _CLAIM = ("title", "content", "claimedAt")
 _STANDING = ("status", "verification", "conflictsWith")
 _SETS = ("tags", "keywords", "evidence", "supersedes", "consolidates", "keptPairs")
-_BOOKKEEPING = ("history", "parentSha256", "createdAt", "updatedAt")
+_BOOKKEEPING = ("history", "parentSha256", "updatedAt")
 _RUN_PROGRESS = ("pending", "prepared", "cancelled", "completed")
 
-# What two copies last had in common: hashes by field, and no text. It shows which side changed what.
-Outline = dict[str, Any]
+
+class Outline(NamedTuple):
+    """The version that two copies last had in common, as hashes. It shows which side changed what."""
+
+    updated: float
+    whole: str
+    fields: dict[str, str]
+    sets: dict[str, list[str]]
 
 
 class Merged(NamedTuple):
@@ -33,11 +39,9 @@ def digest(value: object) -> str:
 
 def outline_of(record: RecordFile) -> Outline:
     document = record.to_json()
-    return {
-        "at": record.updated_at.timestamp(),
-        "fields": {name: digest(value) for name, value in _fields(document).items()},
-        "sets": {name: [digest(item) for item in document[name]] for name in _SETS if name in document},
-    }
+    fields = {name: digest(value) for name, value in _fields(document).items()}
+    sets = {name: [digest(item) for item in document[name]] for name in _SETS if name in document}
+    return Outline(record.updated_at.timestamp(), digest(document), fields, sets)
 
 
 def text_marks(record: RecordFile) -> list[str]:
@@ -49,8 +53,10 @@ def merge_records(ours: RecordFile, theirs: RecordFile, base: Outline | None = N
     """A field that one side changed takes that value. Where both did, or no base says, the later edit decides."""
     if ours == theirs:
         return Merged(ours)
-    if base and min(ours.updated_at, theirs.updated_at).timestamp() < base["at"]:
+    if base and min(ours.updated_at, theirs.updated_at).timestamp() < base.updated:
         base = None  # one side was set back to an older copy, which is no edit
+    if base and base.whole == digest(ours.to_json()):
+        ours, theirs = theirs, ours  # at a tie the first one stands, which should be the one that changed
     heir = _heir(ours, theirs)
     later = max(ours, theirs, key=lambda record: (record.updated_at, record is heir))
     holder = heir or _only_rewriter(ours, theirs, base)
@@ -59,12 +65,7 @@ def merge_records(ours: RecordFile, theirs: RecordFile, base: Outline | None = N
     other = theirs if holder is ours else ours
 
     merged = RecordFile.parse(_merged_fields(later, theirs if later is ours else ours, holder, base))
-    merged = merged.changed(
-        created_at=min(ours.created_at, theirs.created_at),
-        updated_at=later.updated_at,
-        parent_sha256=holder.parent_sha256,
-        history=_history(holder, other),
-    )
+    merged = merged.changed(parent_sha256=holder.parent_sha256, history=_history(holder, other))
     if _text(holder) != _text(other) and merged.verification != holder.verification:
         # A verification stays with the text that it was given for.
         status = holder.status if "verified" in (merged.status, holder.status) else merged.status
@@ -104,16 +105,23 @@ def _fields(document: dict[str, Any]) -> dict[str, Any]:
 
 def _merged_fields(later: RecordFile, earlier: RecordFile, holder: RecordFile, base: Outline | None) -> dict[str, Any]:
     new, old = later.to_json(), earlier.to_json()
-    fields, earlier_fields = _fields(new), _fields(old)
-    for name in _unique(fields, earlier_fields) if base else ():
-        if base and base["fields"].get(name) == (digest(fields[name]) if name in fields else None):
-            fields.pop(name, None)
-            fields.update({name: earlier_fields[name]} if name in earlier_fields else {})
-    standing = fields.pop(_STANDING[0])
-    fields.update(standing, title=holder.title, content=holder.content, claimedAt=holder.claimed_at)
+    fields, others = _fields(new), _fields(old)
+    if base:
+        edited = {name for name in fields.keys() | base.fields.keys() if _has_changed(fields, name, base)}
+        fields = {
+            name: source[name]
+            for name in _unique(fields, others)
+            if name in (source := fields if name in edited else others)
+        }
+    fields.update(fields.pop(_STANDING[0]), title=holder.title, content=holder.content, claimedAt=holder.claimed_at)
     for name in _SETS:
-        fields[name] = _merged_set(new.get(name, []), old.get(name, []), base["sets"].get(name, []) if base else [])
-    return {**fields, "createdAt": later.created_at, "updatedAt": later.updated_at}
+        if items := _merged_set(new.get(name, []), old.get(name, []), base.sets.get(name, []) if base else []):
+            fields[name] = items
+    return {**fields, "updatedAt": later.updated_at}
+
+
+def _has_changed(fields: dict[str, Any], name: str, base: Outline) -> bool:
+    return base.fields.get(name) != (digest(fields[name]) if name in fields else None)
 
 
 def _merged_set(new: list[Any], old: list[Any], base: list[str]) -> list[Any]:
@@ -131,19 +139,14 @@ def _heir(ours: RecordFile, theirs: RecordFile) -> RecordFile | None:
 
 def _only_rewriter(ours: RecordFile, theirs: RecordFile, base: Outline | None) -> RecordFile | None:
     """An edit by hand leaves no history, so only the base can tell it from a clash."""
-    rewriters = [
-        record
-        for record in (ours, theirs)
-        if base and digest(_fields(record.to_json())[_CLAIM[0]]) != base["fields"].get(_CLAIM[0])
-    ]
+    rewriters = [one for one in (ours, theirs) if base and _has_changed(_fields(one.to_json()), _CLAIM[0], base)]
     return rewriters[0] if len(rewriters) == 1 else None
 
 
 def _is_retired(ours: RecordFile, theirs: RecordFile, base: Outline | None) -> bool:
     """Being superseded outlasts other changes of status, unless one side took just that back."""
     return any(
-        record.status == "superseded"
-        and not (base and digest(_fields(record.to_json())[_STANDING[0]]) == base["fields"].get(_STANDING[0]))
+        record.status == "superseded" and (not base or _has_changed(_fields(record.to_json()), _STANDING[0], base))
         for record in (ours, theirs)
     )
 

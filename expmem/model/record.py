@@ -105,6 +105,9 @@ class RecordFile(Model):
     supersedes: list[Id] = Field(default_factory=list)
     conflicts_with: list[Id] = Field(default_factory=list)
     consolidates: list[Id] = Field(default_factory=list, description="The records that this one sums up.")
+    kept_pairs: list[str] = Field(
+        default_factory=list, description="One mark, made of both claims, per record kept beside this one at a review."
+    )
     reflection: Reflection | None = None
     parent_sha256: str | None = Field(None, description="The claim hash of the revision that this one replaced.")
     history: list[Revision] = Field(default_factory=list, description="Earlier texts, oldest first.")

@@ -86,14 +86,15 @@ _RULES = (
         _key_like,
     ),
 )
+_HINTS = [(hint, rule) for rule in _RULES for hint in rule.hints]
 
 
 def redact(text: str) -> tuple[str, list[str]]:
     """The text without its credentials, and the kinds that were found."""
     found: list[str] = []
     lower = text.lower()
-    for rule in _RULES:
-        if any(hint in lower for hint in rule.hints) and (clean := _apply(rule, text)) != text:
+    for rule in dict.fromkeys([rule for hint, rule in _HINTS if hint in lower]):
+        if (clean := _apply(rule, text)) != text:
             text = clean
             found.append(rule.kind)
     return text, list(dict.fromkeys(found))

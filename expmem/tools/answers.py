@@ -12,7 +12,17 @@ from expmem.tools.tool import Json
 PREVIEW_CHARS = 1_000
 _MOST_WARNINGS = 5
 _MOST_EVIDENCE = 10
-_NO_USE = ("schemaVersion", "path", "history", "parentSha256", "keywords", "lastAccessedAt", "excerpt", "tier")
+_NO_USE = (
+    "schemaVersion",
+    "path",
+    "history",
+    "parentSha256",
+    "keywords",
+    "keptPairs",
+    "lastAccessedAt",
+    "excerpt",
+    "tier",
+)
 
 
 def record_answer(record: Record, chars: int = PREVIEW_CHARS) -> Json:

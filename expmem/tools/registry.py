@@ -5,7 +5,7 @@ from typing import Any
 from expmem.archive.documents import check_nesting
 from expmem.errors import InvalidInput, NotFound
 from expmem.memory import Memory, scope_of
-from expmem.tools import forget, get, reflect, search, transition, write
+from expmem.tools import forget, get, reflect, review, search, transition, write
 from expmem.tools.tool import Json, Tool
 
 # Codex shows only the first 250 characters until the model asks for more.
@@ -18,7 +18,7 @@ INSTRUCTIONS = (
     "do not save it again. A record is a candidate until evidence verifies it."
 )
 
-_TOOLS: list[Tool[Any]] = [search.TOOL, get.TOOL, write.TOOL, transition.TOOL, forget.TOOL, reflect.TOOL]
+_TOOLS: list[Tool[Any]] = [search.TOOL, get.TOOL, write.TOOL, transition.TOOL, forget.TOOL, reflect.TOOL, review.TOOL]
 
 
 def definitions() -> list[Json]:

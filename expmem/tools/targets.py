@@ -5,7 +5,7 @@ from expmem.cognition.scope import Scope
 from expmem.errors import InvalidInput, NotFound
 
 
-def target(scope: Scope, prefix: str, kind: str | None) -> str:
+def target(scope: Scope, prefix: str, kind: str | None = None) -> str:
     """Its whole id. Another workspace's record takes its whole id, so that no guess at a prefix reaches it."""
     record = reading.get_record(scope, prefix)
     if record.id != prefix.strip().lower() and not reading.is_visible(record, scope.keys):
@@ -13,3 +13,8 @@ def target(scope: Scope, prefix: str, kind: str | None) -> str:
     if kind not in (None, record.kind):
         raise InvalidInput(f"record {record.short_id} is of the kind {record.kind}, not {kind}")
     return record.id
+
+
+def linked(scope: Scope, **links: list[str] | None) -> dict[str, list[str]]:
+    """The lists of records to link to that were given, with whole ids."""
+    return {name: [target(scope, prefix) for prefix in prefixes] for name, prefixes in links.items() if prefixes}

@@ -8,7 +8,7 @@ from pydantic import ConfigDict
 from pydantic.json_schema import SkipJsonSchema
 
 from expmem.cognition.scope import Scope
-from expmem.model.base import Model
+from expmem.model.base import Request
 
 T = TypeVar("T")
 # Accepted, because calls written for dsh-expmem use it, but not worth its tokens in every request.
@@ -17,7 +17,7 @@ Unlisted = Annotated[T, SkipJsonSchema()]
 Json = dict[str, Any]
 
 
-class Arguments(Model):
+class Arguments(Request):
     model_config = ConfigDict(extra="ignore")
 
 

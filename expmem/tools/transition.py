@@ -7,7 +7,7 @@ from pydantic import Field
 from expmem.cognition import lifecycle
 from expmem.cognition.scope import Scope
 from expmem.tools.answers import record_answer
-from expmem.tools.targets import target
+from expmem.tools.targets import linked, target
 from expmem.tools.tool import Arguments, Json, Tool, Unlisted
 
 Method = Literal["user-confirmation", "tool-reproduction", "source-check"]
@@ -42,7 +42,8 @@ def _transition(scope: Scope, asked: Transition) -> Json:
         kind = "workspace-file" if asked.path else "session-event"
         evidence.append({"kind": kind, "quote": asked.quote, "path": asked.path, "turnId": asked.turn_id})
     fields = {
-        **asked.model_dump(include={"status", "evidence_text", "supersedes", "conflicts_with"}),
+        **asked.model_dump(include={"status", "evidence_text"}),
+        **linked(scope, supersedes=asked.supersedes, conflicts_with=asked.conflicts_with),
         "method": claimed.method if claimed else asked.method,
         "evidence": evidence,
         "evidence_ids": claimed and claimed.evidence_ids,

@@ -10,7 +10,7 @@ from expmem.cognition.scope import Scope
 from expmem.errors import InvalidInput
 from expmem.model.record import Kind
 from expmem.tools.answers import record_answer
-from expmem.tools.targets import target
+from expmem.tools.targets import linked, target
 from expmem.tools.tool import Arguments, Json, Tool, Unlisted
 
 
@@ -40,6 +40,7 @@ class Write(Arguments):
 def _write(scope: Scope, asked: Write) -> Json:
     fields = {name: value for name, value in asked if value is not None and name not in ("id", "everywhere")}
     if not asked.id:
+        fields |= linked(scope, supersedes=asked.supersedes, consolidates=asked.consolidates)
         if asked.everywhere:  # its library is still the one that this workspace is bound to
             scope = replace(scope, workspace=None, library_name=scope.personal.name)
         return record_answer(saving.add_records(scope, [fields])[0])

@@ -12,6 +12,7 @@ from expmem.model.text import one_line
 if TYPE_CHECKING:
     from expmem.cognition.provenance import Source
     from expmem.cognition.reflection import Committed, Prepared, Reflection
+    from expmem.memory import Memory
     from expmem.model.run import Run
 
 Action = Literal["status", "start", "prepare", "commit", "cancel", "sources"]
@@ -32,6 +33,8 @@ def reflect(
         list[str] | None, typer.Option("--cite", metavar="ID", help="commit: evidence for it. May be repeated.")
     ] = None,
     file: Annotated[str | None, typer.Option(help="commit: a JSON list of insights; - reads standard input.")] = None,
+    auto: Annotated[bool, typer.Option("--auto", help="Complete open runs with the model set under [llm].")] = False,
+    all_workspaces: Annotated[bool, typer.Option("--all-workspaces", help="--auto: cover every workspace.")] = False,
     workspace: Workspace = None,
     library: Library = None,
     home: Home = None,
@@ -43,7 +46,11 @@ def reflect(
     """
     if (questions and action != "prepare") or ((insight or cited or file) and action != "commit"):
         raise InvalidInput("--question goes with prepare; --insight, --cite and --file go with commit")
+    if (auto and action != "status") or (all_workspaces and not auto):
+        raise InvalidInput("--auto takes no action, and --all-workspaces goes with --auto")
     with options.open_store(home, workspace, library) as memory:
+        if auto:
+            return _reflect_automatically(memory, all_workspaces, as_json)
         reflection = memory.reflection
         if action == "sources":
             if not name:
@@ -62,6 +69,24 @@ def reflect(
         if action == "cancel":
             return _print_state(reflection, reflection.cancel(run.id), as_json)
         return _print_committed(reflection.commit(run.id, _insights(run, insight, cited or [], file)), as_json)
+
+
+def _reflect_automatically(memory: "Memory", all_workspaces: bool, as_json: bool) -> None:
+    from expmem.cognition.auto_reflection import reflect_automatically
+    from expmem.memory import scope_of
+
+    done = reflect_automatically(scope_of(memory), all_workspaces=all_workspaces)
+    if as_json:
+        output.print_json(done.to_json())
+    elif done.completed or done.failed:
+        for committed in done.completed:
+            _print_committed(committed, as_json=False)
+        output.say(f"{output.count(done.calls, 'call')}, {output.count(done.tokens, 'token')}.")
+    else:
+        output.say("No run is open.")
+    output.warn(*(f"run {run_id[:8]} is left as it was: {cause}" for run_id, cause in done.failed.items()))
+    if done.failed:
+        raise typer.Exit(1)
 
 
 def _insights(run: "Run", text: str | None, cited: list[str], file: str | None) -> list[Any]:

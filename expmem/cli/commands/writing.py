@@ -1,6 +1,7 @@
 """add, edit"""
 
 import os
+import re
 from typing import Annotated
 
 import typer
@@ -44,7 +45,7 @@ def add(
     from expmem.memory import scope_of
 
     fields = {
-        "content": options.read_text(text) if text == "-" else text,
+        "content": _text(text),
         "title": title,
         "kind": kind,
         "importance": importance,
@@ -89,7 +90,7 @@ def edit(
     with options.open_store(home, workspace, library) as memory:
         record = memory.update(
             record_id,
-            options.read_text(text) if text == "-" else text,
+            text and _text(text),
             title=title,
             importance=importance,
             tags=tags,
@@ -101,6 +102,13 @@ def edit(
             pinned=pin,
         )
         records.report(record, "Updated" if record.outcome == "updated" else "No change to", as_json)
+
+
+def _text(argument: str) -> str:
+    """A text may start with a dash, but one word that does is a mistyped flag."""
+    if re.fullmatch(r"--?[A-Za-z]\S*", argument):
+        raise InvalidInput(f"no such option: {argument}. To save it as text, give - and pass it on standard input")
+    return options.read_text(argument) if argument == "-" else argument
 
 
 def _files(paths: list[str] | None, workspace: str | None) -> list[str] | None:

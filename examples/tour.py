@@ -1,0 +1,45 @@
+"""The command line in a scratch store: import sample memory, search it, reflect, and look at the JSON."""
+
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from scratch import use_scratch_home
+
+SAMPLES = Path(__file__).resolve().parent.parent / "tests" / "samples" / "markdown-memory"
+
+
+def expmem(*arguments: str) -> str:
+    print(f"\n$ expmem {shlex.join(arguments)}", flush=True)
+    command = [sys.executable, "-m", "expmem", *arguments]
+    output = subprocess.PIPE if "--json" in arguments else None
+    return subprocess.run(command, cwd=project, stdout=output, encoding="utf-8", check=True).stdout
+
+
+sys.stdout.reconfigure(encoding="utf-8")
+home = use_scratch_home()
+project = home / "tide-table"
+project.mkdir()
+shutil.copytree(SAMPLES / "claude", home / ".claude")
+shutil.copytree(SAMPLES / "codex", home / ".codex")
+
+expmem("import", "all", "--workspace", ".")
+expmem("search", "why are the exported heights off?", "--limit", "3", "--explain")
+expmem("search", "库存为什么扣了两次", "--limit", "1")
+
+expmem("reflect", "start")
+prepared = expmem("reflect", "prepare", "--question", "What goes wrong in CSV exports, and how is it caught?", "--json")
+evidence = json.loads(prepared)["questions"][0]["hits"][:2]
+for hit in evidence:
+    print(f"{hit['id'][:8]}  {hit['title']}")
+insight = "Export faults come from rounding too early. Compare each export with the reference day."
+cited = [argument for hit in evidence for argument in ("--cite", hit["id"][:8])]
+expmem("reflect", "commit", "--insight", insight, *cited)
+
+newest = json.loads(expmem("search", "", "--kind", "insight", "--limit", "1", "--json"))["hits"][0]
+print(f"{newest['path']}\n{Path(newest['path']).read_text(encoding='utf-8')}", end="")
+expmem("reflect", "sources", newest["id"][:8])
+print(f"\nThe scratch store is {home / '.expmem'}. Look around, and delete {home} when you are done.")
