@@ -1,0 +1,117 @@
+"""The routes. `/mcp` and `/api/records` are for programs and kept for good; `/page/…` is private to the page."""
+
+import mimetypes
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, nullcontext
+from pathlib import Path
+from typing import Any, get_type_hints
+
+import anyio
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from expmem import limits
+from expmem.archive.recovery import recovering
+from expmem.cognition.scope import Scope
+from expmem.errors import ExpmemError
+from expmem.hosts.background import Background
+from expmem.hosts.live_store import LiveStore
+from expmem.memory import scope_of
+from expmem.web import conversations, libraries, listing, overview, records, reflection, review
+from expmem.web.access import Access
+from expmem.web.calls import Call, Json, error_response, json_body, json_response, placed
+from expmem.web.guard import SIGN_IN, Guard, content_policy
+from expmem.web.mcp_http import McpEndpoint
+
+STATIC = Path(__file__).parent / "static"
+
+Handler = Callable[[Scope, Any], Json]
+
+# Each is a POST to /page/NAME. The type of the handler's `asked` checks the body.
+_PAGE_CALLS: dict[str, Handler] = {
+    "pulse": overview.pulse,
+    "overview": overview.overview,
+    "search": listing.search,
+    "record": records.show,
+    "edit": records.edit,
+    "transition": records.transition,
+    "confirm": records.confirm,
+    "forget": records.forget,
+    "days": conversations.by_day,
+    "conversation": conversations.show,
+    "runs": reflection.list_runs,
+    "cancel-run": reflection.cancel,
+    "attention": review.attention,
+    "review": review.queue,
+    "settle": review.settle,
+    "health": review.health,
+    "check-hosts": review.check_hosts,
+    "libraries": libraries.list_libraries,
+    "create-library": libraries.create,
+    "bind": libraries.bind,
+    "trust": libraries.trust,
+    "move": libraries.move,
+}
+
+
+def build_app(store: LiveStore, background: Background) -> ASGIApp:
+    for suffix, media_type in ((".js", "text/javascript"), (".mjs", "text/javascript"), (".css", "text/css")):
+        mimetypes.add_type(media_type, suffix)  # Windows' registry may say otherwise, and browsers then refuse them
+    page = (STATIC / "index.html").read_text("utf-8")
+    access, tools = Access(store.home), McpEndpoint(store, background)
+
+    async def index(request: Request) -> Response:
+        return HTMLResponse(page)
+
+    async def sign_in(request: Request) -> Response:
+        if key := access.redeem(str(await json_body(request))):
+            return json_response({"key": key})
+        return json_response({"error": "this link has been used or has expired: run `expmem ui` again"}, 401)
+
+    def list_records(request: Request) -> Response:
+        return json_response(listing.list_for_programs(store.memory(), request.query_params))
+
+    @asynccontextmanager
+    async def lifespan(app: Starlette) -> AsyncIterator[None]:
+        background.start()
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(tools.run)
+            yield
+            tasks.cancel_scope.cancel()
+
+    routes = [
+        Route("/", index),
+        Mount("/static", StaticFiles(directory=STATIC)),
+        Route("/mcp", tools),
+        Route("/api/records", list_records),
+        Route(SIGN_IN, sign_in, methods=["POST"]),
+        *(_page_route(name, handler, store, background) for name, handler in _PAGE_CALLS.items()),
+    ]
+    app = Starlette(
+        routes=routes,
+        lifespan=lifespan,
+        exception_handlers={ExpmemError: error_response, OSError: error_response},
+        max_body_size=limits.REQUEST_BYTES,
+    )
+    return Guard(app, access, content_policy(page))
+
+
+def _page_route(name: str, handler: Handler, store: LiveStore, background: Background) -> Route:
+    arguments: type[Call] = get_type_hints(handler)["asked"]
+
+    @recovering
+    def answer(asked: Call) -> Response:
+        memory = placed(store.memory(), asked.workspace, asked.library)
+        # The pulse comes every second, and must not keep the background awake.
+        with nullcontext() if handler is overview.pulse else background.serving(memory):
+            return json_response(handler(scope_of(memory), asked))
+
+    async def endpoint(request: Request) -> Response:
+        return await run_in_threadpool(answer, arguments.parse(await json_body(request)))
+
+    return Route(f"/page/{name}", endpoint, methods=["POST"])

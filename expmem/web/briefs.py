@@ -1,0 +1,61 @@
+"""Records and turns as the page lists them, and where to find one that a link names."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from expmem.cognition.reading import locate
+from expmem.cognition.scope import Scope
+from expmem.errors import NotFound
+from expmem.model.record import Record
+from expmem.model.text import shorten
+from expmem.model.turn import Turn
+from expmem.web.calls import Json
+
+PREVIEW_CHARS = 280
+_LISTED = {"id", "kind", "status", "importance", "tags", "workspaces", "key", "pinned", "stale", "library"}
+
+
+def record_brief(record: Record, excerpt: str = "") -> Json:
+    return record.model_dump(mode="json", by_alias=True, include=_LISTED) | {
+        "title": shorten(record.title, PREVIEW_CHARS),
+        "text": "" if record.content == record.title else shorten(excerpt or record.content, PREVIEW_CHARS),
+        "hasOwnTitle": record.has_own_title,
+        "at": record.updated_at,
+    }
+
+
+def turn_brief(turn: Turn, excerpt: str = "") -> Json:
+    return turn.to_json() | {"kind": "turn", "text": shorten(excerpt or turn.text, PREVIEW_CHARS)}
+
+
+def everywhere(scope: Scope) -> list[Scope]:
+    """This scope, then the same in each other library: a link can lead out of the one that is on show."""
+    others = [library.name for library in scope.store.libraries() if library is not scope.personal]
+    return [scope, *(scope.at(library_name=name) for name in others)]
+
+
+def holding(scope: Scope, record_id: str) -> Scope:
+    """The scope in which the record's own library and workspace are at hand, to check its anchors and its key."""
+    for candidate in everywhere(scope):
+        with suppress(NotFound):
+            library, whole_id = locate(candidate, record_id)
+            record = library.archive.view(whole_id)
+            if not record or library.is_project or not set(record.workspaces).isdisjoint(candidate.keys):
+                return candidate
+            return candidate.at(workspace=next(iter(record.workspaces), None), library_name=library.name)
+    locate(scope, record_id)  # for its message, which tells a forgotten record from an unknown one
+    return scope
+
+
+def briefs_of(scope: Scope, ids: Iterable[str]) -> dict[str, Json]:
+    """Records and turns by their whole ids. One that is found nowhere has the kind "gone"."""
+    found: dict[str, Json] = {}
+    wanted = list(dict.fromkeys(ids))
+    for candidate in everywhere(scope):
+        for library in candidate.libraries() if len(found) < len(wanted) else ():
+            for name in set(wanted).difference(found):
+                if record := library.archive.view(name):
+                    found[name] = record_brief(record)
+                elif not library.is_project and (turn := library.recall.get(name)):
+                    found[name] = turn_brief(turn)
+    return {name: found.get(name, {"id": name, "kind": "gone"}) for name in wanted}

@@ -1,0 +1,60 @@
+"""What the routes share: where a call stands, and how JSON goes in and out."""
+
+from typing import Any
+
+import orjson
+from starlette.requests import Request
+from starlette.responses import Response
+
+from expmem.archive.documents import check_nesting
+from expmem.archive.workspace_keys import PREFIXES, is_windows_path
+from expmem.cognition.scope import ALL_WORKSPACES, Scope
+from expmem.errors import EditConflict, InvalidInput, NotFound
+from expmem.memory import Memory
+from expmem.model import base
+
+Json = dict[str, Any]
+
+_STATUSES = {InvalidInput: 400, NotFound: 404, EditConflict: 409}
+
+
+class Call(base.Request):
+    workspace: str | None = None  # a folder, a key or "*"; none is global
+    library: str | None = None
+
+    def keys(self, scope: Scope) -> tuple[str, ...] | None:
+        """What the call covers besides global memory. None is every workspace."""
+        return None if self.workspace == ALL_WORKSPACES else scope.keys
+
+
+def checked_workspace(workspace: object) -> str | None:
+    """A relative path would be read from the server's folder, which is not the caller's."""
+    if workspace in (None, "", ALL_WORKSPACES):
+        return None
+    if isinstance(workspace, str):
+        place = workspace.removeprefix("path:")
+        if place.startswith((*PREFIXES, "/", "~/")) or is_windows_path(place):
+            return workspace
+    raise InvalidInput('workspace: give an absolute folder, a workspace key or "*"')
+
+
+def placed(memory: Memory, workspace: object, library: str | None) -> Memory:
+    return memory.scoped(workspace=checked_workspace(workspace), library=library or None)
+
+
+def json_response(data: Json, status: int = 200) -> Response:
+    return Response(orjson.dumps(data, default=str), status, media_type="application/json")
+
+
+def error_response(request: Request, error: Exception) -> Response:
+    status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
+    return json_response({"error": str(error).encode(errors="replace").decode()}, status)
+
+
+async def json_body(request: Request) -> Any:
+    try:
+        body = orjson.loads(await request.body())
+    except orjson.JSONDecodeError as error:
+        raise InvalidInput(f"the body is not JSON: {error}") from None
+    check_nesting(body)
+    return body

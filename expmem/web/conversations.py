@@ -1,0 +1,160 @@
+"""Recall by day, and one conversation: its turns, its pressure, and what it saved and was given."""
+
+import sqlite3
+from datetime import UTC, date, datetime, time
+
+from pydantic import Field
+
+from expmem.cognition.scope import Scope
+from expmem.errors import NotFound
+from expmem.model.text import shorten
+from expmem.model.turn import Turn
+from expmem.recall.lookup import Keys, within
+from expmem.recall.recall import Recall
+from expmem.web.briefs import PREVIEW_CHARS, briefs_of, everywhere
+from expmem.web.calls import Call, Json
+
+_RECENT = 6
+_OF_A_DAY = 200
+_TURNS = 40  # on either side
+_TURN_CHARS = 20_000
+_EVENTS = 200
+_PROMPT_SECONDS = 120
+# Every time zone differs from UTC by whole quarters of an hour, so only the quarters need converting.
+_DAYS = """
+SELECT date(quarter * 900, 'unixepoch', 'localtime') AS day, sum(turns) AS turns FROM (
+    SELECT CAST(at / 900 AS INTEGER) AS quarter, count(*) AS turns FROM turns
+    WHERE live AND conversation IN (SELECT n FROM conversations c WHERE {}) GROUP BY quarter
+) GROUP BY day ORDER BY day DESC
+"""
+_ON_A_DAY = """
+SELECT c.session_id, c.host, c.parent, count(*) AS turns, min(t.at) AS at, t.id AS first_turn, c.last_at
+FROM conversations c JOIN turns t ON t.conversation = c.n AND t.live
+WHERE c.last_at >= ? AND c.first_at < ? AND t.at >= ? AND t.at < ? AND {} GROUP BY c.n ORDER BY at DESC LIMIT ?
+"""
+
+
+class OneDay(Call):
+    day: date | None = Field(None, ge=date(1971, 1, 1), le=date(2999, 1, 1))
+
+
+class OneConversation(Call):
+    session: str | None = None
+    turn: str | None = None  # the one to open at
+
+
+def by_day(scope: Scope, asked: OneDay) -> Json:
+    """Days are this machine's, which is also the browser's."""
+    recall, keys = scope.personal.recall, asked.keys(scope)
+    recall.catch_up()
+    inside, parameters = within(keys)
+    days = [dict(row) for row in recall.table.database.query(_DAYS.format(inside), parameters)]
+    day = asked.day or (date.fromisoformat(days[0]["day"]) if days else None)
+    listed = _on_day(recall, day, keys) if day else []
+    return {"days": days, "day": day, "conversations": listed, "recent": _recently_served(scope, keys)}
+
+
+def _on_day(recall: Recall, day: date, keys: Keys) -> list[Json]:
+    span = [datetime.combine(day, moment).timestamp() for moment in (time.min, time.max)]
+    inside, parameters = within(keys)
+    rows = recall.table.database.query(_ON_A_DAY.format(inside), [*span, *span, *parameters, _OF_A_DAY])
+    return [
+        _heading(recall, row["session_id"], row["host"], row["at"])
+        | {"turns": row["turns"], "subagent": bool(row["parent"])}
+        | {"turn": row["first_turn"] if row["last_at"] > span[1] else None}  # one that went on opens at this day
+        for row in rows
+    ]
+
+
+def _recently_served(scope: Scope, keys: Keys) -> list[Json]:
+    """Conversations that asked for memory lately, also those whose turns are not kept."""
+    rows = scope.store.sessions.database.query("SELECT * FROM conversations ORDER BY touched DESC")
+    here = [row for row in rows if keys is None or row["workspace"] in (None, *keys)][:_RECENT]
+    return [
+        _heading(_scope_of(scope, row["id"], row).personal.recall, row["id"], row["host"], row["touched"])
+        | {"pressure": row["pressure"]}
+        for row in here
+    ]
+
+
+def _heading(recall: Recall, session: str, host: str | None, at: float) -> Json:
+    first = recall.table.select("c.session_id = ? AND t.role = 'user' ORDER BY t.at, t.n LIMIT 1", (session,))
+    title = shorten(" ".join(first[0].text[:1_000].split()), 120) if first else ""
+    return {"session": session, "host": host, "title": title, "at": datetime.fromtimestamp(max(at, 0), UTC)}
+
+
+def _scope_of(scope: Scope, session: str, state: sqlite3.Row | None) -> Scope:
+    """Where the conversation itself stands, whatever the page is showing."""
+    return Scope(scope.store, session_id=session).at(workspace=state["workspace"] if state else None)
+
+
+def show(scope: Scope, asked: OneConversation) -> Json:
+    recall, session = _find(scope, asked)
+    sessions = scope.store.sessions
+    state = sessions.get(session)
+    last = recall.table.select("c.session_id = ? ORDER BY t.at DESC, t.n DESC LIMIT 1", (session,))
+    if not state and not last:
+        raise NotFound(f"no conversation {session[:80]!r}: it may have been forgotten")
+    own = _scope_of(scope, session, state)
+    if not state:
+        own = own.at(workspace=next(iter(last[0].workspaces), None))
+    host, at = (
+        (last[0].host, last[0].at.timestamp()) if last else (state["host"], state["touched"]) if state else ("", 0)
+    )
+    events = sessions.events(session)
+    return _heading(recall, session, host, at) | {
+        "workspace": own.workspace and own.workspace.key,
+        "library": own.chosen_name,
+        "boundTo": scope.store.bindings.library_for(session, ()),
+        "threshold": scope.settings.pressure.ratio,
+        "pressure": [event for event in events if event["type"] in ("pressure", "compaction")],
+        "events": _explained(own, recall, session, [event for event in events if event["type"] != "pressure"]),
+        **_window(recall, (asked.turn and recall.get(asked.turn)) or next(iter(last), None)),
+    }
+
+
+def _find(scope: Scope, asked: OneConversation) -> tuple[Recall, str]:
+    """The library that has the turn, or else the conversation."""
+    scope.personal.recall.catch_up()
+    recalls = [candidate.personal.recall for candidate in everywhere(scope)]
+    for recall in recalls:
+        recall.refresh()
+        if asked.turn and (turn := recall.get(asked.turn)):
+            return recall, turn.session_id
+    if not asked.session:
+        raise NotFound("that turn is no longer kept")
+    having = (recall for recall in recalls if recall.table.select("c.session_id = ? LIMIT 1", (asked.session,)))
+    return next(having, recalls[0]), asked.session
+
+
+def _window(recall: Recall, middle: Turn | None) -> Json:
+    """The turns around one, and the turns just outside, from which the page moves on."""
+    if not middle:
+        return {"turns": []}
+    before, after = recall.neighbours(middle, _TURNS + 1, _TURNS + 1)
+    turns = [*before[-_TURNS:], middle, *after[:_TURNS]]
+    return {
+        "turns": [turn.to_json() | {"text": shorten(turn.text, _TURN_CHARS)} for turn in turns],
+        "earlier": before[0].id if len(before) > _TURNS else None,
+        "later": after[-1].id if len(after) > _TURNS else None,
+    }
+
+
+def _explained(scope: Scope, recall: Recall, session: str, events: list[Json]) -> list[Json]:
+    """Newest first, with the memories that each names, and the prompt that called for them."""
+    events = events[::-1][:_EVENTS]
+    for event in events:
+        event["items"] = event.get("items") or [{"id": name} for name in event.pop("ids", ())[:_TURNS]]
+    briefs = briefs_of(scope, (item["id"] for event in events for item in event["items"]))
+    for event in events:
+        event["items"] = [briefs[item["id"]] | {"factors": item.get("scoreComponents")} for item in event["items"]]
+        if event.get("why") == "prompt":
+            event["prompt"] = _prompt_at(recall, session, event["at"])
+    return events
+
+
+def _prompt_at(recall: Recall, session: str, at: float) -> Json | None:
+    """The log of injections holds no text, so the prompt is the user's turn that is nearest in time."""
+    nearest = "c.session_id = ? AND t.role = 'user' AND t.at BETWEEN ? AND ? ORDER BY abs(t.at - ?) LIMIT 1"
+    found = recall.table.select(nearest, (session, at - _PROMPT_SECONDS, at + _PROMPT_SECONDS, at))
+    return {"id": found[0].id, "text": shorten(found[0].text, PREVIEW_CHARS // 2)} if found else None

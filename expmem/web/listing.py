@@ -1,0 +1,92 @@
+"""The page's search and its list, and the list for programs."""
+
+from pydantic import Field
+from starlette.datastructures import QueryParams
+
+from expmem.archive.catalogue import CURRENT, unexpired
+from expmem.archive.recovery import recovering
+from expmem.cognition import reading, searching
+from expmem.cognition.requests import Listing
+from expmem.cognition.scope import ALL_WORKSPACES, Scope
+from expmem.errors import InvalidInput
+from expmem.memory import Memory, scope_of
+from expmem.model.record import Kind, Status
+from expmem.model.search import Hit, Tier
+from expmem.web.briefs import record_brief, turn_brief
+from expmem.web.calls import Call, Json, placed
+
+PAGE = 25
+_PARAMETERS = ("workspace", "library", "kind", "status", "tag", "scope", "subject", "limit")
+
+
+@recovering
+def list_for_programs(memory: Memory, query: QueryParams) -> Json:
+    """As `expmem list --json`."""
+    if unknown := [name for name in query if name not in _PARAMETERS]:
+        raise InvalidInput(f"unknown parameter {unknown[0][:80]!r}: use {', '.join(_PARAMETERS)}")
+    fields = {name: query.get(name) for name in ("scope", "subject", "limit")}
+    lists = {"kinds": query.getlist("kind"), "statuses": query.getlist("status"), "tags": query.getlist("tag")}
+    asked = Listing.parse(fields | {name: values for name, values in lists.items() if values})
+    workspace = query.get("workspace")
+    scope = scope_of(placed(memory, workspace, query.get("library")))
+    records = reading.list_matching(scope, asked, ALL_WORKSPACES if workspace == ALL_WORKSPACES else None)
+    hint = [] if workspace else ["no workspace was named, so these are the global records: add workspace=DIR, or *"]
+    return {"records": [record.to_json() for record in records], "warnings": [*reading.warnings_of(scope), *hint]}
+
+
+class Search(Call):
+    query: str = ""
+    tier: Tier = "all"
+    kind: Kind | None = None
+    status: Status | None = None
+    tag: str | None = None
+    page: int = Field(0, ge=0, le=10**6)
+
+    @property
+    def filters(self) -> Json:
+        named = {"kinds": self.kind, "statuses": self.status, "tags": self.tag}
+        return {name: [value] for name, value in named.items() if value}
+
+
+def search(scope: Scope, asked: Search) -> Json:
+    tier = "archive" if asked.filters else asked.tier  # a turn has no kind, status or tag
+    if tier != "recall" and not asked.query.strip():
+        return _newest_records(scope, asked)
+    start = asked.page * PAGE
+    hits, warnings = searching.search(
+        scope,
+        query=asked.query,
+        tier=tier,
+        limit=min(start + PAGE + 1, searching.MOST_HITS),
+        workspace=ALL_WORKSPACES if asked.keys(scope) is None else None,
+        **asked.filters,
+    )
+    items = [_hit(hit, scored=bool(asked.query.strip())) for hit in hits[start : start + PAGE]]
+    return {"items": items, "more": len(hits) > start + PAGE, "warnings": warnings}
+
+
+def _hit(hit: Hit, scored: bool) -> Json:
+    brief = (
+        record_brief(hit.record, hit.excerpt) if hit.record else turn_brief(hit.turn, hit.excerpt) if hit.turn else {}
+    )
+    return brief | ({"factors": hit.score_components} if scored else {})
+
+
+def _newest_records(scope: Scope, asked: Search) -> Json:
+    """The catalogue chooses the page, so that only its files are opened."""
+    conditions = reading.record_filters(Listing.parse(asked.filters), asked.keys(scope))
+    if not asked.status:
+        conditions += [CURRENT, unexpired(scope.now.timestamp())]
+    start, total, newest = asked.page * PAGE, 0, []
+    for library in scope.libraries():
+        catalogue = library.archive.catalogue
+        total += catalogue.select(*conditions, columns="count(*)", order="1")[0][0]
+        rows = catalogue.select(*conditions, columns="created, id", limit=start + PAGE)
+        newest += [(created, record_id, library) for created, record_id in rows]
+    newest.sort(key=lambda entry: entry[0], reverse=True)
+    items = [
+        record_brief(reading.present(scope, library, record))
+        for _, record_id, library in newest[start : start + PAGE]
+        if (record := library.archive.view(record_id))
+    ]
+    return {"items": items, "total": total, "more": total > start + PAGE, "warnings": reading.warnings_of(scope)}

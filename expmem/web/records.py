@@ -1,0 +1,134 @@
+"""One record on the page, and what a person does to it there."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import Literal
+
+import orjson
+
+from expmem.cognition import editing, forgetting, lifecycle, reading
+from expmem.cognition.provenance import source_tree
+from expmem.cognition.scope import Scope
+from expmem.errors import EditConflict
+from expmem.model.ids import text_hash
+from expmem.model.record import ReasonCode, Record
+from expmem.web.briefs import briefs_of, holding
+from expmem.web.calls import Call, Json
+from expmem.web.markup import difference, rendered
+
+_LINKS = 50  # of one type
+_REVISIONS = 30
+_CONVERSATIONS = 5
+
+
+class OneRecord(Call):
+    id: str
+
+
+class AsSeen(OneRecord):
+    version: str
+
+
+class Edit(AsSeen):
+    fields: Json
+
+
+class Transition(AsSeen):
+    status: Literal["candidate", "verified", "disputed"]
+    note: str | None = None
+    supersedes: list[str] | None = None
+
+
+class Forget(AsSeen):
+    reason: ReasonCode = "user-request"
+
+
+def version_of(record: Record) -> str:
+    """Of all that the page lets a person change. Not `updatedAt`, which a hand edit leaves as it was."""
+    return text_hash(orjson.dumps([record.claim_sha256, record.importance, record.tags, record.pinned]))
+
+
+def check_version(record: Record, version: str | None) -> None:
+    if version_of(record) != version:
+        raise EditConflict(f"record {record.short_id} has changed since you read it")
+
+
+def show(scope: Scope, asked: OneRecord) -> Json:
+    scope = holding(scope, asked.id)
+    library, record_id = reading.locate(scope, asked.id)
+    record = reading.view(scope, library, record_id)  # looking is no use of it, so its heat stays
+    links = {
+        "supersededBy": [record.superseded_by] if record.superseded_by else [],
+        "supersedes": record.supersedes,
+        "conflictsWith": record.conflicts_with,
+        "citedBy": library.archive.catalogue.linking_to(record_id, "source"),
+    }
+    turn_ids = [item.turn_id for item in record.evidence if item.turn_id]
+    return {
+        "record": record.to_json(),
+        "version": version_of(record),
+        "hasOwnTitle": record.has_own_title,
+        "expired": record.is_expired(scope.now),
+        "rendered": rendered(record.content),
+        "changes": _changes(record),
+        "links": {name: list(briefs_of(scope, ids[:_LINKS]).values()) for name, ids in links.items() if ids},
+        "citedTurns": briefs_of(scope, turn_ids),
+        "sources": source_tree(scope, record_id).to_json().get("sources", []),
+        "givenTo": _given_to(scope, record_id),
+    }
+
+
+def _changes(record: Record) -> list[Json]:
+    """Newest first."""
+    revisions = [*record.history[-_REVISIONS:], record.as_revision()]
+    return [
+        {
+            "at": after.updated_at,
+            "title": difference(before.title, after.title) if record.has_own_title else [],
+            "content": difference(before.content, after.content),
+        }
+        for before, after in reversed(list(pairwise(revisions)))
+    ]
+
+
+def _given_to(scope: Scope, record_id: str) -> list[Json]:
+    sql = """
+        SELECT conversation, host, at, json_extract(data, '$.why') AS why
+        FROM events JOIN conversations ON id = conversation
+        WHERE type = 'injected' AND instr(data, ?) ORDER BY n DESC LIMIT ?
+    """
+    return [dict(row) for row in scope.store.sessions.database.query(sql, (f'"{record_id}"', _CONVERSATIONS))]
+
+
+@contextmanager
+def as_seen(scope: Scope, asked: AsSeen) -> Iterator[Scope]:
+    """Holds the lock, and refuses if the record is no longer what the person had before their eyes."""
+    scope = holding(scope, asked.id)
+    library, record_id = reading.locate(scope, asked.id)
+    with library.archive.writing():
+        check_version(reading.view(scope, library, record_id), asked.version)
+        yield scope
+
+
+def edit(scope: Scope, asked: Edit) -> Json:
+    with as_seen(scope, asked) as there:
+        return {"warnings": editing.update_record(there, asked.id, asked.fields).warnings}
+
+
+def transition(scope: Scope, asked: Transition) -> Json:
+    fields = {"status": asked.status, "evidence_text": asked.note, "supersedes": asked.supersedes}
+    with as_seen(scope, asked) as there:
+        return {"warnings": lifecycle.transition_record(there, asked.id, fields).warnings}
+
+
+def confirm(scope: Scope, asked: AsSeen) -> Json:
+    with as_seen(scope, asked) as there:
+        return {"warnings": editing.confirm_record(there, asked.id).warnings}
+
+
+def forget(scope: Scope, asked: Forget) -> Json:
+    with as_seen(scope, asked) as there:
+        pass  # the lock must not be held while the indexes are rebuilt
+    forgetting.forget_record(there, asked.id, asked.reason)
+    return {}

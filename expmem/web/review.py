@@ -1,0 +1,107 @@
+"""The review queue, and the store's health."""
+
+from dataclasses import asdict
+
+from expmem.cognition import editing, forgetting, lifecycle, reading
+from expmem.cognition.review_report import Action, Item, ItemType
+from expmem.cognition.scope import ALL_WORKSPACES, Scope
+from expmem.cognition.upkeep import Upkeep
+from expmem.errors import InvalidInput
+from expmem.hosts.failures import last_failure
+from expmem.web.briefs import holding, record_brief
+from expmem.web.calls import Call, Json
+from expmem.web.markup import difference
+from expmem.web.overview import count_records
+from expmem.web.records import AsSeen, as_seen, check_version, version_of
+
+# Up to this many records, comparing them all is quick enough to repeat after every change.
+_COMPARED_UNASKED = 2_000
+_WITHOUT_COMPARING: list[ItemType] = ["conflict", "stale", "fading"]
+_TEXT_CHARS = 2_000
+
+
+class Queue(Call):
+    compare: bool = False
+
+
+class Settle(AsSeen):
+    action: Action
+    other: str | None = None
+    other_version: str | None = None
+
+
+def _covered(scope: Scope, asked: Call) -> str | None:
+    return ALL_WORKSPACES if asked.keys(scope) is None else None
+
+
+def attention(scope: Scope, asked: Call) -> Json:
+    """How many decisions wait. In a large store only disputes are counted."""
+    if count_records(scope, asked) > _COMPARED_UNASKED:
+        return {"count": count_records(scope, asked, "status = 'disputed'"), "complete": False}
+    return {
+        "count": sum(Upkeep(scope).review(limit=0, workspace=_covered(scope, asked)).totals.values()),
+        "complete": True,
+    }
+
+
+def queue(scope: Scope, asked: Queue) -> Json:
+    compared = asked.compare or count_records(scope, asked) <= _COMPARED_UNASKED
+    found = Upkeep(scope).review(types=None if compared else _WITHOUT_COMPARING, workspace=_covered(scope, asked))
+    return {"totals": found.totals, "items": [_item(item) for item in found.items], "compared": compared}
+
+
+def _item(item: Item) -> Json:
+    texts = [record.content[:_TEXT_CHARS] for record in item.records]
+    return {
+        "type": item.type,
+        "records": [record_brief(record) | {"version": version_of(record)} for record in item.records],
+        "difference": difference(*texts) if len(texts) == 2 else None,
+        "choices": [{"action": choice.action, "id": choice.id, "other": choice.other} for choice in item.choices],
+    }
+
+
+def settle(scope: Scope, asked: Settle) -> Json:
+    """Carry out one of an item's choices, if its records are still as they were shown."""
+    if asked.other:
+        check_version(reading.get_record(holding(scope, asked.other), asked.other), asked.other_version)
+    with as_seen(scope, asked) as there:
+        if asked.action in ("verify", "resolve"):
+            status = "verified" if asked.action == "verify" else "candidate"
+            fields = {"status": status, "supersedes": [asked.other] if asked.other else []}
+            return {"warnings": lifecycle.transition_record(there, asked.id, fields).warnings}
+    # These take locks of their own, of two libraries or of the indexes.
+    match asked.action:
+        case "keep" if asked.other:
+            Upkeep(there).keep(asked.id, asked.other)
+        case "confirm":
+            editing.confirm_record(there, asked.id)
+        case "pin":
+            editing.update_record(there, asked.id, {"pinned": True})
+        case "cool":
+            Upkeep(there).heat(asked.id, -1)
+        case "forget":
+            forgetting.forget_record(there, asked.id)
+        case _:
+            raise InvalidInput("other: name the record to keep beside it")
+    return {}
+
+
+def health(scope: Scope, asked: Call) -> Json:
+    found = Upkeep(scope).review(types=(), workspace=_covered(scope, asked))
+    store = scope.store
+    embedder = store.embedder
+    return found.health | {
+        "home": store.home,
+        "model": embedder.model if embedder.enabled else None,
+        "modelProblem": embedder.problem if embedder.enabled else None,
+        "lastInjection": store.sessions.last_injection(),
+        "lastError": last_failure(store.home),
+        "warnings": [*found.warnings, *scope.personal.recall.warnings()],
+    }
+
+
+def check_hosts(scope: Scope, asked: Call) -> Json:
+    """The hosts' part of `expmem doctor`. It starts processes, so it runs only on request."""
+    from expmem.hosts.diagnosis import diagnose
+
+    return {"checks": [asdict(check) for check in diagnose(scope.store.home).checks]}

@@ -1,0 +1,67 @@
+// Conversations, by day.
+import { useCall } from "../api.js";
+import { Badge, Empty, Heading, Pending, Section } from "../parts/basics.js";
+import { href, hrefWith } from "../route.js";
+import { html } from "../ui.js";
+import { calendarDay, clockTime, dayAndTime, hostName, number, percent, t } from "../words.js";
+
+export function RecallView({ params }) {
+  const { data, error } = useCall("days", { day: params.day }, ["turns", "sessions"]);
+  const heading = html`<${Heading} title=${t("nav.recall")} text=${t("recall.lead")} />`;
+  if (!data) return html`${heading}<${Pending} error=${error} />`;
+  return html`
+    ${heading}
+    ${
+      data.recent.length > 0 &&
+      html`<${Section} title=${t("recall.recent")}>
+        <div class="tiles">${data.recent.map((one) => html`<${Served} ...${one} />`)}</div>
+      <//>`
+    }
+    ${
+      data.days.length
+        ? html`<${Days} ...${data} />`
+        : html`<${Empty} title=${t("recall.empty")} text=${t("recall.emptyHint")} command="expmem recall backfill" />`
+    }
+  `;
+}
+
+const Served = ({ session, title, host, at, pressure }) => html`
+  <a class="card" href=${href("conversation", { session })}>
+    <strong class="one-line">${title || session}</strong>
+    <small>${hostName(host)} · ${dayAndTime(at)}</small>
+    ${pressure > 0 && html`<small class="gauge">${t("pressure.title")}<meter value=${pressure} />${percent(pressure)}</small>`}
+  </a>
+`;
+
+const Days = ({ days, day, conversations }) => html`
+  <${Section} title=${calendarDay(day, "full")}>
+    <div class="by-day">
+      <nav class="card days" aria-label=${t("recall.days")}>
+        ${days.map(
+          (one) => html`
+            <a href=${hrefWith({ day: one.day })} aria-current=${one.day === day ? "date" : null}>
+              ${calendarDay(one.day, "medium")}<small title=${t("recall.turns", { n: one.turns })}
+                >${number(one.turns)}</small
+              >
+            </a>
+          `,
+        )}
+      </nav>
+      <ul class="items">
+        ${conversations.map(
+          ({ session, turn, title, host, at, turns, subagent }) => html`
+            <li class="item">
+              <div class="about">
+                <a class="title plain" href=${href("conversation", { session, turn })}>${title || session}</a>
+                <div class="meta">
+                  ${subagent && html`<${Badge}>${t("recall.subagent")}<//>`}
+                  <span>${clockTime(at)} · ${hostName(host)} · ${t("recall.turns", { n: turns })}</span>
+                </div>
+              </div>
+            </li>
+          `,
+        )}
+      </ul>
+    </div>
+  <//>
+`;

@@ -1,0 +1,72 @@
+// Reflection runs by state, with each insight's tree of sources.
+import { useCall } from "../api.js";
+import { Empty, Heading, Pager, Pending, useAction } from "../parts/basics.js";
+import { Items, SourceTree, Status } from "../parts/items.js";
+import { amend } from "../route.js";
+import { html } from "../ui.js";
+import { dayAndTime, t, workspaceName } from "../words.js";
+
+const STATES = ["pending", "prepared", "completed", "cancelled"];
+
+export function ReflectionView({ params: { status, page } }) {
+  page = Number(page) || 0;
+  const { data, error } = useCall("runs", { status, page }, ["runs", "records"]);
+  const heading = html`<${Heading} title=${t("nav.reflection")} text=${t("reflection.lead")} />`;
+  if (!data) return html`${heading}<${Pending} error=${error} />`;
+  const total = Object.values(data.counts).reduce((sum, count) => sum + count, 0);
+  if (!total) {
+    return html`${heading}<${Empty}
+        title=${t("reflection.empty")}
+        text=${t("reflection.emptyHint")}
+        command="expmem reflect start"
+      />`;
+  }
+  const filter = (state, label, count) => html`
+    <button aria-pressed=${state === status} onClick=${() => amend({ status: state, page: null })}>
+      ${label} <small>${count}</small>
+    </button>
+  `;
+  return html`
+    ${heading}
+    <div class="filters">
+      <div class="segments">
+        ${filter(undefined, t("reflection.all"), total)}
+        ${STATES.map((state) => filter(state, t(`status.${state}`), data.counts[state] ?? 0))}
+      </div>
+    </div>
+    ${data.runs.map((run) => html`<${Run} key=${run.id} run=${run} />`)}
+    ${!data.runs.length && html`<p class="muted">${t("reflection.noneInState")}</p>`}
+    <${Pager} page=${page} more=${data.more} />
+  `;
+}
+
+function Run({ run }) {
+  const action = useAction();
+  const isOpen = ["pending", "prepared"].includes(run.status);
+  const answered = run.insights.map((insight) => insight.question);
+  const sources = [t("common.records", { n: run.records }), t("common.conversations", { n: run.conversations })];
+  return html`
+    <article class="card run">
+      <div class="meta">
+        <${Status} status=${run.status} />
+        <strong>${t(`trigger.${run.trigger}`)}</strong>
+        <span>${workspaceName(run.workspaces[0])} · ${dayAndTime(run.at)}</span>
+        <code>${run.id.slice(0, 8)}</code>
+        ${isOpen && html`<button class="at-end" onClick=${() => action.run("cancel-run", { id: run.id })}>${t("reflection.cancel")}</button>`}
+      </div>
+      ${action.outcome} ${isOpen && html`<p class="muted">${t(`reflection.${run.status}`)}</p>`}
+      ${run.insights.map(
+        (insight) =>
+          html`<p class="question">${insight.question}</p>
+            <${SourceTree} sources=${[insight]} />`,
+      )}
+      ${run.questions.filter((text) => !answered.includes(text)).map((text) => html`<p class="question">${text}</p>`)}
+      ${run.status === "completed" && !run.insights.length && html`<p class="muted">${t("reflection.noInsight")}</p>`}
+      <details>
+        <summary>${t("reflection.over", { sources: sources.join(" · ") })}</summary>
+        ${run.sources.length > 0 && html`<${Items} items=${run.sources} />`}
+        ${run.records > run.sources.length && html`<p class="muted">${t("common.andMore", { n: run.records - run.sources.length })}</p>`}
+      </details>
+    </article>
+  `;
+}

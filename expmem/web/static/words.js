@@ -1,0 +1,50 @@
+// The page's two languages, and how it writes numbers, times and workspaces.
+import en from "./lang/en.js";
+import zh from "./lang/zh.js";
+
+const LANGUAGES = { en, zh };
+const LOCALES = { en: navigator.language.startsWith("en") ? navigator.language : "en", zh: "zh-CN" };
+const SETTING = "expmem.language";
+
+export let language;
+use(localStorage.getItem(SETTING) ?? navigator.language.slice(0, 2));
+
+function use(name) {
+  language = name in LANGUAGES ? name : "en";
+  document.documentElement.lang = LOCALES[language];
+}
+
+export function switchLanguage() {
+  use(language === "en" ? "zh" : "en");
+  localStorage.setItem(SETTING, language);
+}
+
+/** The text for a key. `{name}` takes a value; in "one|many", `n` chooses. */
+export function t(key, values = {}) {
+  const forms = (LANGUAGES[language][key] ?? key.slice(key.indexOf(".") + 1)).split("|");
+  return (values.n === 1 ? forms[0] : forms.at(-1)).replace(/\{(\w+)\}/g, (_, name) =>
+    typeof values[name] === "number" ? number(values[name]) : values[name],
+  );
+}
+
+export const number = (value) => value.toLocaleString(LOCALES[language]);
+export const percent = (share) => `${Math.round(share * 100)}%`;
+
+/** The server gives times as ISO text, or as Unix seconds. */
+export const dateOf = (time) => new Date(typeof time === "number" ? time * 1000 : time);
+const format = (time, options) => dateOf(time).toLocaleString(LOCALES[language], options);
+
+export const dayAndTime = (time) => format(time, { dateStyle: "medium", timeStyle: "short" });
+export const clockTime = (time) => format(time, { timeStyle: "short" });
+export const shortDate = (time) => format(time, { dateStyle: "medium" });
+export const calendarDay = (day, dateStyle) => format(`${day}T12:00`, { dateStyle });
+
+export function workspaceName(key) {
+  if (!key) return t("workspace.global");
+  if (key.startsWith("commit:")) return key.slice(0, 15);
+  const parts = key.slice(key.indexOf(":") + 1).split("/");
+  return parts.slice(-2).filter(Boolean).join("/") || key;
+}
+
+const HOSTS = { claude: "Claude Code", codex: "Codex", dsh: "DSH", python: "Python" };
+export const hostName = (host) => (Object.hasOwn(HOSTS, host) ? HOSTS[host] : host);
