@@ -1,0 +1,102 @@
+"""What a backup holds besides libraries: the settings, and those choices in local/ that nothing could make again."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from expmem.archive.bindings import Bound
+from expmem.archive.documents import dump_document, parse_document
+from expmem.archive.files import read_file, store_errors, write_file
+from expmem.archive.layout import check_library_name
+from expmem.archive.usage import MAX_HEAT
+from expmem.cognition.store import Library, Store
+from expmem.config import read_config
+from expmem.errors import InvalidInput
+from expmem.model.base import Id, Model
+from expmem.model.redaction import redact
+from expmem.recall.marks import Mark, marked, set_mark
+from expmem.settings import Settings
+
+_CONFIG = "config.toml"
+_CHOICES = "choices.json"
+_MARKS: tuple[Mark, ...] = ("private", "scratch")
+
+
+class Use(Model):
+    id: Id
+    uses: int = Field(ge=0, lt=2**53)
+    heat: float = Field(ge=-MAX_HEAT, le=MAX_HEAT)
+    used: float
+
+
+class Choices(Model):
+    bindings: list[tuple[Bound, str, str]] = Field(default_factory=list)
+    marks: dict[Literal["private", "scratch"], list[str]] = Field(default_factory=dict)
+    usage: dict[str, list[Use]] = Field(default_factory=dict)
+
+
+def choice_files(store: Store, libraries: Sequence[Library]) -> dict[str, bytes]:
+    choices = Choices(
+        bindings=store.bindings.all(),
+        marks={mark: marked(store.home, mark) for mark in _MARKS},
+        usage={
+            library.name: [
+                Use(id=row["id"], uses=row["uses"], heat=row["heat"], used=row["used"])
+                for row in library.usage.changed_since(0)
+            ]
+            for library in libraries
+        },
+    )
+    files = {_CHOICES: dump_document(choices)}
+    if (config := store.home / _CONFIG).is_file():
+        with store_errors("read", config):
+            files[_CONFIG] = read_file(config)
+    return files
+
+
+def read_choices(source: str, files: Mapping[str, bytes]) -> Choices:
+    try:
+        choices = Choices.parse(parse_document(files.get(_CHOICES, b"{}")))
+        for _, _, library in choices.bindings:
+            check_library_name(library)
+    except InvalidInput as error:
+        raise InvalidInput(f"{_CHOICES} in {source}: {error}") from None
+    return choices
+
+
+def restore_usage(library: Library, uses: Sequence[Use]) -> None:
+    generation = library.usage.generation + 1
+    library.usage.database.execute_many(
+        "INSERT OR IGNORE INTO usage (id, uses, heat, used, generation) VALUES (?, ?, ?, ?, ?)",
+        [(use.id, use.uses, use.heat, use.used, generation) for use in uses],
+    )
+
+
+def restore_choices(store: Store, choices: Choices) -> None:
+    """A choice that this machine has made since stands."""
+    bound = {(what, name) for what, name, _ in store.bindings.all()}
+    for what, name, library in choices.bindings:
+        if (what, name) not in bound:
+            store.bindings.bind(what, name, library)
+    with store_errors("write", store.home / "local"):
+        for mark, sessions in choices.marks.items():
+            for session_id in sessions:
+                set_mark(store.home, mark, session_id)
+
+
+def restore_config(store: Store, files: Mapping[str, bytes]) -> list[str]:
+    """Returns warnings. Settings that are here stand, and so do none at all against ones that would not load."""
+    if _CONFIG not in files:
+        return []
+    try:
+        text, redacted = redact(files[_CONFIG].decode("utf-8-sig"))
+        Settings.model_validate(settings := tomllib.loads(text))
+    except (ValueError, RecursionError):
+        return [f"the backup's {_CONFIG} is not valid, and was left out"]
+    path = store.home / _CONFIG
+    if path.exists():
+        return [] if read_config(store.home) == settings else [f"{path} differs from the backup's, and was kept"]
+    write_file(path, text.encode())
+    return [f"{path}: redacted before saving: {kind}" for kind in redacted]

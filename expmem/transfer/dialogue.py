@@ -1,0 +1,49 @@
+"""Merges day files and forgotten.jsonl, line by line."""
+
+from collections.abc import Collection, Mapping
+
+from expmem.archive.files import store_errors
+from expmem.cognition.store import Library
+from expmem.recall.jsonl import append_lines
+from expmem.transfer.contents import Contents, Line, Reader
+from expmem.transfer.names import FORGOTTEN_FILE
+
+
+def take_forgotten(library: Library, contents: Contents, reader: Reader) -> None:
+    """Before any turn of any library, since what the default library forgets binds the others too."""
+    if lines := contents.lines.get(FORGOTTEN_FILE):
+        _append(library, FORGOTTEN_FILE, lines, reader)
+
+
+def take_turns(library: Library, contents: Contents, reader: Reader, seen: Collection[str] = ()) -> int:
+    """Add the turns that are new, and count them. Those `seen` before are not taken again."""
+    count = 0
+    for path, lines in contents.lines.items():
+        storage = library.recall.storage
+        if path != FORGOTTEN_FILE and path >= f"recall/{storage.first_kept_day().isoformat()}":
+            with storage.lock.held():
+                forgotten = storage.forgotten()
+                new = {key: line for key, line in lines.items() if key not in seen and not line.is_barred(forgotten)}
+                count += _append(library, path, new, reader) if new else 0
+    return count
+
+
+def settle(library: Library) -> None:
+    """Index what has arrived, and erase the conversations that are now forgotten."""
+    library.recall.storage.sync()
+    library.index.purge()
+
+
+def turn_keys(contents: Contents) -> list[str]:
+    return [key for path, lines in contents.lines.items() if path != FORGOTTEN_FILE for key in lines]
+
+
+def _append(library: Library, path: str, lines: Mapping[str, Line], reader: Reader) -> int:
+    file = library.paths.root / path
+    with library.recall.storage.lock.held():
+        with store_errors("read", file):
+            data = file.read_bytes() if file.exists() else b""
+        (here,) = reader.read("this store", {path: data}).values()
+        if new := [line.data for key, line in lines.items() if key not in here.lines[path]]:
+            append_lines(file, new)
+    return len(new)

@@ -1,0 +1,128 @@
+"""A remote's newest commit, as files in memory, and a new commit on top of it.
+
+There is no work tree and git merges nothing, so no filter, line-ending rule or conflict marker can touch a file.
+"""
+
+import os
+import re
+import subprocess
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from pathlib import Path
+
+from expmem.errors import InvalidInput, StoreError
+from expmem.model.redaction import redact
+from expmem.model.text import one_line, shorten
+from expmem.transfer.names import check_sizes
+
+# Set when expmem is run from a git hook, they would point git at that repository.
+_OF_ANOTHER_REPOSITORY = re.compile(
+    r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|PREFIX|SHALLOW_FILE|GRAFT_FILE|QUARANTINE_PATH"
+    r"|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES)"
+)
+_OPTIONS = ("init.defaultBranch=main", "protocol.ext.allow=never", "gc.auto=0", "user.useConfigOnly=true")
+_LOST_THE_RACE = re.compile(r"\[rejected\]|cannot lock ref|failed to update ref|incorrect old value|already exists")
+_USER = re.compile(r"(?<=://)[^/\s]*@")
+
+
+class Overtaken(StoreError):
+    """Another machine pushed first."""
+
+
+def checked_url(url: str) -> str:
+    """A folder becomes absolute, so that it means the same from anywhere."""
+    url = url.strip()
+    if not url or not url.isprintable() or re.search(r"^(\w+://)?([^/]*@)?-", url):
+        raise InvalidInput(f"{shown(url)[:200]!r} is no git remote: give a URL or a folder")
+    folder = os.path.expanduser(url)
+    return os.path.abspath(folder) if os.path.exists(folder) or ":" not in url else url
+
+
+def shown(url: str) -> str:
+    """Without a password or a token. A plain user name stays, since ssh needs it."""
+    return _USER.sub(lambda user: "" if ":" in user[0] or redact(user[0])[1] else user[0], url)
+
+
+class Clone:
+    def __init__(self, url: str, scratch: Path) -> None:
+        self._url = url
+        self._folder = scratch / "remote.git"
+        options = ("--quiet", "--bare", "--no-local", "--depth=1", "--no-single-branch", "--no-tags", "--template=")
+        self._run("reach", "clone", *options, "--", url, str(self._folder))
+        refs = self._run("read", "for-each-ref", "--format=%(refname) %(objectname)", "refs/heads/").split()
+        commits = dict(zip(refs[::2], refs[1::2], strict=True))
+        head = self._run("read", "symbolic-ref", "HEAD").strip()
+        # A remote whose HEAD names a branch that nobody has pushed must still lead every machine to the same one.
+        self._branch = next((ref for ref in (head, b"refs/heads/main", *commits) if ref in commits), head)
+        self._parent = commits.get(self._branch)
+        self._blobs = self._list() if self._parent else {}
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._blobs)
+
+    def read(self, wanted: Callable[[str], bool]) -> dict[str, bytes]:
+        blobs = {name: blob for name, blob in self._blobs.items() if wanted(name)}
+        check_sizes(shown(self._url), ((name, size) for name, (_, size) in blobs.items()))
+        asked = b"".join(blob + b"\n" for blob, _ in blobs.values())
+        stream = self._run("read", "cat-file", "--batch", "--buffer", data=asked)
+        files, position = {}, 0
+        for name, (_, size) in blobs.items():
+            start = stream.index(b"\n", position) + 1
+            files[name], position = stream[start : start + size], start + size + 1
+        return files
+
+    def push(self, changes: Mapping[str, bytes | None], message: str, now: datetime) -> None:
+        """None removes a file. The push is never forced."""
+        script = [b"commit refs/heads/outgoing-of-expmem", b"committer " + self._identity(now), _data(message.encode())]
+        script += [b"from " + self._parent] if self._parent else []
+        for name, data in changes.items():
+            path = b'"' + b"".join(b"\\%03o" % byte for byte in name.encode()) + b'"'
+            script += [b"D " + path] if data is None else [b"M 100644 inline " + path, _data(data)]
+        self._run("write to", "fast-import", "--quiet", "--done", data=b"\n".join([*script, b"done\n"]))
+        target = f"refs/heads/outgoing-of-expmem:{os.fsdecode(self._branch)}"
+        self._run("push to", "push", "--quiet", "--", self._url, target)
+
+    def _list(self) -> dict[str, tuple[bytes, int]]:
+        """Plain files only: a link or a submodule is never followed."""
+        blobs = {}
+        listing = self._run("read", "ls-tree", "-r", "-z", "--long", os.fsdecode(self._branch))
+        for entry in filter(None, listing.split(b"\0")):
+            about, _, path = entry.partition(b"\t")
+            mode, _, blob, size = about.split()
+            if mode.startswith(b"100") and (name := path.decode(errors="replace")).encode() == path:
+                blobs[name] = (blob, int(size))
+        return blobs
+
+    def _identity(self, now: datetime) -> bytes:
+        """The user's, where git has been told one."""
+        done = self._git("var", "GIT_COMMITTER_IDENT")
+        return done.stdout.strip() or b"expmem <expmem@localhost> %d +0000" % now.timestamp()
+
+    def _run(self, action: str, *arguments: str, data: bytes = b"") -> bytes:
+        done = self._git(*arguments, data=data)
+        if done.returncode == 0:
+            return done.stdout
+        lines = [line for line in done.stderr.decode(errors="replace").splitlines() if not line.startswith("hint:")]
+        cause = shorten(one_line(redact(_USER.sub("", " ".join(lines)))[0]), 500)
+        error = Overtaken if arguments[0] == "push" and _LOST_THE_RACE.search(cause) else StoreError
+        raise error(f"cannot {action} {shown(self._url)}: {cause}")
+
+    def _git(self, *arguments: str, data: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        environment = {name: value for name, value in os.environ.items() if not _OF_ANOTHER_REPOSITORY.fullmatch(name)}
+        options = [part for option in _OPTIONS for part in ("-c", option)]
+        place = [] if arguments[0] == "clone" else [f"--git-dir={self._folder}"]
+        try:
+            return subprocess.run(
+                ["git", *options, *place, *arguments],
+                input=data,
+                capture_output=True,
+                cwd=self._folder.parent,
+                env=environment | {"LANGUAGE": "en"},  # its reasons for refusing a push are read above
+            )
+        except OSError as error:
+            raise StoreError(f"sync needs git, which could not be run: {error.strerror}") from error
+
+
+def _data(data: bytes) -> bytes:
+    return b"data %d\n%s" % (len(data), data)

@@ -1,0 +1,69 @@
+"""Backups, exports and sync."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from expmem.archive.recovery import recovering
+from expmem.cognition.libraries import existing_library
+from expmem.cognition.scope import Place, Scope
+from expmem.cognition.store import Library
+from expmem.transfer.backup import check_destination, restore_archive, write_archive
+from expmem.transfer.markdown import as_markdown
+from expmem.transfer.report import TransferReport
+from expmem.transfer.sync import sync_store
+
+
+class Transfer:
+    """`Memory.transfer`. It deals in whole libraries, with the records of every workspace."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    @recovering
+    def backup(self, path: Place, *, replace: bool = False) -> TransferReport:
+        """Write the whole store, as it is at one moment, to a ZIP file. Other processes may go on writing."""
+        scope = self._scope
+        file = check_destination(scope, Path(path), replace=replace)
+        return write_archive(scope, file, scope.store.libraries(), with_dialogue=True, is_backup=True)
+
+    @recovering
+    def export(
+        self, path: Place, libraries: Sequence[str] | None = None, *, dialogue: bool = True, replace: bool = False
+    ) -> TransferReport:
+        """Write some libraries, or else the one in use, to a ZIP file that `restore` takes in."""
+        file = check_destination(self._scope, Path(path), replace=replace)
+        return write_archive(self._scope, file, self._named(libraries), with_dialogue=dialogue, is_backup=False)
+
+    @recovering
+    def markdown(self, libraries: Sequence[str] | None = None) -> str:
+        """The records of some libraries, or else of the one in use, as a page to read. It cannot be restored."""
+        return as_markdown(self._scope, self._named(libraries))
+
+    @recovering
+    def restore(
+        self, path: Place, libraries: Sequence[str] | None = None, *, into: str | None = None
+    ) -> TransferReport:
+        """Merge a backup or an export into this store: all its libraries or some, or one `into` another name.
+
+        Nothing is doubled, later edits stay, and what has been forgotten does not come back.
+        """
+        return restore_archive(self._scope, Path(path).expanduser(), _listed(libraries), into)
+
+    @recovering
+    def sync(
+        self, remote: str | None = None, *, library: str | None = None, dialogue: bool | None = None
+    ) -> TransferReport:
+        """Merge with a git remote both ways, or else with each one that has been used before.
+
+        With `library`, the remote is for that library alone. `dialogue` sends and takes day files too. The remote
+        and that choice are remembered. Forgetting removes a record from the remote's files, not from its history.
+        """
+        return sync_store(self._scope, remote, library, dialogue)
+
+    def _named(self, libraries: Sequence[str] | None) -> list[Library]:
+        names = _listed(libraries) or [self._scope.chosen_name]
+        return [existing_library(self._scope, name) for name in dict.fromkeys(names)]
+
+
+def _listed(names: Sequence[str] | None) -> Sequence[str] | None:
+    return [names] if isinstance(names, str) else names
