@@ -27,6 +27,7 @@ from expmem.memory import Memory, scope_of
 from expmem.model.base import Model
 from expmem.recall.marks import mark_private
 from expmem.tools import registry
+from expmem.tools.answers import few
 
 _HOST = "dsh"
 _ERRORS_PER_STEP = 3
@@ -153,13 +154,14 @@ class Bridge:
 
 
 def _capture(memory: Memory, caller: _Caller) -> None:
-    hook_answer.capture(scope_of(memory), {"event": "stop", "host": _HOST, "log": caller.log})
+    hook_answer.answer(memory, {"event": "stop", "host": _HOST, "log": caller.log})
 
 
 def _listing(memory: Memory, query: str) -> str:
-    """What `/memory` shows the person."""
+    """What `/memory` shows the person. DSH folds away all but the first line."""
     hits = memory.search(query, limit=_LISTED)
-    nothing = (
-        "No memory matches." if query else "No memories in this workspace yet. Ask the agent to remember something."
-    )
-    return "\n".join([*([blocks.item(hit, _LISTED_CHARS) for hit in hits] or [nothing]), *hits.warnings[:3]])
+    if hits:
+        heading = f"{'Best matches' if query else 'Newest memories'}: {len(hits)}"
+    else:
+        heading = "No memory matches." if query else "No memories here yet. Ask the agent to remember something."
+    return "\n".join([heading, *(blocks.item(hit, _LISTED_CHARS) for hit in hits), *few(hits.warnings)])

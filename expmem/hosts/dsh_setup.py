@@ -25,7 +25,10 @@ class DshSetup:
     name = "dsh"
     title = "DeepSeek Harness"
     captured = "What you and the assistant say, and failed tool calls, are indexed from DSH's own session logs."
-    next_steps: tuple[str, ...] = ("Restart DSH if it is running.",)
+    next_steps: tuple[str, ...] = (
+        "Restart DSH if it is running.",
+        f'For a Memory tab in its web page, run: dsh plugin --profile web add "{PLUGIN.parent}"',
+    )
 
     def detected(self) -> bool:
         return _folder().is_dir() or shutil.which("dsh") is not None

@@ -1,10 +1,9 @@
 // What a conversation saved and retrieved, folded from the events in its log. DSH pushes the result to the Memory tab.
-import { textOf } from './steps.mjs'
+import { blocksIn, textOf } from './steps.mjs'
 
 // The whole view is sent at each change, so it is kept small.
 const MAX_ENTRIES = 200
 const MAX_CHARS = 300
-const MAX_INJECTED_CHARS = 2_500
 
 const ACTIONS = {
   expmem_write: (args, result) => ({ action: 'saved', items: [item({ ...args, ...result })] }),
@@ -49,11 +48,15 @@ function outcome({ name, args }, { isError, content }) {
   return [ACTIONS[name](args, parse(text))].filter(Boolean)
 }
 
+/** The memories in each block, without the words around them that are meant for the model. */
 function injections(text) {
-  return [...text.matchAll(/<expmem kind="(\w+)">(.*?)<\/expmem>/gs)].map(([, kind, body]) => ({
-    action: `injected.${kind}`,
-    items: [{ text: clip(body.trim(), MAX_INJECTED_CHARS) }],
-  }))
+  return blocksIn(text).flatMap(({ kind, body }) => {
+    const action = `injected.${kind}`
+    if (kind !== 'memories' && kind !== 'session') return [{ action, items: [item({ text: body.trim() })] }]
+    const lines = [...body.matchAll(/^- \[(\S+) \S+ (\w+)[^\]]*\] (.*(?:\n {2}.*)*)/gm)]
+    const found = lines.map(([, id, status, said]) => item({ id, status, text: said.replaceAll('\n  ', '\n') }))
+    return found.length ? [{ action, items: found }] : []
+  })
 }
 
 function add(state, { seq, time }, entries) {
@@ -66,16 +69,17 @@ function add(state, { seq, time }, entries) {
 
 const items = (list) => (Array.isArray(list) ? list.map((one) => item(one ?? {})) : [])
 
-const item = ({ id, title, content, text, status }) => ({
+const item = ({ id, title, content, text = content, status }) => ({
   id: clip(id).slice(0, 8),
-  title: clip(title),
-  text: clip(content ?? text),
+  // A record that was given no title has the start of its text for one.
+  title: clip(text).startsWith(clip(title).replace(/…$/, '')) ? '' : clip(title),
+  text: clip(text),
   status: clip(status),
 })
 
-function clip(text, length = MAX_CHARS) {
+function clip(text) {
   if (typeof text !== 'string') return ''
-  return text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text
+  return text.length > MAX_CHARS ? `${text.slice(0, MAX_CHARS).toWellFormed()}…` : text
 }
 
 /** A model's arguments can be malformed, and DSH swaps a very long result for a preview. */

@@ -29,6 +29,7 @@ window.__ModuleLoader__.load({
       verified: 'verified',
       disputed: 'disputed',
       superseded: 'superseded',
+      verbatim: 'said earlier',
     }
     const zh = {
       tab: '记忆',
@@ -55,6 +56,7 @@ window.__ModuleLoader__.load({
       verified: '已验证',
       disputed: '有争议',
       superseded: '已被取代',
+      verbatim: '此前的原话',
     }
     const GROUPS = {
       saved: ['saved', 'changed', 'forgot', 'reflected'],

@@ -24,7 +24,7 @@ export async function apply(ctx, config) {
   ctx.provide('expmem', {
     save: call('expmem_write'),
     search: call('expmem_search'),
-    health: (session) => call('expmem_review')({}, session),
+    health: (session) => call('expmem_review')({ types: [] }, session).then((review) => review.health),
   })
 
   ctx.inject(['commands'], ({ commands }) => {

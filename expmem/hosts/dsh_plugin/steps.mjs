@@ -8,6 +8,9 @@ const ERROR_TAIL_CHARS = 8_000
 
 export const textOf = (blocks) => blocks.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('\n')
 
+export const blocksIn = (text) =>
+  [...text.matchAll(/<expmem kind="(\w+)">(.*?)<\/expmem>/gs)].map(([, kind, body]) => ({ kind, body }))
+
 /** Who is calling, and from where. The log is flushed first, so that Python can read what was just said. */
 export async function callerOf(ctx, session) {
   if (!session) return {}
@@ -123,10 +126,11 @@ async function pressureOf(ctx, agent, signal) {
 function notice(session, text) {
   // Log format 4 rejects the older form of source, and that would fail the turn.
   const source = session.header.version >= 4 ? { kind: 'plugin:expmem' } : { kind: 'plugin', plugin: 'expmem' }
+  const summary = [...new Set(blocksIn(text).map(({ kind }) => kind))].join(', ')
   return {
     id: randomUUID(),
     role: 'user',
     content: [{ type: 'text', text }],
-    source: { ...source, form: 'notice', summary: 'expmem' },
+    source: { ...source, form: 'notice', summary },
   }
 }
