@@ -11,6 +11,8 @@ from pathlib import Path
 from expmem import limits
 from expmem.model.draft import Draft, SourceFile
 
+from .markdown import tidy
+
 # Windows junctions lead elsewhere as symbolic links do, but are not reported as links.
 _JUNCTION = 0xA0000003
 _LINK = "it is a link, and links are not followed"
@@ -95,5 +97,5 @@ def read_markdown(path: Path, parse: Callable[[str], Sequence[Draft]], if_none: 
         modified = datetime.fromtimestamp(path.stat().st_mtime, UTC)
     except (Unreadable, OSError) as error:
         return SourceFile(path, reason=str(error), failed=True)
-    drafts = [replace(draft, written_at=draft.written_at or modified) for draft in parse(text)]
+    drafts = [replace(draft, written_at=draft.written_at or modified) for draft in parse(tidy(text))]
     return SourceFile(path, drafts, reason=None if drafts else if_none)

@@ -60,6 +60,13 @@ def code_lines(text: str) -> set[int]:
     return {line for start, end in fences for line in range(start, end)}
 
 
+def tidy(text: str) -> str:
+    """Undo what editors do unseen: spaces at a line's end, and no-break spaces, one of which unmakes a heading."""
+    code = code_lines(text) if "\xa0" in text else set()
+    lines = (line if n in code else line.replace("\xa0", " ") for n, line in enumerate(text.split("\n")))
+    return "\n".join(line.rstrip(" \t") for line in lines)
+
+
 def says_nothing(body: str) -> bool:
     """Whether a section holds only sub-headings, comments and placeholders such as "[Nothing recorded yet]"."""
     lines = (line.strip(" \t_") for line in body.split("\n"))

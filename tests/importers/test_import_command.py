@@ -135,7 +135,7 @@ def test_watch_follows_changes_once_they_rest_and_finds_a_folder_that_appears(
     ]
 
 
-def test_watch_outlives_a_failed_import_and_tries_it_again(notes, between_looks, monkeypatch):
+def test_watch_tries_a_failed_import_again_and_repeats_no_warning(notes, between_looks, monkeypatch):
     real, failures = importing._import, []
 
     def sometimes_failing(*arguments):
@@ -149,7 +149,9 @@ def test_watch_outlives_a_failed_import_and_tries_it_again(notes, between_looks,
         lambda: failures.append(StoreError("the disk is full")),
         *[None] * 4,
     )
+    (notes / "MEMORY.md").write_text("- [Gone](gone.md)")
     result = run_cli("import", "claude", "--watch")
+    assert result.err.count("gone.md") == 1
     assert "the disk is full; trying again" in result.err
     assert result.out.count("0 created, 1 updated") == 1
 

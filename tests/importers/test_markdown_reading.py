@@ -76,9 +76,10 @@ def test_prose_between_two_rules_is_no_front_matter(text):
         lambda text: text.replace("\n", "\r"),
         lambda text: text.rstrip("\n"),
         lambda text: f"\n\n{text}\n\n",
-        lambda text: text.replace("---\n", "--- \n"),
+        lambda text: text.replace("\n", " \t\n"),
+        lambda text: text.replace(" ", "\xa0"),
     ],
-    ids=["bom", "crlf", "cr", "no final newline", "blank lines around", "space after fence"],
+    ids=["bom", "crlf", "cr", "no final newline", "blank lines around", "trailing spaces", "no-break spaces"],
 )
 @pytest.mark.parametrize("importer", [claude, codex])
 def test_how_an_editor_saved_a_file_changes_nothing(tmp_path, importer, save):
@@ -90,6 +91,17 @@ def test_how_an_editor_saved_a_file_changes_nothing(tmp_path, importer, save):
     saved = summary(importer.scan(write(tmp_path / "saved", {name: save(text) for name, text in texts.items()})))
     assert len(clean) == 13
     assert saved == clean
+
+
+def test_invalid_yaml_still_imports_with_its_title_and_type(tmp_path):
+    [draft] = claude_drafts(tmp_path, {"a.md": "---\nname: Order: build, tag\ntype: feedback\n---\nBody."})
+    assert (draft.title, draft.kind, draft.text) == ("Order: build, tag", "habit", "Body.")
+
+
+def test_blanked_front_matter_gets_a_usable_title_and_text_after_a_hash_is_kept(tmp_path):
+    files = {"blank_note.md": '---\nname: ""\n---\nBody.', "cut.md": "---\nname: Cut\ndescription: See #12 too\n---"}
+    found = claude_drafts(tmp_path, files)
+    assert [(draft.title, draft.text) for draft in found] == [("blank note", "Body."), ("Cut", "See #12 too")]
 
 
 def test_the_index_is_read_past_line_200(tmp_path):
@@ -130,6 +142,11 @@ def test_a_pointer_makes_no_record_and_loses_no_words(line, hint):
 )
 def test_a_fact_that_mentions_a_file_stays_a_fact(line):
     assert read_index(line, {"a.md"}).inline == line
+
+
+def test_a_no_break_space_in_code_is_kept(tmp_path):
+    [draft] = claude_drafts(tmp_path, {"a.md": "#\xa0Prices\n```\n1\xa0000\n```"})
+    assert (draft.title, draft.text) == ("Prices", "# Prices\n```\n1\xa0000\n```")
 
 
 def test_an_index_without_sections_is_still_knowledge(tmp_path):

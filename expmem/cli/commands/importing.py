@@ -16,7 +16,7 @@ from expmem.errors import ExpmemError, InvalidInput
 
 if TYPE_CHECKING:
     from expmem.cognition.scope import Scope
-    from expmem.model.import_report import ImportItem, ImportReport
+    from expmem.model.import_report import ImportItem, ImportNotice, ImportReport
 
 
 def import_memory(
@@ -47,6 +47,7 @@ def import_memory(
 
     with options.open_store(home, workspace, library) as memory:
         scope = scope_of(memory)
+        warned: dict[str, set[ImportNotice]] = {}
 
         def run(name: str) -> "ImportReport":
             with output.progress(f"Importing {name}") as advance:
@@ -59,7 +60,11 @@ def import_memory(
                 output.print_json([report.to_json() for report in reports])
             else:
                 for report in reports:
-                    show(report, changes_only=changes_only)
+                    _show(report, changes_only=changes_only)
+                    # While watching, a warning is given when it arises, not at every change.
+                    known = warned.get(report.provider, set())
+                    output.warn(*(str(warning) for warning in report.warnings if warning not in known))
+                    warned[report.provider] = set(report.warnings)
             sys.stdout.flush()
             if not dry_run and any(report.created or report.updated for report in reports):
                 _embed(scope)
@@ -97,8 +102,8 @@ def _embed(scope: "Scope") -> None:
             scope.personal.index.embed_pending("archive", progress=advance)
 
 
-def show(report: "ImportReport", *, changes_only: bool = False) -> None:
-    """A row for all that is not simply unchanged, the totals, and then the warnings."""
+def _show(report: "ImportReport", *, changes_only: bool = False) -> None:
+    """A row for all that is not simply unchanged, then the totals."""
     items = report.changes if changes_only else [item for item in report.items if not item.is_unchanged]
     if items:
         rows = ((item.status, (item.id or "")[:8], _about(item, report)) for item in items)
@@ -111,7 +116,6 @@ def show(report: "ImportReport", *, changes_only: bool = False) -> None:
         output.say(f"{report.provider}: {totals}{ignored} ({where}).{preview}" + ("\n" if items else ""))
     else:
         output.say(f"{report.provider}: no memory in {report.source_dir}.")
-    output.warn(*map(str, report.warnings))
 
 
 def _about(item: "ImportItem", report: "ImportReport") -> str:
