@@ -101,6 +101,7 @@ def test_nothing_is_imported_into_a_projects_library(notes, tmp_path):
     ("arguments", "cause"),
     [
         (["cursor"], "cannot import from 'cursor'"),
+        (["backup.zip"], "expmem restore FILE"),
         (["dsh-expmem", "typo"], "there is no folder"),
         (["claude", "--claude-dir", "typo"], "there is no folder"),
         (["claude", "--claude-dir", ""], "give the folder"),

@@ -86,6 +86,8 @@ def import_memory(
 
 def _folders(source: str, folder: str | None, flags: Mapping[str, str | None]) -> dict[str, str | None]:
     """The sources to import, each with the folder that was given for it."""
+    if source.lower().endswith(".zip"):
+        raise InvalidInput("an export or a backup of expmem is taken in by `expmem restore FILE`")
     if source == "all":
         if folder is not None:
             raise InvalidInput("`import all` takes its folders as --claude-dir and --codex-dir")
