@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from expmem.cognition.upkeep import Upkeep
     from expmem.model.import_report import ImportReport
     from expmem.model.turn import Role, Turn
+    from expmem.transfer.transfer import Transfer
 
 When = datetime | str
 
@@ -274,6 +275,12 @@ class Memory:
         from expmem.cognition.libraries import Libraries
 
         return Libraries(self._scope)
+
+    @property
+    def transfer(self) -> Transfer:
+        from expmem.transfer.transfer import Transfer
+
+        return Transfer(self._scope)
 
     def close(self) -> None:
         if self._owns_store:

@@ -2,7 +2,6 @@
 
 import io
 import os
-import pkgutil
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -11,8 +10,26 @@ from typing import Annotated
 import typer
 
 import expmem
-from expmem.cli import commands, output
+from expmem.cli import output
 from expmem.errors import ExpmemError
+
+# In the order of --help.
+_COMMAND_MODULES = (
+    "setup",
+    "importing",
+    "writing",
+    "reading",
+    "lifecycle",
+    "forget",
+    "reflect",
+    "upkeep",
+    "serve",
+    "store",
+    "transfer",
+    "mcp",
+    "library",
+    "recall",
+)
 
 
 def _version(wanted: bool) -> None:
@@ -44,8 +61,8 @@ def build() -> typer.Typer:
         context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
     )
     app.callback(invoke_without_command=True)(_top)
-    for module in pkgutil.iter_modules(commands.__path__):
-        import_module(f"{commands.__name__}.{module.name}").register(app)
+    for module in _COMMAND_MODULES:
+        import_module(f"expmem.cli.commands.{module}").register(app)
     return app
 
 

@@ -46,8 +46,7 @@ def update_record(scope: Scope, prefix: str, fields: dict[str, Any], *, expected
             records, conflicts = links.take_over(scope, library, after, rivals)
             library.archive.save(records)
             warnings += conflicts
-    if scope.session_id:
-        scope.store.sessions.note_seen(scope.session_id, "saved", [record_id], now.timestamp())
+    scope.note_seen("saved", [record_id])
     record = view(scope, library, record_id)
     record.outcome = "updated" if changed else "existing"
     record.warnings += warnings

@@ -1,12 +1,12 @@
 """Forgets records: a tombstone first, then every copy of the text. A forgetting that was cut off can be repeated."""
 
-import shutil
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from expmem.archive.catalogue import belonging_to, one_of
 from expmem.archive.recovery import recovering
+from expmem.archive.sync_scratch import remove_sync_leftovers
 from expmem.cognition.reading import locate
 from expmem.cognition.scope import Scope
 from expmem.cognition.store import Library
@@ -101,8 +101,7 @@ def bury(scope: Scope, library: Library, ids: Sequence[str], reason: ReasonCode)
 
 def purge(scope: Scope, library: Library) -> None:
     """Take buried text out of the caches. That is slow, so it is done outside the write lock."""
-    # What a killed sync left. A running one fails, and can be repeated.
-    shutil.rmtree(scope.store.home / "cache" / "sync", ignore_errors=True)
+    remove_sync_leftovers(scope.store.home)
     library.index.purge()
     library.archive.catalogue.database.scrub()
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,13 +13,15 @@ from expmem.cognition.reading import is_outranked, present
 from expmem.cognition.requests import as_query
 from expmem.cognition.scope import Scope
 from expmem.cognition.searching import run_query
-from expmem.cognition.sessions import PACK, PRESSURE, anchor_paths, conversation_key, pressure_of
+from expmem.cognition.sessions import PACK, PRESSURE, TOO_LATE, anchor_paths, conversation_key, pressure_of
 from expmem.config import is_private
+from expmem.errors import StoreError
 from expmem.model.run import Run, Trigger
 from expmem.model.search import Hit, Query
 from expmem.recall import marks
 
 _SPARE_HITS = 5  # in place of those that this host may not be given
+_LOCK_SECONDS = 1
 _REMINDED = ":reflection"
 
 
@@ -61,7 +64,8 @@ class _Injection:
         is_new = not (state := sessions.get(self.key)) or not state["watch"]
         if is_new:
             sessions.expire(self.now, self.settings.state_days)
-            self.scope.personal.recall.catch_up()  # the last conversation's end may have been logged late
+        if is_new and moment.host != "python":
+            self._catch_up()
         self._save_state()
         unannounced = moment.compacted and not sessions.next_cycle(self.key, self.now)
         if moment.compacted and not moment.agent_id:
@@ -76,6 +80,12 @@ class _Injection:
         if parts:
             self._save_state()
         return "\n".join(parts)
+
+    def _catch_up(self) -> None:
+        """The last conversation's end may have been logged late. That is not worth waiting for a backfill."""
+        recall = self.scope.personal.recall
+        with suppress(StoreError), recall.storage.lock.held(_LOCK_SECONDS):
+            recall.catch_up()
 
     def _save_state(self) -> None:
         workspace, pressure = self.scope.workspace, self.scope.settings.pressure
@@ -96,7 +106,7 @@ class _Injection:
 
     def _may_give(self, hit: Hit) -> bool:
         if not (record := hit.record):
-            return True
+            return hit.text.strip() != self.moment.prompt.strip()  # the prompt itself is no news
         own_memory_file = record.imported_from and record.imported_from.provider == self.moment.host
         return not (own_memory_file or record.retracted_at)
 
@@ -200,6 +210,8 @@ class _Injection:
         run = self._run("pressure")  # before the claim: if the store is locked now, the next moment tries again
         if not self.sessions.claim(self.key, PRESSURE):
             return ""
+        if pressure >= 1 and self.moment.host != "python":
+            self.sessions.claim(self.key, TOO_LATE)
         return self._logged(blocks.pressure_notice(pressure, run), "pressure", "pressure")
 
     def _reminder(self, is_new: bool) -> str:

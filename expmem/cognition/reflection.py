@@ -130,8 +130,7 @@ class Reflection:
         ]
         for record in saved:
             record.warnings += warnings.get(record.id, [])
-        if scope.session_id and warnings:
-            scope.store.sessions.note_seen(scope.session_id, "saved", list(warnings), scope.now.timestamp())
+        scope.note_seen("saved", list(warnings))
         return Committed(run, saved)
 
     def cancel(self, run_id: str) -> Run:

@@ -51,10 +51,7 @@ def add_records(scope: Scope, drafts: Sequence[Mapping[str, Any]]) -> list[Recor
     for record, claim in zip(records, claims, strict=True):
         record.outcome = claim.outcome
         record.warnings += claim.warnings
-    if scope.session_id:
-        scope.store.sessions.note_seen(
-            scope.session_id, "saved", [record.id for record in records], scope.now.timestamp()
-        )
+    scope.note_seen("saved", [record.id for record in records])
     runs.open_if_due(scope)
     return records
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from expmem.archive.layout import DEFAULT, PROJECT, SCRATCH, find_project
 from expmem.archive.workspace import Workspace
@@ -26,6 +27,7 @@ class Scope:
     session_id: str | None = None
     host: str | None = None
     by_tool: bool = False  # an agent's tool call, which may do less than a person
+    subagent: bool = False
 
     def at(self, *, workspace: Place | Workspace | None = None, **others: Any) -> Scope:
         """The same scope, but for what is named. The workspace may be a folder or a key."""
@@ -83,6 +85,12 @@ class Scope:
         for library in libraries:
             library.archive.refresh()
         return libraries
+
+    def note_seen(self, how: Literal["saved", "fetched"], ids: Sequence[str]) -> None:
+        """They are in the caller's context now, so injecting them there would say them twice."""
+        if self.session_id and ids:
+            # A subagent may share its parent's session id, but never its context.
+            self.store.sessions.note_seen(self.session_id, how, ids, self.now.timestamp(), shown=not self.subagent)
 
     def trusts(self, library: Library) -> bool:
         """A library that came with a clone is another person's text until the user says otherwise."""

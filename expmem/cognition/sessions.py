@@ -31,6 +31,7 @@ CREATE TABLE IF NOT EXISTS reminders (run TEXT PRIMARY KEY, count INTEGER NOT NU
 """
 # Besides ids, `shown` holds these marks for what a cycle gets only once.
 PACK, PRESSURE = ":pack", ":pressure"
+TOO_LATE = ":too-late"  # the notice came past the compaction point, so the host compacted before the model read it
 _DAY = 86_400
 _LONGEST_SILENCE_DAYS = 8
 _PRESSURE_STEP = 0.005
@@ -88,11 +89,11 @@ class Sessions:
     def next_cycle(self, conversation: str, now: float) -> bool:
         """Note a compaction. Returns whether the cycle that it ended had its notice."""
         with self.database.transaction() as connection:
-            noticed = PRESSURE in self.shown(conversation)
+            shown = self.shown(conversation)
             connection.execute("UPDATE conversations SET cycle = cycle + 1 WHERE id = ?", (conversation,))
             connection.execute("DELETE FROM shown WHERE conversation = ?", (conversation,))
             self.log(conversation, "compaction", {}, now)
-        return noticed
+        return PRESSURE in shown and TOO_LATE not in shown
 
     def note_pressure(self, conversation: str, used_tokens: int | None, limit_tokens: int | None, now: float) -> None:
         pressure, state = pressure_of(used_tokens, limit_tokens), self.get(conversation)
@@ -101,11 +102,11 @@ class Sessions:
                 self.touch(conversation, now, pressure=pressure)
                 self.log(conversation, "pressure", {"used": used_tokens, "limit": limit_tokens}, now)
 
-    def note_seen(self, conversation: str, how: str, ids: Sequence[str], now: float) -> None:
-        """The agent saved or fetched these itself, so they are in its context."""
+    def note_seen(self, conversation: str, how: str, ids: Sequence[str], now: float, *, shown: bool = True) -> None:
+        """The agent saved or fetched these itself."""
         with self.database.transaction():
             self.touch(conversation, now)
-            for name in ids:
+            for name in ids if shown else ():
                 self.claim(conversation, name)
             self.log(conversation, how, {"ids": list(ids)}, now)
 

@@ -1,7 +1,6 @@
 """What tools say about records, hits and runs: dsh-expmem's field names, less what a model has no use for."""
 
 from expmem.cognition.reports import hit_json
-from expmem.cognition.scope import Scope
 from expmem.model.record import Record
 from expmem.model.run import Run
 from expmem.model.search import Hit
@@ -58,12 +57,6 @@ def few(warnings: list[str]) -> list[str]:
     more = len(warnings) - _MOST_WARNINGS
     rest = [f"and {more} more: see `expmem doctor`"] if more > 0 else []
     return [shorten(warning, 300) for warning in warnings[:_MOST_WARNINGS]] + rest
-
-
-def note_fetched(scope: Scope, ids: list[str]) -> None:
-    """They are in the conversation now, so injecting them would say them twice."""
-    if scope.session_id and ids:
-        scope.store.sessions.note_seen(scope.session_id, "fetched", ids, scope.now.timestamp())
 
 
 def _useful(fields: Json) -> Json:

@@ -6,7 +6,7 @@ from expmem.cognition import reading
 from expmem.cognition.scope import Scope
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.text import shorten
-from expmem.tools.answers import PREVIEW_CHARS, note_fetched, record_answer, turn_answer
+from expmem.tools.answers import PREVIEW_CHARS, record_answer, turn_answer
 from expmem.tools.tool import Arguments, Json, Tool
 
 _PAGE_CHARS = 12_000  # hosts cut long results, Codex by bytes
@@ -32,7 +32,7 @@ def _get(scope: Scope, asked: Get) -> Json:
     except NotFound:
         if len(asked.id) >= reading.SHORTEST_PREFIX and (turn := scope.personal.recall.get(asked.id, keys)):
             before, after = scope.personal.recall.neighbours(turn)
-            note_fetched(scope, [turn.id])
+            scope.note_seen("fetched", [turn.id])
             return {
                 "turn": turn_answer(turn, 0) | _page("text", turn.text, asked.offset),
                 "before": [turn_answer(neighbour, PREVIEW_CHARS) for neighbour in before],
@@ -42,7 +42,7 @@ def _get(scope: Scope, asked: Get) -> Json:
     if not reading.is_visible(record, keys):
         raise NotFound(f'record {asked.id} belongs to another workspace: pass workspace "*" to read it')
     reading.fetch_record(scope, record.id)
-    note_fetched(scope, [record.id])
+    scope.note_seen("fetched", [record.id])
     history = [
         {"content": shorten(old.content, _EARLIER_CHARS), "updatedAt": old.to_json()["updatedAt"]}
         for old in record.history[-_EARLIER_TEXTS:]
@@ -58,7 +58,7 @@ def _value(scope: Scope, key: str) -> Json:
     value = reading.look_up(scope, key)
     if value.current:
         reading.fetch_record(scope, value.current.id)
-        note_fetched(scope, [value.current.id])
+        scope.note_seen("fetched", [value.current.id])
     names = ("id", "content", "status", "createdAt")
     earlier = (record_answer(record, _EARLIER_CHARS) for record in value.history[:_EARLIER_TEXTS])
     return {

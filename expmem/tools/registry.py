@@ -34,4 +34,5 @@ def call(memory: Memory, name: str, arguments: object, host: str | None = None, 
     if subagent and tool is reflect.TOOL:
         raise InvalidInput("reflection is for the main agent, which has the whole conversation")
     check_nesting(arguments)
-    return tool.run(scope_of(memory).at(host=host, by_tool=True), tool.arguments.parse(arguments or {}))
+    scope = scope_of(memory).at(host=host, by_tool=True, subagent=subagent)
+    return tool.run(scope, tool.arguments.parse(arguments or {}))

@@ -6,7 +6,7 @@ from expmem.cognition import searching
 from expmem.cognition.scope import Scope
 from expmem.model.record import Kind, Status
 from expmem.model.search import Tier
-from expmem.tools.answers import few, hit_answer, note_fetched
+from expmem.tools.answers import few, hit_answer
 from expmem.tools.tool import Arguments, Json, Tool
 
 
@@ -29,7 +29,7 @@ def _search(scope: Scope, asked: Search) -> Json:
     end = asked.cursor + asked.limit
     found = searching.search(scope, **asked.model_dump(exclude={"limit", "cursor"}), limit=end + 1)
     hits = found.hits[asked.cursor : end]
-    note_fetched(scope, [hit.id for hit in hits])
+    scope.note_seen("fetched", [hit.id for hit in hits])
     more = {"nextCursor": str(end)} if len(found.hits) > end else {}
     return {"hits": [hit_answer(hit) for hit in hits], "warnings": few(found.warnings), **more}
 

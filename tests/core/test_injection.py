@@ -5,6 +5,7 @@ import pytest
 from expmem.cognition.injection import Moment, inject
 from expmem.memory import scope_of
 from expmem.recall.cleaning import clean
+from expmem.tools import registry
 
 FACT = "The lighthouse export job needs the staging VPN to be connected"
 ASKED = "does the lighthouse export job need the staging VPN?"
@@ -235,3 +236,18 @@ def test_a_huge_or_broken_prompt_does_not_fail_the_turn(memory):
     memory.add(FACT)
     assert memory.context("log line\n" * 300_000 + "\ud83d", "huge") == ""
     assert FACT in at(memory, "prompt", prompt=f"{ASKED} \ud83d")
+
+
+def test_a_notice_past_the_compaction_point_is_made_up_for_after_it(memory):
+    assert kinds(at(memory, "tool", used_tokens=11, limit_tokens=10)) == ["pressure"]
+    assert "recovery" in kinds(at(memory, "start", compacted=True))
+
+
+def test_what_a_subagent_saved_can_still_be_given_to_its_parent(memory):
+    registry.call(memory.scoped(session_id="chat"), "expmem_write", {"content": FACT}, subagent=True)
+    assert FACT in memory.context(ASKED, "chat")
+
+
+def test_a_prompt_is_not_given_back_as_its_own_memory(memory):
+    memory.observe("chat", "user", FACT)
+    assert FACT not in memory.context(FACT, "chat", compacted=True)

@@ -1,0 +1,103 @@
+"""The public surface, one fact per line. `python tests/promises/surface.py` adds new lines to surface.txt."""
+
+import dataclasses
+import inspect
+import runpy
+import tempfile
+from pathlib import Path
+
+from pydantic import BaseModel
+
+import expmem
+from expmem.config import variable_of
+from expmem.hosts.background import Background
+from expmem.hosts.live_store import LiveStore
+from expmem.settings import setting_fields
+from expmem.tools import registry
+from expmem.web.app import build_app
+
+SNAPSHOT = Path(__file__).with_name("surface.txt")
+PARTS = ("reflection", "recall", "upkeep", "libraries", "transfer")
+# What a record, run or turn promises besides its fields. Their other members serve expmem's own code.
+MODEL_METHODS = ("to_json",)
+
+
+def signature_of(name, function):
+    """A new required parameter, a moved or renamed one and a changed default each take a line away."""
+    parameters = [
+        parameter for parameter in inspect.signature(function).parameters.values() if parameter.name != "self"
+    ]
+    yield f"{name}({', '.join(p.name for p in parameters if p.default is p.empty)})"
+    for position, parameter in enumerate(parameters, 1):
+        place = "by name" if parameter.kind is parameter.KEYWORD_ONLY else f"at {position}"
+        default = "" if parameter.default is parameter.empty else f"={parameter.default!r}"
+        yield f"{name} takes {parameter.name}{default} {place}"
+
+
+def members_of(name, kind):
+    if issubclass(kind, BaseModel):
+        yield from (f"{name}.{field}" for field in (*kind.model_fields, *MODEL_METHODS))
+        return
+    if dataclasses.is_dataclass(kind):
+        yield from (f"{name}.{field.name}" for field in dataclasses.fields(kind))
+    if issubclass(kind, Exception):
+        yield from (f"{name} is a {base.__name__}" for base in kind.__mro__[1:-2])
+    for member, value in vars(kind).items():
+        if not member.startswith("_"):
+            yield from signature_of(f"{name}.{member}", value) if inspect.isfunction(value) else [f"{name}.{member}"]
+
+
+def python(home):
+    yield from signature_of("Memory", expmem.Memory.__init__)
+    for name in expmem.__all__:
+        yield from members_of(name, getattr(expmem, name))
+    with expmem.Memory(home) as memory:
+        for part in PARTS:
+            yield from members_of(f"Memory.{part}", type(getattr(memory, part)))
+
+
+def commands():
+    for name, command in runpy.run_path(str(SNAPSHOT.parents[2] / "docs" / "generate.py"))["commands"]():
+        yield f"{name} needs {sum(parameter.required for parameter in command.params)}"
+        arguments = [parameter for parameter in command.params if parameter.param_type_name == "argument"]
+        yield from (f"{name} argument {position}" for position in range(1, len(arguments) + 1))
+        for option in (parameter for parameter in command.params if parameter not in arguments):
+            yield from (
+                f"{name} {flag}" + " VALUE" * (not option.is_flag) for flag in option.opts + option.secondary_opts
+            )
+
+
+def schema_of(name, schema):
+    yield f"{name}: {schema.get('type')}" + (f" needs {schema['required']}" if schema.get("required") else "")
+    yield from (f"{name} = {value}" for value in schema.get("enum", ()))
+    for field, inner in schema.get("properties", {}).items():
+        yield from schema_of(f"{name}.{field}", inner)
+    if "items" in schema:
+        yield from schema_of(f"{name}[]", schema["items"])
+
+
+def routes(home):
+    store = LiveStore(home)
+    for route in build_app(store, Background(home, store.memory))._app.routes:
+        if not route.path.startswith(("/page/", "/static")):  # private to the page
+            yield route.path
+
+
+def current():
+    with tempfile.TemporaryDirectory() as folder:
+        areas = {
+            "python": list(python(Path(folder))),
+            "command": commands(),
+            "tool": [line for tool in registry.definitions() for line in schema_of(tool["name"], tool["inputSchema"])],
+            "route": list(routes(Path(folder))),
+            "setting": [f"{'.'.join(name)} {variable_of(*name)}" for name, _ in setting_fields()],
+        }
+    return {f"{area} {line}" for area, lines in areas.items() for line in lines}
+
+
+def promised():
+    return set(SNAPSHOT.read_text(encoding="utf-8").splitlines())
+
+
+if __name__ == "__main__":
+    SNAPSHOT.write_text("".join(f"{line}\n" for line in sorted(promised() | current())), encoding="utf-8", newline="\n")
