@@ -19,10 +19,10 @@ Positions = NDArray[np.int64]
 Matches = list[tuple[int, float]]
 
 ALIKE = 0.5  # cosine
+OPENING_CHARS = 2_000  # of a longer text, only so much counts here
 _HASHES, _ORDERS, _NEIGHBOURS = 64, 32, 2
 _MATCHES = 4
 _TERMS_AT_ONCE = 2_000_000
-_TEXT_CHARS = 20_000
 _FUNCTION_CODES = frozenset(map(code_of, FUNCTION_WORDS))
 # Left out, so that two values for one fact look alike however rare each value is.
 _NUMBER = re.compile(r"(?<![A-Za-z])[A-Za-z]*\d[A-Za-z\d]*")
@@ -59,7 +59,7 @@ def term_matrix(texts: Iterable[str]) -> Any:
 
 
 def _terms(text: str) -> set[int]:
-    return set(memoryview(codes(_NUMBER.sub(" ", text[:_TEXT_CHARS]))).cast("I")) - _FUNCTION_CODES
+    return set(memoryview(codes(_NUMBER.sub(" ", text[:OPENING_CHARS]))).cast("I")) - _FUNCTION_CODES
 
 
 def _neighbours(matrix: Any) -> tuple[Positions, Positions]:

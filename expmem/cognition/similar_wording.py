@@ -6,12 +6,13 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Literal, NamedTuple
 
+from expmem.cognition.similar import OPENING_CHARS
 from expmem.model.text import shorten
 from expmem.retrieval.tokens import is_cjk, is_function_term, terms
 
 # Cosines.
-_RELATED, _NEARLY_THE_SAME = 0.6, 0.75
-_LONGEST_VALUE = 4  # words, or Chinese characters
+_RELATED, _NEARLY_THE_SAME = 0.55, 0.75
+_LONGEST_VALUE, _FEW_WORDS = 4, 7  # words, or Chinese characters
 _SHOWN_CHARS = 40
 
 _WORD = re.compile(
@@ -55,16 +56,21 @@ def judge(one: str, other: str, cosine: float) -> Verdict | None:
     swaps = _swaps(_telling(left), _telling(right))
     if swaps and (len(swaps) == 1 or all(_has_number(a) and _has_number(b) for a, b in swaps)):
         return _differing(*swaps[0])
+    if max(len(one), len(other)) > OPENING_CHARS:  # one template may open two very different notes
+        cosine = min(cosine, _overlap(left, right))
     if cosine < _RELATED:
         return None
     if swaps and cosine < _NEARLY_THE_SAME and _swaps(left, right):  # "A is on port 1", "B is on port 2"
         return None
     if denied := _denied_only_in(left, right) or _denied_only_in(right, left):
         return Verdict("disagreement", f'they take opposite sides on "{_phrase(denied)}"')
-    numbers = [[word for word in own if word.is_number][:3] for own in (_own(left, right), _own(right, left))]
+    own = _own(_telling(left), right), _own(_telling(right), left)
+    numbers = [[word for word in words if word.is_number][:3] for words in own]
     if all(numbers):
         return _differing(*numbers)
-    return Verdict("duplicate", "they have nearly the same words") if cosine >= _NEARLY_THE_SAME else None
+    if cosine >= _NEARLY_THE_SAME:
+        return Verdict("duplicate", "they have nearly the same words")
+    return _differing(*own) if all(own) and sum(map(len, own)) <= _FEW_WORDS else None
 
 
 def _words(text: str) -> list[_Word]:
@@ -88,6 +94,11 @@ def _telling(words: list[_Word]) -> list[_Word]:
 def _own(words: list[_Word], others: list[_Word]) -> list[_Word]:
     shared = {word.stem for word in others}
     return [word for word in words if word.stem not in shared]
+
+
+def _overlap(left: list[_Word], right: list[_Word]) -> float:
+    one, other = ({word.stem for word in words} for words in (left, right))
+    return 2 * len(one & other) / (len(one) + len(other))
 
 
 def _swaps(left: list[_Word], right: list[_Word]) -> list[Swap]:

@@ -27,6 +27,7 @@ DISAGREEING = [
     ("Response caching is enabled for the gateway.", "Response caching is disabled for the gateway."),
     ("Source maps are uploaded to Sentry.", "Source maps are no longer uploaded to Sentry."),
     ("The user prefers dark mode in the editor.", "User prefers light mode in the editor"),
+    ("The project uses Postgres as its main database.", "The project's main database is Oracle."),
     ("测试环境的数据库端口是5432", "测试环境的数据库端口是5433"),
     ("部署前必须运行数据库迁移", "部署前不要运行数据库迁移"),
     ("前端项目使用pnpm安装依赖", "前端项目使用yarn安装依赖"),
@@ -81,6 +82,15 @@ def test_the_reason_names_both_values():
 def test_one_digit_at_the_end_of_a_long_text_is_a_disagreement():
     story = "The importer walks every folder and reads each file once. " * 1_000
     assert verdict_on(f"{story} The limit is 100.", f"{story} The limit is 200.") == "disagreement"
+
+
+def test_long_notes_that_only_open_alike_are_no_pair():
+    opening = "This note follows the template of the team. " * 50
+    bodies = (
+        "Kafka consumers stall when brokers rebalance partitions.",
+        "Webpack bundles grow once locales are inlined.",
+    )
+    assert verdict_on(*(opening + body for body in bodies)) is None
 
 
 def test_planted_pairs_are_found_among_many_with_few_comparisons(monkeypatch):
