@@ -27,7 +27,8 @@ class Search(Arguments):
 
 def _search(scope: Scope, asked: Search) -> Json:
     end = asked.cursor + asked.limit
-    found = searching.search(scope, **asked.model_dump(exclude={"limit", "cursor"}), limit=end + 1)
+    filters = {name: value for name, value in asked if name not in ("limit", "cursor")}
+    found = searching.search(scope, **filters, limit=end + 1)
     hits = found.hits[asked.cursor : end]
     scope.note_seen("fetched", [hit.id for hit in hits])
     more = {"nextCursor": str(end)} if len(found.hits) > end else {}

@@ -47,6 +47,13 @@ def test_a_search_pages_by_cursor(memory, tool):
     assert {"id", "kind", "title", "text", "status", "timestamp", "score", "scoreComponents"} <= set(first["hits"][0])
 
 
+def test_a_search_without_a_query_lists_the_newest_and_an_empty_filter_matches_nothing(memory, tool):
+    older, newer = memory.add("walrus"), memory.add("narwhal")
+    for answer in (tool("search"), tool("search", query="")):
+        assert [hit["id"] for hit in answer["hits"]] == [newer.id, older.id]
+    assert tool("search", query="walrus", kinds=[])["hits"] == []
+
+
 def test_tools_reach_another_workspace_only_when_asked(memory, tool, tmp_path):
     elsewhere = memory.scoped(workspace=tmp_path / "other")
     record, turn = elsewhere.add("walrus there"), elsewhere.observe("theirs", "user", "walrus said")
