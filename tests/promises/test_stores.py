@@ -3,10 +3,10 @@ import shutil
 from pathlib import Path
 
 import pytest
+from promises.stores import REMOTE, contents, import_samples
 from support import SAMPLES, git_repo
 
 from expmem import Memory
-from promises.stores import REMOTE, contents, import_samples
 
 RELEASED = sorted((Path(__file__).parent / "released").iterdir())
 
