@@ -58,7 +58,8 @@ def answer(memory: Memory, request: Request) -> str:
     from expmem.memory import scope_of
 
     scope, event = scope_of(memory), request["event"]
-    capture(scope, request)
+    if request["log"]:
+        _capture(scope, request)
     if event == "start":
         request_import(memory.home, request["host"])
     if event == "end":
@@ -68,16 +69,13 @@ def answer(memory: Memory, request: Request) -> str:
     return inject(scope, Moment(**{name: value for name, value in request.items() if name not in ("workspace", "log")}))
 
 
-def capture(scope: Scope, request: Request) -> None:
+def _capture(scope: Scope, request: Request) -> None:
     """A log that cannot be read, or a lock that is held, costs the conversation none of its memories."""
     from expmem.archive.recovery import recovering
 
     recall = scope.personal.recall
     try:
         with recall.storage.lock.held(_LOCK_SECONDS):
-            if request["event"] == "start":  # the last conversation's last reply may have come after its last hook
-                recovering(recall.catch_up)()
-            if request["log"]:
-                recovering(recall.capture)(request["host"], request["log"], scope.workspace)
+            recovering(recall.capture)(request["host"], request["log"], scope.workspace)
     except ExpmemError as error:
         log_failure(scope.store.home, request["host"], error)
