@@ -33,7 +33,7 @@ STATIC = Path(__file__).parent / "static"
 Handler = Callable[[Scope, Any], Json]
 
 # Each is a POST to /page/NAME. The type of the handler's `asked` checks the body.
-_PAGE_CALLS: dict[str, Handler] = {
+PAGE_CALLS: dict[str, Handler] = {
     "pulse": overview.pulse,
     "overview": overview.overview,
     "search": listing.search,
@@ -90,7 +90,7 @@ def build_app(store: LiveStore, background: Background) -> ASGIApp:
         Route("/mcp", tools),
         Route("/api/records", list_records),
         Route(SIGN_IN, sign_in, methods=["POST"]),
-        *(_page_route(name, handler, store, background) for name, handler in _PAGE_CALLS.items()),
+        *(_page_route(name, handler, store, background) for name, handler in PAGE_CALLS.items()),
     ]
     app = Starlette(
         routes=routes,

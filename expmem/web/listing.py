@@ -3,6 +3,7 @@
 from pydantic import Field
 from starlette.datastructures import QueryParams
 
+from expmem import limits
 from expmem.archive.catalogue import CURRENT, unexpired
 from expmem.archive.recovery import recovering
 from expmem.cognition import reading, searching
@@ -12,10 +13,13 @@ from expmem.errors import InvalidInput
 from expmem.memory import Memory, scope_of
 from expmem.model.record import Kind, Status
 from expmem.model.search import Hit, Tier
+from expmem.retrieval.tokens import terms
 from expmem.web.briefs import record_brief, turn_brief
 from expmem.web.calls import Call, Json, placed
+from expmem.web.completion import completed
 
 PAGE = 25
+_LEAST_CONFIDENCE = 0.2
 _PARAMETERS = ("workspace", "library", "kind", "status", "tag", "scope", "subject", "limit")
 
 
@@ -35,7 +39,7 @@ def list_for_programs(memory: Memory, query: QueryParams) -> Json:
 
 
 class Search(Call):
-    query: str = ""
+    query: str = Field("", max_length=limits.QUERY_CHARS)
     tier: Tier = "all"
     kind: Kind | None = None
     status: Status | None = None
@@ -52,17 +56,25 @@ def search(scope: Scope, asked: Search) -> Json:
     tier = "archive" if asked.filters else asked.tier  # a turn has no kind, status or tag
     if tier != "recall" and not asked.query.strip():
         return _newest_records(scope, asked)
-    start = asked.page * PAGE
+    start, query = asked.page * PAGE, completed(scope, asked.query, asked.keys(scope))
     hits, warnings = searching.search(
         scope,
-        query=asked.query,
+        query=query,
         tier=tier,
-        limit=min(start + PAGE + 1, searching.MOST_HITS),
+        limit=min(2 * (start + PAGE), searching.MOST_HITS),
         workspace=ALL_WORKSPACES if asked.keys(scope) is None else None,
         **asked.filters,
     )
+    if tier == "all":
+        hits = [hit for hit in hits if hit.record or _matches_by_itself(hit, query)]
     items = [_hit(hit, scored=bool(asked.query.strip())) for hit in hits[start : start + PAGE]]
-    return {"items": items, "more": len(hits) > start + PAGE, "warnings": warnings}
+    return {"items": items, "more": len(hits) > start + PAGE, "query": query, "warnings": warnings}
+
+
+def _matches_by_itself(turn: Hit, query: str) -> bool:
+    """A turn also ranks by those around it, but a bare "OK" beside a match should not stand among the records."""
+    is_close = turn.score_components.get("confidence", 1) >= _LEAST_CONFIDENCE
+    return is_close or not set(terms(query)).isdisjoint(terms(turn.excerpt or turn.text))
 
 
 def _hit(hit: Hit, scored: bool) -> Json:

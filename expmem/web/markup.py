@@ -46,7 +46,7 @@ def _nodes(node: SyntaxTreeNode, depth: int) -> list[Node]:
         case "root" | "inline":
             return children
         case "text":
-            return [node.content]
+            return [node.content] if node.content else []
         case "softbreak" | "hardbreak":
             return [["br", {}]]
         case "code_inline":

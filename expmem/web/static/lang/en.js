@@ -45,6 +45,7 @@ export default {
   "search.any.status": "Any current status",
   "search.dropTag": "Stop filtering by {tag}",
   "search.total": "{n} record, newest first|{n} records, newest first",
+  "search.completed": "Hits for “{query}”",
   "search.none": "Nothing found",
   "search.noneHint": "Try other words, or fewer filters.",
   "search.everywhere": "Look in all workspaces",

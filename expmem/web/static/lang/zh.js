@@ -45,6 +45,7 @@ export default {
   "search.any.status": "全部有效状态",
   "search.dropTag": "取消按 {tag} 筛选",
   "search.total": "共 {n} 条记录，最新的在前",
+  "search.completed": "正在显示“{query}”的结果",
   "search.none": "没有找到",
   "search.noneHint": "换个说法，或减少筛选条件。",
   "search.everywhere": "在全部工作区中查找",

@@ -67,7 +67,10 @@ export function SearchView({ params, overview, attention }) {
           `
         }
         ${tag && html`<button aria-label=${t("search.dropTag", { tag })} onClick=${() => change({ tag: null })}>#${tag} ×</button>`}
-        <span class="muted total" role="status">${data?.total > 0 && t("search.total", { n: data.total })}</span>
+        <span class="muted total" role="status">
+          ${data?.total > 0 && t("search.total", { n: data.total })}
+          ${!waiting && data?.query && data.query !== query && t("search.completed", data)}
+        </span>
       </div>
       <${Warnings} list=${data?.warnings.filter((warning) => !isAboutTheModel(warning))} />
       ${

@@ -1,0 +1,90 @@
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from expmem.web.app import STATIC
+from expmem.web.markup import difference, rendered
+
+HARMLESS = set("p br pre code a em strong s ul ol li blockquote hr h3 h4 h5 h6 table thead tbody tr th td".split())  # noqa: SIM905
+PIECES = st.sampled_from([*"#*`[]()<>!|-:\n \\&a1.~中", "http://x", "javascript:x", "<b>", "\n\n", "```", "\r\n"])
+TEXTS = st.lists(PIECES, max_size=40).map("".join)
+
+
+def text_of(nodes):
+    return "".join(node if isinstance(node, str) else text_of(node[2:]) for node in nodes)
+
+
+def elements_of(nodes):
+    return [one for node in nodes if not isinstance(node, str) for one in (node[:2], *elements_of(node[2:]))]
+
+
+def test_markdown_is_rendered():
+    assert rendered("# A\n\n- **b** `c`") == [
+        ["h3", {}, "A"],
+        ["ul", {}, ["li", {}, ["strong", {}, "b"], " ", ["code", {}, "c"]]],
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<script>alert(1)</script>",
+        '<img src=x onerror="alert(1)">',
+        "<!-- hidden -->",
+        "[click](javascript:alert(1))",
+        "[click](data:text/html,x)",
+        "[click](/page/forget)",
+        "<javascript:alert(1)>",
+        "[hidden]: https://example.com",
+        "&lt;b&gt; C:\\work\\.venv",
+        "> " * 40 + "deep",
+        "a " * 40_000,
+    ],
+    ids=lambda text: text[:30],
+)
+def test_what_is_not_plain_markdown_shows_as_written(text):
+    nodes = rendered(text)
+    assert text_of(nodes) == text
+    assert {tag for tag, _ in elements_of(nodes)} <= {"p", "pre"}
+
+
+@settings(max_examples=200, deadline=None, derandomize=True)
+@given(TEXTS)
+def test_any_text_gives_harmless_elements(text):
+    for tag, attributes in elements_of(rendered(text)):
+        assert tag in HARMLESS
+        assert set(attributes) <= {"href", "title", "target", "rel", "start"}
+        assert attributes.get("href", "http://").startswith(("http://", "https://"))
+
+
+@settings(max_examples=100, deadline=None, derandomize=True)
+@given(TEXTS, TEXTS)
+def test_a_difference_holds_both_texts_whole(before, after):
+    spans = difference(before, after)
+    assert "".join(text for kind, text in spans if kind != "ins") == before
+    assert "".join(text for kind, text in spans if kind != "del") == after
+
+
+def test_a_difference_marks_words_and_chinese_characters():
+    assert difference("port 80 每周二", "port 81 每周四") == [
+        *[("same", "port "), ("del", "80"), ("ins", "81")],
+        *[("same", " 每周"), ("del", "二"), ("ins", "四")],
+    ]
+
+
+def words_of(language):
+    source = (STATIC / "lang" / f"{language}.js").read_text("utf-8")
+    return {key: set(re.findall(r"{\w+}", text)) for key, text in re.findall(r'"([\w.-]+)":\s+"(.*)",', source)}
+
+
+def test_both_languages_have_every_text_that_the_page_asks_for():
+    source = "".join(path.read_text("utf-8") for path in STATIC.rglob("*.js") if path.parent.name != "lang")
+    asked = set(re.findall(r'\bt\("([\w.-]+)"', source))
+    assert len(asked) > 100 and asked <= set(words_of("en"))
+    assert words_of("en") == words_of("zh")
+
+
+def test_the_wheel_can_ship_every_file_of_the_page():
+    assert max(len(path.relative_to(STATIC).parts) for path in STATIC.rglob("*")) == 2
