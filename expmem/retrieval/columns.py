@@ -3,6 +3,7 @@
 A million items load in a few thousand reads, and a running process reads only the blocks that have changed.
 """
 
+import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,7 +17,9 @@ Mask = NDArray[np.bool_]
 Floats = NDArray[np.floating[Any]]
 
 SCHEMA = """
-CREATE TABLE IF NOT EXISTS blocks (block INTEGER PRIMARY KEY, change INTEGER NOT NULL, data BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS blocks (
+    block INTEGER PRIMARY KEY, change INTEGER NOT NULL, checksum INTEGER NOT NULL, data BLOB NOT NULL
+);
 CREATE INDEX IF NOT EXISTS blocks_by_change ON blocks (change)
 """
 _BLOCK = 256
@@ -52,10 +55,10 @@ class Columns:
             self.size, self.version = 0, (epoch, 0)
         latest = self.version[1]
         with self._database.reading() as connection:
-            sql = "SELECT block, change, data, (SELECT max(block) FROM blocks) FROM blocks WHERE change > ?"
-            for block, change, data, last_block in connection.execute(sql, (latest,)):
+            sql = "SELECT block, change, checksum, data, (SELECT max(block) FROM blocks) FROM blocks WHERE change > ?"
+            for block, change, checksum, data, last_block in connection.execute(sql, (latest,)):
+                values = self._checked(checksum, data)
                 self._grow((last_block + 1) * _BLOCK)
-                values = np.frombuffer(data, self._layout)
                 for name, array in self._arrays.items():
                     array[block * _BLOCK : (block + 1) * _BLOCK] = values[name][0]
                 latest = max(latest, change)
@@ -68,15 +71,24 @@ class Columns:
         with self._database.transaction() as connection:
             change = self.change + 1
             for block in set(blocks.tolist()):
-                old = self._database.value("SELECT data FROM blocks WHERE block = ?", (block,))
-                data = np.frombuffer(old, self._layout).copy() if old else np.zeros(1, self._layout)
+                old = connection.execute("SELECT checksum, data FROM blocks WHERE block = ?", (block,)).fetchone()
+                data = self._checked(*old).copy() if old else np.zeros(1, self._layout)
                 inside = blocks == block
                 for name, array in arrays.items():
                     data[name][0, offsets[inside]] = array[inside]
-                connection.execute("INSERT OR REPLACE INTO blocks VALUES (?, ?, ?)", (block, change, data.tobytes()))
+                row = (block, change, zlib.crc32(packed := data.tobytes()), packed)
+                connection.execute("INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?)", row)
 
     def clear(self) -> None:
-        self._database.query("UPDATE blocks SET data = zeroblob(length(data)), change = ?", (self.change + 1,))
+        zeros = bytes(self._layout.itemsize)
+        values = (self.change + 1, zlib.crc32(zeros), zeros)
+        self._database.query("UPDATE blocks SET change = ?, checksum = ?, data = ?", values)
+
+    def _checked(self, checksum: int, data: bytes) -> NDArray[np.void]:
+        """SQLite cannot see damage inside a blob, and a block of zeros would hide its items for good."""
+        if not isinstance(data, bytes) or zlib.crc32(data) != checksum:
+            raise self._database.damaged()
+        return np.frombuffer(data, self._layout)
 
     def _grow(self, size: int) -> None:
         if size <= self.size:

@@ -159,7 +159,8 @@ _PATTERNS: list[tuple[str, _Reader]] = [
 ]
 _CHINESE_PATTERNS: list[tuple[str, _Reader]] = [
     (
-        rf"(?:{_YEAR} ?年|(?P<named_year>[今去前]年))? ?(?P<month>{_ZH_NUMBER}) ?月(?: ?(?P<day>{_ZH_NUMBER}) ?[日号])?",
+        rf"(?:{_YEAR} ?年|(?P<named_year>[今去前]年))? ?"
+        rf"(?P<month>{_ZH_NUMBER}) ?月(?: ?(?P<day>{_ZH_NUMBER}) ?[日号])?",
         _calendar,
     ),
     (rf"{_YEAR} ?年", _calendar),

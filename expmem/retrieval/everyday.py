@@ -1,5 +1,7 @@
 """How much a term tells about what a prompt is about. The lists are model-written."""
 
+import re
+
 from expmem.retrieval.tokens import is_cjk, is_function_term, terms
 
 # Thanks, assent and urging on.
@@ -22,6 +24,16 @@ _COMMON = """
     所以 但是 如果 然后 还是 或者 进行 通过 一些 这些 这样 里面 简单 区别 意思 多少 之间
 """
 _WEIGHTS = dict.fromkeys(terms(_COMMON), 0.3) | dict.fromkeys(terms(_EMPTY), 0.0)
+# ERR_OSSL_EVP_UNSUPPORTED, fetch_user_profile, fetchUserProfile, EADDRINUSE, TS2345. Not ENOENT or KeyError.
+_IDENTIFIER = re.compile(
+    r"\b(?:[A-Za-z][A-Za-z0-9]*+(?:_[A-Za-z0-9]++)++|[a-z]{2,}+(?:[A-Z][a-z0-9]++)++|E[A-Z]{8,}+|[A-Z]{1,5}+\d{3,}+)\b",
+    re.ASCII,
+)
+
+
+def identifiers(text: str) -> set[str]:
+    """The terms of error codes and of names from code, which two texts hardly share by chance."""
+    return {terms(name)[-1] for name in _IDENTIFIER.findall(text)}
 
 
 def telling_weight(term: str) -> float:

@@ -12,7 +12,7 @@ _CODE_LINE = re.compile(
 )
 _ERROR_LINE = re.compile(
     r"(?:error|exception|fatal|panic|err!)\b|\b(?:fail(?:ed|ure)|cannot|can't|could not|unable|denied|refused|no such"
-    r"|not found|timed out|invalid|missing|(?-i:E[A-Z]{4,}))\b|错误|失败|异常|无法|找不到",
+    r"|not found|timed out|invalid|missing|(?-i:E[A-Z_]{4,}))\b|错误|失败|异常|无法|找不到",
     re.IGNORECASE,
 )
 _BOILERPLATE = re.compile(

@@ -1,14 +1,13 @@
 """The search indexes of one library. All of it is derived, and lives in the library's cache."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
 from expmem.archive.archive import Archive
 from expmem.archive.layout import LibraryPaths
+from expmem.archive.recovery import recovering
 from expmem.archive.usage import Usage
-from expmem.errors import CacheDiscarded
 from expmem.model.search import Tier
 from expmem.recall.recall import Recall
 from expmem.retrieval.embedder import Embedder
@@ -18,9 +17,6 @@ from expmem.retrieval.tier import TierIndex
 from expmem.retrieval.turn_source import TurnSource
 from expmem.retrieval.vectors import Embedded
 
-T = TypeVar("T")
-
-_CACHES = 8  # each of which may be found damaged in turn
 _READ_ITEMS = 2_000
 
 
@@ -42,21 +38,23 @@ class LibraryIndex:
         records = [self.records] if tier != "recall" else []
         return [*records, self.turns] if self.turns and tier != "archive" else records
 
+    @recovering
     def catch_up(self, tier: Tier = "all") -> None:
         """Index the words of what is new, and purge what is gone. A search does the first of these by itself."""
         for index in self.tiers(tier):
-            despite_damage(index.purge)
+            index.purge()
 
     def purge(self) -> None:
         """After forgetting: leave no word and no vector of what is gone."""
         self.catch_up()
 
+    @recovering
     def pending(self, tier: Tier = "all") -> int:
         """How many items have no vector yet."""
         if not self.embedder.enabled:
             return 0
         self.catch_up(tier)
-        return sum(len(despite_damage(index.pending)) for index in self.tiers(tier))
+        return sum(len(index.pending()) for index in self.tiers(tier))
 
     def embed_pending(
         self,
@@ -79,12 +77,13 @@ class LibraryIndex:
                 progress(done, total)
             return not (stop and stop())
 
+        @recovering
         def embed() -> None:
             for index in self.tiers(tier):
                 if not (stop and stop()):
                     index.embed(index.pending()[: total - done], count)
 
-        despite_damage(embed)
+        embed()
         return done
 
     def embed_records(self, ids: Sequence[str]) -> None:
@@ -97,11 +96,12 @@ class LibraryIndex:
             find = self.recall.table.database.column
             self._embed_some(self.turns, [n for id_ in ids for n in find("SELECT n FROM turns WHERE id = ?", (id_,))])
 
+    @recovering
     def record_vectors(self, numbers: Sequence[int]) -> Vectors:
         """A unit vector for each catalogue number; zeros where there is none yet, and no columns without a model."""
         if not self.embedder.ready():
             return np.zeros((len(numbers), 0), np.float32)
-        despite_damage(self.records.update)
+        self.records.update()
         dimensions = self.embedder.encoder.dimensions
         with self.records.guard:
             keys = np.append(self.records.facts["text"], 0).take(np.array(numbers, np.intp), mode="clip")
@@ -116,20 +116,8 @@ class LibraryIndex:
         for index in self.tiers("all"):
             index.close()
 
+    @recovering
     def _embed_some(self, index: TierIndex, numbers: list[int]) -> None:
-        def embed() -> None:
+        if numbers and self.embedder.ready():
             index.update()
             index.embed(np.array(numbers, np.intp), lambda _: True)
-
-        if numbers and self.embedder.ready():
-            despite_damage(embed)
-
-
-def despite_damage(work: Callable[[], T]) -> T:
-    """A damaged cache is thrown away when it is met, and the work then succeeds on a new one."""
-    for _ in range(_CACHES):
-        try:
-            return work()
-        except CacheDiscarded:
-            continue
-    return work()

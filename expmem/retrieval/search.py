@@ -8,11 +8,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from expmem.archive.recovery import recovering
 from expmem.model.search import Hit, Query
 from expmem.retrieval import gist, silence
 from expmem.retrieval.candidates import Probe, Reader
 from expmem.retrieval.excerpt import excerpt
-from expmem.retrieval.index import LibraryIndex, despite_damage
+from expmem.retrieval.index import LibraryIndex
 from expmem.retrieval.question import Question
 from expmem.retrieval.ranking import Ranking, Scored, score
 from expmem.retrieval.record_signals import record_signals
@@ -42,7 +43,7 @@ def search(
     inject: Inject | None = None,
 ) -> Results:
     """Best first. With `inject`, only what is worth giving unasked, and no two hits that say the same."""
-    hits = despite_damage(lambda: _search(indexes, query, now, ranking, inject))
+    hits = _search(indexes, query, now, ranking, inject)
     problem = indexes[0].embedder.problem if indexes and query.text.strip() and not inject else None
     return Results(hits, [problem] if problem else [])
 
@@ -57,6 +58,7 @@ def gather(tier: Sequence[TierIndex], question: Question, query: Query, are_reco
     return found
 
 
+@recovering
 def _search(
     libraries: Sequence[LibraryIndex], query: Query, now: datetime, ranking: Ranking, inject: Inject | None
 ) -> list[Hit]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from expmem.retrieval.candidates import Candidates
 from expmem.retrieval.columns import Floats
-from expmem.retrieval.everyday import telling_weight
+from expmem.retrieval.everyday import identifiers, telling_weight
 from expmem.retrieval.tokens import terms
 
 RECORD_THRESHOLD = 0.5
@@ -17,8 +17,8 @@ TURN_THRESHOLD = 0.7
 
 _WINDOW_TERMS = 120
 WEIGHTS = {
-    "both": {"bias": -6.0, "similarity": 11.0, "share": 3.0, "amount": 1.0, "length": 0.0},
-    "words": {"bias": -4.0, "share": 5.0, "amount": 2.0, "length": 0.0},
+    "both": {"bias": -6.0, "similarity": 11.0, "share": 3.0, "amount": 1.0, "identifier": 2.0, "length": 0.0},
+    "words": {"bias": -4.0, "share": 5.0, "amount": 2.0, "identifier": 2.0, "length": 0.0},
 }
 
 
@@ -45,10 +45,12 @@ def evidence(found: Candidates) -> dict[str, Floats]:
     pairs = np.sort(cells * len(weights) + np.tile(matches.term, 2))
     cell, term = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], max(len(weights), 1))
     amount = np.bincount(cell, weights[term], len(found.numbers) * windows).reshape(-1, windows).max(axis=1)
+    named = identifiers(question.text)
     return {
         "bias": np.ones(len(amount)),
         "similarity": found.closest,
         "share": amount / (weights.sum() + 0.5),
         "amount": np.log1p(amount),
+        "identifier": (matches.counts @ np.array([term in named for term in question.terms]) > 0) * 1.0,
         "length": np.log1p(matches.lengths / _WINDOW_TERMS),
     }
