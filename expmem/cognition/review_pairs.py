@@ -56,7 +56,9 @@ def alike_pairs(scope: Scope, entries: list[Entry]) -> dict[str, list[Finding]]:
                 break
     for _, verdict, new, old in sorted(judged, key=lambda pair: -pair[0]):
         first, second = sorted((new, old), key=lambda text: _merit(text, verdict.type), reverse=True)
-        found[verdict.type].append(Finding((first.entry, second.entry), verdict.reason))
+        named_apart = new.title and old.title and new.title.casefold() != old.title.casefold()
+        reason = f"{verdict.reason}, under different titles" if named_apart else verdict.reason
+        found[verdict.type].append(Finding((first.entry, second.entry), reason))
     return found
 
 

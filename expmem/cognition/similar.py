@@ -24,6 +24,8 @@ _HASHES, _ORDERS, _NEIGHBOURS = 64, 32, 2
 _MATCHES = 4
 _TERMS_AT_ONCE = 2_000_000
 _FUNCTION_CODES = frozenset(map(code_of, FUNCTION_WORDS))
+# Read as "use", so that "we use A" and "we switched to B" look alike.
+_CHANGE = re.compile(r"\b(?:[Ss]witched|[Cc]hanged|[Mm]oved|[Mm]igrated|[Uu]pgraded) to\b")
 # Left out, so that two values for one fact look alike however rare each value is.
 _NUMBER = re.compile(r"(?<![A-Za-z])[A-Za-z]*\d[A-Za-z\d]*")
 
@@ -59,7 +61,8 @@ def term_matrix(texts: Iterable[str]) -> Any:
 
 
 def _terms(text: str) -> set[int]:
-    return set(memoryview(codes(_NUMBER.sub(" ", text[:OPENING_CHARS]))).cast("I")) - _FUNCTION_CODES
+    plain = _CHANGE.sub("use", _NUMBER.sub(" ", text[:OPENING_CHARS]))
+    return set(memoryview(codes(plain)).cast("I")) - _FUNCTION_CODES
 
 
 def _neighbours(matrix: Any) -> tuple[Positions, Positions]:

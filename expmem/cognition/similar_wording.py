@@ -17,7 +17,10 @@ _SHOWN_CHARS = 40
 
 _WORD = re.compile(
     r"而不是|而非|不要|不能|不用|禁止|避免|没有|[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
-    r"|[^\W\u3040-\ud7af]+(?:(?:['’]|(?<=\d)[.:,](?=\d))[^\W\u3040-\ud7af]+)*"
+    r"|(?:(?<![A-Za-z\d-])-(?=\d))?"  # a minus, not a hyphen
+    r"[^\W\u3040-\ud7af]+(?:(?:['’]|(?<=\d)[.:,](?=\d))[^\W\u3040-\ud7af]+)*"
+    r"(?:(?:\+\+|#)(?![A-Za-z]))?"  # C++, C#
+    r"|[<>!=]=|(?<![-=])[<>]|[≤≥≠$€£¥%]"
     r"|[.,;:!?。、\n]"
 )
 _CLAUSE_ENDS = frozenset(".,;:!?。、\n")
@@ -29,7 +32,11 @@ _DENIALS = frozenset(
     """.split()  # noqa: SIM905
 )
 # A search passes these over, but they can turn a claim round.
-_TELLING = frozenset({"on", "off", "before", "after", "above", "below", "up", "down", "all", "some", "only"})
+_TELLING = frozenset(
+    "on off before after above below up down all some only < > <= >= == != ≤ ≥ ≠ $ € £ ¥ %".split()  # noqa: SIM905
+)
+# The two sides of one of these can change places and say the same.
+_SYMMETRIC = frozenset("is are and or nor with = == 是 和 与 或 及".split()) | _CLAUSE_ENDS  # noqa: SIM905
 
 
 class Verdict(NamedTuple):
@@ -68,6 +75,8 @@ def judge(one: str, other: str, cosine: float) -> Verdict | None:
     numbers = [[word for word in words if word.is_number][:3] for words in own]
     if all(numbers):
         return _differing(*numbers)
+    if exchanged := _exchanged(left, right):
+        return Verdict("disagreement", '"{}" and "{}" change places'.format(*(_phrase([word]) for word in exchanged)))
     if cosine >= _NEARLY_THE_SAME:
         return Verdict("duplicate", "they have nearly the same words")
     return _differing(*own) if all(own) and sum(map(len, own)) <= _FEW_WORDS else None
@@ -132,6 +141,19 @@ def _are_rivals(left: list[_Word], right: list[_Word]) -> bool:
     if all(word.is_number for word in (*left, *right)):
         return True
     return all(any(word.is_telling for word in own) for own in (_own(left, right), _own(right, left)))
+
+
+def _exchanged(left: list[_Word], right: list[_Word]) -> list[_Word]:
+    """The two words that take each other's part, as in "from A to B" and "from B to A"."""
+    if len(left) != len(right):
+        return []
+    places = [place for place, word in enumerate(left) if word.stem != right[place].stem]
+    if len(places) != 2:
+        return []
+    first, last = places
+    between = {word.shown.casefold() for word in left[first + 1 : last]}
+    mirrored = (left[first].stem, left[last].stem) == (right[last].stem, right[first].stem)
+    return [left[first], left[last]] if mirrored and between and between.isdisjoint(_SYMMETRIC) else []
 
 
 def _has_number(words: list[_Word]) -> bool:

@@ -35,6 +35,7 @@ def _review(scope: Scope, asked: Review) -> Json:
 def _brief(item: Item) -> Json:
     records = [
         {"id": record.id, "status": record.status, "text": shorten(record.content, _TEXT_CHARS)}
+        | ({"title": shorten(record.title, _TEXT_CHARS)} if record.has_own_title else {})
         | ({"warnings": record.warnings} if record.warnings else {})
         for record in item.records
     ]

@@ -301,3 +301,12 @@ def test_the_tools_answer_is_bounded_and_has_room_for_each_type(memory):
     assert {item["type"] for item in answer["items"]} == {"disagreement", "fading"}
     assert len(json.dumps(answer, ensure_ascii=False).encode()) < 8_000
     assert registry.call(memory, "expmem_review", {"types": []})["items"] == []
+
+
+def test_one_text_under_two_titles_is_listed_with_both_titles(memory):
+    titles = {"Grafana login", "Snowflake login"}
+    for title in titles:
+        memory.add("Ask the platform team for access in the support channel.", title=title)
+    (item,) = registry.call(memory, "expmem_review", {})["items"]
+    assert item["reason"] == "they have the same words, under different titles"
+    assert {record["title"] for record in item["records"]} == titles
