@@ -16,7 +16,7 @@ from expmem.model.redaction import redact
 from expmem.model.text import one_line, shorten
 from expmem.settings import LlmSettings
 
-_MOST_REPLY_TOKENS, _FEWEST_REPLY_TOKENS = 4_096, 512
+_MOST_REPLY_TOKENS, _FEWEST_REPLY_TOKENS = 16_384, 512  # a reply includes the reasoning that many models put first
 _BYTES_PER_TOKEN = 2  # on the safe side for English, Chinese and code
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 # Local models put their reasoning first and a fence round the rest, even when asked for JSON.

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
@@ -15,6 +16,9 @@ from expmem.cognition.scope import Place, Scope
 from expmem.errors import InvalidInput
 from expmem.model.base import Request
 from expmem.model.record import Kind, Record
+
+if TYPE_CHECKING:
+    from expmem.cognition.auto_reflection import AutoReflection
 
 
 class _Asked(Request):
@@ -87,3 +91,9 @@ class Upkeep:
         if by:
             library.usage.warm([record_id], now, by)
         return library.usage.heat(record_id, now)
+
+    def reflect(self, *, all_workspaces: bool = False) -> "AutoReflection":
+        """Complete the open reflection runs through the endpoint under `[llm]`. Those in `failed` are as they were."""
+        from expmem.cognition.auto_reflection import reflect_automatically  # the HTTP client is slow to import
+
+        return reflect_automatically(self._scope, all_workspaces=all_workspaces)

@@ -216,6 +216,13 @@ def test_a_cap_stops_it_before_the_call_that_would_pass_it(
     assert "TOKENS" not in setting or server.requests[1]["max_tokens"] < value - tokens
 
 
+def test_a_program_completes_runs_and_leaves_a_model_room_to_reason(server, memory, run):
+    server.script += [QUESTIONS, INSIGHTS]
+    done = memory.upkeep.reflect()
+    assert ([each.run.id for each in done.completed], done.failed, done.calls, done.tokens) == ([run.id], {}, 2, 200)
+    assert [request["max_tokens"] for request in server.requests] == [16_384] * 2
+
+
 def test_a_bad_reply_spoils_one_run_but_a_rate_limit_stops_all(server, memory, run, tmp_path):
     fill(memory.scoped(workspace=tmp_path))
     server.script += [answers(429, ""), "nonsense", QUESTIONS, INSIGHTS]
