@@ -23,6 +23,8 @@ def remarks(record: "Record") -> str:
     from expmem.model.base import utc_now
 
     marks = {
+        f"key {one_line(record.key or '')}": record.key,
+        "global": not record.workspaces and record.library != "project",
         "pinned": record.pinned,
         "expired": record.is_expired(utc_now()),
         "stale": record.stale,

@@ -25,6 +25,7 @@ GUIDE = (
 _TAG = re.compile(r"<(?=[\s/\u200b-\u200f\u2060\ufeff]{0,20}(?:expmem|system-reminder|hook_prompt))", re.IGNORECASE)
 _LABEL_CHARS = 200
 _TITLE_CHARS = 120
+_KEY_CHARS = 60
 SHORTEST_ITEM = 160
 
 
@@ -36,6 +37,8 @@ def item(hit: Hit, chars: int) -> str:
     """One memory in at most `chars` characters: its id, date, status and origin, then its text."""
     label = _record_label(hit.record) if hit.record else _turn_label(hit.turn) if hit.turn else hit.id
     head = f"- [{shorten(one_line(label).replace(']', ')'), _LABEL_CHARS)}] "
+    if hit.record and hit.record.key:
+        head += f"{shorten(one_line(hit.record.key), _KEY_CHARS)} = "
     if hit.record and hit.record.has_own_title:
         head += f"{shorten(one_line(hit.record.title), _TITLE_CHARS)}: "
     text = hit.text if len(head) + len(hit.text) <= chars else hit.excerpt or hit.text

@@ -92,7 +92,7 @@ def record_filters(asked: Listing, keys: Sequence[str] | None) -> list[Condition
     conditions = [visible_from(keys), one_of("kind", asked.kinds), one_of("status", asked.statuses)]
     conditions += [("EXISTS (SELECT 1 FROM json_each(tags) WHERE value = ?)", (tag,)) for tag in asked.tags]
     if asked.scope:
-        conditions.append(("instr(scope, ?) = 1", (asked.scope,)))
+        conditions.append(("instr(scope || '/', ?) = 1", (asked.scope,)))
     if asked.subject:
         conditions.append(("subject = ?", (asked.subject,)))
     return conditions
@@ -136,13 +136,14 @@ class Value:
 
 
 def look_up(scope: Scope, key: str) -> Value:
+    """The current value counts as fetched."""
     history = list_records(scope, [("key = ?", (key.strip(),)), visible_from(scope.keys)])
     if not history:
         raise NotFound(f"no value for the key {key[:80]!r}")
     standing = [record for record in history if record.status != "superseded" and not record.is_expired(scope.now)]
     # The workspace's value hides the global one, and a verified value stands against its challengers.
     current = min(standing, key=lambda record: (_is_global(record), record.status != "verified"), default=None)
-    return Value(current, history)
+    return Value(current and fetch_record(scope, current.id), history)
 
 
 def _is_global(record: Record) -> bool:

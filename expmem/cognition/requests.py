@@ -23,6 +23,10 @@ def _tidy_each(labels: list[str]) -> list[str]:
     return list(dict.fromkeys(label for label in labels if label))
 
 
+def _from_the_top(scope: str) -> str:
+    return scope.removeprefix("./")
+
+
 def _not_our_injection(text: str) -> str:
     if text.startswith('<expmem kind="') and text.endswith("</expmem>"):
         raise ValueError("this text came from expmem, which already has it")
@@ -49,6 +53,9 @@ Text = Annotated[Content, AfterValidator(_tidy), AfterValidator(_not_our_injecti
 Title = Annotated[str, Field(max_length=limits.TITLE_CHARS), AfterValidator(lambda text: " ".join(text.split()))]
 Label = Annotated[str, Field(max_length=limits.LABEL_CHARS), AfterValidator(_tidy)]
 Labels = Annotated[list[Label], Field(max_length=limits.LIST_ITEMS), AfterValidator(_tidy_each)]
+ScopePrefix = Annotated[Label, AfterValidator(_from_the_top)]
+# A shell completes the folder src/auth as ./src/auth/.
+ScopeLabel = Annotated[ScopePrefix, AfterValidator(lambda scope: scope.rstrip("/") or scope)]
 Paths = Annotated[list[Annotated[str, BeforeValidator(_as_text)]], Field(max_length=limits.LIST_ITEMS)]
 Days = Annotated[float, Field(ge=0, le=36_500)]
 
@@ -62,7 +69,7 @@ class Change(Request):
     tags: Labels | None = None
     key: Label | None = None
     subject: Label | None = None
-    scope: Label | None = None
+    scope: ScopeLabel | None = None
     paths: Paths | None = None
     ttl_days: Days | None = None  # 0 is for good
     pinned: bool | None = None
@@ -111,7 +118,7 @@ class Listing(Request):
     statuses: list[Status] | None = None
     tags: Labels = Field(default_factory=list)
     subject: Label | None = None
-    scope: Label | None = None
+    scope: ScopePrefix | None = None
     limit: int | None = Field(None, ge=1, le=2**31)
 
 

@@ -11,6 +11,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from expmem import limits
 from expmem.archive.recovery import recovering
 from expmem.cognition.reading import is_outranked, present, warnings_of
+from expmem.cognition.requests import ScopePrefix
 from expmem.cognition.scope import Scope
 from expmem.cognition.store import Library
 from expmem.model.base import Request, Time
@@ -34,7 +35,7 @@ class SearchRequest(Request):
     kinds: list[Kind] | None = None
     statuses: list[Status] | None = None
     tags: list[str] = Field(default_factory=list)
-    scope: str | None = None
+    scope: ScopePrefix | None = None
     session_id: str | None = None
     since: Time | None = None
     until: Time | None = None

@@ -57,14 +57,13 @@ def _get(scope: Scope, asked: Get) -> Json:
 def _value(scope: Scope, key: str) -> Json:
     value = reading.look_up(scope, key)
     if value.current:
-        reading.fetch_record(scope, value.current.id)
         scope.note_seen("fetched", [value.current.id])
-    names = ("id", "content", "status", "createdAt")
+    names = ("id", "content", "status", "createdAt", "workspace")
     earlier = (record_answer(record, _EARLIER_CHARS) for record in value.history[:_EARLIER_TEXTS])
     return {
         "key": key,
         "current": record_answer(value.current, _PAGE_CHARS) if value.current else None,
-        "history": [{name: record[name] for name in names} for record in earlier],
+        "history": [{name: record.get(name, "global") for name in names} for record in earlier],
     }
 
 

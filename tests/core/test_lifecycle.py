@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
+from support import run_cli
 
 from expmem import InvalidInput
 from expmem.memory import scope_of
@@ -153,3 +154,27 @@ def test_heat_rises_by_fetching_citing_and_saving_again_never_by_injection(memor
     memory.add(record.content)
     memory.add_many([{"content": "both", "consolidates": [record.id, other.id]}])
     assert heat() == 3
+
+
+def test_a_scope_is_the_same_however_a_shell_spells_its_folder(memory):
+    first = memory.add("It parses tokens", kind="entity", subject="parse", scope="src/auth")
+    again = memory.add("It parses and checks tokens", kind="entity", subject="parse", scope="./src/auth/")
+    memory.add("It lists authors", kind="entity", subject="list", scope="src/authors")
+    assert (again.id, again.scope) == (first.id, "src/auth")
+    assert [record.id for record in memory.list(scope="./src/auth/")] == [first.id]
+    assert [hit.id for hit in memory.search("tokens authors", scope="./src/auth/")] == [first.id]
+    assert len(memory.search("", scope="./src")) == 2
+
+
+def test_a_value_is_shown_with_its_key_and_looking_it_up_warms_it(memory):
+    record = memory.add("8080", key="admin-port", pinned=True)
+    assert "] admin-port = 8080\n" in memory.context("", session_id="chat")
+    memory.lookup("admin-port")
+    assert memory.upkeep.heat(record.id) > 0.9
+
+
+def test_a_keys_history_tells_global_values_from_the_workspaces(memory, tool, project):
+    run_cli("add", "vim", "--key", "editor", "--global")
+    memory.add("helix", key="editor")
+    assert [value["workspace"] for value in tool("get", key="editor")["history"]] == [str(project), "global"]
+    assert "vim [key editor, global]" in run_cli("lookup", "editor", "--workspace", project).out

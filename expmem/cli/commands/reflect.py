@@ -72,10 +72,7 @@ def reflect(
 
 
 def _reflect_automatically(memory: "Memory", all_workspaces: bool, as_json: bool) -> None:
-    from expmem.cognition.auto_reflection import reflect_automatically
-    from expmem.memory import scope_of
-
-    done = reflect_automatically(scope_of(memory), all_workspaces=all_workspaces)
+    done = memory.upkeep.reflect(all_workspaces=all_workspaces)
     if as_json:
         output.print_json(done.to_json())
     elif done.completed or done.failed:
