@@ -78,19 +78,28 @@ test('a compaction just before a resume is told once', async () => {
   assert.deepEqual(asked.map(({ compacted }) => Boolean(compacted)), [true, false])
 })
 
+const metered = (config) => ({
+  route: { config: { provider: 'p', model: 'm' } },
+  llm: { resolveModelInfo: async () => ({ context: { contextWindow: 1e6 }, defaultMaxTokens: 256_000 }) },
+  tokenMeter: { measure: () => ({ totalTokens: 5 }) },
+  compaction: { config },
+})
+
+test('the count just after a compaction is a guess, and is not passed on', async () => {
+  const events = [{ type: 'compaction/end', data: {} }]
+  const { step, asked } = conversation(() => '', { events, services: metered({}) })
+  await step()
+  await step()
+  assert.deepEqual(asked.map(({ usedTokens }) => usedTokens), [undefined, 5])
+})
+
 for (const [config, limit] of [
   [{ thresholdRatio: 0.8, headroomTokens: 65_536 }, 678_464],
   [{ thresholdRatio: 0.8 }, 800_000],
   [{ thresholdRatio: 0.8, modelPolicies: [{ provider: 'p', model: 'm', thresholdRatio: 0.5 }] }, 500_000],
 ]) {
   test(`pressure is measured against the compaction point, ${limit}`, async () => {
-    const services = {
-      route: { config: { provider: 'p', model: 'm' } },
-      llm: { resolveModelInfo: async () => ({ context: { contextWindow: 1e6 }, defaultMaxTokens: 256_000 }) },
-      tokenMeter: { measure: () => ({ totalTokens: 5 }) },
-      compaction: { config },
-    }
-    const { step, asked } = conversation(() => '', { services })
+    const { step, asked } = conversation(() => '', { services: metered(config) })
     await step()
     assert.deepEqual([asked[0].usedTokens, asked[0].limitTokens], [5, limit])
   })

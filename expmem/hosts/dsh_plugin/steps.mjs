@@ -61,7 +61,8 @@ export function watchSteps(ctx, bridge, warn) {
     const step = {
       caller: await callerOf(ctx, session),
       prompt: prompts.map((message) => textOf(message.content)).join('\n'),
-      ...(await pressureOf(ctx, agent, signal).catch(warn)),
+      // Until the next reply, DSH takes a guess at what it compacted off the old count, and that can leave most of it.
+      ...(newsOf(session).compacted ? {} : await pressureOf(ctx, agent, signal).catch(warn)),
       ...newsOf(session),
     }
     untold.set(session, { errors: [], files: [] })
