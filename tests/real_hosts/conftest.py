@@ -16,6 +16,7 @@ def new_user(tmp_path):
 def user(new_user):
     new_user.expmem("setup", "--yes")
     new_user.hosts["codex"].trust_hooks()
+    new_user.hosts["codex"].be_patient()
     return new_user
 
 

@@ -22,6 +22,8 @@ EXECUTABLES = {
     "pnpm": "pnpm/node_modules/.bin/pnpm",
     "node": "node/bin/node",
 }
+# Hosts wait some seconds for our tools. That wait is stretched, so that a busy machine fails no test.
+PATIENCE = 10
 
 
 class User:
@@ -195,7 +197,11 @@ class Claude(Host):
         }
 
     def environment(self):
-        return {"ANTHROPIC_BASE_URL": self.user.model.url, "ANTHROPIC_API_KEY": "dummy"}
+        return {
+            "ANTHROPIC_BASE_URL": self.user.model.url,
+            "ANTHROPIC_API_KEY": "dummy",
+            "MCP_CONNECT_TIMEOUT_MS": str(5_000 * PATIENCE),
+        }
 
     def command(self, prompt, resume):
         if not resume:
@@ -246,6 +252,12 @@ class Codex(Host):
         state = settings.setdefault("hooks", {}).setdefault("state", {})
         for hook in self.list_hooks():
             state[hook["key"]] = {"trusted_hash": hook["currentHash"]}
+        self.config.write_text(tomlkit.dumps(settings))
+
+    def be_patient(self):
+        settings = tomlkit.parse(self.config.read_text())
+        settings["mcp_optional_startup_grace_ms"] *= PATIENCE
+        settings["mcp_servers"]["expmem"]["startup_timeout_sec"] = 10 * PATIENCE
         self.config.write_text(tomlkit.dumps(settings))
 
     def list_hooks(self):

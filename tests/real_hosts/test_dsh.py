@@ -34,6 +34,9 @@ def test_dsh_plugin_add_is_enough_where_expmem_is_on_the_path(new_user, dsh):
     assert "expmem is your long-term memory" in request.text
     assert CLAIM in "".join(request.injected("memories"))
 
+    new_user.run(["dsh", "plugin", "--profile", "headless", "remove", "expmem-dsh"])
+    assert "expmem_write" not in dsh.ask(QUESTION)[0].tools
+
 
 def test_the_bundle_beside_setup_runs_once_and_uses_the_command_of_setup(new_user, dsh):
     set_up(dsh)
@@ -110,7 +113,9 @@ def test_dsh_starts_after_expmem_was_uninstalled_without_removing_its_row(dsh, b
 
 def test_setup_switches_dsh_expmem_off_and_removal_brings_it_back(new_user, dsh):
     dsh.use_web_build()
-    dsh.add_bundle(INSTALLED / "web-dsh/node_modules/@creative-dswork/dsh-expmem")
+    # Added from a folder, a package comes without its dependencies.
+    for package in ("@deepseek-ai/dsh-tool-session-query", "@creative-dswork/dsh-expmem"):
+        dsh.add_bundle(INSTALLED / "web-dsh/node_modules" / package)
 
     set_up(dsh)
     ours, _ = dsh.ask("Remember it.", dsh.call("expmem_write", content=CLAIM), Reply("Saved."))

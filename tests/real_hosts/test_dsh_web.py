@@ -51,6 +51,7 @@ def test_the_tab_shows_live_what_was_saved_and_retrieved_and_the_command_lists_i
     send(page, "Remember where staging is.")
     expect(entries).to_contain_text(["staging port", "port 6543", KNOWN])
     expect(page.get_by_role("button", name="Send message")).to_be_visible()
+    page.mouse.move(0, 0)
     page.screenshot(path=tmp_path / "dsh-tab.png")
 
     script.extend([dsh.call("expmem_write", content=MARKUP), Reply("Kept.")])
