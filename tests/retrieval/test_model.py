@@ -1,0 +1,140 @@
+"""Without its model a search goes on by words, and says so."""
+
+import os
+import shutil
+import threading
+
+import numpy as np
+import pytest
+
+from expmem import Memory
+from expmem.memory import open_memory, scope_of
+from expmem.retrieval import model_files
+from expmem.retrieval.vectors import VectorStore, pack
+from expmem.settings import Settings
+
+CLAIM, BY_WORDS, BY_MEANING = "The office kitten is fed tuna", "tuna", "what does our cat eat"
+
+
+@pytest.fixture
+def hub(real_model, tmp_path, monkeypatch):
+    """An empty cache, and in place of the network a download that can be made to fail or to wait."""
+    real = model_files.find(Settings().model)
+    monkeypatch.setenv("HF_HOME", str(tmp_path))
+    monkeypatch.delenv("HF_HUB_CACHE", raising=False)
+    repository = tmp_path / "hub" / f"models--{Settings().model.replace('/', '--')}"
+
+    class Hub:
+        online, calls = True, 0
+        started, may_end = threading.Event(), threading.Event()
+        folder = repository / "snapshots" / "abc"
+
+        def download(self, model, *, progress=False, again=False):
+            self.calls += 1
+            self.started.set()
+            assert self.may_end.wait(60)
+            if not self.online:
+                raise ConnectionError("no route to host")
+            for folder in (self.folder, repository / "refs"):
+                folder.mkdir(parents=True, exist_ok=True)
+            for file in real:
+                if again or not (self.folder / file.name).exists():
+                    shutil.copyfile(file, self.folder / file.name)
+            (repository / "refs" / "main").write_text("abc")
+
+    Hub.may_end.set()
+    monkeypatch.setattr(model_files, "download", (hub := Hub()).download)
+    return hub
+
+
+def assert_words_alone(memory, cause):
+    hits = memory.search(BY_WORDS)
+    assert [hit.text for hit in hits] == [CLAIM]
+    assert "words alone" in hits.warnings[0]
+    assert cause in hits.warnings[0]
+
+
+def assert_meaning_works(memory):
+    hits = memory.search(BY_MEANING)
+    assert ([hit.text for hit in hits], hits.warnings) == ([CLAIM], [])
+
+
+def test_the_model_none(memory):
+    memory.add(CLAIM)
+    assert_words_alone(memory, '"none"')
+    assert memory.search(BY_MEANING) == []
+
+
+def test_offline_it_tries_once_and_vectors_catch_up_later(hub, home):
+    hub.online = False
+    for _ in range(2):
+        with Memory(home) as memory:
+            memory.add(CLAIM)
+            assert_words_alone(memory, "no route to host")
+    assert hub.calls == 1
+    hub.online = True
+    os.utime(home / "cache" / "model-download-failed", (0, 0))
+    for _ in range(2):
+        with Memory(home) as memory:
+            assert_meaning_works(memory)
+    assert hub.calls == 2
+
+
+@pytest.mark.parametrize("name", ["tokenizer.json", "model_quantized.onnx"])
+def test_a_damaged_model_file_is_named_and_downloaded_again(hub, home, name):
+    hub.download(Settings().model)
+    (hub.folder / name).write_bytes((hub.folder / name).read_bytes()[:1_000])
+    with open_memory(home, fetch=False) as memory:
+        memory.add(CLAIM)
+        assert_words_alone(memory, "damaged")
+    with Memory(home) as memory:
+        assert_meaning_works(memory)
+
+
+def test_a_tool_call_never_waits_for_the_download(hub, home):
+    hub.may_end.clear()
+    with open_memory(home, fetch=False) as memory:
+        memory.add(CLAIM)
+        assert_words_alone(memory, "not downloaded yet")
+        assert hub.calls == 0
+        download = threading.Thread(target=scope_of(memory).store.embedder.fetch)
+        download.start()
+        try:
+            assert hub.started.wait(60)
+            assert_words_alone(memory, "still downloading")
+        finally:
+            hub.may_end.set()
+            download.join()
+        scope_of(memory).personal.index.embed_pending()
+        assert_meaning_works(memory)
+
+
+def test_a_folder_can_be_the_model(hub, home, monkeypatch):
+    monkeypatch.setenv("EXPMEM_MODEL", str(hub.folder))
+    with Memory(home) as memory:
+        memory.add(CLAIM)
+        assert_words_alone(memory, "is not a folder with tokenizer.json")
+        assert hub.calls == 0
+        hub.download(Settings().model)
+        assert_meaning_works(memory)
+
+
+def test_vectors_follow_newest_first(real_model, home):
+    with open_memory(home, fetch=False) as memory:
+        memory.observe("new", "user", CLAIM, at="2026-02-01")
+        memory.observe("old", "user", "Our pet cat eats sardines", at="2026-01-01")
+        assert scope_of(memory).personal.index.embed_pending(limit=1) == 1
+        assert [hit.text for hit in memory.search("feline food", tier="recall")] == [CLAIM]
+
+
+@pytest.mark.parametrize("one_in", [1, 2, 20])
+def test_the_scan_of_signs_finds_the_nearest_allowed_vector(tmp_path, one_in):
+    chance = np.random.default_rng(1)
+    vectors, numbers = chance.standard_normal((2_000, 384), np.float32), np.arange(2_000)
+    store = VectorStore(tmp_path / "vectors.sqlite")
+    store.write(numbers, numbers + 1, {n + 1: pack(vectors[n : n + 1]) for n in range(2_000)}, 384)
+    store.signs.load()
+    found = store.nearest(vectors[1_000] + chance.standard_normal(384, np.float32), numbers % one_in == 0, 10)
+    store.database.close()
+    assert (found[0], len(found)) == (1_000, 10)
+    assert not (found % one_in).any()

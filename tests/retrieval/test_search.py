@@ -1,0 +1,143 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from support import run_cli
+
+from expmem import Memory
+from expmem.memory import scope_of
+
+TEXTS = {
+    "profile": "fetchUserProfile caches its result for five minutes",
+    "cpp": "The core is written in C++",
+    "csharp": "The installer is written in C#",
+    "c": "The driver is written in C",
+    "remove": "Never run rm -rf on the data volume",
+    "flag": "Do not push with --force",
+    "force": "Do not force people to push",
+    "path": "Settings are read by src/config/loader.py",
+    "cache": "Redis缓存失效时要加随机过期时间",
+    "stock": "库存同步任务每天凌晨运行",
+}
+
+
+def ago(days):
+    return datetime.now(UTC) - timedelta(days)
+
+
+def texts(hits):
+    return [hit.text for hit in hits]
+
+
+def first_for(memory, *queries):
+    memory.add_many({"content": text} for text in TEXTS.values())
+    names = {text: name for name, text in TEXTS.items()}
+    return [names[memory.search(query)[0].text] for query in queries]
+
+
+def test_identifiers_symbols_flags_and_paths_match(either):
+    found = first_for(either, "fetch_user_profile", "C++", "C#", "rm -rf", "--force", "config/loader.py")
+    assert found == ["profile", "cpp", "csharp", "remove", "flag", "path"]
+
+
+def test_two_character_chinese_words_and_latin_glued_to_chinese_match(either):
+    assert first_for(either, "缓存", "库存", "redis", "redis的过期时间") == ["cache", "stock", "cache", "cache"]
+
+
+def test_no_query_is_a_syntax_error(either):
+    first_for(either)
+    for noise in [
+        '"',
+        "(",
+        "a:b",
+        "AND OR NOT",
+        "*",
+        "[1 TO",
+        "^~\\",
+        "'; DROP TABLE records; --",
+        "\0",
+        "🙂",
+        "%s {0}",
+    ]:
+        assert either.search(f"{noise} installer")[0].text == TEXTS["csharp"], noise
+        assert len(either.search(noise, tier="all")) <= len(TEXTS)
+
+
+def test_of_two_equally_relevant_records_the_newer_or_more_important_comes_first(either):
+    for subject, better in {"Backups": {"created_at": ago(400)}, "Invoices": {"importance": 7}}.items():
+        # The model sees a small difference between any two texts. It must not decide, in either direction.
+        for place, names in {"vault": "AB", "cellar": "BA"}.items():
+            fields = [{"created_at": ago(500)} | better, {"created_at": ago(500)}]
+            fields[0]["created_at"] = ago(3) if subject == "Backups" else ago(500)
+            added = [
+                either.add(f"{subject} go to {place} {name}7", **each) for name, each in zip(names, fields, strict=True)
+            ]
+            assert [hit.id for hit in either.search(f"{subject} {place}", limit=2)] == [record.id for record in added]
+
+
+def test_an_old_exact_match_beats_a_fresh_important_vague_one(either):
+    exact = either.add("The staging database listens on port 6543", importance=1, created_at=ago(1_000))
+    either.add("The database needs more care", importance=10)
+    assert either.search("staging database port")[0].id == exact.id
+
+
+def test_the_papers_formula_adds_three_equal_factors(home, monkeypatch):
+    monkeypatch.setenv("EXPMEM_RANKING", "paper")
+    with Memory(home) as memory:
+        memory.add("The staging database listens on port 6543", importance=1, created_at=ago(1_000))
+        memory.add("The database needs more care", importance=10)
+        hits = memory.search("staging database port")
+    factors = [[hit.score_components[name] for name in ("relevance", "importance", "recency")] for hit in hits]
+    assert factors == [[0, 1, 1], [1, 0, 0]]
+    assert [hit.score for hit in hits] == [2, 1]
+
+
+def test_explain_shows_each_factor_and_a_search_changes_no_record(memory, home):
+    file = home / memory.add(TEXTS["path"]).path
+    before = file.read_bytes(), file.stat().st_mtime_ns
+    shown = run_cli("search", "settings", "--explain").out
+    assert all(name in shown for name in ("relevance", "importance", "recency", "words"))
+    assert (file.read_bytes(), file.stat().st_mtime_ns) == before
+
+
+def test_meaning_finds_the_end_of_a_long_record(with_model):
+    filler = " ".join(f"Step {step} of the release checklist is signed off." for step in range(50))
+    long = with_model.add(f"{filler}\n\n{'The office kitten is fed tuna each dawn. ' * 12}")
+    with_model.add("Breakfast meetings are on Mondays")
+    hit = with_model.search("what does our cat eat")[0]
+    assert hit.id == long.id
+    assert "kitten" in hit.excerpt
+
+
+def test_an_answer_is_found_by_the_question_before_it(either):
+    for session, question, answer in [("a", "Which queue shall we use?", "RabbitMQ"), ("b", "And lunch?", "Noodles")]:
+        either.observe(session, "assistant", question)
+        either.observe(session, "user", answer)
+    assert "RabbitMQ" in texts(either.search("which queue did we choose", tier="recall", limit=2))
+
+
+def test_a_name_in_the_query_prefers_that_speakers_turns(either):
+    for speaker in ("Ada", "Bo"):
+        either.observe(speaker, "user", "My favourite editor is Helix", speaker=speaker)
+    for speaker in ("Ada", "Bo"):
+        assert either.search(f"What is {speaker}'s favourite editor?", tier="recall")[0].title == speaker
+
+
+@pytest.mark.parametrize("count", [20, 400])
+def test_edits_removals_and_filters_hold_before_and_after_words_reach_tantivy(memory, count):
+    added = memory.add_many({"content": f"Service w{n}x uses the shared pool", "tags": [f"t{n}"]} for n in range(count))
+    assert memory.search("w7x")[0].id == added[7].id
+    assert bool(scope_of(memory).personal.index.records.items.state["folder"]) == (count == 400)
+    memory.update(added[7].id, "Service renamed uses its own pool")
+    memory.forget(added[8].id)
+    assert memory.search("w7x w8x") == []
+    assert memory.search("renamed")[0].id == added[7].id
+    assert [hit.id for hit in memory.search("shared pool", tags=["t3"])] == [added[3].id]
+    assert len(memory.search("shared", limit=1_000)) == count - 2
+
+
+def test_a_search_sees_what_another_instance_wrote(memory, home):
+    assert memory.search("heron") == []
+    with Memory(home) as other:
+        other.add("The bastion is called heron")
+        other.observe("chat", "user", "Is heron up?")
+    assert len(memory.search("heron", tier="all")) == 2
