@@ -72,7 +72,7 @@ def _conditions(query: Query) -> list[Condition]:
     conditions = [one_of("status", query.statuses), one_of("kind", query.kinds), visible_from(query.workspaces)]
     conditions += [("EXISTS (SELECT 1 FROM json_each(tags) WHERE value = ?)", (tag,)) for tag in query.tags]
     if query.scope:
-        conditions.append(("instr(scope, ?) = 1", (query.scope,)))
+        conditions.append(("instr(scope || '/', ?) = 1", (query.scope,)))
     return conditions
 
 
