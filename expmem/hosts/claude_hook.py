@@ -7,7 +7,7 @@ import os
 import re
 
 from expmem.hosts import hook_notes
-from expmem.hosts.hook_payload import mapping, text
+from expmem.hosts.hook_payload import files_touched, mapping, text
 from expmem.recall.usage import read_usage
 
 TYPE_CHECKING = False
@@ -21,6 +21,7 @@ _OUTPUT_RESERVE = 20_000
 _HEADROOM = 13_000
 _SMALL_WINDOW, _LARGE_WINDOW = 200_000, 1_000_000
 _LOWEST_COMPACTION_WINDOW = 100_000
+_WORKTREES = os.path.join(".claude", "worktrees", "")
 
 
 def config_folder() -> str:
@@ -31,10 +32,18 @@ def is_ignored(payload: Payload) -> bool:
     return False
 
 
-def workspace(payload: Payload) -> str:
-    """`cwd` follows the agent's `cd`. Within the project, the workspace does not."""
+def workspace(home: str, payload: Payload) -> str:
+    """`cwd` follows the agent's `cd`. Within the project, the workspace follows it only into a worktree."""
     cwd, project = text(payload, "cwd"), os.environ.get("CLAUDE_PROJECT_DIR")
-    return project if project and cwd.startswith(os.path.join(project, "")) else cwd
+    if not project or not cwd.startswith(os.path.join(project, "")):
+        return cwd
+    return cwd if cwd.startswith(os.path.join(project, _WORKTREES)) else project
+
+
+def files(payload: Payload) -> list[str]:
+    """A worktree's files are named from its root, which the agent may have entered since the last prompt."""
+    paths = (path.rpartition(os.sep + _WORKTREES) for path in files_touched(payload))
+    return [rest.partition(os.sep)[2] if in_worktree else rest for _, in_worktree, rest in paths]
 
 
 def prompt(payload: Payload) -> str:
@@ -47,7 +56,7 @@ def error(payload: Payload) -> str:
     return "" if payload.get("is_interrupt") else text(payload, "error")
 
 
-def pressure(home: str, payload: Payload) -> tuple[int, int] | None:
+def pressure(home: str, payload: Payload, project: str) -> tuple[int, int] | None:
     """The tokens in use, and those at which Claude Code will compact."""
     window = _window(home, payload)
     usage = read_usage("claude", text(payload, "transcript_path"))
@@ -57,7 +66,7 @@ def pressure(home: str, payload: Payload) -> tuple[int, int] | None:
         window = _LARGE_WINDOW
     if window is None:
         return None
-    return usage.used, compaction_point(window or _SMALL_WINDOW, workspace(payload))
+    return usage.used, compaction_point(window or _SMALL_WINDOW, project)
 
 
 def compaction_point(window: int, project: str) -> int:

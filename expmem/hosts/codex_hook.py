@@ -6,7 +6,8 @@ import json
 import os
 import re
 
-from expmem.hosts.hook_payload import mapping, text
+from expmem.hosts import hook_notes
+from expmem.hosts.hook_payload import files_touched, mapping, text
 from expmem.recall.usage import read_usage
 
 TYPE_CHECKING = False
@@ -38,8 +39,19 @@ def is_ignored(payload: Payload) -> bool:
     return in_codex_home and name.startswith("memories")
 
 
-def workspace(payload: Payload) -> str:
-    return text(payload, "cwd")
+def workspace(home: str, payload: Payload) -> str:
+    """After a shell command, `cwd` is wherever the agent ran it. The workspace stays that of the prompt."""
+    thread, cwd = text(payload, "agent_id") or text(payload, "session_id"), text(payload, "cwd")
+    kept = hook_notes.read(home, "folder", thread)
+    if text(payload, "hook_event_name") == "PostToolUse":
+        return kept if isinstance(kept, str) else cwd
+    if cwd != kept:
+        hook_notes.leave(home, "folder", thread, cwd)
+    return cwd
+
+
+def files(payload: Payload) -> list[str]:
+    return files_touched(payload)
 
 
 def prompt(payload: Payload) -> str:
@@ -59,12 +71,12 @@ def error(payload: Payload) -> str:
     return output if failed else ""
 
 
-def pressure(home: str, payload: Payload) -> tuple[int, int] | None:
+def pressure(home: str, payload: Payload, project: str) -> tuple[int, int] | None:
     """The tokens in use, and those at which Codex will compact."""
     usage = read_usage("codex", text(payload, "transcript_path"))
     if usage is None or not usage.window:
         return None
-    return usage.used, compaction_point(usage.window, workspace(payload))
+    return usage.used, compaction_point(usage.window, project)
 
 
 def compaction_point(window: int, project: str) -> int:

@@ -6,6 +6,7 @@ This runs around every prompt and tool call, so whatever is slow to import is im
 from __future__ import annotations
 
 import _thread
+import gc
 import json
 import os
 import sys
@@ -13,7 +14,7 @@ import time
 
 from expmem import limits
 from expmem.hosts import claude_hook, codex_hook, failures, hook_notes, warm_client
-from expmem.hosts.hook_payload import files_touched, text
+from expmem.hosts.hook_payload import text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ def main(arguments: list[str]) -> int:
         from expmem.hosts import dsh_bridge
 
         return dsh_bridge.serve(home)
+    _trim_start_up()
     payload: Payload = {}
     finishing = _thread.allocate_lock()
 
@@ -82,6 +84,13 @@ def respond(home: str, host: str, payload: Payload) -> dict[str, Any]:
     return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": context}} if context else {}
 
 
+def _trim_start_up() -> None:
+    """Work that a process which lives for one second never earns back."""
+    gc.disable()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # it would read the metadata of every installed package
+
+
 def _read_payload() -> Payload:
     data = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
     if len(data) > limits.FILE_BYTES:
@@ -106,7 +115,7 @@ def _context(home: str, host: str, event: str, payload: Payload) -> str:
         return ""
     if event == "PreToolUse" and event in _HOSTS[host].EVENTS:
         # The MCP server is told only the id of a call.
-        hook_notes.leave(home, "call", text(payload, "tool_use_id"), _conversation(host, payload))
+        hook_notes.leave(home, "call", text(payload, "tool_use_id"), _conversation(home, host, payload))
     if event not in _MOMENTS:
         return ""
     request = _request(home, host, _MOMENTS[event], payload)
@@ -133,30 +142,30 @@ def _keeps_private(home: str, session_id: str) -> bool:
     return is_private()
 
 
-def _conversation(host: str, payload: Payload) -> dict[str, Any]:
+def _conversation(home: str, host: str, payload: Payload) -> dict[str, Any]:
     log = text(payload, "transcript_path")
     return {
         "host": host,
         "session_id": text(payload, "session_id"),
         "agent_id": text(payload, "agent_id") or None,
         # A warm process can be running in another folder.
-        "workspace": os.path.abspath(_HOSTS[host].workspace(payload)),
+        "workspace": os.path.abspath(_HOSTS[host].workspace(home, payload)),
         "log": log and os.path.abspath(os.path.expanduser(log)),
     }
 
 
 def _request(home: str, host: str, moment: str, payload: Payload) -> dict[str, Any]:
-    particulars = _HOSTS[host]
+    particulars, conversation = _HOSTS[host], _conversation(home, host, payload)
     # At a compaction the log still shows the old count, and a subagent's count is not its parent's.
     has_count = moment not in ("start", "end") and not text(payload, "agent_id")
-    used, limit = (has_count and particulars.pressure(home, payload)) or (None, None)
+    used, limit = (has_count and particulars.pressure(home, payload, conversation["workspace"])) or (None, None)
     return {
-        **_conversation(host, payload),
+        **conversation,
         "event": moment,
         "used_tokens": used,
         "limit_tokens": limit,
         "compacted": moment == "start" and text(payload, "source") == "compact",
         "prompt": particulars.prompt(payload) if moment == "prompt" else "",
         "error": particulars.error(payload) if moment == "tool" else "",
-        "files": files_touched(payload) if moment == "tool" else [],
+        "files": particulars.files(payload) if moment == "tool" else [],
     }

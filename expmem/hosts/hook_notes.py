@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import json
 import os
 import time
@@ -18,7 +19,7 @@ def leave(home: str | Path, topic: str, key: str, value: Any) -> None:
     path = _path(home, topic, key)
     os.makedirs(home, mode=0o700, exist_ok=True)
     os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-    with open(f"{path}.{os.getpid()}", "w", encoding="ascii") as file:
+    with open(f"{path}.{os.getpid()}-{_thread.get_ident()}", "w", encoding="ascii") as file:
         json.dump(value, file)
     os.replace(file.name, path)
 
