@@ -34,21 +34,40 @@ def fingerprint() -> str:
 
 
 def ask(home: str, request: dict[str, Any]) -> dict[str, Any] | None:
-    """The answer of the newest warm process that is alive, or None if there is none."""
-    folder, wanted = address_folder(home), fingerprint()
-    for name in sorted(os.listdir(folder) if os.path.isdir(folder) else (), reverse=True):
-        if name.startswith(wanted):
-            try:
-                answer: dict[str, Any] = json.loads(_exchange(read_address(folder, name), json.dumps(request).encode()))
-            except (OSError, EOFError):
-                continue
+    """The answer of the first warm process that is awake, or None if there is none."""
+    for entry in _entries(home):
+        try:
+            answer: dict[str, Any] = json.loads(_exchange(read_address(entry), json.dumps(request).encode()))
+        except TimeoutError:
+            _ask_last(entry)
+        except (OSError, EOFError):
+            continue
+        else:
             return answer
     return None
 
 
-def read_address(folder: str, name: str) -> str:
-    with open(os.path.join(folder, name), "rb") as file:
+def read_address(entry: str | os.PathLike[str]) -> str:
+    with open(entry, "rb") as file:
         return os.fsdecode(file.read())
+
+
+def _entries(home: str) -> list[str]:
+    """Oldest first: that process has the model and the indexes loaded."""
+    wanted = fingerprint()
+    try:
+        found = [entry for entry in os.scandir(address_folder(home)) if entry.name.startswith(wanted)]
+        return [entry.path for entry in sorted(found, key=lambda entry: entry.stat().st_mtime_ns)]
+    except OSError:
+        return []
+
+
+def _ask_last(entry: str) -> None:
+    """So that one suspended host does not slow down every hook of the others."""
+    try:
+        os.utime(entry)
+    except OSError:
+        return
 
 
 if sys.platform == "win32":

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import secrets
+import socket
 import sys
 import tempfile
 import threading
@@ -54,11 +55,20 @@ def _sweep(folder: Path) -> None:
     """Clear up after processes that were killed."""
     for entry in folder.iterdir():
         with contextlib.suppress(OSError, ValueError):
-            if address := read_address(str(folder), entry.name):
+            if address := read_address(entry):
                 try:
-                    Client(address).close()
+                    _knock(address)
                 except (FileNotFoundError, ConnectionRefusedError):
                     _withdraw(entry, address)
+
+
+def _knock(address: str) -> None:
+    if sys.platform == "win32":
+        Client(address).close()
+    else:
+        with socket.socket(socket.AF_UNIX) as channel:
+            channel.setblocking(False)  # or a suspended process, once its queue is full, would stop this one too
+            channel.connect(address)
 
 
 def _withdraw(entry: Path, address: str) -> None:
@@ -72,7 +82,8 @@ def _withdraw(entry: Path, address: str) -> None:
 def _accept(listener: Listener, handler: Handler) -> None:
     with contextlib.suppress(OSError):  # the listener was closed
         while True:
-            _answer(listener.accept(), handler)
+            with contextlib.suppress(ConnectionAbortedError):  # how macOS reports a hook that did not wait
+                _answer(listener.accept(), handler)
 
 
 def _answer(connection: Any, handler: Handler) -> None:

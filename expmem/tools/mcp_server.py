@@ -51,7 +51,8 @@ def build_server(
         client = context.session.client_params
         host = _HOSTS.get(client.client_info.name if client else "", "mcp")
         call = Call(params.name, dict(params.arguments or {}), context.meta or {}, host, context.request)
-        return await anyio.to_thread.run_sync(run, call)
+        # A call that waits for a lock must not keep the process alive once its host has gone.
+        return await anyio.to_thread.run_sync(run, call, abandon_on_cancel=True)
 
     def run(call: Call) -> types.CallToolResult:
         try:
