@@ -19,6 +19,7 @@ _TRUST = "Start Codex, enter /hooks and trust the expmem hooks. Until then Codex
 _INJECTING_EVENTS = ("SessionStart", "UserPromptSubmit", "PostToolUse")
 # Codex counts 4 bytes as a token and cuts at 2,500, which two blocks in Chinese would pass.
 _CONTEXT_TOKENS = 7_500
+_CLOSING_SECONDS = 3  # the most that Codex allows
 
 
 class CodexSetup:
@@ -39,6 +40,7 @@ class CodexSetup:
             groups = hook_groups(EVENTS, {"command": command})
             for event in _INJECTING_EVENTS:
                 groups[event]["hooks"][0]["additionalContextLimit"] = _CONTEXT_TOKENS
+            groups["SessionEnd"]["hooks"][0]["timeout"] = _CLOSING_SECONDS
             setup_json.add_hooks(document, groups, _is_our_hook)
 
         return [
@@ -68,6 +70,12 @@ class CodexSetup:
         if handlers:
             trusted = all(_trust_is_recorded(config, document, *found) for found in handlers.items())
             checks.append(Check(self.name, "hook trust", trusted, "recorded in config.toml" if trusted else _TRUST))
+        switches = {
+            "features.hooks": config.get("features", {}).get("hooks"),
+            f"mcp_servers.{SERVER}.enabled": entry.get("enabled"),
+        }
+        if off := [name for name, value in switches.items() if value is False]:
+            checks.append(Check(self.name, "enabled", False, f"{_config_file()} switches off {' and '.join(off)}."))
         return checks
 
 

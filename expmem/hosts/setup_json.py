@@ -10,7 +10,12 @@ IsOurs = Callable[[Json], bool]
 
 
 def parse(text: str) -> Json:
-    document = json.loads(text) if text.strip() else {}
+    try:
+        document = json.loads(text) if text.strip() else {}
+    except json.JSONDecodeError as error:
+        raise ValueError(
+            f"line {error.lineno}, column {error.colno} is not JSON, which has no comments or trailing commas"
+        ) from None
     if not isinstance(document, dict):
         raise ValueError("it does not hold a JSON object")
     return document

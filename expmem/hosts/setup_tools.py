@@ -14,8 +14,7 @@ def hook_groups(events: Iterable[str], command: Json) -> dict[str, Json]:
     """Keep these stable: any change to a hook makes its user trust it again in Codex."""
     groups: dict[str, Json] = {}
     for event in events:
-        # The hook gives up by itself sooner. Codex allows a closing session 3 seconds at most.
-        handler = {"type": "command", **command, "timeout": 3 if event == "SessionEnd" else 15}
+        handler = {"type": "command", **command, "timeout": 15}  # the hook gives up by itself sooner
         only_our_tools = {"matcher": f"mcp__{SERVER}__.*"} if event == "PreToolUse" else {}
         groups[event] = {**only_our_tools, "hooks": [handler]}
     return groups

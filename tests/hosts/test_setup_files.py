@@ -1,10 +1,10 @@
 import json
-import os
 import sys
 import tomllib
 from pathlib import Path
 
 import pytest
+from fault_injection import CRASH, each_fault
 
 from expmem.errors import ExpmemError
 from expmem.hosts import codex_setup, setup_files
@@ -187,7 +187,7 @@ def test_every_toml_spelling_of_other_servers_survives(user, config):
 @pytest.mark.parametrize(
     ("name", "data", "cause"),
     [
-        (".claude/settings.json", b'{\n// note\n"a": 1}', "line 2"),
+        (".claude/settings.json", b'{\n// note\n"a": 1}', "line 2.*comments"),
         (".claude/settings.json", b'{"hooks": []}', '"hooks" is not an object'),
         (".claude/.claude.json", b"[]", "JSON object"),
         (".codex/config.toml", b"a = 1\nb = \n", "line 2"),
@@ -210,22 +210,25 @@ def test_what_a_host_saves_while_the_user_reads_the_plan_is_kept(user):
     assert list(load(user / ".claude/.claude.json")) == ["numStartups", "mcpServers"]
 
 
-@pytest.mark.parametrize("failing_step", range(8))
-def test_an_interrupted_setup_leaves_whole_files_and_completes_when_repeated(user, monkeypatch, failing_step):
-    before, steps, replace = save(user), iter(range(8)), os.replace
-    after = {change.path: change.after for change in changes(user)}
+@pytest.mark.parametrize("removing", [False, True], ids=["install", "uninstall"])
+def test_a_failure_at_any_step_leaves_whole_files_and_setup_completes_when_repeated(user, removing):
+    def settings():
+        return {name: (user / name).read_bytes() for name in FILES if (user / name).exists()}
 
-    def full_disk(source, target):
-        if next(steps) == failing_step:
-            raise OSError(28, "No space left on device")
-        replace(source, target)
-
-    with monkeypatch.context() as patch, pytest.raises(ExpmemError, match="No space"):
-        patch.setattr(os, "replace", full_disk)
-        set_up(user)
-    assert all(data in (before[path], after[path]) for path, data in contents(user).items())
+    save(user)
+    (user / ".codex/hooks.json").unlink()  # so that one file is created, and removed again
+    original = settings()
     set_up(user)
-    assert contents(user) == after
+    installed = settings()
+    if not removing:
+        set_up(user, removing=True)
+    planned = changes(user, removing)
+    for fault in each_fault(user, lambda: [setup_files.apply(change) for change in planned]):
+        assert all(settings().get(name) in (original.get(name), installed[name]) for name in FILES)
+        assert fault.mode == CRASH or not fault.raised or "No space" in str(fault.raised)
+        for change in planned:
+            setup_files.apply(change)
+        assert settings() == (original if removing else installed)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="links and modes")
