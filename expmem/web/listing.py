@@ -1,5 +1,7 @@
 """The page's search and its list, and the list for programs."""
 
+import re
+
 from pydantic import Field
 from starlette.datastructures import QueryParams
 
@@ -13,13 +15,14 @@ from expmem.errors import InvalidInput
 from expmem.memory import Memory, scope_of
 from expmem.model.record import Kind, Status
 from expmem.model.search import Hit, Tier
-from expmem.retrieval.tokens import terms
+from expmem.retrieval.tokens import content_terms, terms
 from expmem.web.briefs import record_brief, turn_brief
 from expmem.web.calls import Call, Json, placed
 from expmem.web.completion import completed
 
 PAGE = 25
 _LEAST_CONFIDENCE = 0.2
+_MARKED_WORDS = 20
 _PARAMETERS = ("workspace", "library", "kind", "status", "tag", "scope", "subject", "limit")
 
 
@@ -68,7 +71,8 @@ def search(scope: Scope, asked: Search) -> Json:
     if tier == "all":
         hits = [hit for hit in hits if hit.record or _matches_by_itself(hit, query)]
     items = [_hit(hit, scored=bool(asked.query.strip())) for hit in hits[start : start + PAGE]]
-    return {"items": items, "more": len(hits) > start + PAGE, "query": query, "warnings": warnings}
+    marks = [word for word in re.findall(r"\w{2,60}", query)[:_MARKED_WORDS] if content_terms(word)]
+    return {"items": items, "more": len(hits) > start + PAGE, "query": query, "marks": marks, "warnings": warnings}
 
 
 def _matches_by_itself(turn: Hit, query: str) -> bool:
@@ -97,7 +101,7 @@ def _newest_records(scope: Scope, asked: Search) -> Json:
         newest += [(created, record_id, library) for created, record_id in rows]
     newest.sort(key=lambda entry: entry[0], reverse=True)
     items = [
-        record_brief(reading.present(scope, library, record))
+        record_brief(reading.present(scope, library, record)) | {"at": record.created_at}
         for _, record_id, library in newest[start : start + PAGE]
         if (record := library.archive.view(record_id))
     ]

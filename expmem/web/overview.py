@@ -7,7 +7,7 @@ from expmem.archive.files import scan_json
 from expmem.archive.layout import SCRATCH
 from expmem.cognition.scope import Scope
 from expmem.model.ids import text_hash
-from expmem.recall.lookup import within
+from expmem.recall.lookup import Keys, within
 from expmem.web.calls import Call, Json
 
 
@@ -42,8 +42,18 @@ def overview(scope: Scope, asked: Call) -> Json:
         "hasProject": bool(scope.project),
         "records": count_records(scope, asked),
         "conversations": scope.personal.recall.table.database.value(conversations, parameters),
-        "lastInjection": scope.store.sessions.last_injection(),
+        "lastTold": _last_told(scope, asked.keys(scope)),
     }
+
+
+def _last_told(scope: Scope, keys: Keys) -> Json | None:
+    sql = """
+        SELECT conversation, at FROM events JOIN conversations ON id = conversation
+        WHERE type = 'injected' AND (? OR workspace IS NULL OR workspace IN (SELECT value FROM json_each(?)))
+        ORDER BY n DESC LIMIT 1
+    """
+    rows = scope.store.sessions.database.query(sql, (keys is None, orjson.dumps(keys).decode()))
+    return dict(rows[0]) if rows else None
 
 
 def count_records(scope: Scope, asked: Call, condition: str = "1") -> int:

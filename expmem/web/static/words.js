@@ -39,6 +39,15 @@ export const clockTime = (time) => format(time, { timeStyle: "short" });
 export const shortDate = (time) => format(time, { dateStyle: "medium" });
 export const calendarDay = (day, dateStyle) => format(`${day}T12:00`, { dateStyle });
 
+const UNITS = { day: 86400, hour: 3600, minute: 60 };
+
+export function ago(time) {
+  const seconds = (Date.now() - dateOf(time)) / 1000;
+  const [unit, length] = Object.entries(UNITS).find(([, length]) => seconds >= length) ?? [];
+  if (!unit) return t("common.justNow");
+  return new Intl.RelativeTimeFormat(LOCALES[language]).format(-Math.floor(seconds / length), unit);
+}
+
 export function workspaceName(key) {
   if (!key) return t("workspace.global");
   if (key.startsWith("commit:")) return key.slice(0, 15);

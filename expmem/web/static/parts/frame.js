@@ -104,7 +104,7 @@ function Place({ tab, params, overview }) {
       html`<${Select}
         label=${t("library.label")}
         value=${overview.library}
-        options=${libraries.map((name) => [name, name])}
+        options=${libraries.map((name) => [name, t("library.named", { name })])}
         onChange=${(library) => go(href(tab, { library }))}
       />`
     }

@@ -1,6 +1,6 @@
 // Records and turns, wherever they are listed.
 import { href } from "../route.js";
-import { html } from "../ui.js";
+import { h, html } from "../ui.js";
 import { hostName, shortDate, t, workspaceName } from "../words.js";
 import { Badge } from "./basics.js";
 
@@ -15,8 +15,10 @@ export const speakerOf = (turn) => turn.speaker ?? t(`role.${turn.role}`);
 
 export const Status = ({ status }) => status && html`<${Badge} tone=${status}>${t(`status.${status}`)}<//>`;
 
+const Kind = ({ kind }) => html`<${Badge} tone="kind ${kind}">${t(`kind.${kind}`)}<//>`;
+
 export const Labels = ({ record }) => html`
-  <${Badge} tone="kind">${t(`kind.${record.kind}`)}<//>
+  <${Kind} kind=${record.kind} />
   <${Status} status=${record.status} />
   ${record.pinned && html`<${Badge} tone="pinned">${t("record.pinned")}<//>`}
   ${record.stale?.length > 0 && html`<${Badge} tone="disputed">${t("record.stale")}<//>`}
@@ -38,8 +40,19 @@ export const Factors = ({ factors }) =>
     </div>
   `;
 
+/** The pattern's one group is what goes into the element. */
+const wrapped = (text, pattern, tag, inner = (piece) => piece) =>
+  text.split(pattern).map((piece, at) => (at % 2 ? h(tag, null, inner(piece)) : inner(piece)));
+
+/** A line of a list, with its `code` set off and the searched words marked. Those are letters and digits only. */
+function preview(text, marks) {
+  const words = marks?.map((word) => (/^\w+$/.test(word) ? `\\b${word}\\w*` : word));
+  const mark = words?.length ? (piece) => wrapped(piece, new RegExp(`(${words.join("|")})`, "i"), "mark") : undefined;
+  return wrapped(text, /(?<!`)`([^`]+)`(?!`)/, "code", mark);
+}
+
 /** A record or a turn with its labels, and with the bars of its score where it has one. */
-export function Item({ item }) {
+export function Item({ item, marks }) {
   if (item.kind === "gone") return html`<li class="item muted">${t("kind.gone")}</li>`;
   const isTurn = item.kind === "turn";
   const where = item.library === "project" ? t("library.project") : workspaceName(item.workspaces?.[0]);
@@ -48,9 +61,9 @@ export function Item({ item }) {
     <li class="item">
       <div class="about">
         <a class=${item.hasOwnTitle ? "title" : "title plain"} href=${hrefOf(item)}>
-          ${item.hasOwnTitle ? item.title : item.text || item.title}
+          ${preview(item.hasOwnTitle ? item.title : item.text || item.title, marks)}
         </a>
-        ${item.hasOwnTitle && item.text && html`<p class="preview">${item.text}</p>`}
+        ${item.hasOwnTitle && item.text && html`<p class="preview">${preview(item.text, marks)}</p>`}
         <div class="meta">
           <${Labels} record=${item} />
           <span>${[...origin, where, shortDate(item.at)].join(" · ")}</span>
@@ -62,9 +75,9 @@ export function Item({ item }) {
   `;
 }
 
-export const Items = ({ items, ...rest }) =>
+export const Items = ({ items, marks, ...rest }) =>
   html`<ul class="items" ...${rest}>
-    ${items.map((item) => html`<${Item} key=${item.id} item=${item} />`)}
+    ${items.map((item) => html`<${Item} key=${item.id} item=${item} marks=${marks} />`)}
   </ul>`;
 
 /** What an insight was drawn from, and what those were drawn from. */
@@ -74,7 +87,7 @@ export const SourceTree = ({ sources }) => html`
       (source) => html`
         <li>
           <div class="node">
-            <${Badge} tone="kind">${t(`kind.${source.kind}`)}<//>
+            <${Kind} kind=${source.kind} />
             ${source.kind !== "gone" && html`<a href=${hrefOf(source)}>${source.title}</a>`}
             ${source.status !== "candidate" && html`<${Status} status=${source.status} />`}
           </div>

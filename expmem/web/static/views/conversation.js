@@ -1,6 +1,6 @@
 // One conversation, live: how full its context is, what it was told and why, what it saved, and its turns.
 import { useCall } from "../api.js";
-import { Badge, Empty, Pending, Section, Select, useAction } from "../parts/basics.js";
+import { Empty, Pending, Section, Select, useAction } from "../parts/basics.js";
 import { Items, speakerOf } from "../parts/items.js";
 import { PressureChart } from "../parts/pressure-chart.js";
 import { href, hrefWith } from "../route.js";
@@ -11,7 +11,7 @@ export function ConversationView({ params: { session, turn }, overview }) {
   const subjects = ["records", "turns", "sessions", "libraries"];
   const { data, error, waiting } = useCall("conversation", { session, turn }, subjects);
   useEffect(() => {
-    const cited = !waiting && document.querySelector(".turn[aria-current]");
+    const cited = !waiting && document.querySelector(".turns [aria-current]");
     if (cited) (cited.scrollIntoView({ block: "center" }), cited.focus({ preventScroll: true }));
   }, [turn, waiting]);
 
@@ -98,9 +98,9 @@ function Turns({ turns, earlier, later, cited }) {
     <ol class="turns">
       ${turns.map(
         (turn) => html`
-          <li key=${turn.id} class="turn ${turn.role}" tabindex="-1" aria-current=${turn.id === cited || null}>
+          <li key=${turn.id} class=${turn.role} tabindex="-1" aria-current=${turn.id === cited || null}>
             <div class="meta">
-              <${Badge} tone=${turn.role === "user" ? "pinned" : "kind"}>${speakerOf(turn)}<//>
+              <b>${speakerOf(turn)}</b>
               <span title=${dayAndTime(turn.at)}>${clockTime(turn.at)}</span>
             </div>
             <div class="verbatim">${turn.text}</div>

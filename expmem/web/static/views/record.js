@@ -108,6 +108,7 @@ function Evidence({ record, turns }) {
   // A bare mention of a conversation adds nothing to a citation of one of its turns.
   const cited = all.filter((item) => item.turnId).map((item) => item.sessionId);
   const items = all.filter((item) => item.turnId || item.quote || item.path || !cited.includes(item.sessionId));
+  if (record.reflection && !items.length && !record.evidenceText) return null; // its sources stand above
   return html`<${Section} title=${t("record.evidence")}>
     ${
       items.length || record.evidenceText

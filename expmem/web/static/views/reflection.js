@@ -44,7 +44,8 @@ function Run({ run }) {
   const action = useAction();
   const isOpen = ["pending", "prepared"].includes(run.status);
   const answered = run.insights.map((insight) => insight.question);
-  const sources = [t("common.records", { n: run.records }), t("common.conversations", { n: run.conversations })];
+  const sources = [t("common.records", { n: run.records })];
+  if (run.conversations) sources.push(t("common.conversations", { n: run.conversations }));
   return html`
     <article class="card run">
       <div class="meta">

@@ -60,7 +60,7 @@ function Decision({ item, onSettled }) {
     isPair ? t(`pair.${action}`, { one: letterOf(id), other: letterOf(other) }) : t(`action.${action}`);
 
   return html`
-    <article class="card decision">
+    <article class="card choice">
       ${
         isPair
           ? html`<div class="columns even">

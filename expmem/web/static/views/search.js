@@ -4,7 +4,7 @@ import { Empty, Pager, Pending, Select, Warnings } from "../parts/basics.js";
 import { Items } from "../parts/items.js";
 import { amend, href, hrefWith } from "../route.js";
 import { html } from "../ui.js";
-import { dayAndTime, t } from "../words.js";
+import { ago, t } from "../words.js";
 
 const KINDS = ["habit", "experience", "insight", "entity", "decision", "convention", "note"];
 const STATUSES = ["candidate", "verified", "disputed", "superseded"];
@@ -77,7 +77,7 @@ export function SearchView({ params, overview, attention }) {
         !data
           ? html`<${Pending} error=${error} />`
           : data.items.length
-            ? html`<${Items} id="hits" items=${data.items} aria-busy=${waiting} />`
+            ? html`<${Items} id="hits" items=${data.items} marks=${data.marks} aria-busy=${waiting} />`
             : html`<${Nothing} isNarrowed=${isNarrowed} workspace=${params.workspace} />`
       }
     </div>
@@ -94,20 +94,29 @@ function stepThroughHits(event) {
   stops[stops.indexOf(event.target) + step]?.focus();
 }
 
+const ICONS = {
+  knows: "M12 4l8 4-8 4-8-4zM4 12l8 4 8-4M4 16l8 4 8-4",
+  told: "M4 5h16v11h-9l-4 4v-4H4zM8 9h8M8 12h5",
+  decide: "M12 20v-7L6 6m6 7l6-7M5 10V5h5m9 5V5h-5",
+};
+
 function Glance({ overview, attention }) {
-  const { records, conversations, lastInjection } = overview;
+  const { records, conversations, lastTold } = overview;
   const decisions = attention && t(attention.complete ? "glance.decisions" : "glance.disputes", { n: attention.count });
   const tiles = [
-    ["", "glance.knows", t("common.records", { n: records }), t("glance.conversations", { n: conversations })],
-    ["recall", "glance.told", lastInjection ? dayAndTime(lastInjection) : t("glance.notYet"), t("glance.toldHint")],
-    ["review", "glance.decide", decisions ?? "…", t("glance.decideHint"), attention?.count > 0],
+    ["knows", href(""), t("common.records", { n: records }), t("glance.conversations", { n: conversations })],
+    lastTold
+      ? ["told", href("conversation", { session: lastTold.conversation }), ago(lastTold.at), t("glance.toldHint")]
+      : ["told", href("recall"), t("glance.notYet"), t("glance.notToldHint")],
+    ["decide", href("review"), decisions ?? "…", t("glance.decideHint"), attention?.count > 0],
   ];
   return html`
     <div class="glance">
       ${tiles.map(
-        ([view, title, figure, hint, isUrgent]) => html`
-          <a class=${isUrgent ? "card urgent" : "card"} href=${href(view)}>
-            <span>${t(title)}</span><strong>${figure}</strong><small>${hint}</small>
+        ([name, address, figure, hint, isUrgent]) => html`
+          <a class=${isUrgent ? "card urgent" : "card"} href=${address}>
+            <svg viewBox="0 0 24 24" aria-hidden="true"><path d=${ICONS[name]} /></svg>
+            <span>${t(`glance.${name}`)}</span><strong>${figure}</strong><small>${hint}</small>
           </a>
         `,
       )}
