@@ -22,7 +22,8 @@ def pack(files: Mapping[str, bytes], now: datetime) -> bytes:
     check_sizes("this archive", ((name, len(data)) for name, data in files.items()))
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        for name in sorted(files):
+        # The manifest last: zipfile takes a table of contents that damage has cut short for a whole one.
+        for name in sorted(files, key=lambda name: (name == MANIFEST, name)):
             member = zipfile.ZipInfo(name, max(now.astimezone().timetuple()[:6], (1980, 1, 1, 0, 0, 0)))
             member.external_attr = (stat.S_IFREG | 0o600) << 16
             archive.writestr(member, files[name], zipfile.ZIP_DEFLATED)
@@ -54,6 +55,8 @@ def _read(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
 
 
 def _check_member(path: Path, name: str, member: zipfile.ZipInfo) -> None:
+    if not 0 <= member.header_offset < 2**40:
+        raise zipfile.BadZipFile("a member lies outside the file")
     if _LEADS_OUT.search(name) or stat.S_ISLNK(member.external_attr >> 16):
         raise InvalidInput(f"{path} was not restored: {name[:200]!r} is a link or leads out of the store")
     if member.compress_type not in _BOUNDED or member.flag_bits & _ENCRYPTED:
