@@ -176,5 +176,6 @@ def test_a_value_is_shown_with_its_key_and_looking_it_up_warms_it(memory):
 def test_a_keys_history_tells_global_values_from_the_workspaces(memory, tool, project):
     run_cli("add", "vim", "--key", "editor", "--global")
     memory.add("helix", key="editor")
-    assert [value["workspace"] for value in tool("get", key="editor")["history"]] == [str(project), "global"]
+    history = tool("get", key="editor")["history"]
+    assert {value["content"]: value["workspace"] for value in history} == {"helix": str(project), "vim": "global"}
     assert "vim [key editor, global]" in run_cli("lookup", "editor", "--workspace", project).out
