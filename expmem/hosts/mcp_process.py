@@ -10,7 +10,9 @@ from typing import Any, NoReturn
 import anyio
 from mcp.server.stdio import stdio_server
 
+from expmem.cognition.home import check_home
 from expmem.config import is_private
+from expmem.errors import StoreError
 from expmem.hosts import hook_answer, hook_notes
 from expmem.hosts.background import Background
 from expmem.hosts.failures import log_failure
@@ -24,6 +26,7 @@ class McpProcess:
     """`workspace` and `library` hold for the tools. Hooks come from any conversation on this store."""
 
     def __init__(self, home: Path, workspace: str | None = None, library: str | None = None) -> None:
+        check_home(home)  # before the socket's address or a failure is written there
         self._home, self._workspace, self._library = home, workspace, library
         self._folder = os.getcwd()
         self._store = LiveStore(home)
@@ -40,7 +43,7 @@ class McpProcess:
             try:
                 if not is_private():  # or it would take every conversation that it answers for private
                     self._cleanup.enter_context(listening(self._home, self._answer_hook))
-            except OSError as error:
+            except (OSError, StoreError) as error:
                 log_failure(self._home, "mcp", f"hooks will work alone, and more slowly: {error}")
             anyio.run(self._serve_tools)
         self._end()

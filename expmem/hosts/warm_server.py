@@ -14,6 +14,7 @@ from multiprocessing.connection import Client, Listener
 from pathlib import Path
 from typing import Any
 
+from expmem.archive.files import make_folder
 from expmem.hosts.failures import describe
 from expmem.hosts.warm_client import GREETING, address_folder, fingerprint, read_address
 
@@ -29,7 +30,7 @@ _MAX_FOLDER_BYTES = 70
 @contextlib.contextmanager
 def listening(home: Path, handler: Handler) -> Iterator[None]:
     folder = Path(address_folder(str(home)))
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_folder(folder)
     _sweep(folder)
     address = _new_address()
     entry = folder / f"{fingerprint()}-{time.time_ns()}-{os.getpid()}"
