@@ -12,7 +12,7 @@ from pathlib import Path
 
 from expmem.errors import InvalidInput, StoreError
 from expmem.model.redaction import redact
-from expmem.model.text import one_line, shorten
+from expmem.model.text import one_line
 from expmem.transfer.names import check_sizes
 
 # Set when expmem is run from a git hook, they would point git at that repository.
@@ -20,9 +20,16 @@ _OF_ANOTHER_REPOSITORY = re.compile(
     r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|PREFIX|SHALLOW_FILE|GRAFT_FILE|QUARANTINE_PATH"
     r"|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES)"
 )
-_OPTIONS = ("init.defaultBranch=main", "protocol.ext.allow=never", "gc.auto=0", "user.useConfigOnly=true")
+_OPTIONS = (
+    "init.defaultBranch=main",
+    "protocol.ext.allow=never",
+    "gc.auto=0",
+    "user.useConfigOnly=true",
+    "core.ignoreCase=false",  # on Windows and macOS, fast-import would write a.json over A.json
+)
 _LOST_THE_RACE = re.compile(r"\[rejected\]|cannot lock ref|failed to update ref|incorrect old value|already exists")
 _USER = re.compile(r"(?<=://)[^/\s]*@")
+_CAUSE_CHARS = 300
 
 
 class Overtaken(StoreError):
@@ -104,8 +111,10 @@ class Clone:
         if done.returncode == 0:
             return done.stdout
         lines = [line for line in done.stderr.decode(errors="replace").splitlines() if not line.startswith("hint:")]
-        cause = shorten(one_line(redact(_USER.sub("", " ".join(lines)))[0]), 500)
+        cause = one_line(redact(_USER.sub("", " ".join(lines)))[0])
         error = Overtaken if arguments[0] == "push" and _LOST_THE_RACE.search(cause) else StoreError
+        if len(cause) > 2 * _CAUSE_CHARS:  # a server's banner may come before the reason, and git's advice after it
+            cause = f"{cause[:_CAUSE_CHARS]} … {cause[-_CAUSE_CHARS:]}"
         raise error(f"cannot {action} {shown(self._url)}: {cause}")
 
     def _git(self, *arguments: str, data: bytes = b"") -> subprocess.CompletedProcess[bytes]:

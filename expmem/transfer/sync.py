@@ -9,7 +9,7 @@ from expmem.archive.layout import PROJECT, SCRATCH, check_library_name, library_
 from expmem.archive.sync_scratch import sync_lock, sync_scratch
 from expmem.cognition.scope import Scope
 from expmem.cognition.store import Library
-from expmem.errors import InvalidInput, NotFound
+from expmem.errors import ExpmemError, InvalidInput, NotFound
 from expmem.transfer import dialogue
 from expmem.transfer.base import Base
 from expmem.transfer.contents import Contents, Reader
@@ -31,12 +31,18 @@ def sync_store(scope: Scope, url: str | None, library: str | None, with_dialogue
         reason = "is for trials" if library == SCRATCH else "travels with the project's repository"
         raise InvalidInput(f"the library {library} {reason}, and is never synced")
     report = TransferReport()
+    failures: list[ExpmemError] = []
     with sync_lock(scope.store.home).held():
         remotes = Remotes(scope.store.home)
         for remote in _chosen(remotes.by_library, url, library, with_dialogue):
             if shown(remote.url) != remote.url:
                 report.warn("the remote is remembered without its password: give that to a git credential helper")
-            _Sync(scope, remotes, remote, library or remote.library, report).run()
+            try:
+                _Sync(scope, remotes, remote, library or remote.library, report).run()
+            except ExpmemError as error:  # a team's server that is out of reach must not stop one's own sync
+                failures.append(error)
+    if failures:
+        raise failures[0]
     return report
 
 
@@ -72,6 +78,13 @@ class _Sync:
         self._reader = Reader()
 
     def run(self) -> None:
+        before = self._remotes.by_library.get(self._remote.library)
+        if before and before.url == self._source:
+            self._remotes.remember(self._remote)  # --no-dialogue holds even if the remote is out of reach
+        self._until_not_overtaken()
+        self._remotes.remember(self._remote)  # only one that works replaces another
+
+    def _until_not_overtaken(self) -> None:
         for _ in range(_ATTEMPTS - 1):
             with suppress(Overtaken):
                 return self._attempt()
@@ -87,7 +100,8 @@ class _Sync:
             names = [name for name in dict.fromkeys([*library_names(scope.store.home), *found]) if self._covers(name)]
             if self._only and not names:
                 raise NotFound(f"there is no library {self._only!r}, here or at {self._source}")
-            self._remotes.remember(self._remote)
+            if self._remote.library not in self._remotes.by_library:
+                self._remotes.remember(self._remote)  # before a team's records arrive, so that no other gets them
             report.libraries += [name for name in names if name not in report.libraries]
             theirs = {scope.store.library(name): found.get(name, Contents()) for name in names}
             bases = self._receive(theirs)
