@@ -62,7 +62,7 @@ def _whole_id(scope: Scope, prefix: str, target: Library) -> str:
         try:  # it has arrived already
             return locate(scope.at(library_name=target.name), prefix)[1]
         except NotFound:
-            raise missing from None
+            raise NotFound(f"{missing} in the library {scope.chosen_name}: name its own with --library") from None
 
 
 def _with_superseded(library: Library, ids: Sequence[str]) -> list[str]:

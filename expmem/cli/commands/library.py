@@ -1,29 +1,36 @@
 """library, move"""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from expmem.cli import options, output
 from expmem.cli.options import Home, Json, Library, Workspace
+from expmem.errors import NotFound
 
 if TYPE_CHECKING:
-    from expmem.cognition.libraries import Libraries, LibraryInfo
+    from expmem.cognition.libraries import LibraryInfo
     from expmem.memory import Memory
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="Lower-case letters, digits, - and _.")]
 Session = Annotated[str | None, typer.Option(metavar="ID", help="One conversation, in place of the workspace.")]
 
 
-def _libraries(memory: "Memory") -> "Libraries":
-    from expmem.cognition.libraries import Libraries
-    from expmem.memory import scope_of
-
-    return Libraries(scope_of(memory))
-
-
 def _report(library: "LibraryInfo", as_json: bool, text: str) -> None:
     return output.print_json(dict(library)) if as_json else output.say(text)
+
+
+def _bind(memory: "Memory", name: str | None, session: str | None) -> str:
+    """Returns what was bound, in words. A conversation that has not begun yet is known by its whole id only."""
+    from expmem.cognition.history import whole_id
+    from expmem.memory import scope_of
+
+    if session is not None:
+        with suppress(NotFound):
+            session = whole_id(scope_of(memory), session)
+    memory.libraries.bind(name, session_id=session)
+    return "This workspace" if session is None else f"The conversation {session}"
 
 
 def _library(context: typer.Context) -> None:
@@ -35,7 +42,7 @@ def _library(context: typer.Context) -> None:
 def list_libraries(workspace: Workspace = None, home: Home = None, as_json: Json = False) -> None:
     """List the libraries. A star marks the one that this workspace uses."""
     with options.open_store(home, workspace) as memory:
-        libraries = _libraries(memory).list()
+        libraries = memory.libraries.list()
     if as_json:
         return output.print_json({"libraries": [dict(library) for library in libraries]})
     rows = (
@@ -53,28 +60,28 @@ def list_libraries(workspace: Workspace = None, home: Home = None, as_json: Json
 def create(name: Name, home: Home = None, as_json: Json = False) -> None:
     """Make a named library."""
     with options.open_store(home) as memory:
-        library = _libraries(memory).create(name)
+        library = memory.libraries.create(name)
     _report(library, as_json, f"The library {name} is at {library.path}. Use it here with: expmem library bind {name}")
 
 
 def bind(name: Name, session: Session = None, workspace: Workspace = None, home: Home = None) -> None:
     """Have this workspace, or one conversation, use a library."""
     with options.open_store(home, workspace) as memory:
-        _libraries(memory).bind(name, session_id=session)
-    output.say(f"{'That conversation' if session else 'This workspace'} now uses the library {name}.")
+        bound = _bind(memory, name, session)
+    output.say(f"{bound} now uses the library {name}.")
 
 
 def unbind(session: Session = None, workspace: Workspace = None, home: Home = None) -> None:
     """Lift the binding of this workspace, or of one conversation."""
     with options.open_store(home, workspace) as memory:
-        _libraries(memory).bind(None, session_id=session)
-    output.say(f"{'That conversation' if session else 'This workspace'} is bound to no library.")
+        unbound = _bind(memory, None, session)
+    output.say(f"{unbound} is bound to no library.")
 
 
 def init(workspace: Workspace = None, home: Home = None, as_json: Json = False) -> None:
     """Give this project a library of its own, .expmem/, which can be committed."""
     with options.open_store(home, workspace) as memory:
-        library = _libraries(memory).init()
+        library = memory.libraries.init()
     advice = (
         "Save to it with --library project, or from now on with: expmem library bind project"
         if library.trusted
@@ -91,7 +98,7 @@ def trust(
 ) -> None:
     """Let this project's own library be injected. Read it first: it may be another person's text."""
     with options.open_store(home, workspace) as memory:
-        library = _libraries(memory).trust(not revoke)
+        library = memory.libraries.trust(not revoke)
     effect = "is no longer injected" if revoke else "can now be injected, with all that later commits add to it"
     _report(library, as_json, f"{library.path} ({output.count(library.records, 'record')}) {effect}.")
 
@@ -106,7 +113,7 @@ def move(
 ) -> None:
     """Move records to another library, with those that they superseded."""
     with options.open_store(home, workspace, library) as memory:
-        records = _libraries(memory).move(ids, to)
+        records = memory.libraries.move(ids, to)
     if as_json:
         return output.print_json({"records": [record.to_json() for record in records]})
     output.print_table(("Id", "Status", "Title"), ((one.short_id, one.status, one.title) for one in records))

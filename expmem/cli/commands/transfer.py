@@ -12,17 +12,9 @@ from expmem.errors import InvalidInput
 if TYPE_CHECKING:
     from expmem.memory import Memory
     from expmem.transfer.report import Counts, TransferReport
-    from expmem.transfer.transfer import Transfer
 
 Force = Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")]
 _CONFLICTS_NAMED = 10
-
-
-def _transfer(memory: "Memory") -> "Transfer":
-    from expmem.memory import scope_of
-    from expmem.transfer.transfer import Transfer
-
-    return Transfer(scope_of(memory))
 
 
 def backup(
@@ -33,7 +25,7 @@ def backup(
 ) -> None:
     """Write the whole store to one file, even while agents use it."""
     with options.open_store(home, is_global=True) as memory:
-        report = _transfer(memory).backup(file, replace=force)
+        report = memory.transfer.backup(file, replace=force)
     _print(report, as_json, _written(report, file))
 
 
@@ -60,11 +52,11 @@ def export(
 
     with options.open_store(home, workspace) as memory:
         if file and not markdown and file.suffix.lower() != ".md":
-            report = _transfer(memory).export(file, libraries, dialogue=dialogue, replace=force)
+            report = memory.transfer.export(file, libraries, dialogue=dialogue, replace=force)
             return _print(report, as_json, _written(report, file))
         if not file and not markdown:
             raise InvalidInput("give the FILE to write, such as memory.zip, or --markdown")
-        page = _transfer(memory).markdown(libraries)
+        page = memory.transfer.markdown(libraries)
         if file:
             write_file(check_destination(scope_of(memory), file, replace=force), page.encode())
     if as_json:
@@ -83,7 +75,7 @@ def restore(
 ) -> None:
     """Merge a backup or an export into the store. Later edits stay, and nothing is doubled."""
     with options.open_store(home, is_global=True) as memory:
-        report = _transfer(memory).restore(file, libraries, into=into)
+        report = memory.transfer.restore(file, libraries, into=into)
         _embed(memory, report)
     _print(report, as_json, f"Restored {', '.join(report.libraries)}: {_counted(report.received)}.")
 
@@ -106,7 +98,7 @@ def sync(
     Forgetting a record removes it from the remote's files and from the other machines. It does not rewrite git history.
     """
     with options.open_store(home, is_global=True) as memory:
-        report = _transfer(memory).sync(remote, library=library, dialogue=dialogue)
+        report = memory.transfer.sync(remote, library=library, dialogue=dialogue)
         _embed(memory, report)
     lines = [f"Synced {', '.join(report.libraries)}.", f"Received: {_counted(report.received)}."]
     lines += [f"Sent: {_counted(report.sent)}."]
