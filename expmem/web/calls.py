@@ -3,7 +3,7 @@
 from typing import Any
 
 import orjson
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from expmem.archive.documents import check_nesting
@@ -56,5 +56,7 @@ async def json_body(request: Request) -> Any:
         body = orjson.loads(await request.body())
     except orjson.JSONDecodeError as error:
         raise InvalidInput(f"the body is not JSON: {error}") from None
+    except ClientDisconnect:
+        raise InvalidInput("the body was cut off") from None
     check_nesting(body)
     return body

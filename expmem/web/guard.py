@@ -8,6 +8,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from expmem import limits
 from expmem.web.access import Access
 
 SIGN_IN = "/page/sign-in"
@@ -62,6 +63,9 @@ class Guard:
             return JSONResponse({"error": "Host must be 127.0.0.1 or localhost"}, 403)
         if headers.get("origin") not in (None, f"http://{host}"):
             return JSONResponse({"error": "requests from other sites are refused"}, 403)
+        # Starlette enforces the limit, also on a body of no stated length, but does not name it.
+        if (length := headers.get("content-length", "")).isdecimal() and int(length) > limits.REQUEST_BYTES:
+            return JSONResponse({"error": f"the body is larger than {limits.REQUEST_BYTES // 2**20} MB"}, 413)
         if _holds_no_data(scope["path"]) or self._access.admits(headers.get("authorization", "")):
             return None
         advice = "send `Authorization: Bearer TOKEN`, with the token in the store's local/server-token"

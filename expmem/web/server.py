@@ -1,13 +1,17 @@
 """Runs the app on a socket."""
 
+import asyncio
 import socket
+from contextlib import suppress
 from pathlib import Path
 
 import uvicorn
+from starlette.types import Receive, Scope, Send
 
 from expmem.hosts.background import Background
 from expmem.hosts.live_store import LiveStore
 from expmem.web.app import build_app
+from expmem.web.calls import json_response
 
 _CLOSING_SECONDS = 2
 
@@ -16,9 +20,12 @@ class Server(uvicorn.Server):
     def __init__(self, home: Path) -> None:
         self._store = LiveStore(home)
         self._background = Background(home, self._store.memory)
+        self._app = build_app(self._store, self._background)
+        self._has_cut_off = False
         super().__init__(
             uvicorn.Config(
-                build_app(self._store, self._background),
+                self._answer,
+                interface="asgi3",
                 lifespan="on",
                 ws="none",
                 log_config=None,  # only warnings and errors are printed, and no address is logged
@@ -33,5 +40,15 @@ class Server(uvicorn.Server):
         try:
             self.run([listener])
         finally:
-            if self._background.close():
+            # The thread of a request that was cut off may still be in the store.
+            if self._background.close() and not self._has_cut_off:
                 self._store.close()
+
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await self._app(scope, receive, send)
+        except asyncio.CancelledError:  # uvicorn would answer Ctrl-C with a traceback
+            self._has_cut_off = True
+            if scope["type"] == "http":
+                with suppress(RuntimeError):  # its answer has begun
+                    await json_response({"error": "the server is stopping"}, 503)(scope, receive, send)

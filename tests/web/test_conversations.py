@@ -10,7 +10,7 @@ from expmem.tools.registry import call
 PROMPT = "Why does the lighthouse lamp overheat in summer?"
 
 
-def test_a_conversation_shows_pressure_and_what_was_saved_and_given(server, memory):
+def test_a_conversation_shows_pressure_and_what_was_saved_and_given(server, memory, project):
     given = memory.add("The lighthouse lamp can overheat in summer, because its vent is blocked.")
     memory.observe("s", "user", PROMPT)
     memory.context(PROMPT, "s", 80, 100)
@@ -26,6 +26,9 @@ def test_a_conversation_shows_pressure_and_what_was_saved_and_given(server, memo
     assert [event["items"][0]["id"] for event in shown["events"] if event["type"] == "saved"] == [saved.id]
     assert server.page("record", id=given.id)["givenTo"][0]["conversation"] == "s"
     assert [one["pressure"] for one in server.page("days")["recent"]] == [0.1]
+
+    assert server.page("overview", workspace=project)["lastTold"]["conversation"] == "s"
+    assert server.page("overview", workspace=project / ".." / "other")["lastTold"] is None
 
     memory.forget(given.id)
     assert b"blocked" not in server.attempt("conversation", session="s").body

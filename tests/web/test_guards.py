@@ -48,7 +48,8 @@ def test_a_foreign_host_or_origin_is_refused_even_with_the_token(server):
 def test_a_body_past_the_limit_is_refused(server):
     too_long = limits.REQUEST_BYTES + 1
     for path in ("/page/search", "/page/sign-in", "/mcp"):
-        assert server.request(path, b"", Content_Length=str(too_long), Content_Type="application/json").status == 413
+        answer = server.request(path, b"", Content_Length=str(too_long))
+        assert (answer.status, "8 MB" in answer.json["error"]) == (413, True)
     assert server.request("/page/search", iter([b" " * too_long])).status == 413  # chunked, with no length
     assert server.request("/page/search", b"{}".ljust(limits.REQUEST_BYTES)).status == 200
 

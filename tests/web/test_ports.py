@@ -1,17 +1,20 @@
 import os
+import queue
 import select
 import socket
 import subprocess
 import sys
 import threading
 import webbrowser
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from urllib.parse import parse_qs
 
 import pytest
 from support import run_cli
-from web.serving import Client
+from web.serving import Client, serving
 
+from expmem.web import overview, server
 from expmem.web.access import Access
 from expmem.web.port import LOOPBACK, claim
 
@@ -68,6 +71,26 @@ def test_ui_starts_the_server_and_ctrl_c_ends_it(home, port):
         assert b"<title>expmem" in Client(home, port).request("/").body
         process.send_signal(2)
         assert process.wait(30) in (0, 130)
+
+
+def test_stopping_neither_waits_for_a_slow_call_nor_closes_the_store_under_it(home, monkeypatch, caplog):
+    begun, stopped, counts = threading.Event(), threading.Event(), queue.Queue()
+
+    def slowly(scope):
+        with scope.personal.archive.catalogue.database.reading() as connection:
+            rows = connection.execute("SELECT 1 UNION SELECT 2")
+            begun.set()
+            stopped.wait(60)
+            counts.put(len(rows.fetchall()))
+
+    monkeypatch.setattr(overview, "_workspaces", slowly)
+    monkeypatch.setattr(server, "_CLOSING_SECONDS", 0)
+    with ThreadPoolExecutor() as pool, serving(home) as client:
+        answer = pool.submit(client.attempt, "overview")
+        assert begun.wait(60)
+    stopped.set()
+    assert (answer.result().status, counts.get(timeout=60)) == (503, 2)
+    assert "Traceback" not in caplog.text
 
 
 def test_ui_opens_the_browser_signed_in_at_the_port_of_the_setting(home, port, monkeypatch):

@@ -18,8 +18,10 @@ def test_the_list_is_paged_newest_first_across_libraries(server, memory, project
     memory.libraries.init()
     for day in range(1, 6):
         memory.scoped(library="project" if day % 2 else None).add(f"Day {day}", created_at=f"2026-01-0{day}")
+    memory.update(memory.list()[-1].id, importance=9)
     pages = [server.page("search", workspace=project, page=page) for page in range(3)]
     assert [texts(page) for page in pages] == [["Day 5", "Day 4"], ["Day 3", "Day 2"], ["Day 1"]]
+    assert pages[2]["items"][0]["at"].startswith("2026-01-01")  # the date by which they are ordered
     assert [(page["total"], page["more"]) for page in pages] == [(5, True), (5, True), (5, False)]
 
 
