@@ -112,6 +112,8 @@ def list_records(
     with options.open_store(home, workspace, library) as memory:
         found = reading.list_matching(scope_of(memory), asked, "*" if all_workspaces else None)
         warnings = reading.warnings_of(scope_of(memory))
+    if any(reading.UNTRUSTED in record.warnings for record in found):
+        warnings.append(f"the records marked [project] are {reading.UNTRUSTED}")
     if as_json:
         return output.print_json({"records": [record.to_json() for record in found], "warnings": warnings})
     if found:
