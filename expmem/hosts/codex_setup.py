@@ -9,6 +9,7 @@ from pathlib import Path
 
 from expmem.hosts import codex_config, setup_json
 from expmem.hosts.codex_hook import EVENTS, config_folder
+from expmem.hosts.memory_files import last_start
 from expmem.hosts.round_trip import round_trip
 from expmem.hosts.setup_files import read_text
 from expmem.hosts.setup_interface import Check, Edit, Launcher
@@ -69,7 +70,7 @@ class CodexSetup:
         checks = round_trip(self.name, EVENTS, hooks, server, home, scratch)
         if handlers:
             trusted = all(_trust_is_recorded(config, document, *found) for found in handlers.items())
-            checks.append(Check(self.name, "hook trust", trusted, "recorded in config.toml" if trusted else _TRUST))
+            checks.append(Check(self.name, "hook trust", trusted, _trust_detail(home) if trusted else _TRUST))
         switches = {
             "features.hooks": config.get("features", {}).get("hooks"),
             f"mcp_servers.{SERVER}.enabled": entry.get("enabled"),
@@ -102,6 +103,12 @@ def _shell_words(line: str) -> list[str]:
     if sys.platform == "win32":
         return [word.replace("''", "'") for word in re.findall(r"'((?:[^']|'')*)'", line)]
     return shlex.split(line)
+
+
+def _trust_detail(home: Path) -> str:
+    if last_start(home, "codex") >= _hooks_file().stat().st_mtime:
+        return "Recorded, and Codex has run the hooks."
+    return "Recorded, but no hook has run since hooks.json changed. If you have used Codex since, trust them again."
 
 
 def _trust_is_recorded(config: Json, document: Json, event: str, handler: Json) -> bool:

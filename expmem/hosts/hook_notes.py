@@ -16,12 +16,16 @@ _KEPT_SECONDS = 30 * 24 * 3600
 
 
 def leave(home: str | Path, topic: str, key: str, value: Any) -> None:
+    """Every reader can do without its note. A store that cannot be written says so itself, and more clearly."""
     path = _path(home, topic, key)
-    os.makedirs(home, mode=0o700, exist_ok=True)
-    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-    with open(f"{path}.{os.getpid()}-{_thread.get_ident()}", "w", encoding="ascii") as file:
-        json.dump(value, file)
-    os.replace(file.name, path)
+    try:
+        os.makedirs(home, mode=0o700, exist_ok=True)
+        os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+        with open(f"{path}.{os.getpid()}-{_thread.get_ident()}", "w", encoding="ascii") as file:
+            json.dump(value, file)
+        os.replace(file.name, path)  # Windows refuses this while another hook reads the note
+    except OSError:
+        return
 
 
 def read(home: str | Path, topic: str, key: str) -> Any:
@@ -30,6 +34,14 @@ def read(home: str | Path, topic: str, key: str) -> Any:
             return json.load(file)
     except (OSError, ValueError):
         return None
+
+
+def left_at(home: str | Path, topic: str, key: str) -> float:
+    """In Unix seconds, and 0 for no note."""
+    try:
+        return os.path.getmtime(_path(home, topic, key))
+    except OSError:
+        return 0
 
 
 def take(home: str | Path, topic: str, key: str) -> Any:

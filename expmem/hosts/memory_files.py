@@ -13,6 +13,11 @@ def request_import(home: Path, host: str) -> None:
     hook_notes.leave(home, "import", "due", True)
 
 
+def last_start(home: Path, host: str) -> float:
+    """When a conversation of that host last started with our hooks, or 0."""
+    return hook_notes.left_at(home, "host", host)
+
+
 def import_if_requested(scope: Scope) -> None:
     """From every host that uses this store: what Claude Code noted yesterday, Codex should know today."""
     home = scope.store.home
