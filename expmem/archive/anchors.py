@@ -1,5 +1,6 @@
 """Ties a record to the files that it is about."""
 
+import os
 from pathlib import Path
 
 from expmem.archive.files import read_file
@@ -22,6 +23,8 @@ def make_anchor(root: Path | None, path: str) -> Anchor:
     relative = relative_to_workspace(root, path)
     if relative is None:
         raise InvalidInput(f"cannot anchor {path}: it is outside the workspace {root}")
+    if os.path.isdir(root / relative):
+        raise InvalidInput(f"cannot anchor {path}: it is a folder: name a file, or give it as the scope")
     if not (digest := file_hash(root, relative)):
         raise InvalidInput(f"cannot anchor {path}: no such file in {root}, or it is too large")
     return Anchor(path=relative, sha256=digest)

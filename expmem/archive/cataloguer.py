@@ -43,9 +43,9 @@ class Cataloguer:
         with self._database.reading() as connection:
             rows = connection.execute("SELECT path, stamp FROM files")
             changed = [path for path, stamp in rows if stamps.pop(path, None) != stamp]
-        self.update([*changed, *stamps])
+        self.update([*changed, *stamps], unless_current=True)
 
-    def update(self, paths: Iterable[str]) -> None:
+    def update(self, paths: Iterable[str], *, unless_current: bool = False) -> None:
         """Look at these files again. They are read inside the transaction, so an older reading never wins."""
         # Tombstones first: no reader may meet a forgotten record halfway through a rebuild.
         ordered = sorted(filter(_is_storable, paths), key=lambda path: (not _is_tombstone(path), path))
@@ -54,7 +54,9 @@ class Cataloguer:
                 parsed: dict[str, Parsed] = {}
                 ids: dict[str, None] = {}
                 for path in ordered[start : start + _BATCH]:
-                    ids.update(dict.fromkeys(self._note_file(connection, path, parsed)))
+                    # Several processes often find the same changes, and only the first needs to read them.
+                    if not (unless_current and self.is_current(path)):
+                        ids.update(dict.fromkeys(self._note_file(connection, path, parsed)))
                 for record_id in ids:
                     self._note_record(connection, record_id, parsed)
 
@@ -84,6 +86,7 @@ class Cataloguer:
         if found := self._stat(path):
             record_id: str | None
             code = message = None
+            stamp = stamp_of(found)
             if _is_tombstone(path):
                 record_id = PurePosixPath(path).stem  # by name, so that even a damaged one keeps its record away
             else:
@@ -94,7 +97,9 @@ class Cataloguer:
                 except (InvalidInput, OSError) as error:
                     record_id = id_in_broken_file(self._folder / path)
                     code, message = fault_code(error), getattr(error, "strerror", None) or str(error)
-            row = (path, stamp_of(found), record_id, _is_tombstone(path), code, message)
+                    if isinstance(error, OSError):
+                        stamp = ""  # the cause may pass while the file stays the same: the next scan tries again
+            row = (path, stamp, record_id, _is_tombstone(path), code, message)
             connection.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?)", row)
             ids.append(record_id)
         return [record_id for record_id in ids if record_id]

@@ -19,6 +19,9 @@ from expmem.archive.files import make_folder, store_errors
 from expmem.errors import CacheDiscarded, InvalidInput, StoreError
 
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_GARBLED_VALUE = ("Could not decode to UTF-8", "malformed JSON")
+_VAGUE = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
+_NEARLY_FULL = 2**20
 _IDENTITY = "CREATE TABLE IF NOT EXISTS identity (epoch TEXT NOT NULL)"
 
 
@@ -82,10 +85,21 @@ class Database:
 
     def scrub(self) -> None:
         """Leave no trace of deleted rows: they stay in the write-ahead log until it is truncated."""
-        if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
-            raise StoreError(f"another process is reading {self.path}: repeat the command to finish")
+        deadline = time.monotonic() + limits.LOCK_SECONDS
+        # SQLite waits for readers, but not for another checkpoint.
+        while self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            if time.monotonic() > deadline:
+                raise StoreError(f"another process is reading {self.path}: repeat the command to finish")
+            time.sleep(0.01)
+
+    def damaged(self) -> CacheDiscarded:
+        """Throw the file away, and give the error that makes the caller start over."""
+        self.discard()
+        return CacheDiscarded(f"{self.path} was damaged and has been removed: try again")
 
     def discard(self) -> None:
+        if connection := getattr(self._thread, "connection", None):
+            connection.close()  # Windows removes no open file
         self._thread.connection = None
         with store_errors("remove", self.path):
             for suffix in ("-wal", "-shm", ""):
@@ -103,11 +117,12 @@ class Database:
         except UnicodeEncodeError as error:
             raise InvalidInput(f"{error.object[:80]!r} is not valid Unicode text") from None
         except sqlite3.DatabaseError as error:
-            if _code(error) in _DAMAGE:
-                self.discard()
-                raise CacheDiscarded(f"{self.path} was damaged and has been removed: try again") from error
+            if _code(error) in _DAMAGE or str(error).startswith(_GARBLED_VALUE):
+                raise self.damaged() from error
+            if "closed database" in str(error):  # the end of a transaction in which the file was discarded
+                raise CacheDiscarded(f"{self.path} was removed while in use: try again") from error
             if isinstance(error, sqlite3.OperationalError):
-                raise StoreError(f"cannot use {self.path}: {error}") from error
+                raise StoreError(f"cannot use {self.path}: {_cause(self.path, error)}") from error
             raise
 
     def _connection(self) -> _Connection:
@@ -168,6 +183,19 @@ class Database:
 
 def _code(error: sqlite3.Error) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _cause(path: Path, error: sqlite3.Error) -> str:
+    """SQLite says "disk I/O error" or "unable to open" for the two causes that a person can mend."""
+    if _code(error) in _VAGUE:
+        import shutil  # slow to import
+
+        with suppress(OSError):
+            if any(place.exists() and not os.access(place, os.W_OK) for place in (path.parent, path)):
+                return "the store is read-only, and even a search needs to write to its cache/ and local/"
+            if shutil.disk_usage(path.parent).free < _NEARLY_FULL:
+                return "the disk is full"
+    return str(error)
 
 
 def marks(values: Sequence[object]) -> str:

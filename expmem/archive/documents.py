@@ -1,7 +1,6 @@
 """Reads and writes the JSON of records, runs and tombstones, as editors really save it."""
 
 import json
-import os
 import re
 from collections import Counter
 from datetime import UTC, datetime
@@ -12,7 +11,7 @@ import orjson
 
 from expmem import limits
 from expmem.archive.files import read_file
-from expmem.archive.workspace_keys import PREFIXES, path_key, remote_key
+from expmem.archive.workspace_keys import typed_key
 from expmem.errors import InvalidInput
 from expmem.model.base import SCHEMA_VERSION, Model
 from expmem.model.ids import derive_id
@@ -117,16 +116,9 @@ def complete_record(document: dict[str, Any], relative: str, modified: float) ->
     # Kept as an unknown field, dsh-expmem's name for it would leave the record global.
     places = document.pop("workspace") if "workspace" in document and not document.get("workspaces") else None
     if places := places or document.get("workspaces"):
-        document["workspaces"] = [_as_key(place) for place in (places if isinstance(places, list) else [places])]
+        listed = places if isinstance(places, list) else [places]
+        document["workspaces"] = [typed_key(place) if isinstance(place, str) else place for place in listed]
     return document
-
-
-def _as_key(place: object) -> object:
-    """People type a folder or a remote's URL."""
-    if not isinstance(place, str):
-        return place
-    text = place.strip()
-    return text if text.startswith(PREFIXES) else remote_key(text) or path_key(os.path.expanduser(text))
 
 
 def id_in_broken_file(path: Path) -> str | None:

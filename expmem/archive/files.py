@@ -1,14 +1,18 @@
 """Durable, atomic writes of private files. Standard library only."""
 
+import errno
 import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from expmem import limits
 from expmem.errors import InvalidInput, StoreError
+
+T = TypeVar("T")
 
 TEMPORARY = ".expmem-*.tmp"
 _WINDOWS_RETRIES = 50
@@ -27,7 +31,8 @@ def make_folder(folder: Path) -> None:
     """Create the folder and its missing parents, each private to the user."""
     if folder.is_dir():
         return
-    make_folder(folder.parent)
+    if folder.parent != folder:  # on Windows even a root can be missing
+        make_folder(folder.parent)
     with store_errors("create", folder):
         folder.mkdir(mode=0o700, exist_ok=True)
         sync_folder(folder.parent)
@@ -39,6 +44,9 @@ def sync_folder(folder: Path) -> None:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # nor have some network shares
+                raise
         finally:
             os.close(descriptor)
 
@@ -62,13 +70,13 @@ def write_file(path: Path, data: bytes, *, mode: int = 0o600, flush_folder: bool
             sync_folder(path.parent)
 
 
-def _patiently(change: Callable[[], None]) -> None:
-    # Windows refuses while a reader or a virus scanner has the file open.
+def _patiently(step: Callable[[], T]) -> T:
+    # Windows refuses while a reader or a virus scanner has the file open, or a writer is replacing it.
     for _ in range(_WINDOWS_RETRIES if sys.platform == "win32" else 0):
         with suppress(PermissionError):
-            return change()
+            return step()
         time.sleep(0.02)
-    return change()
+    return step()
 
 
 def remove_file(path: Path) -> None:
@@ -86,7 +94,7 @@ def editor_copies(path: Path) -> list[Path]:
 
 
 def read_file(path: str | Path) -> bytes:
-    with open(path, "rb") as file:
+    with _patiently(lambda: open(path, "rb")) as file:
         if os.fstat(file.fileno()).st_size > limits.FILE_BYTES:
             raise InvalidInput(f"larger than the limit of {limits.FILE_BYTES // 2**20} MB")
         return file.read()

@@ -31,7 +31,7 @@ class Lock:
 
         make_folder(self.path.parent)
         seconds = limits.LOCK_SECONDS if timeout is None else timeout
-        lock = filelock.FileLock(self.path, timeout=seconds, mode=0o600, poll_interval=0.005)
+        lock = filelock.FileLock(self.path, timeout=seconds, mode=0o600, poll_interval=0.02)
         with store_errors("lock", self.path):
             try:
                 lock.acquire()

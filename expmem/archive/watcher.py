@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,25 +23,29 @@ _EVENTS: list[type[events.FileSystemEvent]] = [
     events.EventsLostEvent,
 ]
 _MOST_PATHS = 5_000  # past this, one scan is cheaper
+# On macOS watchdog does not say when events were dropped, and a network drive may send none.
+_TRUST_SECONDS = 60
 
 
 class Watcher(events.FileSystemEventHandler):
-    def __init__(self, folder: Path, suffix: str = ".json") -> None:
+    def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._suffix = suffix
         self._guard = threading.Lock()
         self._changed: set[str] | None = set()
         self._observer: BaseObserver | None = None
         self._inode = 0
+        self._scanned_at = 0.0
 
     def take_changes(self) -> set[str] | None:
         """Relative paths that changed since the last call, or None where the caller must look at every file."""
-        if not self._is_working():
+        if not (was_working := self._is_working()):
             self._restart()
-            return None
         with self._guard:
             changed, self._changed = self._changed, set()
-        return changed
+        if was_working and changed is not None and time.monotonic() - self._scanned_at < _TRUST_SECONDS:
+            return changed
+        self._scanned_at = time.monotonic()
+        return None
 
     def close(self) -> None:
         if observer := self._observer:
@@ -56,11 +61,16 @@ class Watcher(events.FileSystemEventHandler):
             if event.is_directory or isinstance(event, events.EventsLostEvent) or len(self._changed) > _MOST_PATHS:
                 self._changed = None
                 return
-            for path in map(os.fsdecode, (event.src_path, event.dest_path)):
-                if path.lower().endswith(self._suffix):
-                    relative = os.path.relpath(path, self._real_folder).replace(os.sep, "/")
-                    if "/." not in f"/{relative}":
-                        self._changed.add(relative)
+            for path in filter(None, (event.src_path, event.dest_path)):
+                relative = os.path.relpath(os.fsdecode(path), self._real_folder).replace(os.sep, "/")
+                is_hidden, is_json = "/." in f"/{relative}", relative.lower().endswith(".json")
+                may_be_folder = isinstance(event, events.FileDeletedEvent) and not is_hidden and not is_json
+                # macOS may spell our folder in another case. Windows reports a folder that has gone as a file.
+                if relative.startswith("../") or may_be_folder:
+                    self._changed = None
+                    return
+                if is_json and not is_hidden:
+                    self._changed.add(relative)
 
     def _is_working(self) -> bool:
         observer = self._observer
@@ -75,8 +85,8 @@ class Watcher(events.FileSystemEventHandler):
 
     def _restart(self) -> None:
         self.close()
-        # Without the folder, or with the system's watches used up, every call scans instead.
-        with suppress(OSError):
+        # Without the folder, or with the system's watches or threads used up, every call scans instead.
+        with suppress(OSError, RuntimeError):
             self._real_folder = os.path.realpath(self._folder)  # macOS reports real paths
             self._inode = self._folder.stat().st_ino
             self._observer = Observer()

@@ -1,5 +1,6 @@
 """The keys by which a record names its project. Standard library only."""
 
+import os
 import re
 
 PREFIXES = ("git:", "commit:", "path:", "claude-slug:")
@@ -57,3 +58,9 @@ def remote_key(url: str) -> str | None:
     if not match:
         return None
     return f"git:{match[1]}/{match[2].strip('/').removesuffix('.git')}".lower()
+
+
+def typed_key(text: str) -> str:
+    """Where a file asks for a key, people type a folder or a remote's URL."""
+    text = text.strip()
+    return text if text.startswith(PREFIXES) else remote_key(text) or path_key(os.path.expanduser(text))

@@ -1,12 +1,12 @@
 """What a person does with Recall as a whole: fill it, look through it, and take things out of it."""
 
 import os
-import shutil
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from expmem.archive.layout import DEFAULT, SCRATCH
 from expmem.archive.recovery import recovering
+from expmem.archive.sync_scratch import remove_sync_leftovers
 from expmem.archive.workspace import Workspace
 from expmem.cognition.scope import ALL_WORKSPACES, Place, Scope
 from expmem.cognition.store import Library
@@ -114,8 +114,7 @@ class History:
     def _purge(self, libraries: list[Library]) -> None:
         for library in libraries:
             library.index.purge()
-        # A sync that was killed leaves git objects there, which may hold the text.
-        shutil.rmtree(self._scope.store.home / "cache" / "sync", ignore_errors=True)
+        remove_sync_leftovers(self._scope.store.home)
 
 
 @recovering

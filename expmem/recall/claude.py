@@ -106,6 +106,8 @@ class ClaudeReader(Reader):
 
 def _without_host_text(text: str) -> str:
     """The host puts its notes before the user's words. The same tags later in the text are the user's."""
+    if "<" not in text and "[" not in text:
+        return text
     while tag := next((tag for tag in _HOST_TAGS if text.lstrip().startswith(f"<{tag}>")), None):
         text = text.partition(f"</{tag}>")[2].lstrip()
     return "" if text.lstrip().startswith(_ECHOES) else text

@@ -10,6 +10,7 @@ from datetime import date
 from pathlib import Path
 
 import orjson
+from pydantic.alias_generators import to_camel
 
 from expmem.archive.files import TEMPORARY, remove_file, stamp_of, store_errors, write_file
 from expmem.archive.lock import Lock
@@ -25,6 +26,7 @@ _NAME = re.compile(r"\d{4}-\d\d-\d\d\.jsonl")
 _OWNER = re.compile(rb'"(?:sessionId|parent)"\s*:\s*"([^"]*)"')
 _WORKSPACE = re.compile(rb'"workspaces"\s*:\s*\[\s*"([^"]*)"')
 _WARNINGS_PER_FILE = 5
+_SAVED_FIELDS = [(field, to_camel(field)) for field in Turn.model_fields if field not in ("redacted", "skipped")]
 
 
 def day_of(turn: Turn) -> str:
@@ -150,7 +152,9 @@ class DayFiles:
 
 
 def _line(turn: Turn) -> bytes:
-    return orjson.dumps(turn.model_dump(mode="json", by_alias=True, exclude={"redacted", "skipped"}))
+    """Not by `model_dump`, which would take a tenth of a backfill's time."""
+    fields = {name: value for field, name in _SAVED_FIELDS if (value := getattr(turn, field))}
+    return orjson.dumps(fields, option=orjson.OPT_UTC_Z)
 
 
 def _digest(line: bytes) -> int:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import orjson
 
+from expmem.archive.workspace_keys import typed_key
 from expmem.recall.jsonl import read_lines, stamp
 from expmem.recall.reader import mapping, string
 
@@ -46,7 +47,7 @@ class Forgotten:
         if session := string(entry.get("sessionId")):
             self.sessions.add(session)
         if workspace := string(entry.get("workspace")):
-            self.workspaces.add(workspace)
+            self.workspaces.add(typed_key(workspace))
         return bool(session or workspace)
 
     def including(self, sessions: Iterable[str] = (), workspaces: Iterable[str] = ()) -> "Forgotten":

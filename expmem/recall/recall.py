@@ -27,6 +27,7 @@ from expmem.recall.marks import is_private
 from expmem.recall.reader import Header
 from expmem.recall.readers import READERS
 from expmem.recall.storage import Storage
+from expmem.recall.turn_table import time_of
 from expmem.settings import Settings
 
 _SCAN_SECONDS = 0.5
@@ -95,6 +96,8 @@ class Recall(Lookup):
             forgotten = self.storage.forgotten()
             turn.skipped = forgotten.reason([turn.session_id], workspace.keys if workspace else ())
             if not turn.skipped:
+                if not at:  # a clock that jumps back must not put a turn before those that it follows
+                    turn.at = max(turn.at, self._last_time(turn.session_id) or turn.at)
                 self.storage.days.append([turn], forgotten)
         return turn
 
@@ -189,6 +192,10 @@ class Recall(Lookup):
     def close(self) -> None:
         for part in (self.storage, self._workspaces, self._bindings):
             part.close()
+
+    def _last_time(self, session_id: str) -> datetime | None:
+        last = self.table.database.value("SELECT max(last_at) FROM conversations WHERE session_id = ?", (session_id,))
+        return None if last is None else time_of(last)
 
     def _capture(
         self, capture: Capture, host: str, path: Path, workspace: Workspace | None, *, unless_rebound: bool = False

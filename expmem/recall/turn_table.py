@@ -5,6 +5,7 @@ generations. Texts have a table of their own, which keeps a scan of a million ro
 """
 
 import sqlite3
+import zlib
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -25,7 +26,7 @@ CREATE TABLE IF NOT EXISTS turns (
 CREATE INDEX IF NOT EXISTS turns_by_generation ON turns (generation);
 CREATE INDEX IF NOT EXISTS turns_in_order ON turns (conversation, at) WHERE live;
 CREATE INDEX IF NOT EXISTS turns_by_day ON turns (day) WHERE day IS NOT NULL;
-CREATE TABLE IF NOT EXISTS texts (n INTEGER PRIMARY KEY, text TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS texts (n INTEGER PRIMARY KEY, text TEXT NOT NULL, checksum INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS conversations (
     n INTEGER PRIMARY KEY, session_id TEXT NOT NULL, workspaces TEXT NOT NULL, host TEXT NOT NULL, parent TEXT,
     turns INTEGER NOT NULL DEFAULT 0, user_turns INTEGER NOT NULL DEFAULT 0, first_at REAL, last_at REAL,
@@ -38,7 +39,7 @@ CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value);
 {CURSORS}
 """
 _SELECT = """
-SELECT t.n, t.id, t.at, t.role, t.speaker, x.text, c.session_id, c.workspaces, c.host, c.parent
+SELECT t.n, t.id, t.at, t.role, t.speaker, x.text, x.checksum, c.session_id, c.workspaces, c.host, c.parent
 FROM turns t JOIN texts x ON x.n = t.n JOIN conversations c ON c.n = t.conversation WHERE t.live AND
 """
 # Takes a list of any length as one parameter, made by `as_json`.
@@ -84,11 +85,11 @@ class TurnTable:
 
     def select(self, condition: str, parameters: Sequence[object] = ()) -> list[Turn]:
         """Live turns. The condition may use `t` (turns), `x` (texts) and `c` (conversations)."""
-        return [_turn(row) for row in self.database.query(_SELECT + condition, parameters)]
+        return [self._turn(row) for row in self.database.query(_SELECT + condition, parameters)]
 
     def by_numbers(self, numbers: Iterable[int]) -> dict[int, Turn]:
         rows = self.database.query(f"{_SELECT} t.n IN {LISTED}", (as_json(map(int, numbers)),))
-        return {row["n"]: _turn(row) for row in rows}
+        return {row["n"]: self._turn(row) for row in rows}
 
     def rows_by_id(self, ids: Iterable[str]) -> dict[str, sqlite3.Row]:
         """Removed turns too."""
@@ -115,9 +116,9 @@ class TurnTable:
                 _count_in(conversation, n, at, turn)
                 place = (conversation["n"], previous, at)
                 rows.append((n, turn.id, generation, *place, turn.role, turn.speaker, len(turn.text), day, digest))
-                texts.append((n, turn.text))
+                texts.append((n, turn.text, zlib.crc32(turn.text.encode())))
             connection.executemany("INSERT OR REPLACE INTO turns VALUES (?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-            connection.executemany("INSERT OR REPLACE INTO texts VALUES (?, ?)", texts)
+            connection.executemany("INSERT OR REPLACE INTO texts VALUES (?, ?, ?)", texts)
             connection.executemany(
                 "UPDATE conversations SET turns = :turns, user_turns = :user_turns, first_at = :first_at,"
                 " last_at = :last_at, last = :last WHERE n = :n",
@@ -141,6 +142,12 @@ class TurnTable:
 
     def note_erasure(self) -> None:
         self.set_note("erasures", (self.note("erasures") or 0) + 1)
+
+    def _turn(self, row: sqlite3.Row) -> Turn:
+        # SQLite notices a damaged page of a table, but not one that holds only the rest of a long text.
+        if zlib.crc32(row["text"].encode()) != row["checksum"]:
+            raise self.database.damaged()
+        return _turn(row)
 
     def _generation(self) -> int:
         return self.database.value("SELECT max(generation) FROM turns") or 0

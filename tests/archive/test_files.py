@@ -1,21 +1,27 @@
 """How records reach the disk."""
 
+import errno
 import json
 import os
 import stat
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 
 import jsonschema
+import psutil
 import pytest
 from fault_injection import intercepting
 
 from expmem import limits
-from expmem.archive import files
+from expmem.archive import cataloguer, files
+from expmem.archive.database import Database
 from expmem.archive.layout import library_paths
 from expmem.archive.lock import Lock
-from expmem.errors import InvalidInput, StoreError
+from expmem.errors import CacheDiscarded, InvalidInput, NotFound, StoreError
 from expmem.model.record import record_schema
 from expmem.recall.marks import mark_private
 
@@ -92,6 +98,12 @@ def test_an_anchor_cannot_lead_out_of_the_workspace(command, tmp_path):
             command(project).add("text", paths=[path])
 
 
+def test_a_folder_given_as_an_anchor_is_called_a_folder(command, tmp_path):
+    (tmp_path / "src").mkdir()
+    with pytest.raises(InvalidInput, match="cannot anchor src: it is a folder"):
+        command(tmp_path).add("text", paths=["src"])
+
+
 def test_a_lock_that_is_held_too_long_is_named(tmp_path):
     with Lock(tmp_path / "lock").held(), pytest.raises(StoreError, match="another process has held"):  # noqa: SIM117
         with Lock(tmp_path / "lock").held(timeout=0.01):
@@ -123,6 +135,79 @@ def test_on_windows_a_file_that_a_reader_holds_open_is_tried_again(tmp_path, mon
         patch.setattr(os, name, busy)
         getattr(files, call)(path, *([b"new"] if call == "write_file" else []))
     assert [each.read_bytes() for each in tmp_path.iterdir()] == ([b"new"] if call == "write_file" else [])
+
+
+def test_a_file_that_could_not_be_read_for_a_moment_is_a_record_again(command, home):
+    record = command().add("text")
+    os.utime(record.path)
+    with mock.patch.object(cataloguer, "read_file", side_effect=OSError(errno.EMFILE, "Too many open files")):
+        assert f"{record.path}: Too many open files" in command().search("text").warnings
+    assert [hit.id for hit in command().search("text")] == [record.id]
+
+
+def test_a_file_system_that_cannot_flush_a_folder_still_takes_files(tmp_path):
+    def refuse(step, _):
+        if step == "fsync folder":
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    with intercepting(refuse):
+        files.write_file(path := tmp_path / "share" / "file", b"data")
+    assert path.read_bytes() == b"data"
+
+
+def test_two_that_scrub_one_cache_at_once_both_finish(tmp_path):
+    database = Database(tmp_path / "cache.sqlite", "CREATE TABLE IF NOT EXISTS notes (text)")
+    database.query("INSERT INTO notes VALUES ('text')")
+    with ThreadPoolExecutor(2) as pool, database.reading() as reader:
+        reader.execute("BEGIN").execute("SELECT * FROM notes").fetchall()
+        scrubs = [pool.submit(database.scrub) for _ in range(2)]
+        finished, _ = wait(scrubs, timeout=0.3)
+        reader.execute("COMMIT")
+    assert (finished, [scrub.exception() for scrub in scrubs]) == (set(), [None, None])
+    assert (tmp_path / "cache.sqlite-wal").stat().st_size == 0
+
+
+def test_a_damaged_cache_is_closed_before_it_is_removed_as_windows_demands(tmp_path):
+    database = Database(tmp_path / "cache.sqlite", "CREATE TABLE IF NOT EXISTS notes (text)")
+    with pytest.raises(CacheDiscarded), database.transaction() as connection:
+        connection.execute("INSERT INTO notes VALUES ('text')")
+        raise database.damaged()
+    assert [file for file in psutil.Process().open_files() if "cache.sqlite" in file.path] == []
+    assert database.query("SELECT * FROM notes") == []
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda memory, text: memory.add(text),
+        lambda memory, text: memory.add("text", key=text),
+        lambda memory, text: memory.get(text),
+        lambda memory, text: memory.lookup(text),
+        lambda memory, text: memory.forget(text),
+        lambda memory, text: memory.list(subject=text),
+        lambda memory, text: memory.list(workspace=f"git:{text}"),
+        lambda memory, text: memory.search(text, tier="all"),
+        lambda memory, text: memory.search("text", tier="all", session_id=text),
+        lambda memory, text: memory.context(text, session_id=text),
+        lambda memory, text: memory.observe(text, "user", text, speaker=text),
+        lambda memory, text: memory.scoped(session_id=text).add("text"),
+        lambda memory, text: memory.recall.turns(text),
+        lambda memory, text: memory.recall.forget(text),
+        lambda memory, text: memory.recall.exclude(f"git:{text}"),
+        lambda memory, text: memory.reflection.get(text),
+    ],
+)
+def test_half_a_surrogate_pair_gives_a_result_or_a_clear_error(command, call):
+    memory = command()
+    memory.observe("s1", "user", memory.add("kept").content)
+    with suppress(InvalidInput, NotFound):
+        call(memory, "broken\ud83d")
+    assert [hit.text for hit in command().search("kept", tier="all")] == ["kept", "kept"]
+
+
+def test_sqlite_is_given_no_half_of_a_surrogate_pair(tmp_path):
+    with pytest.raises(InvalidInput, match="not valid Unicode"):
+        Database(tmp_path / "cache.sqlite", "CREATE TABLE IF NOT EXISTS notes (text)").query("SELECT ?", ["\ud83d"])
 
 
 def test_a_record_too_large_to_read_back_is_not_written(command, monkeypatch):

@@ -6,6 +6,7 @@ import os
 import shutil
 import time
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -287,3 +288,23 @@ def test_a_credential_typed_into_a_file_is_hidden_and_named(command, home):
     hits = command().search("deploy")
     assert key not in repr(hits[0]) and "credential" in hits.warnings[0]
     assert [each for each in home.rglob("*") if each.is_file() and key.encode() in each.read_bytes()] == [path]
+
+
+def test_accents_saved_as_separate_characters_are_the_same_words(command, home):
+    add_by_hand(home, content="Cafe\u0301 opens early")
+    (hit,) = command().search("caf\xe9")
+    assert command().add("Caf\xe9 opens early", kind="note").id == hit.id
+
+
+def test_processes_that_find_the_same_changes_read_the_files_once(command, home, monkeypatch):
+    add_by_hand(home)
+    update, parse = Cataloguer.update, mock.create_autospec(Cataloguer._parse, side_effect=Cataloguer._parse)
+
+    def overtaken(*arguments, **options):
+        monkeypatch.setattr(Cataloguer, "update", update)
+        command().list()
+        update(*arguments, **options)
+
+    monkeypatch.setattr(Cataloguer, "update", overtaken)
+    monkeypatch.setattr(Cataloguer, "_parse", parse)
+    assert (len(command().list()), parse.call_count) == (1, 1)

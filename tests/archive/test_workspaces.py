@@ -3,15 +3,18 @@
 import os
 import shutil
 import sys
+from contextlib import suppress
 
 import pytest
-from support import git, git_repo
+from fault_injection import CRASH, each_fault
+from support import git, git_repo, run_cli
 
 from expmem.archive import workspace
 from expmem.archive.workspace import Workspaces
 from expmem.archive.workspace_keys import remote_key
 from expmem.cognition.relinking import relink, unreachable_workspaces
-from expmem.memory import scope_of
+from expmem.errors import NotFound
+from expmem.memory import open_memory, scope_of
 
 REMOTES = pytest.mark.parametrize("remote", ["git@example.com:acme/app.git", None])
 
@@ -177,3 +180,36 @@ def test_relinking_gives_a_renamed_folder_its_records_runs_and_turns(command, se
     assert (seen_from(new), unreachable_workspaces(scope_of(memory))) == (["a record"], {})
     assert [each.id for each in memory.reflection.runs()] == [run.id]
     assert [hit.text for hit in memory.search("turn", tier="recall")] == ["a turn"]
+
+
+def test_the_relink_command_lists_what_is_gone_and_moves_nothing_else(command, seen_from, tmp_path):
+    for name in ("old", "other"):
+        (tmp_path / name).mkdir()
+        memory = command(tmp_path / name)
+        memory.transition(memory.add(name).id, "verified")
+    command().add("global")
+    new = (tmp_path / "old").rename(tmp_path / "new")
+    (gone,) = run_cli("relink", "--json").json["workspaces"]
+    assert "no record belongs to" in run_cli("relink", tmp_path / "misspelt", "--workspace", new).err
+    assert "Would relink 1 record" in run_cli("relink", gone["key"], "--workspace", new, "--dry-run").out
+    assert "Relinked 1 record" in run_cli("relink", gone["key"], "--workspace", new).out
+    assert [(each.content, each.status) for each in command(new).list()] == [
+        ("global", "candidate"),
+        ("old", "verified"),
+    ]
+    assert seen_from(tmp_path / "other") == ["global", "other"]
+    assert run_cli("relink", "--json").json["workspaces"] == []
+
+
+def test_a_relinking_that_was_cut_off_completes_when_repeated(home):
+    with open_memory(home, workspace="path:/gone", watch=False) as memory:
+        memory.observe("s1", "user", memory.add("harbour").content)
+
+    def move():
+        with open_memory(home, workspace="path:/here", watch=False) as memory, suppress(NotFound):
+            relink(scope_of(memory), "path:/gone")
+
+    for _ in each_fault(home, move, modes=[CRASH]):
+        move()
+        with open_memory(home, workspace="path:/here", watch=False) as memory:
+            assert len(memory.list()) == len(memory.recall.turns("s1")) == 1

@@ -189,9 +189,10 @@ def test_a_deleted_log_takes_its_turns_along_but_not_those_in_day_files(memory, 
     assert files_with("zebrafish") == []
 
 
-def test_a_line_added_to_the_forgotten_file_works_like_the_command(memory, home, files_with):
+@pytest.mark.parametrize("line", [{"sessionId": "s1"}, {"workspace": "path:/work/app"}, {"workspace": "/work/app/"}])
+def test_a_line_added_to_the_forgotten_file_works_like_the_command(memory, home, files_with, line):
     memory.observe("s1", "user", "zebrafish")
-    (home / "recall" / "forgotten.jsonl").write_text(json.dumps({"sessionId": "s1"}))
+    (home / "recall" / "forgotten.jsonl").write_text(json.dumps(line))
     with Memory(home, workspace="/work/app") as later:
         assert found(later, "zebrafish") == []
     assert files_with("zebrafish") == []
