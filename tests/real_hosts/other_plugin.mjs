@@ -2,7 +2,9 @@
 export const name = 'other'
 export const inject = ['tools', 'expmem']
 
-export function apply(ctx) {
+export async function apply(ctx) {
+  const everywhere = await ctx.expmem.save({ content: 'Every kiln needs a vent.' })
+  const atStart = { found: await ctx.expmem.search({ query: 'kiln' }), health: await ctx.expmem.health() }
   ctx.tools.register({
     name: 'use_the_service',
     description: 'Saves, searches and asks for health',
@@ -11,7 +13,8 @@ export function apply(ctx) {
     async execute(_, { agent: { session } }) {
       return {
         here: await ctx.expmem.save({ content: 'The kiln fires at 1200 degrees.' }, session),
-        everywhere: await ctx.expmem.save({ content: 'Every kiln needs a vent.' }),
+        everywhere,
+        atStart,
         found: await ctx.expmem.search({ query: 'kiln' }, session),
         health: await ctx.expmem.health(session),
         refusal: await ctx.expmem.save({}).catch((error) => error.message),

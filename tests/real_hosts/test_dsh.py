@@ -57,7 +57,8 @@ def test_another_plugin_saves_searches_and_asks_for_health(new_user, dsh):
     answer = dsh.ask("Go.", Reply(tool="use_the_service"), Reply("Done."))[-1].answer
 
     assert {hit["id"] for hit in answer["found"]["hits"]} == {answer["here"]["id"], answer["everywhere"]["id"]}
-    assert answer["health"]["records"] == 2
+    assert [hit["id"] for hit in answer["atStart"]["found"]["hits"]] == [answer["everywhere"]["id"]]
+    assert (answer["atStart"]["health"]["records"], answer["health"]["records"]) == (1, 2)
     assert "content" in answer["refusal"]
     elsewhere = new_user.report("list", cwd=new_user.new_project("elsewhere"))["records"]
     assert [record["id"] for record in elsewhere] == [answer["everywhere"]["id"]]

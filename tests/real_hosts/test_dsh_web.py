@@ -66,3 +66,7 @@ def test_the_tab_shows_live_what_was_saved_and_retrieved_and_the_command_lists_i
     send(page, "/memory bastion")
     page.get_by_text("Best matches").click()
     expect(page.get_by_text("Staging database: It listens on port 6543").last).to_be_visible()
+
+    page.get_by_role("tab", name="Memory").click()
+    expect(entries).to_have_count(4)
+    expect(page.get_by_role("button", name="All 4")).to_be_in_viewport()

@@ -208,4 +208,5 @@ def test_a_private_conversation_is_told_nothing_and_never_captured(user, host):
 def test_doctor_makes_a_round_trip_through_every_host(user):
     checks = user.report("doctor")["checks"]
     assert [check for check in checks if not check["ok"]] == []
-    assert {check.get("host") for check in checks} >= set(user.hosts)
+    made = [check["name"].split()[0] for check in checks if "Not set up" not in check["detail"]]
+    assert set(made) >= set(user.hosts)

@@ -108,6 +108,9 @@ window.__ModuleLoader__.load({
       )
     }
 
+    // DSH's tabs share one scroll position, which Chat leaves at the bottom. Our newest entry is at the top.
+    const scrollToTop = (element) => void element?.closest('[data-conversation-scroll]')?.scrollTo(0, 0)
+
     function MemoryTab({ t, useProjection }) {
       const { entries, omitted } = useProjection('expmem') ?? { entries: [], omitted: 0 }
       const [chosen, choose] = useState()
@@ -121,7 +124,7 @@ window.__ModuleLoader__.load({
       const shown = within(chosen).reverse()
       return h(
         'div',
-        { className: 'expmem' },
+        { className: 'expmem', ref: scrollToTop },
         h('style', null, STYLE),
         h('nav', null, [undefined, ...Object.keys(GROUPS)].map(filter)),
         shown.map((entry) => h(Entry, { key: entry.key, t, entry })),
