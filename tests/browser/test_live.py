@@ -17,6 +17,14 @@ def test_a_new_record_and_a_hand_edit_appear(page, visit, memory):
     expect(page.locator("#hits .preview")).to_have_text("The lighthouse is red.")
 
 
+def test_the_review_follows_a_dispute_made_elsewhere(page, visit, memory):
+    record = memory.add("The lighthouse is blue.")
+    visit("review")
+    expect(page.get_by_text("Nothing needs your decision")).to_be_visible()
+    memory.transition(record.id, "disputed")
+    expect(page.locator(".choice .title")).to_have_text("The lighthouse is blue.")
+
+
 def test_a_conversation_is_followed_as_it_happens(page, visit, memory):
     memory.add("The lighthouse lamp can overheat in summer, because its vent is blocked.")
     memory.observe("s", "user", "Good morning")

@@ -82,6 +82,18 @@ def test_a_conflict_is_settled_in_the_review(page, visit, memory):
     assert memory.lookup("day").current.content == "We release on Thursdays."
 
 
+def test_a_library_is_created_and_bound(page, visit, memory):
+    visit("libraries", workspace=memory.add("The lighthouse is blue.").workspaces[0])
+    page.get_by_placeholder("Name").fill("../work")
+    button(page, "Create").click()
+    expect(page.get_by_role("alert")).to_contain_text("library name")
+    page.get_by_placeholder("Name").fill("work")
+    button(page, "Create").click()
+    page.get_by_role("combobox", name="uses the library").select_option("work")
+    expect(page.locator(".library", has_text="in use").get_by_role("heading")).to_have_text("work")
+    assert memory.add("Gulls steal chips.").library == "work"
+
+
 def test_the_keyboard_alone_finds_verifies_and_edits(page, visit, memory):
     def press(*keys):
         for key in keys:

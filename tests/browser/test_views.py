@@ -52,6 +52,12 @@ def test_an_empty_store_says_what_to_do(page, visit):
         expect(page.locator(".empty pre")).to_have_text(command)
 
 
+def test_the_hosts_are_checked_on_request(page, visit):
+    visit("health")
+    button(page, "Check the hosts").click()
+    expect(page.locator("section", has_text="Check the hosts").locator(".card")).to_be_visible()
+
+
 def test_the_theme_follows_the_system_until_one_is_chosen(page, visit):
     light, dark = "rgb(246, 247, 246)", "rgb(18, 22, 21)"
     visit()

@@ -215,7 +215,7 @@ export default {
   "review.lead": "Nothing is merged or deleted by similarity alone. These wait for you.",
   "review.empty": "Nothing needs your decision",
   "review.emptyHint": "Conflicts, duplicates, and stale or fading records will appear here.",
-  "review.large": "There are many records here, so looking for duplicates and disagreements can take a minute.",
+  "review.large": "There are many records here, so looking for duplicates and disagreements can take minutes.",
   "review.compare": "Look for them now",
   "review.staleNeedsWorkspace": "Choose a workspace above to also check its records against its files.",
   "review.conflict": "Conflicts",

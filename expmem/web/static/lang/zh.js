@@ -214,7 +214,7 @@ export default {
   "review.lead": "expmem 不会只因为内容相似就合并或删除记录。以下事项等你决定。",
   "review.empty": "没有需要你决定的事",
   "review.emptyHint": "冲突、重复、过时或正在淡忘的记录会出现在这里。",
-  "review.large": "这里的记录很多，查找重复和矛盾可能需要一分钟左右。",
+  "review.large": "这里的记录很多，查找重复和矛盾可能需要几分钟。",
   "review.compare": "现在查找",
   "review.staleNeedsWorkspace": "在上方选择一个工作区，还可以对照它的文件检查记录是否过时。",
   "review.conflict": "冲突",

@@ -7,8 +7,9 @@ import { dayAndTime, hostName, number, t } from "../words.js";
 const Verdict = ({ ok }) =>
   html`<${Badge} tone=${ok ? "verified" : "disputed"}>${t(ok ? "health.ok" : "health.bad")}<//>`;
 
-export function HealthView() {
-  const { data, error } = useCall("health", {}, ["records"]);
+export function HealthView({ attention }) {
+  // Counting a large store takes seconds, so it is not done again whenever an agent writes.
+  const { data, error } = useCall("health", {}, attention?.complete ? ["records"] : []);
   const heading = html`<${Heading} title=${t("nav.health")} text=${t("health.lead")} />`;
   if (!data) return html`${heading}<${Pending} error=${error} />`;
   const { model, modelProblem, lastError } = data;

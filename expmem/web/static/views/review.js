@@ -9,10 +9,10 @@ import { number, shortDate, t, workspaceName } from "../words.js";
 const LETTERS = ["A", "B"];
 const keyOf = (item) => item.records.map(({ id, version }) => id + version).join();
 
-export function ReviewView({ params }) {
-  // Comparing a large store is slow: it is done on request, and not again whenever an agent writes.
+export function ReviewView({ params, attention }) {
+  // A large store is compared on request, and not looked through again whenever an agent writes.
   const [compare, setCompare] = useState(false);
-  const { data, error, waiting } = useCall("review", { compare }, compare ? [] : ["records"]);
+  const { data, error, waiting } = useCall("review", { compare }, attention?.complete ? ["records"] : []);
   const [settled, setSettled] = useState({});
   const heading = html`<${Heading} title=${t("nav.review")} text=${t("review.lead")} />`;
   if (!data) return html`${heading}<${Pending} error=${error} />`;
