@@ -1,0 +1,141 @@
+"""Fit the weights of the ranking signals, cross-validate them, and show what each signal adds.
+
+Turns: each conversation is scored with weights fitted on the others. Records: each fifth of the queries likewise.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import corpora
+import harness
+import numpy as np
+import own_set
+import stores
+from scipy.optimize import minimize
+
+from expmem.memory import scope_of
+from expmem.model.search import Query
+from expmem.retrieval import record_signals, turn_signals
+from expmem.retrieval.question import Question
+from expmem.retrieval.search import gather
+from expmem.retrieval.signals import Signals
+
+# In the order in which the table adds them.
+TURN_STEPS = {
+    "the turn's words": ["words"],
+    "its meaning": ["meaning"],
+    "neighbouring turns": ["exchangeWords", "nearbyWords", "earlierWords", "nearbyMeaning", "answers"],
+    "the whole conversation": ["conversationWords", "conversationMeaning"],
+    "dates": ["date", "tellsTime"],
+    "the speaker": ["speaker"],
+    "length and kind of turn": ["length", "specifics", "asks", "opens"],
+}
+RECORD_STEPS = {
+    "the record's words": ["words", "characters"],
+    "words near its start": ["opening"],
+    "the best passage's meaning": ["passage"],
+    "the whole record's meaning": ["meaning", "unreadMeaning"],
+}
+_SHRINKAGE = 1e-3  # of weights in units of their signal's spread
+
+
+class Example(NamedTuple):
+    """One query's candidates."""
+
+    corpus: str
+    fold: int
+    values: dict[str, np.ndarray]
+    right: np.ndarray
+    answers: int  # those that are no candidates count as missed
+
+
+def candidates(store: stores.Store, text: str) -> tuple[Signals, np.ndarray]:
+    """With the position of each candidate's text in its corpus."""
+    scope = scope_of(store.memory)
+    [index] = scope.personal.index.tiers(store.tier)
+    index.update()
+    question = Question(text, datetime.now(UTC), scope.store.embedder)
+    [signals] = gather([index], question, Query(text=text), store.tier == "archive")
+    return signals, store.numbered[signals.candidates.numbers]
+
+
+def examples(work: Path, corpus: corpora.Corpus, fold: int | None = None) -> Iterator[Example]:
+    with stores.opened(work, corpus) as store:
+        for number, (query, answers) in enumerate(zip(corpus.queries, corpus.answers, strict=True)):
+            signals, positions = candidates(store, query)
+            values = {name: column[signals.eligible] for name, column in signals.values.items()}
+            right = np.isin(positions[signals.eligible], list(answers))
+            yield Example(corpus.name, number % 5 if fold is None else fold, values, right, len(answers))
+
+
+def fit(training: Sequence[Example], names: Sequence[str]) -> dict[str, float]:
+    """Maximises the probability that a softmax over each query's candidates gives to its answers."""
+    training = [example for example in training if example.right.any()]
+    values = np.array([np.concatenate([example.values[name] for example in training]) for name in names], float).T
+    spread = values.std(axis=0) + 1e-9
+    values /= spread
+    sizes = [len(example.right) for example in training]
+    starts = np.cumsum([0, *sizes[:-1]])
+    wanted = np.concatenate([example.right / example.answers for example in training])
+    worth = np.add.reduceat(wanted, starts)
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        odds = np.exp(scores := values @ weights)
+        sums = np.add.reduceat(odds, starts)
+        slope = (odds * np.repeat(worth / sums, sizes) - wanted) @ values / len(sizes)
+        cost = (worth @ np.log(sums) - wanted @ scores) / len(sizes)
+        return cost + _SHRINKAGE * weights @ weights, slope + 2 * _SHRINKAGE * weights
+
+    best = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B", tol=1e-6).x
+    return dict(zip(names, (best / spread).tolist(), strict=True))
+
+
+def recall(example: Example, weights: dict[str, float], k: int) -> float:
+    total = sum(weight * example.values[name] for name, weight in weights.items())
+    return example.right[np.argsort(-total, kind="stable")[:k]].sum() / example.answers
+
+
+Measure = Callable[[list[tuple[Example, dict[str, float]]]], dict[str, float]]
+
+
+def turn_measures(scored: list[tuple[Example, dict[str, float]]]) -> dict[str, float]:
+    return {f"R@{k}": np.mean([recall(*pair, k) for pair in scored]) for k in (5, 10)}
+
+
+def record_measures(scored: list[tuple[Example, dict[str, float]]]) -> dict[str, float]:
+    names = dict.fromkeys(example.corpus for example, _ in scored)
+    return {f"{name} R@1": np.mean([recall(*pair, 1) for pair in scored if pair[0].corpus == name]) for name in names}
+
+
+def cross_validate(every: Sequence[Example], names: Sequence[str], measure: Measure) -> dict[str, float]:
+    folds = {example.fold for example in every}
+    weights = {fold: fit([example for example in every if example.fold != fold], names) for fold in folds}
+    return measure([(example, weights[example.fold]) for example in every])
+
+
+def ablation(
+    every: Sequence[Example], steps: dict[str, list[str]], shipped: dict[str, float], measure: Measure
+) -> harness.Table:
+    table, names = {}, []
+    for step, added in steps.items():
+        names += added
+        table[f"+ {step}"] = cross_validate(every, names, measure)
+    print({name: round(weight, 1) for name, weight in fit(every, names).items()})
+    return table | {"the shipped weights": measure([(example, shipped) for example in every])}
+
+
+def main() -> None:
+    options = harness.arguments(__doc__, "locomo", "notes").parse_args()
+    harness.leave_real_homes(work := options.work)
+    conversations = enumerate(corpora.locomo(options.locomo))
+    turns = [example for fold, corpus in conversations for example in examples(work, corpus, fold)]
+    harness.report(work, "turn signals", ablation(turns, TURN_STEPS, turn_signals.WEIGHTS, turn_measures))
+    sets = [*corpora.notes(options.notes), own_set.corpus()]
+    records = [example for corpus in sets for example in examples(work, corpus)]
+    harness.report(work, "record signals", ablation(records, RECORD_STEPS, record_signals.WEIGHTS, record_measures))
+
+
+if __name__ == "__main__":
+    main()
