@@ -35,6 +35,7 @@ _NAMED = {
     "今年": ("year", 0), "去年": ("year", 1), "前年": ("year", 2),
 }  # fmt: skip
 
+_HINT = re.compile(rf"\d|day|week|month|year|night|morning|{'|'.join(_MONTHS)}")
 _MONTH = (
     r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
@@ -51,13 +52,15 @@ def periods(query: str, now: datetime) -> list[Period]:
     """Days begin at midnight in the time zone of `now`."""
     text = query.lower()
     found: list[_Days] = []
-    for pattern, read in _RULES:
-        for match in pattern.finditer(text):
+    # Most queries name no time, and then no pattern has to be compiled.
+    english, chinese = _PATTERNS if _HINT.search(text) else [], [] if text.isascii() else _CHINESE_PATTERNS
+    for pattern, read in english + chinese:
+        for match in re.finditer(pattern, text, re.ASCII):
             try:
                 found += read(match, now.date())
             except (ValueError, OverflowError):  # 31 February is only words
                 continue
-        text = pattern.sub("|", text)
+        text = re.sub(pattern, "|", text, flags=re.ASCII)
     return [Period(*(datetime.combine(day, time(), now.tzinfo).timestamp() for day in days)) for days in found]
 
 
@@ -172,4 +175,3 @@ _CHINESE_PATTERNS: list[tuple[str, _Reader]] = [
     (r"(?P<which>上上?|本|这)个?(?P<unit>周(?!期)|星期|礼拜|月)", _this_or_last),
     (r"(?:周|星期|礼拜)(?P<weekday>[一二三四五六日天])", _weekday),
 ]
-_RULES = [(re.compile(pattern, re.ASCII), read) for pattern, read in _PATTERNS + _CHINESE_PATTERNS]

@@ -61,9 +61,6 @@ class Embedder:
                 self._remember_failure()
             return self.ready()
 
-    def fetch_in_background(self) -> None:
-        threading.Thread(target=self.fetch, args=(False,), name="expmem-model", daemon=True).start()
-
     def embed(self, texts: Sequence[str]) -> Vectors:
         """One unit vector for each text."""
         return self.encoder.encode(texts)

@@ -2,8 +2,12 @@
 
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+import tokenizers
 from numpy.typing import NDArray
 
 from expmem.retrieval.model_files import ModelFiles
@@ -16,19 +20,13 @@ _UNRELATED = ("Water the roses daily.", "The parser rejects tabs.")
 
 class Encoder:
     def __init__(self, files: ModelFiles) -> None:
-        # Unless told before its import, onnxruntime keeps a device id and reports to Microsoft.
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        import onnxruntime
-        import tokenizers
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # the agent's own work needs the other cores
-        options.log_severity_level = 4
-        self._session = onnxruntime.InferenceSession(files.network, options, providers=["CPUExecutionProvider"])
+        # Each half takes about as long to load, and neither holds the GIL meanwhile.
+        with ThreadPoolExecutor(1) as other_thread:
+            tokenizer = other_thread.submit(lambda: tokenizers.Tokenizer.from_file(str(files.tokenizer)).compile())
+            self._session = _session(files.network)
+        self._tokenizer = tokenizer.result()
         self._inputs = [declared.name for declared in self._session.get_inputs()]
         self._output = self._session.get_outputs()[-1].name
-        self._tokenizer = tokenizers.Tokenizer.from_file(str(files.tokenizer)).compile()
         self._truncation = tokenizers.Truncation(_MOST_TOKENS)
         first, second = (self._encode(text) for text in _UNRELATED)
         self.dimensions = len(first)
@@ -55,3 +53,15 @@ class Encoder:
     def _ids(self, text: str) -> list[int]:
         text = text.encode(errors="replace").decode()  # the tokenizer refuses lone surrogates
         return self._tokenizer.encode(text, padding=None, truncation=self._truncation).ids
+
+
+def _session(network: Path) -> Any:
+    # Unless told before its import, onnxruntime keeps a device id and reports to Microsoft.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # the agent's own work needs the other cores
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])

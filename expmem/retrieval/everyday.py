@@ -9,8 +9,9 @@ _EMPTY = """
     ok okay k yes yeah yep yup sure nope thanks thank thx ty cheers please pls hi hello hey bye sorry great good nice
     cool fine perfect awesome excellent lgtm sounds looks go ahead continue proceed carry keep going done got right
     exactly correct agreed alright wait hmm oh ah now let lets try sense makes lot much well next morning really
-    好的 好吧 好了 谢谢 多谢 感谢 继续 可以 没问题 明白 收到 知道 不错 很好 辛苦 你好 是的 对的 再见 稍等 等等 没事 就这样 试试
-    一下 帮我 给我 麻烦 什么 怎么 怎样 如何 为什么 哪里 哪个 这个 那个 我们 你们 是否 是不是 有没有 能不能 应该 需要 一个 现在
+    好的 好吧 好了 谢谢 多谢 感谢 继续 可以 没问题 明白 收到 知道 不错 很好 辛苦 你好 是的 对的 再见 稍等 等等 没事
+    就这样 试试 一下 帮我 给我 麻烦 什么 怎么 怎样 如何 为什么 哪里 哪个 这个 那个 我们 你们 是否 是不是 有没有
+    能不能 应该 需要 一个 现在
 """
 # Words of any conversation with a coding agent.
 _COMMON = """
@@ -20,8 +21,8 @@ _COMMON = """
     open part people place problem program project put question quick read remove return run say see seem set short
     show simple small something start still stop take tell thing think three time today two type update use value
     want way without work write wrong year
-    代码 文件 问题 函数 错误 使用 修改 添加 实现 运行 解释 告诉 看看 今天 时候 东西 事情 项目 方法 可能 没有 不要 不是 已经 因为
-    所以 但是 如果 然后 还是 或者 进行 通过 一些 这些 这样 里面 简单 区别 意思 多少 之间
+    代码 文件 问题 函数 错误 使用 修改 添加 实现 运行 解释 告诉 看看 今天 时候 东西 事情 项目 方法 可能 没有 不要
+    不是 已经 因为 所以 但是 如果 然后 还是 或者 进行 通过 一些 这些 这样 里面 简单 区别 意思 多少 之间
 """
 _WEIGHTS = dict.fromkeys(terms(_COMMON), 0.3) | dict.fromkeys(terms(_EMPTY), 0.0)
 # ERR_OSSL_EVP_UNSUPPORTED, fetch_user_profile, fetchUserProfile, EADDRINUSE, TS2345. Not ENOENT or KeyError.
