@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from expmem.archive.database import Database
+from expmem.archive.files import write_file
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS bindings (type TEXT, name TEXT, library TEXT NOT NULL, PRIMARY KEY (type, name));
@@ -18,9 +19,26 @@ CREATE TABLE IF NOT EXISTS verified_here (id TEXT, claim TEXT, PRIMARY KEY (id, 
 Bound = Literal["workspace", "conversation"]
 
 
+class _Choices(Database):
+    """Nothing can make these again, so their loss leaves a note."""
+
+    @property
+    def note_of_loss(self) -> Path:
+        return self.path.with_suffix(".lost")
+
+    def discard(self) -> None:
+        write_file(self.note_of_loss, b"")
+        super().discard()
+
+
 class Bindings:
     def __init__(self, home: Path) -> None:
-        self._database = Database(home / "local" / "bindings.sqlite", _SCHEMA, derived=False)
+        self._database = _Choices(home / "local" / "bindings.sqlite", _SCHEMA, derived=False)
+
+    def warnings(self) -> list[str]:
+        if not (note := self._database.note_of_loss).exists():
+            return []
+        return [f"{self._database.path} was damaged: bind libraries and trust projects again, then delete {note}"]
 
     def bind(self, what: Bound, name: str, library: str | None) -> None:
         """`name` is a workspace key or a session id. No library lifts the binding."""

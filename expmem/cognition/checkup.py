@@ -34,6 +34,7 @@ def check_store(scope: Scope, progress: Callable[[int, int], None]) -> Checkup:
         detail, problems = _library(library, progress)
         checks.append((f"library {library.name}", not problems, detail))
         warnings += problems
+    checks += [("bindings", False, warning) for warning in store.bindings.warnings()]
     gone = len(relinking.unreachable_workspaces(scope))
     elsewhere = f"; {gone} not found on this machine: see `expmem relink`" if gone else ""
     checks.append(("workspace", True, f"{scope.keys[0] if scope.keys else 'global'}{elsewhere}"))

@@ -118,6 +118,7 @@ def warnings_of(scope: Scope) -> list[str]:
     """Every file that cannot be used as it is, with the line or field at fault."""
     libraries = scope.libraries()
     warnings = [str(problem) for library in libraries for problem in library.archive.problems()]
+    warnings += scope.store.bindings.warnings()
     if (
         libraries[0].paths.root != scope.store.home
         and libraries[0].name != SCRATCH

@@ -5,6 +5,7 @@ import shutil
 import sys
 
 import pytest
+from support import run_cli
 
 from expmem import Memory
 from expmem.memory import open_memory
@@ -102,3 +103,15 @@ def test_garbled_counts_and_notes_in_local_cost_no_record_and_no_turn(home):
             call(memory.scoped(library="default"))
     with open_memory(home, watch=False) as memory:
         check(memory)
+
+
+@pytest.mark.parametrize("damage", ["noise", "noise after the first page"])
+def test_lost_bindings_are_reported_until_the_note_is_deleted(home, damage):
+    run_cli("library", "create", "work")
+    assert run_cli("library", "bind", "work").code == 0
+    spoil([home / "local" / "bindings.sqlite"], damage)
+    for _ in range(2):
+        (warning,) = run_cli("list", "--json").json["warnings"]
+        assert "bindings.sqlite was damaged" in warning
+    (home / "local" / "bindings.lost").unlink()
+    assert run_cli("list", "--json").json["warnings"] == []
