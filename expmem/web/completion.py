@@ -22,7 +22,8 @@ def completed(scope: Scope, query: str, keys: Sequence[str] | None) -> str:
         return query
     start = match[0].lower()
     longer = re.compile(rf"(?<![a-z]){start}[a-z]*")
-    words = Counter(word for text in _sample(scope, start, keys) for word in longer.findall(text[:_READ_CHARS].lower()))
+    texts = (text[:_READ_CHARS].lower() for text in _sample(scope, start, keys))
+    words: Counter[str] = Counter(word for text in texts for word in longer.findall(text))
     if not words or start in words:
         return query
     # The sample is small, and the index may know better.
