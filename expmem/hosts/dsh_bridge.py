@@ -121,7 +121,8 @@ class Bridge:
                 case "step":
                     return self._step(memory, params)
                 case "capture":
-                    return _capture(memory, caller)
+                    _capture(memory, caller)
+                    return None
 
     def _memory_of(self, caller: _Caller) -> Memory:
         return self._store.memory().scoped(workspace=caller.cwd, session_id=caller.session)
