@@ -28,7 +28,10 @@ _OPTIONS = (
     "core.ignoreCase=false",  # on Windows and macOS, fast-import would write a.json over A.json
 )
 _LOST_THE_RACE = re.compile(r"\[rejected\]|cannot lock ref|failed to update ref|incorrect old value|already exists")
-_USER = re.compile(r"(?<=://)[^/\s]*@")
+# A pasted password may hold a slash, which a port is followed by.
+_USER = re.compile(r"(?<=://)(?:[^/\s:@\[]*:(?!\d*/)[^\s@]*/)?[^/\s]*@")
+_TOKEN_CHARS = 32  # some servers take a token of no known form in place of the user name
+_NOT_BARE = re.compile(r"refusing to update checked out branch|repository '.*' does not exist")
 _CAUSE_CHARS = 300
 
 
@@ -47,7 +50,11 @@ def checked_url(url: str) -> str:
 
 def shown(url: str) -> str:
     """Without a password or a token. A plain user name stays, since ssh needs it."""
-    return _USER.sub(lambda user: "" if ":" in user[0] or redact(user[0])[1] else user[0], url)
+
+    def is_secret(user: str) -> bool:
+        return ":" in user or bool(redact(user)[1]) or (url.startswith("http") and len(user) > _TOKEN_CHARS)
+
+    return _USER.sub(lambda user: "" if is_secret(user[0]) else user[0], url)
 
 
 class Clone:
@@ -112,6 +119,8 @@ class Clone:
             return done.stdout
         lines = [line for line in done.stderr.decode(errors="replace").splitlines() if not line.startswith("hint:")]
         cause = one_line(redact(_USER.sub("", " ".join(lines)))[0])
+        if _NOT_BARE.search(cause):  # git's own advice here is to change the checkout's configuration
+            cause = "no bare git repository is there (`git init --bare FOLDER` makes one)"
         error = Overtaken if arguments[0] == "push" and _LOST_THE_RACE.search(cause) else StoreError
         if len(cause) > 2 * _CAUSE_CHARS:  # a server's banner may come before the reason, and git's advice after it
             cause = f"{cause[:_CAUSE_CHARS]} … {cause[-_CAUSE_CHARS:]}"

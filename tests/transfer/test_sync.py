@@ -250,7 +250,7 @@ def test_a_remote_that_takes_no_push_does_not_replace_one_that_does(laptop, remo
     remote.sync(laptop)
     git(tmp_path, "init", "--quiet", "--initial-branch=main", "not-bare")
     laptop.add("Travels")
-    with pytest.raises(StoreError, match="checked out"):
+    with pytest.raises(StoreError, match="cannot push to"):
         laptop.transfer.sync(str(tmp_path / "not-bare"))
     laptop.transfer.sync()
     assert len(remote.names()) == 2
@@ -362,6 +362,30 @@ def test_a_password_in_a_remote_is_neither_kept_nor_shown(laptop, remote, scratc
     with pytest.raises(StoreError, match="cannot reach") as refusal:
         laptop.transfer.sync(f"{address}missing.git")
     assert "hunter22" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("url", "wanted"),
+    [
+        (f"https://{'0a1b' * 10}@example.invalid/a", "https://example.invalid/a"),
+        ("https://me:pa/ss+w/rd=@example.invalid/a", "https://example.invalid/a"),
+        ("https://me:p@ss@example.invalid/a", "https://example.invalid/a"),
+        ("https://acme@example.invalid/a", None),
+        ("https://example.invalid:8443/a@b", None),
+        ("ssh://git@example.invalid:2222/a@b", None),
+        (f"ssh://{'0a1b' * 10}@example.invalid/a", None),
+    ],
+)
+def test_a_remote_loses_its_secret_and_nothing_else(url, wanted):
+    assert shown(url) == (wanted or url)
+
+
+def test_a_folder_that_is_no_bare_repository_is_refused_with_the_way_to_make_one(laptop, tmp_path):
+    laptop.add("Private")
+    (tmp_path / "empty").mkdir()
+    for folder in (git_repo(tmp_path / "checkout"), tmp_path / "empty", tmp_path / "missing"):
+        with pytest.raises(StoreError, match="git init --bare"):
+            laptop.transfer.sync(str(folder))
 
 
 def test_a_repository_of_code_is_refused_and_a_new_one_with_a_readme_is_not(laptop, remote, new_remote):
