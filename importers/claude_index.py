@@ -22,6 +22,9 @@ _TABLE_RULE = re.compile(r"\s*\|[\s|:-]+")
 _TYPES = {"user", "feedback", "project", "reference"}
 # A longer line is knowledge in its own right, whatever it links to.
 _LONGEST_POINTER = 2000
+_OUTSIDE = re.compile(r"\.\./|[/~]|\w:")
+# No record can take the hint of a link that leaves the folder, so more than "start here" stays as a fact.
+_LONGEST_LOST_HINT = 24  # bytes
 
 
 @dataclass
@@ -67,10 +70,13 @@ def _take_pointer(line: str, topics: Collection[str], index: Index) -> str | Non
     leads = not before.strip(_MARKUP + "0123456789)")
     if not leads and not (target in topics and _LEAD_IN.fullmatch(before)):
         return None
+    elsewhere = _OUTSIDE.match(target) and posixpath.basename(target) not in topics
+    if elsewhere and len(line[head.end() :].strip(_MARKUP).encode()) > _LONGEST_LOST_HINT:
+        return None
     for match, path in references:
         if path in topics:
             index.labels.setdefault(path, (match["label"] or "").strip("*_` "))
-        elif not re.match(r"\.\./|[/~]|\w:", path):
+        elif not _OUTSIDE.match(path):
             index.dead_links.append(path)
     rest = _REFERENCE.sub(lambda match: "" if _target(match) in topics else match[0], line[head.end() :])
     _add_hint(index, target, rest if leads else f"{before.rstrip(_MARKUP)} {rest.lstrip(_MARKUP)}")

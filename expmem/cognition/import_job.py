@@ -3,11 +3,13 @@
 import shlex
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from expmem.archive.documents import dump_document
 from expmem.archive.import_ledger import Entry, Ledger
+from expmem.archive.moves import Move, read_moves
 from expmem.archive.workspace_keys import PREFIXES, is_windows_path, path_key
 from expmem.cognition.scope import Scope
 from expmem.errors import InvalidInput
@@ -21,6 +23,7 @@ Progress = Callable[[int, int], None]
 Work = TypeVar("Work")
 
 SLUG_KEY = "claude-slug:"
+WAS_FORGOTTEN = "it was forgotten"
 # Other writers get the library's lock between two batches.
 _BATCH = 100
 
@@ -98,10 +101,18 @@ class ImportJob:
         """Why a record that is not in the Archive must not be made, if there is a reason."""
         catalogue = self.archive.catalogue
         if catalogue.is_forgotten(record_id):
-            return "it was forgotten"
+            return WAS_FORGOTTEN
         if catalogue.files_of(record_id):
             return "its record's file cannot be read"
-        return "its record was deleted by hand" if self.ledger.by_record[record_id] else None
+        if not self.ledger.by_record[record_id]:
+            return None
+        if (move := self._moves.get(record_id)) and move.to != self.library.name:
+            return f"its record was moved to the library {move.to}"
+        return "its record was deleted by hand"
+
+    @cached_property
+    def _moves(self) -> dict[str, Move]:
+        return read_moves(self.library.paths)
 
     def carry_out(
         self,

@@ -7,7 +7,7 @@ from typing import TypeVar
 import orjson
 
 from expmem.archive.import_ledger import Entry, hash_of
-from expmem.cognition.import_job import ImportJob, Step, shown
+from expmem.cognition.import_job import WAS_FORGOTTEN, ImportJob, Step, shown
 from expmem.model.draft import Place, Scan
 from expmem.model.ids import text_hash
 from expmem.model.import_report import UNCHANGED, ImportItem
@@ -59,7 +59,7 @@ class StoreImport:
     def _record(self, found: tuple[Path, RecordFile]) -> Step:
         path, theirs = found
         if theirs.id in self._buried:
-            return Step("skipped", "it was forgotten")
+            return Step("skipped", WAS_FORGOTTEN)
         place = hash_of(*theirs.workspaces)
         entry = Entry(theirs.id, hash_of(theirs.id), place, fingerprint(theirs.content), _version(theirs))
         earlier = self._job.ledger.by_record[theirs.id]
@@ -110,7 +110,7 @@ def _version(record: RecordFile) -> str:
 def _describe(found: tuple[Path, Stored], step: Step) -> ImportItem:
     path, stored = found
     if isinstance(stored, RecordFile):
-        title = None if step.reason == "it was forgotten" else stored.title
+        title = None if step.reason == WAS_FORGOTTEN else stored.title
         return ImportItem(shown(path), step.status, stored.id, title, step.reason)
     return ImportItem(
         shown(path), step.status, stored.id, reason=step.reason, type="run" if isinstance(stored, Run) else "tombstone"

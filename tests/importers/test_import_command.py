@@ -48,6 +48,14 @@ def test_all_finds_the_usual_folders_and_reports_as_dsh_expmem_does(samples, scr
     assert len(run_cli("list", "--all-workspaces", "--json").json["records"]) == 27
 
 
+def test_a_moved_record_does_not_return_and_the_report_says_where_it_is(samples):
+    command = ("import", "claude", samples / "claude", "--json")
+    moved = run_cli(*command).json[0]["items"][0]["id"]
+    assert run_cli("move", moved, "--to", "scratch").code == 0
+    [report] = run_cli(*command).json
+    assert (report["created"], report["items"][0]["reason"]) == (0, "its record was moved to the library scratch")
+
+
 def test_the_flags_choose_the_folders_the_store_and_the_workspace(samples, tmp_path, home):
     store = tmp_path / "store"
     command = ("import", "all", "--claude-dir", samples / "claude", "--codex-dir", samples / "codex" / "memories")

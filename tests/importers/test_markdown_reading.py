@@ -136,6 +136,8 @@ def test_a_pointer_makes_no_record_and_loses_no_words(line, hint):
     [
         "- `CHANGELOG.md` is written by hand",
         "- [The guide](https://example.com/guide.md) is out of date",
+        "- [Setup](/home/dev/app/docs/setup.md) — run make first, or the tests hang",
+        "- [部署](../../docs/deploy.md)：部署前必须先运行数据库迁移",
         "- The deploy needs the VPN, and takes an hour when the cache is cold, as [a](a.md) explains",
         "```\n- [a](a.md)\n```",
     ],
