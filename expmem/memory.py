@@ -77,12 +77,15 @@ class Memory:
         pinned: bool | None = None,
         supersedes: Sequence[str] = (),
     ) -> Record:
-        """Save a candidate. The record's `outcome` says whether it is new, and `warnings` what was redacted."""
+        """Save a candidate. The record's `outcome` says whether it is new, and `warnings` what was redacted.
+
+        An importance of 5 leaves that of a record that is already there as it is.
+        """
         fields = {
             "content": content,
             "title": title,
             "kind": kind,
-            "importance": None if importance == 5 else importance,  # the default leaves a known subject's as it is
+            "importance": None if importance == 5 else importance,
             "created_at": created_at,
             "tags": tags,
             "key": key,
@@ -100,7 +103,7 @@ class Memory:
         return saving.add_records(self._scope, list(records))
 
     def get(self, id: str) -> Record:
-        """The whole record. Fetching it raises its heat."""
+        """The whole record. Fetching it raises its heat. For a turn, see `recall.turns`."""
         return reading.fetch_record(self._scope, id)
 
     def list(

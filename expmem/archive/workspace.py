@@ -17,6 +17,9 @@ CREATE TABLE IF NOT EXISTS checkouts (
 """
 _GIT_SECONDS = 10
 
+if os.name == "nt":  # or Windows would run a git.exe that came with the cloned project
+    os.environ.setdefault("NoDefaultCurrentDirectoryInExePath", "1")
+
 
 class Workspace(NamedTuple):
     key: str  # what a new record lists
@@ -34,6 +37,8 @@ class Workspaces:
         text = os.fspath(place)
         if not text.strip() or "\0" in text:
             raise InvalidInput("workspace: give a folder or a workspace key")
+        if text == "*":
+            raise InvalidInput("workspace: * covers all workspaces only in a search or a list: name one workspace")
         if text.startswith(PREFIXES) and not text.startswith("path:"):
             return self._of_key(text)
         text = text.removeprefix("path:")

@@ -74,7 +74,8 @@ def main(arguments: Sequence[str]) -> int:
         code = build()(args=list(arguments), prog_name="expmem", standalone_mode=False)
         sys.stdout.flush()
     except typer.TyperException as error:
-        output.warn(error.format_message())
+        message = error.format_message()
+        output.warn(f"{message}: put a text of several words in quotes" if "extra argument" in message else message)
         return error.exit_code
     except (typer.Abort, KeyboardInterrupt):
         return 130

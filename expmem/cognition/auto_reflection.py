@@ -9,7 +9,7 @@ from expmem.archive.recovery import recovering
 from expmem.cognition import runs
 from expmem.cognition.auto_reflection_endpoint import Endpoint, Halt
 from expmem.cognition.inquiry import TITLE_CHARS, Inquiry, inquire
-from expmem.cognition.reflection import QUESTION_CHARS, Committed, Reflection
+from expmem.cognition.reflection import QUESTION_CHARS, Committed, Reflection, prepared_with
 from expmem.cognition.scope import Scope
 from expmem.errors import EditConflict, InvalidInput
 from expmem.model.base import Model
@@ -167,9 +167,7 @@ def _commit(scope: Scope, run: Run, inquiries: list[Inquiry], insights: list[dic
         forgotten = any(catalogue.is_forgotten(hit.id) for inquiry in inquiries for hit in inquiry.hits)
         if forgotten or before != run:
             raise EditConflict("the run or its evidence changed while the model was answering")
-        asked = {inquiry.id: inquiry.as_question() for inquiry in inquiries}
-        answered = [old for old in run.questions if old.id not in asked and catalogue.row(run.insight_id(old.id))]
-        library.runs.save(run.changed(status="prepared", questions=[*asked.values(), *answered]))
+        library.runs.save(prepared_with(run, inquiries, catalogue))
         try:
             return Reflection(scope).commit(run.id, insights)
         except InvalidInput:

@@ -31,7 +31,7 @@ def update_record(scope: Scope, prefix: str, fields: dict[str, Any], *, expected
         if asked.title == "" or (asked.title is None and not before.has_own_title):
             changes["title"] = title_of(asked.content or before.content)
         if asked.paths is not None:
-            root = scope.workspace.root if scope.workspace and _is_here(scope, library, before) else None
+            root = scope.workspace.root if scope.workspace and scope.owns(library, before.workspaces) else None
             changes["anchors"] = [make_anchor(root, path) for path in dict.fromkeys(asked.paths)]
         elif asked.content is not None:
             changes["anchors"] = renewed_anchors(scope, library, before)
@@ -59,7 +59,7 @@ def confirm_record(scope: Scope, prefix: str) -> Record:
     library, record_id = locate(scope, prefix)
     with library.archive.writing():
         before = links.read(library, record_id)
-        if before.anchors and not _is_here(scope, library, before):
+        if before.anchors and not scope.owns(library, before.workspaces):
             raise InvalidInput(f"record {before.short_id} is anchored to files of another workspace: confirm it there")
         after = before.changed(anchors=renewed_anchors(scope, library, before), retracted_at=None)
         if after != before:
@@ -73,7 +73,7 @@ def confirm_record(scope: Scope, prefix: str) -> Record:
 
 def renewed_anchors(scope: Scope, library: Library, record: RecordFile) -> list[Anchor]:
     """Its anchors with the hashes that their files have now, less those whose files are gone."""
-    if not scope.workspace or not scope.workspace.root or not _is_here(scope, library, record):
+    if not scope.workspace or not scope.workspace.root or not scope.owns(library, record.workspaces):
         return record.anchors
     hashes = ((anchor, file_hash(scope.workspace.root, anchor.path)) for anchor in record.anchors)
     return [anchor.changed(sha256=digest) for anchor, digest in hashes if digest]
@@ -84,10 +84,6 @@ def checked_reflection(scope: Scope, library: Library, record: RecordFile, asked
         raise InvalidInput("reflection: only an insight has one")
     sources = links.linked_ids(scope, library, record.id, asked.source_memory_ids, "source")
     return Reflection(question=asked.question.strip(), source_memory_ids=sorted(sources))
-
-
-def _is_here(scope: Scope, library: Library, record: RecordFile) -> bool:
-    return library.is_project or not set(record.workspaces).isdisjoint(scope.keys)
 
 
 def _editable(record: RecordFile) -> tuple[object, ...]:

@@ -76,7 +76,7 @@ class History:
     @recovering
     def exclude(self, workspace: Place | None = None, *, dry_run: bool = False) -> int:
         """Remove a workspace's conversations, and keep no more of them. Returns the number of turns."""
-        if workspace == ALL_WORKSPACES or not (place := self._scope.at(workspace=workspace).workspace):
+        if not (place := self._scope.at(workspace=workspace).workspace):
             raise InvalidInput("name the one workspace to exclude")
         counts = {library: library.recall.exclude(place, dry_run=True) for library in _libraries(self._scope)}
         if dry_run:

@@ -144,7 +144,7 @@ class _Injection:
             ids = library.archive.catalogue.anchored_to(paths, scope.keys, self.now)
             for record in library.archive.views(name for name in ids if name not in shown):
                 hit = Hit(id=record.id, text=record.content, score=0, record=present(scope, library, record))
-                if self._may_give(hit) and not is_outranked(scope, library, record, scope.keys):
+                if self._may_give(hit) and not is_outranked(scope, self.libraries, library, record, scope.keys):
                     hits.append(hit)
                 else:
                     self.sessions.claim(self.key, record.id)  # or the hook's quick look would find it every time

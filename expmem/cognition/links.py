@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from expmem.cognition.reading import key_holders, locate
+from expmem.archive.catalogue import CURRENT, belonging_to
+from expmem.cognition.reading import locate
 from expmem.cognition.scope import Scope
 from expmem.cognition.store import Library
 from expmem.errors import InvalidInput, NotFound
@@ -38,7 +39,8 @@ def same_key(scope: Scope, library: Library, record: RecordFile) -> list[str]:
     if not record.key:
         return []
     here = not set(record.workspaces).isdisjoint(scope.keys)
-    rows = key_holders(library, record.key, [*record.workspaces, *(scope.keys if here else ())])
+    places = belonging_to([*record.workspaces, *(scope.keys if here else ())])
+    rows = library.archive.catalogue.select(("key = ?", (record.key,)), CURRENT, places)
     return [row["id"] for row in rows if row["id"] != record.id]
 
 

@@ -42,7 +42,7 @@ def _strongest(scope: Scope, libraries: Sequence[Library], wanted: Condition, mo
         for record in library.archive.views(
             library.archive.catalogue.select(wanted, givable, *standing, order=order, limit=most)
         ):
-            if not is_outranked(scope, library, record, scope.keys):
+            if not is_outranked(scope, libraries, library, record, scope.keys):
                 strength = record.importance + 10 * (record.status == "verified")
                 hits.append(
                     Hit(id=record.id, text=record.content, score=strength, record=present(scope, library, record))

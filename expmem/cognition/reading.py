@@ -1,12 +1,11 @@
 """Finding records by id, key or filter, and showing them as they stand here and now."""
 
-import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from expmem.archive.anchors import stale_paths
-from expmem.archive.catalogue import CURRENT, Condition, belonging_to, one_of, unexpired, visible_from
+from expmem.archive.catalogue import CURRENT, Condition, one_of, unexpired, visible_from
 from expmem.archive.layout import SCRATCH
 from expmem.archive.recovery import recovering
 from expmem.cognition.requests import Listing
@@ -74,7 +73,7 @@ def view(scope: Scope, library: Library, record_id: str) -> Record:
 def present(scope: Scope, library: Library, record: Record) -> Record:
     """Add what only this machine and this checkout can say about a record."""
     root = scope.workspace.root if scope.workspace else None
-    if record.anchors and root and (library.is_project or not set(record.workspaces).isdisjoint(scope.keys)):
+    if record.anchors and root and scope.owns(library, record.workspaces):
         record.stale = stale_paths(root, record.anchors)
     if library.is_project:
         if record.verification and not scope.store.bindings.was_verified_here(record.id, record.claim_sha256):
@@ -142,27 +141,32 @@ def look_up(scope: Scope, key: str) -> Value:
     if not history:
         raise NotFound(f"no value for the key {key[:80]!r}")
     standing = [record for record in history if record.status != "superseded" and not record.is_expired(scope.now)]
-    # The workspace's value hides the global one, and a verified value stands against its challengers.
-    current = min(standing, key=lambda record: (_is_global(record), record.status != "verified"), default=None)
+    libraries = {library.name: library for library in scope.libraries()}
+    current = min(
+        standing,
+        key=lambda record: _precedence(scope, libraries[record.library or ""], bool(record.workspaces), record.status),
+        default=None,
+    )
     return Value(current and fetch_record(scope, current.id), history)
 
 
-def _is_global(record: Record) -> bool:
-    return not record.workspaces and record.library != "project"
-
-
-def key_holders(library: Library, key: str, workspaces: Sequence[str], now: float | None = None) -> list[sqlite3.Row]:
-    """The records of one workspace that give the key a value."""
-    conditions = [("key = ?", (key,)), CURRENT, belonging_to(workspaces), *([unexpired(now)] if now else [])]
-    return library.archive.catalogue.select(*conditions)
-
-
-def is_outranked(scope: Scope, library: Library, record: Record, keys: Sequence[str] | None) -> bool:
-    """Whether another record is the current value of this record's key."""
+def is_outranked(
+    scope: Scope, libraries: Sequence[Library], library: Library, record: Record, keys: Sequence[str] | None
+) -> bool:
+    """Whether another record is the current value of this record's key. Between libraries, the later of two equals."""
     if not record.key:
         return False
-    now = scope.now.timestamp()
-    if not record.workspaces and keys and key_holders(library, record.key, keys, now):
-        return True
-    rivals = key_holders(library, record.key, record.workspaces, now)
-    return record.status != "verified" and any(row["status"] == "verified" for row in rivals)
+    own = _precedence(scope, library, bool(record.workspaces), record.status)
+    rivals = [("key = ?", (record.key,)), CURRENT, unexpired(scope.now.timestamp())]
+    for other in libraries if keys == scope.keys else [library]:  # a project's library speaks for this workspace alone
+        for row in other.archive.catalogue.select(*rivals, visible_from([*record.workspaces, *(keys or ())])):
+            theirs = _precedence(scope, other, row["workspaces"] != "[]", row["status"])
+            is_later = other is not library and row["created"] > record.created_at.timestamp()
+            if theirs < own or (theirs == own and is_later):
+                return True
+    return False
+
+
+def _precedence(scope: Scope, library: Library, has_workspace: bool, status: str) -> tuple[bool, ...]:
+    """Lowest first: a workspace's value hides the global one, and a verified value stands against its challengers."""
+    return not scope.trusts(library), not (has_workspace or library.is_project), status != "verified"

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
+from expmem.archive.catalogue import Catalogue
 from expmem.archive.recovery import recovering
 from expmem.cognition import runs
 from expmem.cognition.evidence import with_conversation
@@ -82,10 +83,7 @@ class Reflection:
             catalogue = library.archive.catalogue
             if any(catalogue.is_forgotten(hit.id) for inquiry in inquiries for hit in inquiry.hits):
                 inquiries = inquire(scope, run, texts)
-            asked = {inquiry.id: inquiry.as_question() for inquiry in inquiries}
-            # A commit that was cut off has answered these already.
-            answered = [old for old in run.questions if old.id not in asked and catalogue.row(run.insight_id(old.id))]
-            changed = run.changed(status="prepared", questions=[*asked.values(), *answered])
+            changed = prepared_with(run, inquiries, catalogue)
             run = run if changed == run else library.runs.save(changed.changed(updated_at=scope.now))
         return Prepared(run, inquiries, redaction_warnings(redacted))
 
@@ -191,6 +189,13 @@ class Reflection:
             if library.archive.catalogue.reaches(source, record_id, "source"):
                 raise InvalidInput(f"the source {source[:8]} is drawn from this very insight")
         return memories, turns
+
+
+def prepared_with(run: Run, inquiries: Sequence[Inquiry], catalogue: Catalogue) -> Run:
+    asked = {inquiry.id: inquiry.as_question() for inquiry in inquiries}
+    # A commit that was cut off has answered these already.
+    answered = [old for old in run.questions if old.id not in asked and catalogue.row(run.insight_id(old.id))]
+    return run.changed(status="prepared", questions=[*asked.values(), *answered])
 
 
 def _still_open(run: Run) -> Run:

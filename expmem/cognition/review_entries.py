@@ -48,7 +48,7 @@ class Entry:
     def workspaces(self, scope: Scope) -> set[str]:
         """Its keys, and all of this workspace's if it is here."""
         keys = set(orjson.loads(self.row["workspaces"]))
-        return keys.union(scope.keys) if self.library.is_project or not keys.isdisjoint(scope.keys) else keys
+        return keys.union(scope.keys) if scope.owns(self.library, keys) else keys
 
 
 @dataclass(frozen=True)

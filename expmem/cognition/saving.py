@@ -14,7 +14,7 @@ from expmem.cognition.evidence import check_evidence, fit_for, merged, with_conv
 from expmem.cognition.reading import view
 from expmem.cognition.requests import NewRecord
 from expmem.cognition.scope import Scope
-from expmem.errors import InvalidInput
+from expmem.errors import InvalidInput, NotFound
 from expmem.model.evidence import Actor
 from expmem.model.ids import new_id
 from expmem.model.record import Record, RecordFile, fingerprint, title_of
@@ -39,8 +39,9 @@ def add_records(scope: Scope, drafts: Sequence[Mapping[str, Any]]) -> list[Recor
     for position, draft in enumerate(drafts, 1):
         try:
             claims.append(saver.claim(draft))
-        except InvalidInput as error:
-            raise InvalidInput(f"record {position}: {error}" if len(drafts) > 1 else str(error)) from None
+        except (InvalidInput, NotFound) as error:
+            kind = NotFound if isinstance(error, NotFound) else InvalidInput
+            raise kind(f"record {position}: {error}" if len(drafts) > 1 else str(error)) from None
     for start in range(0, len(claims), _BATCH):
         saver.save(claims[start : start + _BATCH])
     library = saver.library
@@ -81,7 +82,9 @@ class _Saver:
             "created_at": asked.created_at or now,
             "updated_at": asked.created_at or now,
         }
-        return _Claim(asked, RecordFile.parse(fields), warnings)
+        claim = _Claim(asked, RecordFile.parse(fields), warnings)
+        self._links(claim)  # so that a bad one stops the batch before any of it is saved
+        return claim
 
     def save(self, claims: list[_Claim]) -> None:
         with self.archive.writing():
@@ -137,6 +140,7 @@ class _Saver:
         renews = claim.asked.ttl_days is not None or known.is_expired(now)
         after = known.changed(
             tags=list(dict.fromkeys([*known.tags, *new.tags])),
+            importance=max(known.importance, claim.asked.importance or 0),
             pinned=known.pinned or new.pinned,
             anchors=list(anchors.values()),
             expires_at=new.expires_at if renews else known.expires_at,
@@ -154,11 +158,20 @@ class _Saver:
             if not asked.supersedes and not asked.consolidates:
                 return changed
         elif asked.subject and (known := self._same_subject(asked)):
-            if scope.by_tool and links.is_vouched_for(known):
+            if (scope.by_tool or known.key) and links.is_vouched_for(known):
                 targets.append(known.id)
             else:
                 self._rewrite(claim, known)
-        record = claim.record
+        record, superseded = self._links(claim)
+        targets += superseded + links.same_key(scope, library, record)
+        records, warnings = links.take_over(scope, library, record, targets)
+        claim.warnings += warnings
+        claim.cited = record.source_ids
+        return records
+
+    def _links(self, claim: _Claim) -> tuple[RecordFile, list[str]]:
+        """The record with its sources, and the ids that it is to supersede."""
+        scope, library, asked, record = self.scope, self.library, claim.asked, claim.record
         if asked.consolidates:
             sources = links.linked_ids(scope, library, record.id, asked.consolidates, "source")
             if len(sources) < 2:
@@ -166,11 +179,7 @@ class _Saver:
             record = record.changed(consolidates=sources)
         if asked.reflection:
             record = record.changed(reflection=checked_reflection(scope, library, record, asked.reflection))
-        targets += links.linked_ids(scope, library, record.id, asked.supersedes, "supersedes")
-        records, warnings = links.take_over(scope, library, record, targets + links.same_key(scope, library, record))
-        claim.warnings += warnings
-        claim.cited = record.source_ids
-        return records
+        return record, links.linked_ids(scope, library, record.id, asked.supersedes, "supersedes")
 
     def _same_subject(self, asked: NewRecord) -> RecordFile | None:
         rows = [
@@ -191,3 +200,5 @@ class _Saver:
         if known.is_expired(now):
             fields["expires_at"] = new.expires_at
         claim.record, claim.outcome = known.revised(now, **fields), "updated"
+        if known.own_status == "verified" != claim.record.own_status:
+            claim.warnings.append("its earlier text was verified, and the new one is a candidate")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
@@ -95,6 +95,10 @@ class Scope:
     def trusts(self, library: Library) -> bool:
         """A library that came with a clone is another person's text until the user says otherwise."""
         return not library.is_project or self.store.bindings.is_trusted(library.paths.root, self.keys)
+
+    def owns(self, library: Library, workspaces: Collection[str]) -> bool:
+        """Whether a record of that library and those workspace keys belongs to this workspace."""
+        return library.is_project or not set(workspaces).isdisjoint(self.keys)
 
     def keys_in(self, library: Library) -> tuple[str, ...]:
         """The keys of this workspace's records there. A project's records list none: they all belong to it."""

@@ -97,4 +97,4 @@ def _settle(scope: Scope, libraries: Sequence[Library], query: Query, hit: Hit) 
         return True
     library = next(library for library in libraries if library.name == hit.record.library)
     present(scope, library, hit.record)
-    return query.statuses != CURRENT or not is_outranked(scope, library, hit.record, query.workspaces)
+    return query.statuses != CURRENT or not is_outranked(scope, libraries, library, hit.record, query.workspaces)

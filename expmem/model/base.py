@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     SerializerFunctionWrapHandler,
     StringConstraints,
@@ -36,7 +37,14 @@ def in_utc(time: datetime) -> datetime:
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
-Time = Annotated[datetime, AfterValidator(in_utc)]
+def _not_only_digits(value: object) -> object:
+    """pydantic would read "20261231" as seconds since 1970."""
+    if isinstance(value, str) and value.isdigit():
+        raise ValueError("write a date as 2026-12-31")
+    return value
+
+
+Time = Annotated[datetime, BeforeValidator(_not_only_digits), AfterValidator(in_utc)]
 # Ids become file names, so they hold nothing that a path could use.
 Id = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
 

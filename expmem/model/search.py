@@ -48,6 +48,11 @@ class Hit:
     turn: Turn | None = None
 
     @property
+    def stale(self) -> list[str]:
+        """The record's anchored files that have changed or gone."""
+        return self.record.stale if self.record else []
+
+    @property
     def title(self) -> str:
         if self.record:
             return self.record.title

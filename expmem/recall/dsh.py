@@ -90,13 +90,6 @@ class DshReader(Reader):
                 yield from self._returned(result.get("toolCallId"), text, failed, message.get("id"))
 
 
-def find_log(folder: Path, session_id: str) -> Path | None:
-    """A session's log under DSH's home. The name of its workspace's folder cannot be derived."""
-    if Path(session_id).name != session_id:
-        return None
-    return next(filter(None, (_newest_format(place / session_id) for place in folder.glob("sessions/*"))), None)
-
-
 def _newest_format(folder: Path) -> Path | None:
     """A migration leaves the old file beside the new one."""
     found = [(int(name[1] or 0), path) for path in folder.glob("session*") if (name := _LOG_NAME.fullmatch(path.name))]

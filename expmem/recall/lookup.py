@@ -1,7 +1,7 @@
 """Questions about the turns that a library holds. `keys` are a workspace's: global turns count too; None is all."""
 
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, time
+from datetime import date
 
 import orjson
 
@@ -12,7 +12,6 @@ from expmem.recall.turn_table import LISTED, as_json, time_of
 
 Keys = Sequence[str] | None
 
-_DAY_SECONDS = 86_400
 # Not every host says when a conversation ends.
 _IDLE_SECONDS = 3_600
 _TITLE_CHARS = 100
@@ -114,16 +113,6 @@ class Lookup:
             parameters,
         )
         return {date.fromisoformat(day): count for day, count in rows}
-
-    def turns_on(self, day: date, keys: Keys = None, limit: int = -1, offset: int = 0) -> list[Turn]:
-        inside, parameters = within(keys)
-        start = datetime.combine(day, time(), UTC).timestamp()
-        span = (start, start + _DAY_SECONDS)
-        return self.table.select(
-            f"t.conversation IN (SELECT n FROM conversations c WHERE last_at >= ? AND first_at < ? AND {inside})"
-            " AND t.at >= ? AND t.at < ? ORDER BY t.at, t.n LIMIT ? OFFSET ?",
-            [*span, *parameters, *span, limit, offset],
-        )
 
     def _not_compacted(self, session_id: str) -> tuple[str, list[object]]:
         compacted = self._storage.known.compacted(session_id)

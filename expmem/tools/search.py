@@ -1,6 +1,6 @@
 """expmem_search"""
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from expmem.cognition import searching
 from expmem.cognition.scope import Scope
@@ -22,7 +22,13 @@ class Search(Arguments):
     since: str | None = Field(None, description="ISO date")
     until: str | None = None
     limit: int = Field(10, ge=1, le=20, description="1-20")
-    cursor: int = Field(0, ge=0, json_schema_extra={"type": "string"})
+    cursor: int = Field(0, ge=0, le=searching.MOST_HITS - 21, json_schema_extra={"type": "string"})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_means_absent(cls, data: object) -> object:
+        """Models fill in the fields that they have no use for."""
+        return {name: value for name, value in data.items() if value != ""} if isinstance(data, dict) else data
 
 
 def _search(scope: Scope, asked: Search) -> Json:
@@ -31,8 +37,9 @@ def _search(scope: Scope, asked: Search) -> Json:
     found = searching.search(scope, **filters, limit=end + 1)
     hits = found.hits[asked.cursor : end]
     scope.note_seen("fetched", [hit.id for hit in hits])
+    empty = [f"{name}: an empty list matches nothing" for name in ("kinds", "statuses") if filters[name] == []]
     more = {"nextCursor": str(end)} if len(found.hits) > end else {}
-    return {"hits": [hit_answer(hit) for hit in hits], "warnings": few(found.warnings), **more}
+    return {"hits": [hit_answer(hit) for hit in hits], "warnings": few(empty + found.warnings), **more}
 
 
 TOOL = Tool(

@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import Field
 
-from expmem.cognition import editing, saving
+from expmem.cognition import editing, reading, saving
 from expmem.cognition.scope import Scope
 from expmem.errors import InvalidInput
-from expmem.model.record import Kind
+from expmem.model.record import Importance, Kind
 from expmem.tools.answers import record_answer
 from expmem.tools.targets import linked, target
 from expmem.tools.tool import Arguments, Json, Tool, Unlisted
@@ -18,7 +18,7 @@ class Write(Arguments):
     content: str = Field(description="One self-contained fact, with the why. For a fix, include the exact error")
     title: str | None = None
     kind: Kind | None = Field(None, description="habit: a user preference; default experience")
-    importance: int | None = Field(None, description="1-10, default 5")
+    importance: Importance | None = Field(None, description="1-10, default 5")
     tags: list[str] | None = None
     everywhere: bool = Field(False, alias="global", description="Holds in every project")
     key: str | None = Field(None, description="Names a fact with one current value, which this replaces")
@@ -46,12 +46,15 @@ def _write(scope: Scope, asked: Write) -> Json:
         return record_answer(saving.add_records(scope, [fields])[0])
     if asked.supersedes or asked.consolidates:
         raise InvalidInput("supersedes and consolidates are for a new record: leave out id")
+    record_id = target(scope, asked.id, asked.kind)
+    if asked.everywhere and reading.get_record(scope, record_id).workspaces:
+        raise InvalidInput("an edit cannot make a record global: write a new one that supersedes it")
     changes = {
         name: value
         for name, value in fields.items()
         if name not in ("kind", "authored_by", "supersedes", "consolidates")
     }
-    return record_answer(editing.update_record(scope, target(scope, asked.id, asked.kind), changes))
+    return record_answer(editing.update_record(scope, record_id, changes))
 
 
 TOOL = Tool(

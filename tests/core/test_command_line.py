@@ -152,3 +152,17 @@ def test_the_shell_completes_commands(monkeypatch):
     for name, value in {"_EXPMEM_COMPLETE": "complete_bash", "COMP_WORDS": "expmem sea", "COMP_CWORD": "1"}.items():
         monkeypatch.setenv(name, value)
     assert subprocess.run([sys.executable, "-m", "expmem"], capture_output=True, text=True).stdout == "search\n"
+
+
+def test_a_star_covers_all_workspaces_and_is_never_a_folder(project):
+    run_cli("add", "walrus", "--workspace", project)
+    assert len(run_cli("search", "walrus", "--workspace", "*", "--json").json["hits"]) == 1
+    assert len(run_cli("list", "--workspace", "*", "--json").json["records"]) == 1
+    assert "only in a search or a list" in run_cli("add", "narwhal", "--workspace", "*").err
+
+
+def test_a_mistyped_workspace_or_library_and_missing_quotes_are_pointed_out():
+    assert "is no folder on this machine" in run_cli("add", "walrus", "--workspace", "typo").err
+    assert "new library, typo" in run_cli("add", "walrus", "--library", "typo").err
+    assert run_cli("add", "narwhal", "--library", "typo").err == ""
+    assert "in quotes" in run_cli("search", "staging", "port").err

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from support import run_cli
 
-from expmem import InvalidInput
+from expmem import InvalidInput, Memory
 from expmem.memory import scope_of
 
 
@@ -179,3 +179,36 @@ def test_a_keys_history_tells_global_values_from_the_workspaces(memory, tool, pr
     history = tool("get", key="editor")["history"]
     assert {value["content"]: value["workspace"] for value in history} == {"helix": str(project), "vim": "global"}
     assert "vim [key editor, global]" in run_cli("lookup", "editor", "--workspace", project).out
+
+
+def test_a_verified_value_stands_also_where_it_has_a_subject(memory):
+    fields = {"key": "port", "subject": "db", "kind": "entity"}
+    verified = memory.transition(memory.add("port 1", **fields).id, "verified")
+    assert memory.add("port 2", **fields).conflicts_with == [verified.id]
+    assert memory.lookup("port").current.content == "port 1"
+
+
+def test_rewriting_a_verified_subject_says_that_it_is_a_candidate_again(memory):
+    memory.transition(memory.add("It parses", subject="parse").id, "verified")
+    assert "was verified" in memory.add("It parses and checks", subject="parse").warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("order", "trusted", "current"),
+    [
+        (["project", "global"], True, "project"),
+        (["workspace", "project"], True, "project"),
+        (["project", "workspace"], True, "workspace"),
+        (["global", "project"], False, "global"),
+    ],
+)
+def test_a_key_has_one_current_value_across_libraries(memory, project, order, trusted, current):
+    memory.libraries.init()
+    memory.libraries.trust(trusted)
+    places = {"global": ["--global"], "workspace": ["--workspace", project]}
+    for place in order:
+        flags = places.get(place, ["--workspace", project, "--library", "project"])
+        assert run_cli("add", f"The region is {place}", "--key", "region", *flags).code == 0
+    with Memory(memory.home, project) as fresh:
+        assert fresh.lookup("region").current.content == f"The region is {current}"
+        assert [hit.text for hit in fresh.search("region")] == [f"The region is {current}"]

@@ -139,3 +139,19 @@ def test_a_range_of_dates_includes_its_last_day(memory):
     for day in (4, 5, 6):
         memory.add(f"walrus {day}", created_at=datetime(2026, 3, day, 15).astimezone())
     assert [hit.text for hit in memory.search("walrus", since="2026-03-05", until="2026-03-05")] == ["walrus 5"]
+
+
+def test_a_date_of_digits_alone_is_refused_and_not_read_as_1970(memory):
+    for call in (lambda: memory.add("x", created_at="20200101"), lambda: memory.search("x", since="2099")):
+        with pytest.raises(InvalidInput, match="write a date as"):
+            call()
+
+
+def test_a_batch_with_one_bad_link_saves_none(memory):
+    with pytest.raises(NotFound, match="record 2: no record"):
+        memory.add_many([{"content": "first"}, {"content": "second", "supersedes": ["zzzz"]}])
+    assert memory.list() == []
+
+
+def test_saying_it_again_can_raise_its_importance_and_never_lowers_it(memory):
+    assert [memory.add("Use pnpm", importance=value).importance for value in (7, 9, 2)] == [7, 9, 9]

@@ -167,3 +167,15 @@ def test_any_argument_gives_an_answer_or_a_clear_error(memory, name, value):
             assert len(str(error).splitlines()) == 1
         else:
             assert json.dumps(answer, ensure_ascii=False).encode()
+
+
+def test_a_search_passes_over_the_blank_fields_that_models_fill_in(memory, tool):
+    memory.add("walrus")
+    assert len(tool("search", query="walrus", cursor="", since="", until="", workspace="", tier="")["hits"]) == 1
+    assert tool("search", query="walrus", kinds=[])["warnings"][0] == "kinds: an empty list matches nothing"
+
+
+def test_an_edit_does_not_pretend_to_make_a_record_global(tool):
+    record = tool("write", content="Use pnpm")
+    with pytest.raises(InvalidInput, match="cannot make a record global"):
+        tool("write", id=record["id"], content="Use pnpm 10", **{"global": True})

@@ -61,7 +61,6 @@ def test_a_backdated_turn_takes_its_place_in_the_order(recall):
     assert linked(recall) == texts(recall.turns("s")) == list("1234")
     assert list(map(texts, recall.neighbours(turns["3"]))) == [["1", "2"], ["4"]]
     assert recall.days() == {date(2026, month, 1): 1 for month in (4, 3, 2, 1)}
-    assert texts(recall.turns_on(date(2026, 3, 1))) == ["3"]
 
 
 def test_neighbours_never_cross_into_another_workspace(recall):

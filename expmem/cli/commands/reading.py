@@ -48,6 +48,8 @@ def search(
     asked = {"query": query, "tier": tier, "limit": limit, "kinds": kinds, "statuses": statuses, "tags": tags}
     asked |= {"scope": prefix, "session_id": session, "since": since, "until": until}
     searching.SearchRequest.parse(asked)  # before any download
+    if workspace == "*":
+        workspace, all_workspaces = None, True
     with options.open_store(home, workspace, library) as memory:
         if query.strip():
             _embed_what_waits(scope_of(memory), tier)
@@ -109,6 +111,8 @@ def list_records(
     from expmem.memory import scope_of
 
     asked = Listing.parse({"kinds": kinds, "statuses": statuses, "tags": tags, "scope": prefix, "subject": subject})
+    if workspace == "*":
+        workspace, all_workspaces = None, True
     with options.open_store(home, workspace, library) as memory:
         found = reading.list_matching(scope_of(memory), asked, "*" if all_workspaces else None)
         warnings = reading.warnings_of(scope_of(memory))

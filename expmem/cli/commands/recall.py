@@ -20,9 +20,7 @@ def backfill(
     hosts: Annotated[
         list[str] | None, typer.Argument(metavar="[HOST]...", help="claude, codex or dsh. Default: all three.")
     ] = None,
-    workspace: Annotated[
-        str, typer.Option(metavar="DIR", show_default=False, help="Only this project's conversations. Default: all.")
-    ] = "*",
+    workspace: Annotated[str, typer.Option(metavar="DIR", help="Only this project's conversations; * is all.")] = "*",
     library: Library = None,
     home: Home = None,
     as_json: Json = False,
@@ -120,7 +118,7 @@ def exclude(
 
     with options.open_store(home, library=library) as memory:
         key = scope_of(memory).at(workspace=folder).keys[0]
-        if folder != "*" and key.startswith("path:") and not os.path.isdir(key.removeprefix("path:")):
+        if key.startswith("path:") and not os.path.isdir(key.removeprefix("path:")):
             output.warn(f"{folder} is no folder on this machine: check its spelling")
         removal = _ask_and_remove(
             f"Exclude {key}", lambda dry: memory.recall.exclude(folder, dry_run=dry), yes, dry_run

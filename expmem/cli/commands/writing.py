@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,12 +10,15 @@ from expmem.cli import options, records
 from expmem.cli.options import Home, Json, Library, RecordId, Workspace
 from expmem.errors import InvalidInput
 
-Title = Annotated[str | None, typer.Option(help="Default: the start of the text.")]
-Importance = Annotated[int | None, typer.Option(help="From 1 to 10. Default: 5.")]
+if TYPE_CHECKING:
+    from expmem.cognition.scope import Scope
+
+Title = Annotated[str | None, typer.Option(help="Without one, the start of the text serves.")]
+Importance = Annotated[int | None, typer.Option(help="From 1 to 10. A new record has 5.")]
 Tags = Annotated[list[str] | None, typer.Option("--tag", help="May be repeated.")]
 Key = Annotated[str | None, typer.Option(help="Names a fact that has one current value.")]
 Subject = Annotated[str | None, typer.Option(help="The same kind, subject and scope again updates the record.")]
-Scope = Annotated[str | None, typer.Option(help="The part of the code that it is about.")]
+Part = Annotated[str | None, typer.Option(help="The part of the code that it is about.")]
 Paths = Annotated[list[str] | None, typer.Option("--path", help="Anchor it to this file. May be repeated.")]
 Days = Annotated[float | None, typer.Option("--ttl-days", help="Hide it after so many days; 0 is never.")]
 
@@ -30,7 +33,7 @@ def add(
     tags: Tags = None,
     key: Key = None,
     subject: Subject = None,
-    scope: Scope = None,
+    scope: Part = None,
     paths: Paths = None,
     ttl_days: Days = None,
     pin: Annotated[bool, typer.Option("--pin", help="It never fades, and every session starts with it.")] = False,
@@ -59,7 +62,9 @@ def add(
         "supersedes": supersedes,
     }
     with options.open_store(home, workspace, library, is_global=is_global) as memory:
+        doubts = _doubts(scope_of(memory))
         (record,) = memory.add_many([fields])
+        record.warnings += doubts
         records.report(
             record, {"created": "Saved", "updated": "Updated"}.get(record.outcome or "", "Already known as"), as_json
         )
@@ -75,7 +80,7 @@ def edit(
     tags: Tags = None,
     key: Key = None,
     subject: Subject = None,
-    scope: Scope = None,
+    scope: Part = None,
     paths: Paths = None,
     ttl_days: Days = None,
     pin: Annotated[bool | None, typer.Option("--pin/--unpin", help="Whether it is exempt from fading.")] = None,
@@ -102,6 +107,18 @@ def edit(
             pinned=pin,
         )
         records.report(record, "Updated" if record.outcome == "updated" else "No change to", as_json)
+
+
+def _doubts(scope: "Scope") -> list[str]:
+    """A record that a mistyped name sends elsewhere would seem lost."""
+    from expmem.archive.layout import DEFAULT, SCRATCH
+
+    doubts = []
+    if (workspace := scope.workspace) and not workspace.root and workspace.key.startswith("path:"):
+        doubts.append(f"its workspace {workspace.key.removeprefix('path:')} is no folder on this machine")
+    if (library := scope.library).name not in (DEFAULT, SCRATCH) and not library.paths.root.exists():
+        doubts.append(f"it is the first record of a new library, {library.name}")
+    return doubts
 
 
 def _text(argument: str) -> str:
