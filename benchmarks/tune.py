@@ -33,7 +33,7 @@ TURN_STEPS = {
     "length and kind of turn": ["length", "specifics", "asks", "opens"],
 }
 RECORD_STEPS = {
-    "the record's words": ["words", "characters"],
+    "the record's words": ["words", "coverage", "characters"],
     "words near its start": ["opening"],
     "the best passage's meaning": ["passage"],
     "the whole record's meaning": ["meaning", "unreadMeaning"],

@@ -35,10 +35,11 @@ class Probe:
                 self.names |= np.array([code in index.speakers() for code in question.codes.tolist()], bool)
             items, length = items + count, length + total
         self.usual_length = (length + 1) / (items + 1)
-        rarity = np.log1p((np.maximum(items - holding, 0) + 0.5) / (holding + 0.5)) * (holding > 0)
+        rarity = np.log1p((np.maximum(items - holding, 0) + 0.5) / (holding + 0.5))
         # A speaker's name says whose turn is meant, and not what it is about.
         rarity[self.names] *= _NAME_WEIGHT
-        self.weights: Floats = rarity / (rarity.sum() or 1)
+        # A word that no item holds keeps its share, so that matching only the rest does not pass for matching all.
+        self.weights: Floats = rarity * (holding > 0) / (rarity.sum() or 1)
         self.vector = question.vector(self._without_names())
 
     def _without_names(self) -> str:

@@ -12,6 +12,7 @@ _EMPTY = """
     好的 好吧 好了 谢谢 多谢 感谢 继续 可以 没问题 明白 收到 知道 不错 很好 辛苦 你好 是的 对的 再见 稍等 等等 没事
     就这样 试试 一下 帮我 给我 麻烦 什么 怎么 怎样 如何 为什么 哪里 哪个 这个 那个 我们 你们 是否 是不是 有没有
     能不能 应该 需要 一个 现在
+    多久 多少 多长 几点 哪些 哪种 怎么办 怎么样 时候 之前 之后 以前 以后 记得 请问 一般 到底
 """
 # Words of any conversation with a coding agent.
 _COMMON = """
@@ -21,9 +22,11 @@ _COMMON = """
     open part people place problem program project put question quick read remove return run say see seem set short
     show simple small something start still stop take tell thing think three time today two type update use value
     want way without work write wrong year
-    代码 文件 问题 函数 错误 使用 修改 添加 实现 运行 解释 告诉 看看 今天 时候 东西 事情 项目 方法 可能 没有 不要
-    不是 已经 因为 所以 但是 如果 然后 还是 或者 进行 通过 一些 这些 这样 里面 简单 区别 意思 多少 之间
+    代码 文件 问题 函数 错误 使用 修改 添加 实现 运行 解释 告诉 看看 今天 东西 事情 项目 方法 可能 没有 不要
+    不是 已经 因为 所以 但是 如果 然后 还是 或者 进行 通过 一些 这些 这样 里面 简单 区别 意思 之间
 """
+# Chinese characters that are mostly words of their own, and say little.
+_LIGHT = frozenset("会要能做用有个不想该得到给让说看去来里上下为对从再又很太好几哪啥谁怎")
 _WEIGHTS = dict.fromkeys(terms(_COMMON), 0.3) | dict.fromkeys(terms(_EMPTY), 0.0)
 # ERR_OSSL_EVP_UNSUPPORTED, fetch_user_profile, fetchUserProfile, EADDRINUSE, TS2345. Not ENOENT or KeyError.
 _IDENTIFIER = re.compile(
@@ -37,13 +40,23 @@ def identifiers(text: str) -> set[str]:
     return {terms(name)[-1] for name in _IDENTIFIER.findall(text)}
 
 
-def telling_weight(term: str) -> float:
-    """1 for a word with a subject of its own, down to 0."""
-    if is_function_term(term):
-        return 0.0
-    if is_cjk(term):
-        # Of a Chinese text's pairs, about half straddle two words.
-        if len(term) == 1 or any(map(is_function_term, term)):
-            return 0.0
-        return 0.7 * _WEIGHTS.get(term, 1.0)
-    return _WEIGHTS.get(term, 0.3 if len(term) == 1 or (term.isdigit() and len(term) == 2) else 1.0)
+def subject(text: str) -> list[tuple[float, set[str]]]:
+    """What the text is about: each word or Chinese character with its weight, and the terms that would match it.
+
+    A character is matched by a pair that holds it, since nothing says where a Chinese word begins.
+    """
+    found: dict[str, tuple[float, set[str]]] = {}
+    every = terms(text)
+    for place, term in enumerate(every):
+        if is_function_term(term):
+            continue
+        if not is_cjk(term):
+            is_short = len(term) == 1 or (term.isdigit() and len(term) == 2)
+            found[term] = (_WEIGHTS.get(term, 0.3 if is_short else 1.0), {term})
+        elif len(term) == 1 and term not in _LIGHT:
+            pairs = {near for near in every[max(place - 1, 0) : place + 2] if len(near) == 2 and is_cjk(near)}
+            weight = min((_WEIGHTS.get(pair, 1.0) for pair in pairs), default=1.0) / 2
+            pairs = {pair for pair in pairs if not any(map(is_function_term, pair))}
+            known_weight, known_pairs = found.get(term, (0.0, set()))
+            found[term] = (max(weight, known_weight), known_pairs | (pairs or {term}))
+    return [(weight, matching) for weight, matching in found.values() if weight]

@@ -11,13 +11,9 @@ from expmem.archive.usage import Usage
 from expmem.model.search import Tier
 from expmem.recall.recall import Recall
 from expmem.retrieval.embedder import Embedder
-from expmem.retrieval.encoder import Vectors
 from expmem.retrieval.record_source import RecordSource
 from expmem.retrieval.tier import TierIndex
 from expmem.retrieval.turn_source import TurnSource
-from expmem.retrieval.vectors import Embedded
-
-_READ_ITEMS = 2_000
 
 
 class LibraryIndex:
@@ -95,22 +91,6 @@ class LibraryIndex:
         if self.recall and self.turns:
             find = self.recall.table.database.column
             self._embed_some(self.turns, [n for id_ in ids for n in find("SELECT n FROM turns WHERE id = ?", (id_,))])
-
-    @recovering
-    def record_vectors(self, numbers: Sequence[int]) -> Vectors:
-        """A unit vector for each catalogue number; zeros where there is none yet, and no columns without a model."""
-        if not self.embedder.ready():
-            return np.zeros((len(numbers), 0), np.float32)
-        self.records.update()
-        dimensions = self.embedder.encoder.dimensions
-        with self.records.guard:
-            keys = np.append(self.records.facts["text"], 0).take(np.array(numbers, np.intp), mode="clip")
-        found = np.zeros((len(keys), dimensions), np.float32)
-        for start in range(0, len(keys), _READ_ITEMS):
-            batch = keys[start : start + _READ_ITEMS]
-            stored = self.records.vectors.read(batch)
-            found[start : start + _READ_ITEMS] = Embedded(list(map(stored.get, batch.tolist())), dimensions).whole
-        return found
 
     def close(self) -> None:
         for index in self.tiers("all"):

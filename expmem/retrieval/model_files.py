@@ -2,7 +2,9 @@
 
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from expmem.settings import Settings
 
 _TOKENIZER = "tokenizer.json"
 _NETWORKS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
@@ -31,18 +33,21 @@ def find(model: str) -> ModelFiles | None:
 def download(model: str, *, progress: bool, again: bool) -> None:
     """Fetch the files into the hub's cache; `again` replaces those that are there."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import HfApi, hf_hub_download
-    from huggingface_hub.utils.tqdm import disable_progress_bars
+    from huggingface_hub import HfApi
+    from huggingface_hub.utils.tqdm import silent_tqdm
 
-    if not progress:
-        disable_progress_bars()
+    bar: Any = None if progress else silent_tqdm
+    # The default model is public. Another may be the user's private one.
+    hub = HfApi(token=False if model == Settings().model else None)
     # One request without retries, so that being offline is known at once.
-    offered = {file.rfilename for file in HfApi().model_info(model, timeout=10).siblings or []}
+    offered = {file.rfilename for file in hub.model_info(model, timeout=10).siblings or []}
     network = next((name for name in _NETWORKS if name in offered), None)
     if network is None or _TOKENIZER not in offered:
         raise FileNotFoundError(f"it has no {_TOKENIZER} with an ONNX file")
-    for name in (_TOKENIZER, network):
-        hf_hub_download(model, name, cache_dir=_hub_cache(), force_download=again)
+    # A large model keeps its weights in files beside the network, which comes last: with it the model counts as whole.
+    weights = sorted(name for name in offered if name.startswith(network) and name != network)
+    for name in (_TOKENIZER, *weights, network):
+        hub.hf_hub_download(model, name, cache_dir=_hub_cache(), force_download=again, tqdm_class=bar)
 
 
 def _snapshot(model: str) -> Path | None:

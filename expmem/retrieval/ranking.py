@@ -18,6 +18,7 @@ _IMPORTANCE_SHARE = 0.15
 _RECENCY_SHARE = 0.10
 _HALF_RECENT_DAYS = 30
 _PAPER_HOURLY_DECAY = 0.995
+_OF_MEANING = ("meaning", "passage", "unreadMeaning", "nearbyMeaning", "conversationMeaning")
 
 
 @dataclass(slots=True)
@@ -41,6 +42,8 @@ class Scored:
         if signals := self.signals:
             found["confidence"] = self.confidence
             parts = {name: signals.weights[name] * values[self.row] for name, values in signals.values.items()}
+            if not signals.candidates.vectors.known[self.row]:  # then the words stood in for the meaning
+                parts["words"] += sum(parts.pop(name) for name in _OF_MEANING if name in parts)
             found |= {name: round(float(part), 3) for name, part in parts.items() if part}
         return found
 

@@ -8,12 +8,13 @@ from expmem.retrieval.signals import Signals, has_bearing
 
 # Fitted by benchmarks/tune.py, but for `date`, on which the notes have no queries.
 WEIGHTS = {
-    "words": 20.0,
-    "opening": 7.0,
-    "characters": 20.0,
-    "passage": 6.5,
-    "meaning": 9.5,
-    "unreadMeaning": 6.0,
+    "words": 15.6,
+    "coverage": 3.3,
+    "opening": 5.6,
+    "characters": 72.2,
+    "passage": 8.7,
+    "meaning": 11.3,
+    "unreadMeaning": 8.2,
     "date": 5.0,
 }
 _DEPTH = 30
@@ -30,6 +31,7 @@ def record_signals(reader: Reader, allowed: Mask, limit: int) -> Signals:
     early = found.matches.tally(np.exp(-found.matches.position / span))
     values = {
         "words": repeated @ probe.weights,
+        "coverage": found.coverage,
         "opening": early / (early + 1) @ probe.weights,
         "characters": repeated @ (probe.weights * question.is_character),
         "passage": found.closest * question.trust,

@@ -18,7 +18,7 @@ class Signals(NamedTuple):
     eligible: Mask  # the others only serve as context
 
     def total(self) -> Floats:
-        return np.array([self.weights[name] for name in self.values]) @ np.array(list(self.values.values()))
+        return np.asarray([self.weights[name] for name in self.values] @ np.array(list(self.values.values())))
 
 
 def has_bearing(found: Candidates) -> Mask:
@@ -29,4 +29,5 @@ def has_bearing(found: Candidates) -> Mask:
     telling = ~question.is_character | np.array([term not in "".join(pairs) for term in question.terms], bool)
     by_words: Mask = found.matches.counts @ telling > 0
     by_meaning = found.vectors.known & (found.closest * question.trust >= _LEAST_SIMILARITY)
-    return by_words | by_meaning | (probe.nearness_in_time(found.facts["at"]) == 1)
+    by_date: Mask = probe.nearness_in_time(found.facts["at"]) == 1
+    return np.asarray(by_words | by_meaning | by_date)

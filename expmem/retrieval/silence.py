@@ -6,19 +6,19 @@ so it is the same among five records as among a hundred thousand.
 
 import numpy as np
 
-from expmem.retrieval.candidates import Candidates
+from expmem.retrieval.candidates import Candidates, distinct
 from expmem.retrieval.columns import Floats
-from expmem.retrieval.everyday import identifiers, telling_weight
-from expmem.retrieval.tokens import terms
+from expmem.retrieval.everyday import identifiers, subject
 
 RECORD_THRESHOLD = 0.5
 # Old conversations hold something like almost any prompt, and nobody chose to keep them.
 TURN_THRESHOLD = 0.7
 
 _WINDOW_TERMS = 120
+# Log-odds, with the model's opinion and without it. Fitted by benchmarks/tune_silence.py.
 WEIGHTS = {
-    "both": {"bias": -6.0, "similarity": 11.0, "share": 3.0, "amount": 1.0, "identifier": 2.0, "length": 0.0},
-    "words": {"bias": -4.0, "share": 5.0, "amount": 2.0, "identifier": 2.0, "length": 0.0},
+    "both": {"bias": -7.8, "similarity": 11.6, "share": 4.1, "amount": 1.7, "identifier": 0.6, "length": -0.5},
+    "words": {"bias": -7.2, "share": 6.8, "amount": 3.9, "chinese": 2.1, "identifier": 2.0, "length": -0.9},
 }
 
 
@@ -32,19 +32,25 @@ def confidence(found: Candidates) -> Floats:
 
 def says_something(text: str) -> bool:
     """False for "ok, thanks" and the like."""
-    return any(map(telling_weight, terms(text)))
+    return bool(subject(text))
 
 
 def evidence(found: Candidates) -> dict[str, Floats]:
     question, matches = found.probe.question, found.matches
-    weights = np.array([telling_weight(term) for term in question.terms])
+    units = subject(question.text)
+    weights = np.array([weight for weight, _ in units])
+    stands_for = np.array([[term in matching for _, matching in units] for term in question.terms], np.float32)
     # Terms must occur near each other: a long text holds most words somewhere.
     window = matches.position // (_WINDOW_TERMS // 2)
     windows = int(window.max(initial=0)) + 2
     cells = np.concatenate([matches.row * windows + window + shift for shift in (0, 1)])
-    pairs = np.sort(cells * len(weights) + np.tile(matches.term, 2))
-    cell, term = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], max(len(weights), 1))
-    amount = np.bincount(cell, weights[term], len(found.numbers) * windows).reshape(-1, windows).max(axis=1)
+    first = np.searchsorted(used := distinct(cells), cells)
+    present = np.zeros((len(used), len(question.terms)), np.float32)
+    present[first, np.tile(matches.term, 2)] = 1
+    amount = np.zeros(len(found.numbers))
+    np.maximum.at(
+        amount, used // windows, (present @ stands_for.reshape(len(question.terms), len(units)) > 0) @ weights
+    )
     named = identifiers(question.text)
     return {
         "bias": np.ones(len(amount)),
@@ -52,5 +58,6 @@ def evidence(found: Candidates) -> dict[str, Floats]:
         "share": amount / (weights.sum() + 0.5),
         "amount": np.log1p(amount),
         "identifier": (matches.counts @ np.array([term in named for term in question.terms]) > 0) * 1.0,
+        "chinese": np.full(len(amount), question.is_cjk.any() * 1.0),
         "length": np.log1p(matches.lengths / _WINDOW_TERMS),
     }

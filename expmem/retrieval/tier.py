@@ -106,14 +106,15 @@ class TierIndex:
         return self.derived("speakers", lambda: set(codes[codes != 0].tolist()))
 
     def live(self) -> Mask:
-        return self.derived("live", lambda: self.facts["text"] != 0)
+        return self.derived("live", lambda: self.facts["text"].astype(bool))
 
     def embedded(self) -> Mask:
         signs = self.vectors.signs
         signs.load(self.facts.size)
-        return self.derived(
+        embedded: Mask = self.derived(
             "embedded", lambda: self.live() & (signs["text"][: self.facts.size] == self.facts["text"]), signs.version
         )
+        return embedded
 
     def derived(self, name: str, compute: Callable[[], T], depends_on: object = None) -> T:
         """A value that is computed once for each state of the facts."""

@@ -15,22 +15,22 @@ Array = TypeVar("Array", bound=NDArray[Any])
 
 # Fitted by benchmarks/tune.py.
 WEIGHTS = {
-    "words": 3.0,
-    "exchangeWords": 1.2,
-    "nearbyWords": 2.3,
-    "earlierWords": 1.0,
-    "meaning": 0.1,
-    "nearbyMeaning": 4.9,
-    "answers": 2.4,
-    "conversationWords": 1.0,
-    "conversationMeaning": 4.2,
-    "speaker": 2.5,
-    "date": 5.3,
-    "tellsTime": 2.4,
-    "length": 0.3,
-    "specifics": 0.8,
-    "asks": -0.6,
-    "opens": 0.7,
+    "words": 1.5,
+    "exchangeWords": 1.8,
+    "nearbyWords": 3.4,
+    "earlierWords": 0.8,
+    "meaning": 3.4,
+    "nearbyMeaning": 1.5,
+    "answers": 3.0,
+    "conversationWords": 1.6,
+    "conversationMeaning": 5.1,
+    "speaker": 2.4,
+    "date": 4.5,
+    "tellsTime": 2.2,
+    "length": 0.2,
+    "specifics": 0.9,
+    "asks": -0.5,
+    "opens": 0.8,
 }
 _DEPTH = 40
 _EXPANDED = 30  # the best seeds, whose neighbours become candidates

@@ -71,7 +71,7 @@ class VectorStore:
 
     def nearest(self, vector: Vectors, allowed: Mask, limit: int) -> Numbers:
         """The allowed items whose signs agree most with the vector's."""
-        count = np.count_nonzero(allowed)
+        count = int(np.count_nonzero(allowed))
         if count <= limit:
             return np.flatnonzero(allowed)
         few = np.flatnonzero(allowed) if count < len(allowed) // 8 else None

@@ -5,6 +5,7 @@ that numpy scans, and go in together.
 """
 
 import os
+import re
 import shutil
 import time
 from collections.abc import Iterator
@@ -27,6 +28,7 @@ _TAIL_TERMS = 60_000
 _LONGEST_TAIL = 2_000  # for a caller that cannot wait for tantivy
 _COMMIT_ITEMS = 50_000
 _READ_ITEMS = 2_000
+_DISK_FULL = r"os error (28|112)\b|StorageFull"  # as Rust prints it on Unix, on Windows, and for debugging
 _LOCK_SECONDS = 10 * limits.LOCK_SECONDS  # a rebuild of a million turns holds the lock for a while
 
 
@@ -164,7 +166,7 @@ class WordIndex:
             # A panic in Rust arrives as a BaseException that cannot be imported.
             if not isinstance(error, ValueError | OSError) and type(error).__name__ != "PanicException":
                 raise
-            if "os error 28" in str(error):
+            if re.search(_DISK_FULL, str(error)):
                 raise StoreError(f"cannot write {self._root}: no space left on device") from error
             self._items.database.query("UPDATE state SET folder = '', indexed = 0 WHERE folder = ?", (folder,))
             raise CacheDiscarded(f"cannot use the word index in {self._root}: {error}") from error

@@ -3,6 +3,7 @@
 import os
 import shutil
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -138,3 +139,24 @@ def test_the_scan_of_signs_finds_the_nearest_allowed_vector(tmp_path, one_in):
     store.database.close()
     assert (found[0], len(found)) == (1_000, 10)
     assert not (found % one_in).any()
+
+
+def test_explain_shows_no_meaning_that_was_not_measured(memory):
+    memory.add(CLAIM)
+    memory.observe("chat", "user", CLAIM)
+    names = {name.lower() for hit in memory.search(BY_WORDS, tier="all") for name in hit.score_components}
+    assert "words" in names
+    assert not [name for name in names if "meaning" in name or name == "passage"]
+
+
+@pytest.mark.parametrize(("model", "token"), [(Settings().model, False), ("me/private", None)])
+def test_a_download_takes_the_weights_beside_the_network_and_sends_no_needless_token(monkeypatch, model, token):
+    offered = ["onnx/model.onnx", "onnx/model.onnx_data", "onnx/model_fp16.onnx", "tokenizer.json"]
+    fetched = []
+    info = SimpleNamespace(siblings=[SimpleNamespace(rfilename=name) for name in offered])
+    monkeypatch.setattr("huggingface_hub.HfApi.model_info", lambda *_, **__: info)
+    monkeypatch.setattr(
+        "huggingface_hub.HfApi.hf_hub_download", lambda hub, _, name, **__: fetched.append((name, hub.token))
+    )
+    model_files.download(model, progress=False, again=False)
+    assert fetched == [(name, token) for name in ("tokenizer.json", "onnx/model.onnx_data", "onnx/model.onnx")]
