@@ -32,6 +32,7 @@ _LOST_THE_RACE = re.compile(r"\[rejected\]|cannot lock ref|failed to update ref|
 _USER = re.compile(r"(?<=://)(?:[^/\s:@\[]*:(?!\d*/)[^\s@]*/)?[^/\s]*@")
 _TOKEN_CHARS = 32  # some servers take a token of no known form in place of the user name
 _NOT_BARE = re.compile(r"refusing to update checked out branch|repository '.*' does not exist")
+_NO_NEWS = ("hint:", "To ", "error: failed to push some refs")
 _CAUSE_CHARS = 300
 
 
@@ -117,7 +118,7 @@ class Clone:
         done = self._git(*arguments, data=data)
         if done.returncode == 0:
             return done.stdout
-        lines = [line for line in done.stderr.decode(errors="replace").splitlines() if not line.startswith("hint:")]
+        lines = [line for line in done.stderr.decode(errors="replace").splitlines() if not line.startswith(_NO_NEWS)]
         cause = one_line(redact(_USER.sub("", " ".join(lines)))[0])
         if _NOT_BARE.search(cause):  # git's own advice here is to change the checkout's configuration
             cause = "no bare git repository is there (`git init --bare FOLDER` makes one)"
