@@ -172,7 +172,7 @@ def test_a_damaged_cache_is_closed_before_it_is_removed_as_windows_demands(tmp_p
     with pytest.raises(CacheDiscarded), database.transaction() as connection:
         connection.execute("INSERT INTO notes VALUES ('text')")
         raise database.damaged()
-    assert [file for file in psutil.Process().open_files() if "cache.sqlite" in file.path] == []
+    assert [file for file in psutil.Process().open_files() if file.path.startswith(str(tmp_path))] == []
     assert database.query("SELECT * FROM notes") == []
 
 

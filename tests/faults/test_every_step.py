@@ -9,6 +9,8 @@ from support import files_holding
 
 from expmem.memory import open_memory
 
+pytestmark = pytest.mark.every_step
+
 
 @pytest.fixture
 def opened(home):

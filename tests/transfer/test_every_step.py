@@ -1,7 +1,4 @@
-"""Every file-system step of a move, backup, restore and sync fails in turn.
-
-Too slow for the quick tests, so it is run by name: pytest tests/transfer/every_step.py
-"""
+"""Every file-system step of a move, backup, restore and sync fails in turn."""
 
 import zipfile
 
@@ -10,6 +7,8 @@ from fault_injection import each_fault
 from support import files_holding
 
 from expmem.memory import open_memory
+
+pytestmark = pytest.mark.every_step
 
 
 @pytest.fixture
