@@ -12,7 +12,7 @@ from expmem.retrieval.embedder import Embedder
 from expmem.retrieval.vectors import Embedded, VectorStore, pack
 from expmem.settings import Settings
 
-_RESCORED = 120  # as in a search of records
+_RESCORED = 80  # as in a search
 
 
 def main() -> None:

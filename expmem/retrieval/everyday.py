@@ -9,10 +9,11 @@ _EMPTY = """
     ok okay k yes yeah yep yup sure nope thanks thank thx ty cheers please pls hi hello hey bye sorry great good nice
     cool fine perfect awesome excellent lgtm sounds looks go ahead continue proceed carry keep going done got right
     exactly correct agreed alright wait hmm oh ah now let lets try sense makes lot much well next morning really
+    understood appreciate nevermind
     好的 好吧 好了 谢谢 多谢 感谢 继续 可以 没问题 明白 收到 知道 不错 很好 辛苦 你好 是的 对的 再见 稍等 等等 没事
     就这样 试试 一下 帮我 给我 麻烦 什么 怎么 怎样 如何 为什么 哪里 哪个 这个 那个 我们 你们 是否 是不是 有没有
     能不能 应该 需要 一个 现在
-    多久 多少 多长 几点 哪些 哪种 怎么办 怎么样 时候 之前 之后 以前 以后 记得 请问 一般 到底
+    多久 多少 多长 几点 哪些 哪种 怎么办 怎么样 时候 之前 之后 以前 以后 记得 请问 一般 到底 了解 算了 搞定 非常 帮助 开始
 """
 # Words of any conversation with a coding agent.
 _COMMON = """
@@ -26,7 +27,7 @@ _COMMON = """
     不是 已经 因为 所以 但是 如果 然后 还是 或者 进行 通过 一些 这些 这样 里面 简单 区别 意思 之间
 """
 # Chinese characters that are mostly words of their own, and say little.
-_LIGHT = frozenset("会要能做用有个不想该得到给让说看去来里上下为对从再又很太好几哪啥谁怎")
+_LIGHT = frozenset("会要能做用有个不想该得到给让说看去来里上下为对从再又很太好几哪啥谁怎嗯哦")
 _WEIGHTS = dict.fromkeys(terms(_COMMON), 0.3) | dict.fromkeys(terms(_EMPTY), 0.0)
 # ERR_OSSL_EVP_UNSUPPORTED, fetch_user_profile, fetchUserProfile, EADDRINUSE, TS2345. Not ENOENT or KeyError.
 _IDENTIFIER = re.compile(
@@ -48,7 +49,7 @@ def subject(text: str) -> list[tuple[float, set[str]]]:
     found: dict[str, tuple[float, set[str]]] = {}
     every = terms(text)
     for place, term in enumerate(every):
-        if is_function_term(term):
+        if is_function_term(term) or not any(map(str.isalnum, term)):
             continue
         if not is_cjk(term):
             is_short = len(term) == 1 or (term.isdigit() and len(term) == 2)

@@ -26,11 +26,14 @@ def of_prompt(prompt: str) -> list[str]:
     if byte_length(prompt) <= _PART_BYTES and "\n" not in prompt.strip():
         return [prompt]
     lines = [line.rstrip()[:2_000] for line in _FENCED.sub("", prompt).splitlines()]
-    prose = "\n".join(line for line in lines if line and not _CODE_LINE.search(line))
-    parts = passages(prose, _PART_BYTES) if prose else []
-    pasted = [line for line in _error_lines(prompt) if not any(line in part for part in parts[:1] + parts[-1:])]
-    errors = [line for line in pasted if ": " in line and not _CODE_LINE.search(line)]
-    return list(dict.fromkeys([*parts[:1], *parts[-1:], *(errors[-1:] or parts[1:2])]))
+    prose = [line for line in lines if line and not _CODE_LINE.search(line) and not _BOILERPLATE.match(line)]
+    errors = [line for line in _error_lines(prompt) if ": " in line and not _CODE_LINE.search(line)]
+    if not prose:
+        return errors[-1:]
+    # The first and the last line stand alone, since what lies between may be a paste that does not look like one.
+    ends = [passages(prose[0], _PART_BYTES)[0], passages(prose[-1], _PART_BYTES)[-1]]
+    others = [part for part in (*errors[-1:], *passages("\n".join(prose), _PART_BYTES, 2)) if part not in ends]
+    return list(dict.fromkeys([*ends, *others[:1]]))
 
 
 def of_error(output: str) -> list[str]:

@@ -1,12 +1,14 @@
 """A query's text, read once for every library and tier."""
 
 from datetime import datetime
+from functools import cached_property
 
 import numpy as np
 
 from expmem.retrieval.dates import periods
 from expmem.retrieval.embedder import Embedder
 from expmem.retrieval.encoder import Vectors
+from expmem.retrieval.everyday import subject
 from expmem.retrieval.matches import Codes
 from expmem.retrieval.tokens import code_of, content_terms, is_cjk, terms
 
@@ -28,6 +30,10 @@ class Question:
         unread = self.is_cjk.mean() if self.terms and self.encoder and not self.encoder.reads_chinese else 0
         self.trust = 1 - float(unread)
         self._vectors: dict[str, Vectors] = {}
+
+    @cached_property
+    def subject(self) -> list[tuple[float, set[str]]]:
+        return subject(self.text)
 
     def vector(self, text: str) -> Vectors | None:
         """Of the question, or of a tier's rewording of it."""

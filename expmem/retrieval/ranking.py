@@ -41,10 +41,10 @@ class Scored:
         found = {"relevance": self.relevance, "importance": self.importance, "recency": self.recency}
         if signals := self.signals:
             found["confidence"] = self.confidence
-            parts = {name: signals.weights[name] * values[self.row] for name, values in signals.values.items()}
+            parts = {name: signals.weights[name] * values.item(self.row) for name, values in signals.values.items()}
             if not signals.candidates.vectors.known[self.row]:  # then the words stood in for the meaning
                 parts["words"] += sum(parts.pop(name) for name in _OF_MEANING if name in parts)
-            found |= {name: round(float(part), 3) for name, part in parts.items() if part}
+            found |= {name: round(part, 3) for name, part in parts.items() if part}
         return found
 
 

@@ -17,7 +17,7 @@ WEIGHTS = {
     "unreadMeaning": 8.2,
     "date": 5.0,
 }
-_DEPTH = 30
+_DEPTH = 20
 _OPENING_TERMS = 160
 
 

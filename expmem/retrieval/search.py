@@ -24,7 +24,7 @@ from expmem.retrieval.turn_signals import turn_signals
 Inject = Literal["prompt", "error"]
 
 _HOOK_PATIENCE = 1.5  # seconds for an index to catch up, before a prompt goes on with what there is
-_SHORTLIST = 30
+_SHORTLIST = 20
 _HALVING = 4.0  # points of signal that halve relevance
 _SAME_TERMS = 0.75
 
@@ -101,10 +101,10 @@ def _relevant(
         candidates, totals = signals.candidates, signals.total()
         confidence = silence.confidence(candidates)
         rows = np.flatnonzero(signals.eligible & (confidence >= threshold))
-        for row in rows[np.argsort(-totals[rows])[: query.limit + _SHORTLIST]].tolist():
-            n, at = int(candidates.numbers[row]), float(candidates.facts["at"][row])
-            item = Scored(library, are_records, n, at, confidence=float(confidence[row]), signals=signals, row=row)
-            found.append((float(totals[row]), item))
+        rows = rows[np.argsort(-totals[rows])[: query.limit + _SHORTLIST]]
+        columns = (rows, candidates.numbers[rows], candidates.facts["at"][rows], confidence[rows], totals[rows])
+        for row, n, at, sure, total in zip(*(column.tolist() for column in columns), strict=True):
+            found.append((total, Scored(library, are_records, n, at, confidence=sure, signals=signals, row=row)))
     top = max((total for total, _ in found), default=0)
     scale = math.sqrt(max((item.confidence for total, item in found if total > top - _HALVING), default=0))
     for total, item in found:

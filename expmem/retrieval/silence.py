@@ -37,7 +37,7 @@ def says_something(text: str) -> bool:
 
 def evidence(found: Candidates) -> dict[str, Floats]:
     question, matches = found.probe.question, found.matches
-    units = subject(question.text)
+    units = question.subject
     weights = np.array([weight for weight, _ in units])
     stands_for = np.array([[term in matching for _, matching in units] for term in question.terms], np.float32)
     # Terms must occur near each other: a long text holds most words somewhere.

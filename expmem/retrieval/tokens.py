@@ -12,19 +12,18 @@ import tantivy
 from expmem.retrieval.english import BASE_FORMS, FUNCTION_WORDS
 
 # Han, kana and hangul: scripts that do not set words apart, or glue endings to them.
-_CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
+_CJK = re.compile("([\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f]+)")
 # `\w` leaves out the vowel signs of Indian scripts and Thai.
-_LETTER = rf"(?:[^\W{_CJK}]|[\u0900-\u0963\u0970-\u0e4e])"
+_LETTER = r"[\w\u0900-\u0963\u0970-\u0e4e]"
 _PIECE = re.compile(
-    rf"(?P<cjk>[{_CJK}]+)"
-    rf"|(?P<flag>(?<![-A-Za-z0-9_])--?(?=[A-Za-z]))?(?P<word>{_LETTER}+)(?P<mark>(?:\+\+|#)(?!{_LETTER}))?"
+    rf"(?P<flag>(?<![-A-Za-z0-9_])--?(?=[A-Za-z]))?(?P<word>{_LETTER}+)(?P<mark>(?:\+\+|#)(?!{_LETTER}))?"
     r"|(?P<emoji>[\u2600-\u27bf\U0001f300-\U0001faff])"
 )
 _PART_BOUNDARY = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _LONGEST_TERM = 64
 _CHINESE_FUNCTION_CHARACTERS = frozenset("的了是在和与及或吗呢吧啊呀么我你您他她它们这那请把被就都也还")
 
-is_cjk = re.compile(f"[{_CJK}]").match
+is_cjk = _CJK.match
 
 _stemmer = (
     tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw())
@@ -67,16 +66,15 @@ _remembered_codes = lru_cache(maxsize=100_000)(_codes)
 
 def _split(run: str) -> tuple[str, ...]:
     found: list[str] = []
-    for characters, flag, word, mark, emoji in _PIECE.findall(run):
-        if characters:
-            for start, character in enumerate(characters):
+    for part in _CJK.split(run):
+        if is_cjk(part):
+            for start, character in enumerate(part):
                 found.append(character)
-                if start + 1 < len(characters):
-                    found.append(characters[start : start + 2])
-        elif emoji:
-            found.append(emoji)
+                if start + 1 < len(part):
+                    found.append(part[start : start + 2])
         else:
-            found += _word_terms(flag, word, mark)
+            for flag, word, mark, emoji in _PIECE.findall(part):
+                found += [emoji] if emoji else _word_terms(flag, word, mark)
     return tuple(found)
 
 

@@ -32,8 +32,8 @@ WEIGHTS = {
     "asks": -0.5,
     "opens": 0.8,
 }
-_DEPTH = 40
-_EXPANDED = 30  # the best seeds, whose neighbours become candidates
+_DEPTH = 20
+_EXPANDED = 15  # the best seeds, whose neighbours become candidates
 _ASKS_WHEN = re.compile(r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:year|month|day|date)\b|什么时候|何时|哪[天年]|多久")
 
 
@@ -41,7 +41,7 @@ def turn_signals(reader: Reader, allowed: Mask, limit: int) -> Signals:
     probe, question = reader.probe, reader.probe.question
     seeds = Candidates(reader, reader.seeds(allowed, max(_DEPTH, limit)))
     promise = seeds.coverage + 1.5 * question.trust * seeds.overall + probe.nearness_in_time(seeds.facts["at"])
-    best = seeds.numbers[np.argsort(-promise)[:_EXPANDED]]
+    best = seeds.numbers[np.argsort(-promise)[: max(_EXPANDED, limit)]]
     numbers = distinct(np.concatenate([seeds.numbers, *_around(reader.index, best).values()]))
     found = Candidates(reader, numbers[reader.index.live()[numbers]])
     near = _Neighbours(found, _around(reader.index, found.numbers))
