@@ -38,6 +38,7 @@ class Archive:
         self, paths: LibraryPaths, *, watch: bool = True, on_save: Callable[[list[str]], None] | None = None
     ) -> None:
         self.paths = paths
+        self._folder = str(paths.archive)  # each hit of a search needs it, and making a Path is slow
         self.lock = Lock(paths.lock)
         self.catalogue = Catalogue(paths.catalogue)
         self._cataloguer = Cataloguer(paths.archive, self.catalogue)
@@ -93,7 +94,7 @@ class Archive:
             return None
         if view.id != row["id"]:
             return None
-        view.path, view.library = os.path.join(self.paths.archive, *row["path"].split("/")), self.paths.name
+        view.path, view.library = os.path.join(self._folder, *row["path"].split("/")), self.paths.name
         self._relate(view)
         return view
 
@@ -172,7 +173,7 @@ class Archive:
         self.catalogue.database.close()
 
     def _document(self, row: sqlite3.Row) -> dict[str, Any]:
-        path = os.path.join(self.paths.archive, row["path"])
+        path = os.path.join(self._folder, row["path"])
         document = complete_record(read_document(path), row["path"], row["created"])
         return redact_json(document)[0] if row["has_secret"] else document
 
