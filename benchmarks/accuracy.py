@@ -54,7 +54,7 @@ def expmem(work: Path, **settings: str) -> Callable[[Corpus], Hits]:
 def measure(search: Callable[[Corpus], Hits], conversations: list[Corpus], languages: list[Corpus]) -> dict[str, float]:
     hits = [found for corpus in conversations for found in search(corpus)]
     answers = [right for corpus in conversations for right in corpus.answers]
-    row = {f"LoCoMo R@{k}": corpora.recall_at(k, hits, answers) for k in (5, 10)}
+    row = {f"LoCoMo R@{k}": corpora.recall_at(k, hits, answers) for k in (5, 10) if hits}
     for corpus in languages:
         hits = search(corpus)
         row |= {f"{corpus.name} R@{k}": corpora.recall_at(k, hits, corpus.answers) for k in (1, 5)}
@@ -70,6 +70,7 @@ def main() -> None:
     parser = harness.arguments(__doc__, "locomo", "notes")
     parser.add_argument("--alone", action="store_true", help="only expmem with its default settings")
     parser.add_argument("--model", help="also try this embedding model")
+    parser.add_argument("--chinese", action="store_true", help="only the Chinese notes")
     options = parser.parse_args()
     harness.leave_real_homes(work := options.work)
     methods = {"expmem": expmem(work)}
@@ -80,7 +81,8 @@ def main() -> None:
         methods["expmem, the paper's formula"] = expmem(work, ranking="paper")
         methods |= {"BM25": bm25, "MiniLM": partial(dense, work)}
     data = corpora.locomo(options.locomo), corpora.notes(options.notes)
-    harness.report(work, "accuracy", {name: measure(search, *data) for name, search in methods.items()})
+    data, title = (([], data[1][1:]), "Chinese") if options.chinese else (data, "accuracy")
+    harness.report(work, title, {name: measure(search, *data) for name, search in methods.items()})
 
 
 if __name__ == "__main__":

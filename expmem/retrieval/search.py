@@ -82,7 +82,7 @@ def _search(
             question = Question(text, now, libraries[0].embedder)
             for are_records in (True, False):
                 tier = [(library, index) for library, index in filled if (index is library.records) == are_records]
-                items += _relevant(tier, question, query, are_records, bool(inject)) if tier else []
+                items += _relevant(tier, question, query, are_records, inject) if tier else []
     score(items, ranking, now.timestamp())
     if query.text.strip():
         items.sort(key=lambda item: (-item.score, -item.touched, -item.n))
@@ -91,10 +91,15 @@ def _search(
 
 
 def _relevant(
-    tier: Sequence[tuple[LibraryIndex, TierIndex]], question: Question, query: Query, are_records: bool, unasked: bool
+    tier: Sequence[tuple[LibraryIndex, TierIndex]],
+    question: Question,
+    query: Query,
+    are_records: bool,
+    inject: Inject | None,
 ) -> list[Scored]:
     """Signals order the items of a tier, and the confidence in its best ones puts it on a scale with the other."""
-    threshold = (silence.RECORD_THRESHOLD if are_records else silence.TURN_THRESHOLD) if unasked else 0
+    at_prompt = silence.RECORD_THRESHOLD if are_records else silence.TURN_THRESHOLD
+    threshold = {None: 0, "prompt": at_prompt, "error": silence.ERROR_THRESHOLD}[inject]
     found = []
     gathered = gather([index for _, index in tier], question, query, are_records)
     for (library, _), signals in zip(tier, gathered, strict=True):

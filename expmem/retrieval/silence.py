@@ -13,12 +13,14 @@ from expmem.retrieval.everyday import identifiers, subject
 RECORD_THRESHOLD = 0.5
 # Old conversations hold something like almost any prompt, and nobody chose to keep them.
 TURN_THRESHOLD = 0.7
+# Tools fail all the time, and in the same few words.
+ERROR_THRESHOLD = 0.7
 
 _WINDOW_TERMS = 120
 # Log-odds, with the model's opinion and without it. Fitted by benchmarks/tune_silence.py.
 WEIGHTS = {
-    "both": {"bias": -7.8, "similarity": 11.6, "share": 4.1, "amount": 1.7, "identifier": 0.6, "length": -0.5},
-    "words": {"bias": -7.2, "share": 6.8, "amount": 3.9, "chinese": 2.1, "identifier": 2.0, "length": -0.9},
+    "both": {"bias": -7.6, "similarity": 11.3, "share": 4.1, "amount": 1.7, "identifier": 0.6, "length": -0.6},
+    "words": {"bias": -7.1, "share": 6.7, "amount": 3.9, "chinese": 1.4, "identifier": 2.0, "length": -0.9},
 }
 
 
