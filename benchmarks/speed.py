@@ -53,6 +53,11 @@ def in_new_process(work: Callable[..., Any], *arguments: object) -> Any:
 
 def warm(home: Path, project: Path, claude: Path, queries: list[str]) -> tuple[Times, int]:
     """Also the process's peak memory, in MB."""
+    for file in (home / "cache").rglob("*"):  # warm means that the system has the index files in its cache
+        if file.is_file():
+            with file.open("rb") as data:
+                while data.read(2**20):
+                    pass
     with expmem.Memory(home, project) as memory:
         calls = {f"search, {tier}": partial(memory.search, tier=tier) for tier in ("archive", "recall", "all")}
         session = uuid4().hex

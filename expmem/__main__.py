@@ -10,6 +10,10 @@ def main() -> int:
         from expmem.hosts import hook
 
         return hook.main(arguments[1:])
+    if arguments[:1] == ["search"]:
+        from expmem.hosts.hook import trim_start_up
+
+        trim_start_up()
     from expmem.cli import app
 
     return app.main(arguments)

@@ -47,7 +47,7 @@ def main(arguments: list[str]) -> int:
         from expmem.hosts import dsh_bridge
 
         return dsh_bridge.serve(home)
-    _trim_start_up()
+    trim_start_up()
     payload: Payload = {}
     finishing = _thread.allocate_lock()
 
@@ -84,7 +84,7 @@ def respond(home: str, host: str, payload: Payload) -> dict[str, Any]:
     return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": context}} if context else {}
 
 
-def _trim_start_up() -> None:
+def trim_start_up() -> None:
     """Work that a process which lives for one second never earns back."""
     gc.disable()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -18,6 +18,7 @@ _TELLS_TIME = re.compile(
     r"\b(?:yesterday|today|tomorrow|tonight|ago|recently|(?:last|next) night|weekend|weeks?|months?|years?"
     r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:19|20)\d\d)\b|[今昨前明后]天|[上下本这]个?(?:周|月|星期)|[今去明]年|最近"
 )
+_TIME_HINTS = ("day", "tomorrow", "night", "ago", "recently", "week", "month", "year", "19", "20")
 # Numbers, quotations, code, and capitals inside a sentence that are not a person being addressed.
 _SPECIFIC = re.compile(r"\d+|[\"`“《]|[a-z] [A-Z][a-zA-Z]++(?![,!])")
 _ROLES = get_args(Role)
@@ -97,9 +98,14 @@ def _facts(text: str, speaker: str | None) -> dict[str, float]:
     return {
         "speaker": code_of(name[0]) if name else 0,
         "asks": "?" in text[-_OPENING:] or "？" in text[-_OPENING:],
-        "tells_time": bool(_TELLS_TIME.search(text[:_OPENING].lower())),
+        "tells_time": _tells_time(text[:_OPENING].lower()),
         "specifics": min(len(_SPECIFIC.findall(text, 0, _OPENING)), 4),
     }
+
+
+def _tells_time(text: str) -> bool:
+    may = not text.isascii() or any(hint in text for hint in _TIME_HINTS)  # far quicker than the pattern
+    return may and bool(_TELLS_TIME.search(text))
 
 
 def _searchable(speaker: str | None, text: str) -> str:
