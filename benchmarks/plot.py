@@ -23,8 +23,9 @@ def main() -> None:
     figure, axes = pyplot.subplots(figsize=(7, 3.8), layout="constrained")
     for place, (label, point) in enumerate(sorted(points.items(), key=lambda item: item[1])):
         axes.scatter(*point, s=60, color="#c2410c" if label.startswith("expmem") else "#64748b")
-        axes.annotate(label, point, xytext=(0, -16 if place % 2 else 8), textcoords="offset points", ha="center")
-    axes.set(xscale="log", xlim=(2, 10_000), ylim=(-0.05, 1), ylabel="LoCoMo turn R@10")
+        offset, side = [((0, -16), "center"), ((-8, -3), "right"), ((8, -3), "left")][min(place, 2)]
+        axes.annotate(label, point, xytext=offset, textcoords="offset points", ha=side)
+    axes.set(xscale="log", xlim=(5, 20_000), ylim=(-0.05, 1), ylabel="LoCoMo turn R@10")
     axes.set_xlabel("Median warm search in ms, at that many records")
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.spines[["top", "right"]].set_visible(False)
