@@ -1,5 +1,6 @@
 """The `expmem` command."""
 
+import gc
 import sys
 
 
@@ -16,7 +17,9 @@ def main() -> int:
         trim_start_up()
     from expmem.cli import app
 
-    return app.main(arguments)
+    code = app.main(arguments)
+    gc.freeze()  # or Python would walk through every loaded module's objects on its way out
+    return code
 
 
 if __name__ == "__main__":

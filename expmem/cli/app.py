@@ -13,23 +13,23 @@ import expmem
 from expmem.cli import output
 from expmem.errors import ExpmemError
 
-# In the order of --help.
-_COMMAND_MODULES = (
-    "setup",
-    "importing",
-    "writing",
-    "reading",
-    "lifecycle",
-    "forget",
-    "reflect",
-    "upkeep",
-    "serve",
-    "store",
-    "transfer",
-    "mcp",
-    "library",
-    "recall",
-)
+# Each module's commands, in the order of --help.
+COMMANDS = {
+    "setup": ("setup",),
+    "importing": ("import",),
+    "writing": ("add", "edit"),
+    "reading": ("search", "list", "show", "lookup"),
+    "lifecycle": ("verify", "dispute", "resolve", "confirm"),
+    "forget": ("forget",),
+    "reflect": ("reflect",),
+    "upkeep": ("review", "consolidate", "prune", "heat"),
+    "serve": ("serve", "ui"),
+    "store": ("doctor", "relink", "schema"),
+    "transfer": ("backup", "restore", "export", "sync"),
+    "mcp": ("mcp", "hook"),
+    "library": ("move", "library"),
+    "recall": ("recall",),
+}
 
 
 def _version(wanted: bool) -> None:
@@ -52,7 +52,8 @@ def _top(
         print(context.get_help())
 
 
-def build() -> typer.Typer:
+def build(command: str | None = None) -> typer.Typer:
+    """For a known command only its module is loaded, since building them all takes several Python start-ups."""
     # Plain help: drawing it with rich would take longer than all else that --help does.
     app = typer.Typer(
         name="expmem",
@@ -61,7 +62,7 @@ def build() -> typer.Typer:
         context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
     )
     app.callback(invoke_without_command=True)(_top)
-    for module in _COMMAND_MODULES:
+    for module in [module for module, names in COMMANDS.items() if command in names] or COMMANDS:
         import_module(f"expmem.cli.commands.{module}").register(app)
     return app
 
@@ -71,7 +72,7 @@ def main(arguments: Sequence[str]) -> int:
         if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows would get the local code page
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        code = build()(args=list(arguments), prog_name="expmem", standalone_mode=False)
+        code = build(*arguments[:1])(args=list(arguments), prog_name="expmem", standalone_mode=False)
         sys.stdout.flush()
     except typer.TyperException as error:
         message = error.format_message()

@@ -5,8 +5,10 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
 from support import SAMPLES, run_cli
 
+from expmem.cli import app
 from expmem.settings import load_settings, setting_fields
 
 
@@ -166,3 +168,11 @@ def test_a_mistyped_workspace_or_library_and_missing_quotes_are_pointed_out():
     assert "new library, typo" in run_cli("add", "walrus", "--library", "typo").err
     assert run_cli("add", "narwhal", "--library", "typo").err == ""
     assert "in quotes" in run_cli("search", "staging", "port").err
+
+
+def test_each_command_is_built_without_the_others():
+    def names(command=None):
+        return set(typer.main.get_command(app.build(command)).commands)
+
+    assert names() == {name for listed in app.COMMANDS.values() for name in listed} == names("serach")
+    assert all(names(listed[-1]) == set(listed) for listed in app.COMMANDS.values())
