@@ -1,5 +1,6 @@
 """Every test runs in scratch homes, and without the embedding model unless it asks for `real_model`."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -58,3 +59,7 @@ def real_model(model_problem, monkeypatch):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(model_problem)
     monkeypatch.delenv("EXPMEM_MODEL")
     monkeypatch.setenv("HF_HOME", MODEL_CACHE)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks through all that the tests have imported

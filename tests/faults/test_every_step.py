@@ -9,7 +9,7 @@ from support import files_holding
 
 from expmem.memory import open_memory
 
-pytestmark = pytest.mark.every_step
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

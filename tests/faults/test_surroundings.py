@@ -24,6 +24,7 @@ from expmem.memory import open_memory, scope_of
 CHILD = Path(__file__).with_name("on_a_small_disk.py")
 
 
+@pytest.mark.slow
 def test_a_full_or_read_only_disk_gives_one_clear_line_and_loses_nothing(tmp_path):
     """On a real file system, since SQLite and tantivy write past Python, and root ignores a folder's mode."""
     alone = ["unshare", "--map-root-user", "--mount"]

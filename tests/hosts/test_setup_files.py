@@ -211,6 +211,7 @@ def test_what_a_host_saves_while_the_user_reads_the_plan_is_kept(user):
 
 
 @pytest.mark.parametrize("removing", [False, True], ids=["install", "uninstall"])
+@pytest.mark.slow
 def test_a_failure_at_any_step_leaves_whole_files_and_setup_completes_when_repeated(user, removing):
     def settings():
         return {name: (user / name).read_bytes() for name in FILES if (user / name).exists()}

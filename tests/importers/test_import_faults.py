@@ -33,7 +33,7 @@ def assert_completes_after_any_fault(user, home, source):
     return outcomes[0]
 
 
-@pytest.mark.every_step
+@pytest.mark.slow
 def test_a_markdown_import_completes_after_a_failure_at_any_step(scratch_homes, home, notes):
     for name in ("renamed", "deleted"):
         (notes / f"{name}.md").write_text(f"To be {name}.")
@@ -52,7 +52,7 @@ def test_a_markdown_import_completes_after_a_failure_at_any_step(scratch_homes, 
     }
 
 
-@pytest.mark.every_step
+@pytest.mark.slow
 def test_a_first_import_of_a_store_completes_after_a_failure_at_any_step(scratch_homes, home, dsh_store):
     for folder in ("archive/habit", "archive/tombstones", "reflection-runs"):
         (scratch_homes / ".dsh" / "expmem" / folder).mkdir(parents=True)

@@ -51,6 +51,7 @@ class Trial:
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SYNC_SEEDS", "1"))))
+@pytest.mark.slow
 def test_three_stores_converge_with_nothing_lost(seed, machine, remote, state):
     trial = Trial(seed)
     stores = []
