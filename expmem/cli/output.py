@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
+from expmem.model.text import count as count
 from expmem.model.text import one_line, printable
 
 # JSON leaves these unescaped, and some terminals act on them.
@@ -26,10 +27,6 @@ def say(text: str = "") -> None:
 def warn(*messages: str) -> None:
     for message in messages:
         print(f"expmem: {one_line(message)}", file=sys.stderr)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

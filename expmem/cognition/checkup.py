@@ -12,6 +12,7 @@ from expmem.cognition import relinking, saving, searching
 from expmem.cognition.scope import Scope
 from expmem.cognition.store import Library, Store
 from expmem.errors import ExpmemError
+from expmem.model.text import count
 
 Check = tuple[str, bool, str]  # name, whether it is well, detail
 
@@ -91,9 +92,9 @@ def _library(library: Library, progress: Callable[[int, int], None]) -> tuple[st
         problems += library.recall.warnings()
     library.index.catch_up()
     library.index.embed_pending("archive", progress=progress)
-    parts = [f"{database.value('SELECT count(*) FROM records WHERE live'):,} records"]
+    parts = [count(database.value("SELECT count(*) FROM records WHERE live"), "record")]
     if waiting := library.index.pending():
-        parts.append(f"{waiting:,} records and turns wait for vectors")
+        parts.append(f"vectors still to come: {waiting:,}")
     if problems:
-        parts.append(f"{len(problems)} files need mending")
+        parts.append(f"{count(len(problems), 'file')} to mend")
     return ", ".join(parts), problems
