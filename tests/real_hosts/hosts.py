@@ -59,7 +59,8 @@ class User:
         project = self.home / name
         project.mkdir()
         (project / "README.md").write_text(f"# {name}\n")
-        (project / "build.sh").write_text("echo built\n")
+        # Claude Code writes its log late, so the hook after an instant command can read the count before it.
+        (project / "build.sh").write_text("sleep 0.6; echo built\n")
         self.run(["git", "init", "-q"], cwd=project)
         self.run(["git", "add", "."], cwd=project)
         self.run(["git", "-c", "user.name=u", "-c", "user.email=u@example.com", "commit", "-qm", name], cwd=project)
