@@ -61,6 +61,14 @@ def one_of(column: str, values: Sequence[str] | None) -> Condition:
     return ("1", ()) if values is None else (f"{column} IN ({marks(values)})", values)
 
 
+def labelled(tags: Sequence[str], scope: str | None) -> list[Condition]:
+    """Records with all of the tags, whose scope starts so. The prefix src/auth/ takes in the scope src/auth."""
+    conditions: list[Condition] = [("EXISTS (SELECT 1 FROM json_each(tags) WHERE value = ?)", (tag,)) for tag in tags]
+    if scope:
+        conditions.append(("instr(scope || '/', ?) = 1", (scope,)))
+    return conditions
+
+
 def unexpired(now: float) -> Condition:
     return "(expires IS NULL OR expires > ?)", (now,)
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from expmem.archive.anchors import stale_paths
-from expmem.archive.catalogue import CURRENT, Condition, one_of, unexpired, visible_from
+from expmem.archive.catalogue import CURRENT, Condition, labelled, one_of, unexpired, visible_from
 from expmem.archive.layout import SCRATCH
 from expmem.archive.recovery import recovering
 from expmem.cognition.requests import Listing
@@ -89,9 +89,7 @@ def is_visible(record: Record, keys: Sequence[str] | None) -> bool:
 
 def record_filters(asked: Listing, keys: Sequence[str] | None) -> list[Condition]:
     conditions = [visible_from(keys), one_of("kind", asked.kinds), one_of("status", asked.statuses)]
-    conditions += [("EXISTS (SELECT 1 FROM json_each(tags) WHERE value = ?)", (tag,)) for tag in asked.tags]
-    if asked.scope:
-        conditions.append(("instr(scope || '/', ?) = 1", (asked.scope,)))
+    conditions += labelled(asked.tags, asked.scope)
     if asked.subject:
         conditions.append(("subject = ?", (asked.subject,)))
     return conditions

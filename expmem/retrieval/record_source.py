@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from expmem.archive.archive import Archive
-from expmem.archive.catalogue import Condition, one_of, visible_from
+from expmem.archive.catalogue import Condition, labelled, one_of, visible_from
 from expmem.model.record import Record
 from expmem.model.search import Query
 from expmem.retrieval.columns import Columns, Mask
@@ -70,10 +70,7 @@ class RecordSource:
 
 def _conditions(query: Query) -> list[Condition]:
     conditions = [one_of("status", query.statuses), one_of("kind", query.kinds), visible_from(query.workspaces)]
-    conditions += [("EXISTS (SELECT 1 FROM json_each(tags) WHERE value = ?)", (tag,)) for tag in query.tags]
-    if query.scope:
-        conditions.append(("instr(scope || '/', ?) = 1", (query.scope,)))
-    return conditions
+    return conditions + labelled(query.tags, query.scope)
 
 
 def _searchable(record: Record) -> str:
