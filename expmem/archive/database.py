@@ -22,6 +22,8 @@ _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _GARBLED_VALUE = ("Could not decode to UTF-8", "malformed JSON")
 _VAGUE = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
 _NEARLY_FULL = 2**20
+# The cache grows with use, up to 32 MB: enough for the index of turn ids, which a backfill writes all over.
+_PRAGMAS = "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -32000"
 _IDENTITY = "CREATE TABLE IF NOT EXISTS identity (epoch TEXT NOT NULL)"
 
 
@@ -38,20 +40,22 @@ class Database:
 
     def __init__(self, path: Path, schema: str, *, derived: bool = True) -> None:
         self.path = path
+        self._name = os.fspath(path)
         self._schema = schema
         self._version = zlib.crc32(schema.encode()) >> 1
         self._derived = derived
+        self._guarded = _Guard(self)
         self._thread = threading.local()
         self._open: weakref.WeakSet[_Connection] = weakref.WeakSet()
 
     @property
     def epoch(self) -> str:
         """Changes whenever the file starts afresh, so that what was built from it knows to do the same."""
-        with self._guarded():
+        with self._guarded:
             return self._connection().epoch
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[sqlite3.Row]:
-        with self._guarded():
+        with self._guarded:
             return self._connection().execute(sql, parameters).fetchall()
 
     def value(self, sql: str, parameters: Sequence[Any] = ()) -> Any:
@@ -61,6 +65,13 @@ class Database:
     def column(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         return [row[0] for row in self.query(sql, parameters)]
 
+    def mapping(self, sql: str, parameters: Sequence[Any] = ()) -> dict[Any, Any]:
+        """The second column by the first."""
+        with self._guarded:
+            cursor = self._connection().cursor()
+            cursor.row_factory = None
+            return dict(cursor.execute(sql, parameters))
+
     def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         with self.transaction() as connection:
             connection.executemany(sql, rows)
@@ -68,13 +79,13 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         """The connection itself, for results too large to fetch at once."""
-        with self._guarded():
+        with self._guarded:
             yield self._connection()
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """Takes the write lock at once. Inside another transaction it joins that one."""
-        with self._guarded():
+        with self._guarded:
             connection = self._connection()
             if connection.in_transaction:
                 yield connection
@@ -110,27 +121,14 @@ class Database:
             connection.close()
         self._thread = threading.local()
 
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
-        try:
-            yield
-        except UnicodeEncodeError as error:
-            raise InvalidInput(f"{error.object[:80]!r} is not valid Unicode text") from None
-        except sqlite3.DatabaseError as error:
-            if _code(error) in _DAMAGE or str(error).startswith(_GARBLED_VALUE):
-                raise self.damaged() from error
-            if "closed database" in str(error):  # the end of a transaction in which the file was discarded
-                raise CacheDiscarded(f"{self.path} was removed while in use: try again") from error
-            if isinstance(error, sqlite3.OperationalError):
-                raise StoreError(f"cannot use {self.path}: {_cause(self.path, error)}") from error
-            raise
-
     def _connection(self) -> _Connection:
         connection: _Connection | None = getattr(self._thread, "connection", None)
         if connection:
-            with suppress(OSError):
-                if connection.in_transaction or os.stat(self.path).st_ino == connection.inode:
+            try:
+                if connection.in_transaction or os.stat(self._name).st_ino == connection.inode:
                     return connection
+            except OSError:
+                pass
         self._thread.connection = connection = self._connect_patiently()
         self._open.add(connection)
         return connection
@@ -157,7 +155,7 @@ class Database:
             connection.row_factory = sqlite3.Row
             with store_errors("open", self.path):
                 connection.inode = os.stat(self.path).st_ino
-            connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
+            connection.executescript(_PRAGMAS)
             version = connection.execute("PRAGMA user_version").fetchone()[0]
             if version not in (0, self._version) and self._derived:
                 connection.close()
@@ -179,6 +177,28 @@ class Database:
             "INSERT INTO identity SELECT hex(randomblob(8)) WHERE NOT EXISTS (SELECT 1 FROM identity);"
             f"PRAGMA user_version = {self._version}; COMMIT"
         )
+
+
+class _Guard:
+    """Turns SQLite's errors into ours. A search enters it dozens of times, which a generator would make slow."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = weakref.proxy(database)  # a cycle would keep its connections open
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, UnicodeEncodeError):
+            raise InvalidInput(f"{error.object[:80]!r} is not valid Unicode text") from None
+        if isinstance(error, sqlite3.DatabaseError):
+            path = self._database.path
+            if _code(error) in _DAMAGE or str(error).startswith(_GARBLED_VALUE):
+                raise self._database.damaged() from error
+            if "closed database" in str(error):  # the end of a transaction in which the file was discarded
+                raise CacheDiscarded(f"{path} was removed while in use: try again") from error
+            if isinstance(error, sqlite3.OperationalError):
+                raise StoreError(f"cannot use {path}: {_cause(path, error)}") from error
 
 
 def _code(error: sqlite3.Error) -> int:

@@ -9,6 +9,7 @@ from expmem.archive.recovery import recovering
 from expmem.archive.sync_scratch import remove_sync_leftovers
 from expmem.archive.workspace import Workspace
 from expmem.cognition.scope import ALL_WORKSPACES, Place, Scope
+from expmem.cognition.side_indexer import SideIndexer
 from expmem.cognition.store import Library
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.turn import Conversation, Turn
@@ -47,7 +48,9 @@ class History:
             ).personal
             return libraries.setdefault(library.name, library).recall
 
-        report = backfill(folders, route, scope.store.workspaces, scope.keys_for(workspace), progress)
+        with SideIndexer(scope.store.home) as indexer:
+            only = scope.keys_for(workspace)
+            report = backfill(folders, route, scope.store.workspaces, only, progress, indexer.keep_up)
         for library in libraries.values():
             library.recall.storage.drop_deleted_logs()
             library.index.catch_up("recall")

@@ -1,6 +1,7 @@
 """Turns, which Recall keeps word for word, and the conversations that they form."""
 
-from typing import Annotated, Literal
+from datetime import datetime
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, StringConstraints
 
@@ -28,6 +29,23 @@ class Turn(Model):
     text: str = Field(max_length=limits.CONTENT_CHARS)
     redacted: list[str] = Field(default_factory=list, description="Kinds of credentials taken out just now.")
     skipped: str | None = Field(default=None, description="Why `observe` did not keep this turn.")
+
+
+class LoggedTurn(NamedTuple):
+    """The saved fields of a turn, from a log reader that has checked them. A `Turn` costs ten times as much to make."""
+
+    id: str
+    at: datetime
+    host: str
+    session_id: str
+    parent: str | None
+    workspaces: list[str]
+    role: Role
+    speaker: str | None
+    text: str
+
+    def as_turn(self) -> Turn:
+        return Turn(**self._asdict())
 
 
 class Conversation(Model):

@@ -18,6 +18,8 @@ from expmem.recall.recall import Recall, workspace_of
 Progress = Callable[[int, int], object]
 # The Recall that a conversation in a workspace belongs to.
 Route = Callable[[str, Workspace], Recall]
+# Takes a library's name, and the number of turns written to it so far.
+Written = Callable[[str, int], object]
 
 
 @dataclass
@@ -42,6 +44,7 @@ def backfill(
     workspaces: Workspaces,
     only: Sequence[str] | None = None,
     progress: Progress | None = None,
+    written: Written | None = None,
 ) -> BackfillReport:
     """`folders` gives the home of each host to read. `only` holds the keys of the one workspace to take."""
     report = BackfillReport()
@@ -77,6 +80,9 @@ def backfill(
             report.skipped[refusal] += 1
         else:
             report.logs += 1
+        if written:
+            for recall, capture in captures.items():
+                written(recall.storage.paths.name, capture.added)
         if progress:
             progress(done, len(logs))
     for capture in captures.values():

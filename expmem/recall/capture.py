@@ -9,7 +9,7 @@ from expmem.archive.files import make_folder
 from expmem.archive.layout import SCRATCH
 from expmem.errors import CacheDiscarded
 from expmem.model.ids import derive_id
-from expmem.model.turn import Turn
+from expmem.model.turn import LoggedTurn
 from expmem.recall.cleaning import text_to_keep
 from expmem.recall.cursors import Cursor
 from expmem.recall.jsonl import stamp
@@ -29,25 +29,18 @@ _BATCH_LOGS = 200
 
 class _Reading(NamedTuple):
     log: KnownLog
-    turns: list[Turn]
+    turns: list[LoggedTurn]
     compacted: Compacted | None
     # None when the reading stopped short of the end.
     cursor: Cursor | None
 
 
-def turn_of(log: KnownLog, message: Message, text: str) -> Turn:
-    turn = Turn(
-        id=derive_id(log.host, log.session_id, message.id),
-        at=time_of(message.at),
-        host=log.host,
-        session_id=log.session_id,
-        workspaces=log.keys[:1],
-        role=message.role,
-        text=text,
+def turn_of(log: KnownLog, message: Message, text: str) -> LoggedTurn:
+    turn_id = derive_id(log.host, log.session_id, message.id)
+    speaker = message.tool and message.tool[: limits.LABEL_CHARS]
+    return LoggedTurn(
+        turn_id, time_of(message.at), log.host, log.session_id, log.parent, log.keys[:1], message.role, speaker, text
     )
-    if log.parent or message.tool:
-        return turn.changed(parent=log.parent, speaker=message.tool and message.tool[: limits.LABEL_CHARS])
-    return turn
 
 
 class Capture:
@@ -123,7 +116,7 @@ class Capture:
                 cursors = {log.session_id: cursor for log, _, _, cursor in readings if cursor and log.host == host}
                 storage.cursors(host).save(cursors)
 
-    def _index_in_place(self, turns: list[Turn]) -> None:
+    def _index_in_place(self, turns: list[LoggedTurn]) -> None:
         known = self._storage.table.rows_by_id(turn.id for turn in turns)
         if new := [Entry(turn) for turn in turns if turn.id not in known or not known[turn.id]["live"]]:
             self._storage.table.put(new)
@@ -138,7 +131,7 @@ class Capture:
         if cursor.path != str(path) or LogFile(path, cursor.offset).seal() != cursor.seal:
             cursor = Cursor()
         file, reader = LogFile(path, cursor.offset), READERS[log.host](path, header, cursor.state)
-        turns: dict[str, Turn] = {}
+        turns: dict[str, LoggedTurn] = {}
         compacted, whole = None, True
         for item in (item for event in file for item in reader.read(event)):
             if item.at > until:

@@ -6,7 +6,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from expmem.recall.log_file import Event, LogFile
-from expmem.recall.reader import Compaction, Header, Message, Reader, blocks, items, mapping, seconds, string, text_of
+from expmem.recall.reader import (
+    Compaction,
+    Header,
+    Message,
+    Reader,
+    blocks,
+    items,
+    mapping,
+    seconds,
+    string,
+    text_of,
+    texts_of,
+)
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 # Host text that is logged as the user's, with no flag.
@@ -90,8 +102,7 @@ class ClaudeReader(Reader):
     def _prompt(self, message_id: object, flags: Event, content: object) -> Iterator[Message]:
         sender = mapping(flags.get("origin")).get("kind", "human")
         if sender == "human" and not flags.get("isMeta") and not flags.get("isCompactSummary"):
-            parts = [content] if isinstance(content, str) else [text_of([block]) for block in items(content)]
-            typed = [text for part in parts if (text := _without_host_text(part))]
+            typed = filter(None, map(_without_host_text, texts_of(content)))
             yield from self._said(message_id, "user", "\n".join(typed))
 
     def _assistant(self, event: Event) -> Iterator[Message]:

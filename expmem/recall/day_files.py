@@ -17,7 +17,7 @@ from expmem.archive.lock import Lock
 from expmem.errors import CacheDiscarded, InvalidInput
 from expmem.model.ids import derive_id
 from expmem.model.redaction import redact
-from expmem.model.turn import Turn
+from expmem.model.turn import LoggedTurn, Turn
 from expmem.recall.forgotten import Forgotten
 from expmem.recall.jsonl import append_lines, read_lines, stamp
 from expmem.recall.turn_table import LISTED, Entry, TurnTable, as_json
@@ -26,10 +26,10 @@ _NAME = re.compile(r"\d{4}-\d\d-\d\d\.jsonl")
 _OWNER = re.compile(rb'"(?:sessionId|parent)"\s*:\s*"([^"]*)"')
 _WORKSPACE = re.compile(rb'"workspaces"\s*:\s*\[\s*"([^"]*)"')
 _WARNINGS_PER_FILE = 5
-_SAVED_FIELDS = [(field, to_camel(field)) for field in Turn.model_fields if field not in ("redacted", "skipped")]
+_SAVED_FIELDS = [(field, to_camel(field)) for field in LoggedTurn._fields]
 
 
-def day_of(turn: Turn) -> str:
+def day_of(turn: Turn | LoggedTurn) -> str:
     """In UTC, so that every machine files a turn under the same day."""
     return turn.at.date().isoformat()
 
@@ -41,26 +41,27 @@ class DayFiles:
         self._database = table.database
         self._lock = lock
 
-    def append(self, turns: Sequence[Turn], forgotten: Forgotten) -> int:
+    def append(self, turns: Sequence[Turn | LoggedTurn], forgotten: Forgotten) -> int:
         """Write the turns that no day file holds or has held, and count those new to Recall. Needs the lock."""
         days = defaultdict(list)
         for turn in turns:
             days[day_of(turn)].append(turn)
-        count = 0
-        for day, batch in days.items():
+        for day in days:
             self._load_if_changed(day, forgotten)
-            known = self._table.rows_by_id(turn.id for turn in batch)
-            batch = [turn for turn in batch if not (row := known.get(turn.id)) or (row["live"] and not row["day"])]
-            if not batch:
-                continue
-            lines = [_line(turn) for turn in batch]
-            append_lines(self._path(day), lines)
-            count += sum(turn.id not in known for turn in batch)
+        known = self._table.rows_by_id(turn.id for turn in turns)
+        settled = {turn_id for turn_id, row in known.items() if row["day"] or not row["live"]}
+        entries, stamps = [], []
+        for day, batch in days.items():
+            if new := [(turn, _line(turn)) for turn in batch if turn.id not in settled]:
+                append_lines(self._path(day), [line for _, line in new])
+                stamps.append((stamp(self._path(day)), day))
+                entries += [Entry(turn, day, _digest(line)) for turn, line in new]
+        if entries:
             # The turns are safe now. A caller that tried again would write them twice.
             with suppress(CacheDiscarded), self._database.transaction():
-                self._table.put([Entry(turn, day, _digest(line)) for turn, line in zip(batch, lines, strict=True)])
-                self._database.query("UPDATE days SET stamp = ? WHERE day = ?", (stamp(self._path(day)), day))
-        return count
+                self._table.put(entries)
+                self._database.execute_many("UPDATE days SET stamp = ? WHERE day = ?", stamps)
+        return sum(entry.turn.id not in known for entry in entries)
 
     def sync(self, forgotten: Forgotten) -> None:
         """Take in what an editor, git or a crash did to the files."""
@@ -151,7 +152,7 @@ class DayFiles:
         return distinct
 
 
-def _line(turn: Turn) -> bytes:
+def _line(turn: Turn | LoggedTurn) -> bytes:
     """Not by `model_dump`, which would take a tenth of a backfill's time."""
     fields = {name: value for field, name in _SAVED_FIELDS if (value := getattr(turn, field))}
     return orjson.dumps(fields, option=orjson.OPT_UTC_Z)

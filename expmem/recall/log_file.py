@@ -10,7 +10,8 @@ import orjson
 
 # Pasted images make lines of several megabytes. Longer ones are skipped.
 MAX_LINE_BYTES = 32 * 1024 * 1024
-_BLOCK = 256 * 1024
+_BLOCK = 16 * 1024  # small, since a header is in the first lines
+_HELD_BYTES = 4 * 1024 * 1024
 # zstd expands its input up to 32,768 times, so this bounds the memory that one step can take.
 _COMPRESSED_BLOCK = 1024
 _SEAL_BYTES = 256
@@ -64,7 +65,7 @@ class LogFile:
                 return
             unused = frame.unused_data if frame.eof else b""
             # A frame is held back until it is whole, unless it is a large file compressed in one piece.
-            if frame.eof or len(output) > 16 * _BLOCK:
+            if frame.eof or len(output) > _HELD_BYTES:
                 yield from splitter.feed(bytes(output))
                 output.clear()
             if frame.eof:
@@ -85,12 +86,16 @@ class _Splitter:
     def feed(self, block: bytes) -> Iterator[bytes]:
         *ends, start = block.split(b"\n")
         for end in ends:
-            self._hold(end)
-            if self.pending > MAX_LINE_BYTES:
-                self._faults.append(f"a line longer than the limit of {MAX_LINE_BYTES / 2**20:g} MB was skipped")
-            yield self.rest()
-            self.pending, self._parts = 0, []
-        self._hold(start)
+            if self.pending or len(end) > MAX_LINE_BYTES:
+                self._hold(end)
+                if self.pending > MAX_LINE_BYTES:
+                    self._faults.append(f"a line longer than the limit of {MAX_LINE_BYTES / 2**20:g} MB was skipped")
+                yield self.rest()
+                self.pending, self._parts = 0, []
+            else:
+                yield end
+        if start:
+            self._hold(start)
 
     def rest(self) -> bytes:
         return b"".join(self._parts)

@@ -51,7 +51,7 @@ def locate_range(storage: Storage, session_id: str, events: range, source: Sourc
             for event in LogFile(path):
                 for item in reader.read(event):
                     if isinstance(item, Message) and item.role == source and event["seq"] in events:
-                        return turn_of(log, item, text_to_keep(item))
+                        return turn_of(log, item, text_to_keep(item)).as_turn()
     return None
 
 
@@ -97,4 +97,4 @@ def _results(log: KnownLog, wanted: str) -> Iterator[Turn]:
                 continue
             # Redaction is the slow step, so a text must first hold the part of the quote that it left alone.
             if opening in _plain(item.text) and wanted in _plain(text := clean(item.text)[0]):
-                yield turn_of(log, item, clip(text, ERROR_CHARS))
+                yield turn_of(log, item, clip(text, ERROR_CHARS)).as_turn()

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from expmem.recall.log_file import Event
 
@@ -37,8 +37,7 @@ class Header:
     first_message: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Message:
+class Message(NamedTuple):
     """Something said, or a tool's result."""
 
     id: str
@@ -154,16 +153,21 @@ def blocks(content: object, kind: str) -> list[Event]:
 
 def text_of(content: object) -> str:
     """The text of a message, without its reasoning, images and tool calls."""
+    return "\n".join(texts_of(content))
+
+
+def texts_of(content: object) -> list[str]:
+    """Each part of it."""
     if isinstance(content, str):
-        return content
+        return [content]
     kinds = ("text", "Text", "input_text", "output_text")
-    return "\n".join(string(block.get("text")) for block in map(mapping, items(content)) if block.get("type") in kinds)
+    return [string(block.get("text")) for block in map(mapping, items(content)) if block.get("type") in kinds]
 
 
 def seconds(value: object) -> float:
     """Unix time from ISO 8601 or from milliseconds; 0 for anything else."""
     try:
-        time = value / 1000 if isinstance(value, int | float) else datetime.fromisoformat(string(value)).timestamp()
+        time = value / 1000 if isinstance(value, (int, float)) else datetime.fromisoformat(string(value)).timestamp()
     except (ValueError, OverflowError, OSError):
         return 0
     return time if 0 < time < _YEAR_3000 else 0

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from expmem.archive.database import Database
-from expmem.model.turn import Turn
+from expmem.model.turn import LoggedTurn, Turn
 from expmem.recall.cursors import CURSORS
 
 _SCHEMA = f"""
@@ -48,7 +48,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Entry(NamedTuple):
-    turn: Turn
+    turn: Turn | LoggedTurn
     # The day file that holds the turn and a hash of its line. Neither is set for a turn that lies in a log.
     day: str | None = None
     digest: int | None = None
@@ -67,7 +67,7 @@ def as_json(values: Iterable[object]) -> str:
 
 def time_of(seconds: float) -> datetime:
     # datetime.fromtimestamp refuses times before 1970 on Windows.
-    return _EPOCH + timedelta(seconds=seconds)
+    return _EPOCH + timedelta(0, seconds)
 
 
 class TurnTable:
@@ -152,7 +152,7 @@ class TurnTable:
     def _generation(self) -> int:
         return self.database.value("SELECT max(generation) FROM turns") or 0
 
-    def _conversation_of(self, turn: Turn) -> dict[str, Any]:
+    def _conversation_of(self, turn: Turn | LoggedTurn) -> dict[str, Any]:
         """One session id in two workspaces makes two conversations, so that neighbours never cross between them."""
         identity = (turn.session_id, as_json(turn.workspaces), turn.host, turn.parent)
         find = (
@@ -182,7 +182,7 @@ class TurnTable:
             )
 
 
-def _count_in(conversation: dict[str, Any], n: int, at: float, turn: Turn) -> None:
+def _count_in(conversation: dict[str, Any], n: int, at: float, turn: Turn | LoggedTurn) -> None:
     if not conversation["turns"]:
         conversation["first_at"] = at
     conversation["turns"] += 1

@@ -66,7 +66,7 @@ class Items:
 
     def terms(self, numbers: Numbers) -> list[bytes]:
         where, values = listed("n", wanted := numbers.tolist())
-        found = dict(map(tuple, self.database.query(f"SELECT n, codes FROM terms WHERE {where}", values)))
+        found = self.database.mapping(f"SELECT n, codes FROM terms WHERE {where}", values)
         return [found.get(n, b"") for n in wanted]
 
     def _position(self) -> tuple[str, int, int]:

@@ -21,6 +21,7 @@ _PIECE = re.compile(
 )
 _PART_BOUNDARY = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _LONGEST_TERM = 64
+_REMEMBERED_RUNS = 100_000
 _CHINESE_FUNCTION_CHARACTERS = frozenset("的了是在和与及或吗呢吧啊呀么我你您他她它们这那请把被就都也还")
 
 is_cjk = _CJK.match
@@ -40,7 +41,7 @@ def terms(text: str) -> list[str]:
 
 def codes(text: str) -> bytes:
     """The code of each term, in four little-endian bytes. Indexes hold these, and numpy compares them."""
-    return b"".join([_remembered_codes(run) if len(run) < _LONGEST_TERM else _codes(run) for run in _runs(text)])
+    return b"".join(map(_codes_of_run.__getitem__, _runs(text)))
 
 
 def code_of(term: str) -> int:
@@ -56,12 +57,20 @@ def _runs(text: str) -> list[str]:
     return (text if text.isascii() else unicodedata.normalize("NFKC", text)).split()
 
 
-def _codes(run: str) -> bytes:
-    found = _split(run)
-    return struct.pack(f"<{len(found)}I", *map(zlib.crc32, map(str.encode, found)))
+class _CodesOfRun(dict[str, bytes]):
+    """Asked for every word of every text, where lru_cache would take nearly twice as long."""
+
+    def __missing__(self, run: str) -> bytes:
+        found = _split(run)
+        packed = struct.pack(f"<{len(found)}I", *map(zlib.crc32, map(str.encode, found)))
+        if len(self) >= _REMEMBERED_RUNS:
+            self.clear()
+        if len(run) < _LONGEST_TERM:
+            self[run] = packed
+        return packed
 
 
-_remembered_codes = lru_cache(maxsize=100_000)(_codes)
+_codes_of_run = _CodesOfRun()
 
 
 def _split(run: str) -> tuple[str, ...]:

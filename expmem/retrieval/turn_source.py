@@ -1,6 +1,5 @@
 """Recall as a source of an index."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import get_args
 
@@ -12,17 +11,9 @@ from expmem.model.turn import Role
 from expmem.recall.recall import Recall
 from expmem.retrieval.columns import Columns, Mask
 from expmem.retrieval.source import Entry, listed
-from expmem.retrieval.tokens import code_of, content_terms
+from expmem.retrieval.turn_traits import traits
 
-_TELLS_TIME = re.compile(
-    r"\b(?:yesterday|today|tomorrow|tonight|ago|recently|(?:last|next) night|weekend|weeks?|months?|years?"
-    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:19|20)\d\d)\b|[今昨前明后]天|[上下本这]个?(?:周|月|星期)|[今去明]年|最近"
-)
-_TIME_HINTS = ("day", "tomorrow", "night", "ago", "recently", "week", "month", "year", "19", "20")
-# Numbers, quotations, code, and capitals inside a sentence that are not a person being addressed.
-_SPECIFIC = re.compile(r"\d+|[\"`“《]|[a-z] [A-Z][a-zA-Z]++(?![,!])")
 _ROLES = get_args(Role)
-_OPENING = 600  # characters that show what kind of turn it is
 
 
 class TurnSource:
@@ -57,7 +48,7 @@ class TurnSource:
         entries = []
         for number, changed, live, at, conversation, previous, role, speaker, text in rows:
             if live and text is not None:
-                facts = _facts(text, speaker if role != "tool" else None)
+                facts = traits(text, speaker if role != "tool" else None)
                 facts.update(at=at, conversation=conversation, previous=previous, role=_ROLES.index(role))
                 entries.append(Entry(number, changed, _searchable(speaker, text), facts))
             else:
@@ -91,21 +82,6 @@ class TurnSource:
             visible[numbers] = True
             self._visible = (key, visible.take(facts["conversation"], mode="clip"))
         return self._visible[1]
-
-
-def _facts(text: str, speaker: str | None) -> dict[str, float]:
-    name = content_terms(speaker) if speaker else []
-    return {
-        "speaker": code_of(name[0]) if name else 0,
-        "asks": "?" in text[-_OPENING:] or "？" in text[-_OPENING:],
-        "tells_time": _tells_time(text[:_OPENING].lower()),
-        "specifics": min(len(_SPECIFIC.findall(text, 0, _OPENING)), 4),
-    }
-
-
-def _tells_time(text: str) -> bool:
-    may = not text.isascii() or any(hint in text for hint in _TIME_HINTS)  # far quicker than the pattern
-    return may and bool(_TELLS_TIME.search(text))
 
 
 def _searchable(speaker: str | None, text: str) -> str:

@@ -24,6 +24,7 @@ CREATE TABLE IF NOT EXISTS vectors (n INTEGER PRIMARY KEY, data BLOB NOT NULL); 
 """
 _SIGNS = [f"signs{word}" for word in range(6)]
 _SIGN_BITS = 64 * len(_SIGNS)
+_FARTHEST = 254
 _SCAN_ITEMS = 2**16  # at a time, which stays in the processor's cache
 
 
@@ -59,7 +60,7 @@ class VectorStore:
 
     def read(self, keys: Keys) -> dict[int, bytes]:
         where, values = listed("n", keys.tolist())
-        return dict(map(tuple, self.database.query(f"SELECT n, data FROM vectors WHERE {where}", values)))
+        return self.database.mapping(f"SELECT n, data FROM vectors WHERE {where}", values)
 
     def write(self, numbers: Numbers, keys: Keys, packed: Mapping[int, bytes], dimensions: int) -> None:
         """Give each item the packed vectors of its key."""
@@ -78,13 +79,13 @@ class VectorStore:
         signs = [self.signs[name][: len(allowed)] if few is None else self.signs[name][few] for name in _SIGNS]
         distances = _distances(signs, vector)
         if few is None:
-            distances[~allowed] = _SIGN_BITS + 1
+            distances[~allowed] = _FARTHEST + 1
         # A sample gives a bound that spares sorting the rest.
         step = max(count // (limit * 20), 1)
         rank = min(2 * limit // step + 8, len(distances) // step - 1)
-        close = np.flatnonzero(distances <= min(np.partition(distances[::step], rank)[rank], _SIGN_BITS))
+        close = np.flatnonzero(distances <= min(np.partition(distances[::step], rank)[rank], _FARTHEST))
         if len(close) < limit:
-            close = np.flatnonzero(distances <= _SIGN_BITS)
+            close = np.flatnonzero(distances <= _FARTHEST)
         close = close[np.argsort(distances[close], kind="stable")[:limit]]
         return close if few is None else few[close]
 
@@ -106,17 +107,21 @@ def pack(passages: Floats) -> bytes:
     return bytes(np.rint(rows * (127 / np.abs(rows).max(axis=1, keepdims=True))).astype(np.int8).tobytes())
 
 
-def _distances(signs: Sequence[NDArray[np.uint64]], vector: Vectors) -> NDArray[np.uint16]:
+def _distances(signs: Sequence[NDArray[np.uint64]], vector: Vectors) -> NDArray[np.uint8]:
     # The sign of a dimension in which the query is nearly 0 is noise, so the weakest are not counted.
-    strength = np.abs(vector)
-    wanted, counted = _as_words(np.array([vector > 0, strength >= np.sort(strength)[len(vector) * 2 // 5]]))
-    distances = np.zeros(len(signs[0]), np.uint16)
+    # That also lets a distance fit a byte.
+    vector = vector[:_SIGN_BITS]
+    strong = np.zeros(len(vector), bool)
+    strong[np.abs(vector).argsort()[len(vector) * 2 // 5 :]] = True
+    wanted, counted = _as_words(np.array([vector > 0, strong]))
+    distances = np.zeros(len(signs[0]), np.uint8)
     for start in range(0, len(distances), _SCAN_ITEMS):
         part = slice(start, start + _SCAN_ITEMS)
+        total = distances[part]
         for column, word, mask in zip(signs, wanted, counted, strict=True):
             differing = column[part] ^ word
             differing &= mask
-            distances[part] += np.bitwise_count(differing)
+            total += np.bitwise_count(differing)
     return distances
 
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from expmem.retrieval import gist
 from expmem.retrieval.passages import PASSAGE_BYTES, byte_length, passages
 from expmem.retrieval.tokens import code_of, codes, terms
+from expmem.retrieval.turn_traits import traits
 
 ANY_TEXT = st.text(st.one_of(st.characters(), st.sampled_from("aB_-+#./ \n缓存。\ud800")), max_size=200)
 quick = settings(max_examples=150, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
@@ -62,3 +63,21 @@ def test_spellings_of_one_word_agree(one, other):
 )
 def test_different_words_stay_apart(one, other):
     assert not set(terms(one)) & set(terms(other))
+
+
+@pytest.mark.parametrize(
+    ("text", "tells_time", "specifics"),
+    [
+        ("we moved it last week", True, 0),
+        ("a weekly job, every holiday", False, 0),
+        ("上个月改的", True, 0),
+        ("周围的代码", False, 0),
+        ("in 2023, port 8080", True, 2),
+        ('run `make` in New York, "now"', False, 4),
+        ("we flew to New York", False, 1),
+        ("Thanks again Mel! Good", False, 0),
+    ],
+)
+def test_what_kind_of_turn_a_text_is(text, tells_time, specifics):
+    found = traits(text, None)
+    assert (found["tells_time"], found["specifics"]) == (tells_time, specifics)

@@ -1,0 +1,61 @@
+"""A second process that indexes the words of a large backfill while the first is still reading logs.
+
+It only saves time: whatever it leaves undone, the backfill indexes itself at the end.
+"""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+from collections import Counter
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Self
+
+from expmem.cognition.store import Store
+
+_ROUND_TURNS = 5_000  # fewer are indexed in less time than the process takes to start
+
+
+class SideIndexer:
+    """The process reads the names of libraries from a pipe, and so ends with this one, however that ends."""
+
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self._process: subprocess.Popen[bytes] | None = None
+        self._told: Counter[str] = Counter()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        if self._process:
+            if error:
+                self._process.kill()
+            self._process.communicate()
+
+    def keep_up(self, library: str, turns: int) -> None:
+        """`turns` is how many have been written to the library so far."""
+        if turns - self._told[library] < _ROUND_TURNS:
+            return
+        self._told[library] = turns
+        with suppress(OSError):
+            self._process = self._process or self._start()
+            if self._process.stdin:
+                self._process.stdin.write(f"{library}\n".encode())
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        # Not multiprocessing, which would run the caller's script again. -P: no imports from the current folder.
+        command = [sys.executable, "-P", "-m", __name__, str(self._home)]
+        silent = subprocess.DEVNULL
+        return subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=silent, stderr=silent)
+
+
+def _follow(home: Path) -> None:
+    with closing(Store(home, watch=False, fetch=False)) as store:
+        for name in sys.stdin.buffer:
+            store.library(name.decode().strip()).index.catch_up("recall")
+
+
+if __name__ == "__main__":
+    _follow(Path(sys.argv[1]))

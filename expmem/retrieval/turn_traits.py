@@ -1,0 +1,39 @@
+"""What kind of turn a text is, whatever its subject.
+
+A backfill asks this of every turn. So each pattern opens with a character that `re` can skip ahead to, or runs only
+after a hint was found.
+"""
+
+import re
+
+from expmem.retrieval.tokens import code_of, content_terms
+
+_OPENING = 600  # characters that show what kind of turn it is
+_TIME_HINTS = ("day", "tomorrow", "night", "ago", "recently", "week", "month", "year", "19", "20")
+_ENGLISH_TIME = re.compile(
+    r"\b(?:yesterday|today|tomorrow|tonight|ago|recently|(?:last|next) night|weekend|weeks?|months?|years?"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:19|20)\d\d)\b"
+)
+_CHINESE_HINTS = "天周月期年近"
+_CHINESE_TIME = re.compile("[今昨前明后]天|[上下本这]个?(?:周|月|星期)|[今去明]年|最近")
+_NUMBER_OR_QUOTE = re.compile(r"[\d\"`“《](?:(?<=\d)\d+)?")
+# A capital inside a sentence that is not a person being addressed. A name of two words counts once.
+_NAME = re.compile(r" [A-Z](?<=[a-z] .)[a-zA-Z]++(?![,!]) ?")
+
+
+def traits(text: str, speaker: str | None) -> dict[str, float]:
+    name = content_terms(speaker) if speaker else []
+    opening, ending = text[:_OPENING], text[-_OPENING:]
+    return {
+        "speaker": code_of(name[0]) if name else 0,
+        "asks": "?" in ending or "？" in ending,
+        "tells_time": _tells_time(opening.lower()),
+        "specifics": min(len(_NUMBER_OR_QUOTE.findall(opening)) + len(_NAME.findall(opening)), 4),
+    }
+
+
+def _tells_time(text: str) -> bool:
+    holds = text.__contains__
+    if any(map(holds, _TIME_HINTS)) and _ENGLISH_TIME.search(text):
+        return True
+    return not text.isascii() and any(map(holds, _CHINESE_HINTS)) and bool(_CHINESE_TIME.search(text))

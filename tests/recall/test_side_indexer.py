@@ -1,0 +1,70 @@
+"""A large backfill has its words indexed by a second process."""
+
+import subprocess
+import sys
+
+import pytest
+
+from expmem import Memory
+from expmem.memory import scope_of
+from expmem.retrieval.index import LibraryIndex
+
+
+@pytest.fixture
+def started(monkeypatch):
+    """Makes the samples count as large, and lists the processes that a backfill starts."""
+    processes, start = [], subprocess.Popen
+
+    def noting(command, **options):
+        process = start(command, **options)
+        processes.extend([process] if "expmem.cognition.side_indexer" in command else [])
+        return process
+
+    monkeypatch.setattr(subprocess, "Popen", noting)
+    monkeypatch.setattr("expmem.recall.capture._BATCH_LOGS", 1)
+    monkeypatch.setattr("expmem.cognition.side_indexer._ROUND_TURNS", 1)
+    return processes
+
+
+def indexed(memory):
+    return scope_of(memory).personal.index.turns.items.database.value("SELECT count(*) FROM terms")
+
+
+def test_the_second_process_indexes_the_named_library_and_ends(home, hosts, started, monkeypatch, tmp_path):
+    (tmp_path / "orjson.py").write_text("raise SystemExit('the current folder was imported from')")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(LibraryIndex, "catch_up", lambda *_: None)  # in this process only
+    with Memory(home, library="工作") as memory:
+        assert memory.recall.backfill().turns == indexed(memory) == 58
+    assert [process.poll() for process in started] == [0]
+
+
+def test_a_small_backfill_starts_none(home, hosts, started, monkeypatch):
+    monkeypatch.setattr("expmem.cognition.side_indexer._ROUND_TURNS", 59)
+    with Memory(home) as memory:
+        assert memory.recall.backfill().turns == indexed(memory) == 58
+    assert started == []
+
+
+@pytest.mark.parametrize("fault", ["cannot start", "dies"])
+def test_nothing_depends_on_it(home, hosts, started, monkeypatch, tmp_path, fault):
+    def kill(done, total):
+        for process in started:
+            process.kill()
+            process.wait()
+
+    if fault == "cannot start":
+        monkeypatch.setattr(sys, "executable", str(tmp_path / "missing"))
+    with Memory(home) as memory:
+        assert memory.recall.backfill(progress=kill).turns == indexed(memory) == 58
+    assert len(started) == (fault == "dies")
+
+
+def test_an_interrupted_backfill_leaves_no_process(home, hosts, started):
+    def interrupt(done, total):
+        if started:
+            raise KeyboardInterrupt
+
+    with Memory(home) as memory, pytest.raises(KeyboardInterrupt):
+        memory.recall.backfill(progress=interrupt)
+    assert [process.poll() is None for process in started] == [False]
