@@ -57,7 +57,8 @@ def candidates(store: stores.Store, text: str) -> tuple[Signals, np.ndarray]:
     [index] = scope.personal.index.tiers(store.tier)
     index.update()
     question = Question(text, datetime.now(UTC), scope.store.embedder)
-    [signals] = gather([index], question, Query(text=text), store.tier == "archive")
+    tiers = ([index], []) if store.tier == "archive" else ([], [index])
+    signals = gather(*tiers, question, Query(text=text))[index]
     return signals, store.numbered[signals.candidates.numbers]
 
 

@@ -82,24 +82,15 @@ class Archive:
 
     def view(self, record: str | sqlite3.Row) -> Record | None:
         """The record of an id or a catalogue row, as it stands among the others."""
-        row = self.catalogue.row(record) if isinstance(record, str) else record
-        if not row or not row["live"]:
-            return None
-        try:
-            document = self._document(row)
-            for name in _REPORTED_ONLY:
-                document.pop(name, None)
-            view = Record.parse(document)
-        except (InvalidInput, OSError):
-            return None
-        if view.id != row["id"]:
-            return None
-        view.path, view.library = os.path.join(self._folder, *row["path"].split("/")), self.paths.name
-        self._relate(view)
-        return view
+        return next(iter(self.views([record])), None)
 
-    def views(self, rows: Iterable[str | sqlite3.Row]) -> list[Record]:
-        return [view for row in rows if (view := self.view(row))]
+    def views(self, records: Iterable[str | sqlite3.Row]) -> list[Record]:
+        rows = (self.catalogue.row(record) if isinstance(record, str) else record for record in records)
+        views = [view for row in rows if row and row["live"] and (view := self._unrelated_view(row))]
+        links = self.catalogue.links_to([view.id for view in views])
+        for view in views:
+            self._relate(view, links.get(view.id, []))
+        return views
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -177,8 +168,18 @@ class Archive:
         document = complete_record(read_document(path), row["path"], row["created"])
         return redact_json(document)[0] if row["has_secret"] else document
 
-    def _relate(self, view: Record) -> None:
-        links = self.catalogue.database.query("SELECT type, source FROM links WHERE target = ?", (view.id,))
+    def _unrelated_view(self, row: sqlite3.Row) -> Record | None:
+        try:
+            document = self._document(row)
+            for name in _REPORTED_ONLY:
+                document.pop(name, None)
+            view = Record.parse(document)
+        except (InvalidInput, OSError):
+            return None
+        view.path, view.library = os.path.join(self._folder, *row["path"].split("/")), self.paths.name
+        return view if view.id == row["id"] else None
+
+    def _relate(self, view: Record, links: list[tuple[str, str]]) -> None:
         view.superseded_by = next((source for link, source in links if link == "supersedes"), None)
         view.status = "superseded" if view.superseded_by else view.own_status
         rivals = sorted({*view.conflicts_with, *(source for link, source in links if link == "conflicts")})

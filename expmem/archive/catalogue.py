@@ -5,6 +5,7 @@ record stays as `live = 0`, so that whatever is built on this table catches up f
 Standard library only: hooks look up anchors here.
 """
 
+import json
 import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
@@ -31,6 +32,7 @@ CREATE INDEX IF NOT EXISTS records_by_fingerprint ON records (fingerprint);
 CREATE INDEX IF NOT EXISTS records_by_created ON records (created);
 CREATE INDEX IF NOT EXISTS records_by_key ON records (key) WHERE key IS NOT NULL;
 CREATE INDEX IF NOT EXISTS records_by_subject ON records (subject) WHERE subject IS NOT NULL;
+CREATE INDEX IF NOT EXISTS records_by_provider ON records (provider) WHERE provider IS NOT NULL;
 CREATE TABLE IF NOT EXISTS links (
     source TEXT NOT NULL, type TEXT NOT NULL, target TEXT NOT NULL, PRIMARY KEY (source, type, target)
 ) WITHOUT ROWID;
@@ -137,6 +139,14 @@ class Catalogue:
 
     def linking_to(self, target: str, link: str) -> list[str]:
         return self.database.column("SELECT source FROM links WHERE target = ? AND type = ?", (target, link))
+
+    def links_to(self, targets: Sequence[str]) -> dict[str, list[tuple[str, str]]]:
+        """The type and source of each link, by its target."""
+        sql = "SELECT target, type, source FROM links WHERE target IN (SELECT value FROM json_each(?))"
+        links: dict[str, list[tuple[str, str]]] = {}
+        for target, link, source in self.database.query(sql, (json.dumps(targets),)):
+            links.setdefault(target, []).append((link, source))
+        return links
 
     def linked_from(self, source: str, link: str) -> list[str]:
         return self.database.column("SELECT target FROM links WHERE source = ? AND type = ?", (source, link))

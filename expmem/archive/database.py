@@ -22,8 +22,6 @@ _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _GARBLED_VALUE = ("Could not decode to UTF-8", "malformed JSON")
 _VAGUE = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
 _NEARLY_FULL = 2**20
-# The cache grows with use, up to 32 MB: enough for the index of turn ids, which a backfill writes all over.
-_PRAGMAS = "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -32000"
 _IDENTITY = "CREATE TABLE IF NOT EXISTS identity (epoch TEXT NOT NULL)"
 
 
@@ -38,12 +36,13 @@ class _Connection(sqlite3.Connection):
 class Database:
     """`schema` is `CREATE ... IF NOT EXISTS` statements. A `derived` file of another schema starts afresh."""
 
-    def __init__(self, path: Path, schema: str, *, derived: bool = True) -> None:
+    def __init__(self, path: Path, schema: str, *, derived: bool = True, cache_kb: int = 2_000) -> None:
         self.path = path
         self._name = os.fspath(path)
         self._schema = schema
         self._version = zlib.crc32(schema.encode()) >> 1
         self._derived = derived
+        self._cache_kb = cache_kb
         self._guarded = _Guard(self)
         self._thread = threading.local()
         self._open: weakref.WeakSet[_Connection] = weakref.WeakSet()
@@ -155,7 +154,9 @@ class Database:
             connection.row_factory = sqlite3.Row
             with store_errors("open", self.path):
                 connection.inode = os.stat(self.path).st_ino
-            connection.executescript(_PRAGMAS)
+            connection.executescript(
+                f"PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -{self._cache_kb}"
+            )
             version = connection.execute("PRAGMA user_version").fetchone()[0]
             if version not in (0, self._version) and self._derived:
                 connection.close()

@@ -111,9 +111,9 @@ def list_records(scope: Scope, conditions: Sequence[Condition], limit: int | Non
 
 
 @recovering
-def warnings_of(scope: Scope) -> list[str]:
+def warnings_of(scope: Scope, libraries: Sequence[Library] = ()) -> list[str]:
     """Every file that cannot be used as it is, with the line or field at fault."""
-    libraries = scope.libraries()
+    libraries = libraries or scope.libraries()
     warnings = [str(problem) for library in libraries for problem in library.archive.problems()]
     warnings += scope.store.bindings.warnings()
     if (

@@ -66,8 +66,9 @@ def search(scope: Scope, /, **arguments: Any) -> Found:
         since=asked.since,
         until=asked.until,
     )
-    found = run_query(scope, scope.libraries(), query)
-    warnings = [*warnings_of(scope), *(scope.personal.recall.warnings() if query.tier != "archive" else ())]
+    libraries = scope.libraries()
+    found = run_query(scope, libraries, query)
+    warnings = [*warnings_of(scope, libraries), *(libraries[0].recall.warnings() if query.tier != "archive" else ())]
     return Found(found.hits, [*warnings, *found.warnings])
 
 

@@ -123,30 +123,30 @@ class DayFiles:
         by_digest = {_digest(line): (number, line) for number, line in enumerate(lines, 1) if line.strip()}
         loaded = self._database.query("SELECT digest, id FROM turns WHERE day = ?", (day,))
         present = {turn_id for digest, turn_id in loaded if by_digest.pop(digest, None)}
-        entries, warnings = [], []
+        parsed, warnings = {}, []
         for digest, (number, line) in by_digest.items():
             try:
-                entries.append(Entry(_parse(line, day), day, digest))
+                parsed[digest] = _parse(line, day)
             except InvalidInput as error:
                 warnings.append(f"{path}, line {number}: {error}")
-        entries = self._with_distinct_ids(entries, present)
+        entries = self._with_distinct_ids(day, parsed, present)
         with self._database.transaction():
             self._table.put(entries)
             self._table.remove(f"id IN {LISTED}", (as_json(name for _, name in loaded if name not in present),))
             row = (day, seen, as_json(warnings[:_WARNINGS_PER_FILE]))
             self._database.query("INSERT OR REPLACE INTO days VALUES (?, ?, ?)", row)
 
-    def _with_distinct_ids(self, entries: list[Entry], taken: set[str]) -> list[Entry]:
+    def _with_distinct_ids(self, day: str, by_digest: dict[int, Turn], taken: set[str]) -> list[Entry]:
         """Two lines can share an id after a copy, or a merge of two edits. Both stay searchable."""
-        known = self._table.rows_by_id(entry.turn.id for entry in entries)
+        known = self._table.rows_by_id(turn.id for turn in by_digest.values())
         others: dict[str, bytes] = {}
         distinct = []
-        for turn, day, digest in entries:
+        for digest, turn in by_digest.items():
             elsewhere = known[turn.id]["day"] if turn.id in known else None
             if elsewhere not in (None, day) and elsewhere not in others:
                 others[str(elsewhere)] = b"".join(read_lines(self._path(str(elsewhere))))
             if turn.id in taken or turn.id.encode() in others.get(str(elsewhere), b""):
-                turn = turn.changed(id=derive_id(turn.id, str(day), str(digest)))
+                turn = turn.changed(id=derive_id(turn.id, day, str(digest)))
             taken.add(turn.id)
             distinct.append(Entry(turn, day, digest))
         return distinct

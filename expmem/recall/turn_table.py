@@ -72,7 +72,8 @@ def time_of(seconds: float) -> datetime:
 
 class TurnTable:
     def __init__(self, cache: Path) -> None:
-        self.database = Database(cache / "recall.sqlite", _SCHEMA)
+        # Room for the index of ids, which each batch of a backfill writes all over.
+        self.database = Database(cache / "recall.sqlite", _SCHEMA, cache_kb=32_000)
 
     def state(self) -> State:
         return State(self.database.epoch, self._generation(), self.note("erasures") or 0)

@@ -1,38 +1,44 @@
 """The first stage of a search: the few hundred items that deserve a close look."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from expmem.model.search import Query
 from expmem.retrieval.columns import Floats, Mask, Numbers
+from expmem.retrieval.encoder import Vectors
 from expmem.retrieval.matches import Matches, TermLists
 from expmem.retrieval.question import Question
 from expmem.retrieval.tier import TierIndex
 from expmem.retrieval.tokens import code_of, terms
 from expmem.retrieval.vectors import Embedded
 
-_MOST_TERMS = 32  # the rarest, that the word index is asked for
+_DEPTH = 20  # seeds by words, and as many by meaning
 _SIGNS_PER_SEED = 4
 _NAME_WEIGHT = 0.05
 _TOLD_WITHIN = 7 * 86_400  # people report a thing for some days after it happened
 
 
 class Probe:
-    """A question as one tier sees it. Terms are weighed over all libraries, so that their scores compare."""
+    """A question as one tier sees it. Terms are weighed over all libraries, so that their scores compare.
 
-    def __init__(self, question: Question, indexes: Sequence[TierIndex]) -> None:
+    The caller holds the indexes' guards.
+    """
+
+    def __init__(self, question: Question, indexes: Collection[TierIndex]) -> None:
         self.question = question
+        speakers = set().union(*(index.speakers() for index in indexes))
+        self.names = np.array([code in speakers for code in question.codes.tolist()], bool)
+        self._wording = self._without_names()
+        question.begin_vector(self._wording)
         holding, items, length = np.zeros(len(question.codes)), 0, 0
-        self.names = np.zeros(len(question.codes), bool)
         for index in indexes:
-            with index.guard:
-                holding += index.words.frequencies(question.codes)
-                count, total = index.totals()
-                self.names |= np.array([code in index.speakers() for code in question.codes.tolist()], bool)
+            holding += index.words.frequencies(question.codes)
+            count, total = index.totals()
             items, length = items + count, length + total
         self.usual_length = (length + 1) / (items + 1)
         rarity = np.log1p((np.maximum(items - holding, 0) + 0.5) / (holding + 0.5))
@@ -40,7 +46,10 @@ class Probe:
         rarity[self.names] *= _NAME_WEIGHT
         # A word that no item holds keeps its share, so that matching only the rest does not pass for matching all.
         self.weights: Floats = rarity * (holding > 0) / (rarity.sum() or 1)
-        self.vector = question.vector(self._without_names())
+
+    @cached_property
+    def vector(self) -> Vectors | None:
+        return self.question.vector(self._wording)
 
     def _without_names(self) -> str:
         names = set(self.question.codes[self.names].tolist())
@@ -63,21 +72,29 @@ class Probe:
 class Reader:
     """Reads each item's terms and vectors once in a search. The caller holds the index's guard."""
 
-    def __init__(self, index: TierIndex, probe: Probe) -> None:
+    def __init__(self, index: TierIndex, probe: Probe, query: Query) -> None:
         self.index = index
         self.probe = probe
+        self.limit = query.limit
+        self.allowed = index.allowed(query, probe.question.now)
+        self._depth = max(_DEPTH, query.limit)
         self._terms: dict[int, bytes] = {}
         self._vectors: dict[int, bytes] = {}
+        # Now, while the question is still being embedded.
+        self._best_by_words = self._by_words(self.allowed, self._depth)
+        self.terms(self._best_by_words)
+        self._stored_vectors(self._best_by_words)
 
-    def seeds(self, allowed: Mask, depth: int) -> Numbers:
+    def seeds(self) -> Numbers:
         """The best by words and the best by meaning, and those again within a period that the question names."""
-        found = self._best(allowed, depth)
+        found = [self._best_by_words, self._by_meaning(self.allowed, self._depth)]
         if periods := self.probe.question.periods:
-            times, inside = self.index.facts["at"], np.zeros(len(allowed), bool)
+            times, inside = self.index.facts["at"], np.zeros(len(self.allowed), bool)
             for start, end in periods:
                 inside |= (times >= start) & (times < end + _TOLD_WITHIN / 2)
-            inside &= allowed
-            found += [*self._best(inside, depth // 2), np.flatnonzero(inside)[-depth // 2 :]]
+            inside &= self.allowed
+            half, latest = self._depth // 2, np.flatnonzero(inside)[-self._depth // 2 :]
+            found += [self._by_words(inside, half), self._by_meaning(inside, half), latest]
         return distinct(np.concatenate(found))
 
     def terms(self, numbers: Numbers) -> TermLists:
@@ -89,19 +106,22 @@ class Reader:
     def vectors(self, numbers: Numbers) -> Embedded:
         if self.probe.vector is None:
             return Embedded([None] * len(numbers), 1)
-        keys = self.index.facts["text"][numbers].tolist()
-        if missing := [key for key in keys if key not in self._vectors]:
-            self._vectors |= self.index.vectors.read(np.array(missing))
-        return Embedded(list(map(self._vectors.get, keys)), len(self.probe.vector))
+        return Embedded(self._stored_vectors(numbers), len(self.probe.vector))
 
-    def _best(self, allowed: Mask, depth: int) -> list[Numbers]:
-        probe, index = self.probe, self.index
-        rarest = np.argsort(-probe.weights)[: min(_MOST_TERMS, np.count_nonzero(probe.weights))]
-        found = [index.words.best(probe.question.codes[rarest], probe.weights[rarest], allowed, depth)]
-        if probe.vector is not None:
-            near = index.vectors.nearest(probe.vector, allowed & index.embedded(), depth * _SIGNS_PER_SEED)
-            found.append(near[np.argsort(-self.vectors(near).closest(probe.vector))[:depth]])
-        return found
+    def _stored_vectors(self, numbers: Numbers) -> list[bytes | None]:
+        keys = self.index.facts["text"][numbers].tolist()
+        if self.probe.question.encoder and (missing := [key for key in keys if key not in self._vectors]):
+            self._vectors |= self.index.vectors.read(np.array(missing))
+        return list(map(self._vectors.get, keys))
+
+    def _by_words(self, allowed: Mask, depth: int) -> Numbers:
+        return self.index.words.best(self.probe.question.codes, self.probe.weights, allowed, depth)
+
+    def _by_meaning(self, allowed: Mask, depth: int) -> Numbers:
+        if (vector := self.probe.vector) is None:
+            return np.zeros(0, np.intp)
+        near = self.index.vectors.nearest(vector, allowed & self.index.embedded(), depth * _SIGNS_PER_SEED)
+        return near[np.argsort(-self.vectors(near).closest(vector))[:depth]]
 
 
 class Candidates:

@@ -23,6 +23,7 @@ CREATE TABLE IF NOT EXISTS blocks (
 CREATE INDEX IF NOT EXISTS blocks_by_change ON blocks (change)
 """
 _BLOCK = 256
+_BLOCKS_AT_ONCE = 8
 
 
 class Columns:
@@ -56,12 +57,14 @@ class Columns:
         latest = self.version[1]
         with self._database.reading() as connection:
             sql = "SELECT block, change, checksum, data, (SELECT max(block) FROM blocks) FROM blocks WHERE change > ?"
-            for block, change, checksum, data, last_block in connection.execute(sql, (latest,)):
-                values = self._checked(checksum, data)
-                self._grow((last_block + 1) * _BLOCK)
+            cursor = connection.execute(sql, (latest,))
+            while rows := cursor.fetchmany(_BLOCKS_AT_ONCE):
+                blocks, changes, checksums, data, last_blocks = zip(*rows, strict=True)
+                values = np.frombuffer(b"".join(map(self._checked, checksums, data)), self._layout)
+                self._grow((last_blocks[0] + 1) * _BLOCK)
                 for name, array in self._arrays.items():
-                    array[block * _BLOCK : (block + 1) * _BLOCK] = values[name][0]
-                latest = max(latest, change)
+                    array[: len(array) // _BLOCK * _BLOCK].reshape(-1, _BLOCK)[list(blocks)] = values[name]
+                latest = max(latest, *changes)
         self._grow(at_least)
         self.version = (epoch, latest)
 
@@ -72,7 +75,7 @@ class Columns:
             change = self.change + 1
             for block in set(blocks.tolist()):
                 old = connection.execute("SELECT checksum, data FROM blocks WHERE block = ?", (block,)).fetchone()
-                data = self._checked(*old).copy() if old else np.zeros(1, self._layout)
+                data = np.frombuffer(self._checked(*old), self._layout).copy() if old else np.zeros(1, self._layout)
                 inside = blocks == block
                 for name, array in arrays.items():
                     data[name][0, offsets[inside]] = array[inside]
@@ -84,11 +87,11 @@ class Columns:
         values = (self.change + 1, zlib.crc32(zeros), zeros)
         self._database.query("UPDATE blocks SET change = ?, checksum = ?, data = ?", values)
 
-    def _checked(self, checksum: int, data: bytes) -> NDArray[np.void]:
+    def _checked(self, checksum: int, data: bytes) -> bytes:
         """SQLite cannot see damage inside a blob, and a block of zeros would hide its items for good."""
         if not isinstance(data, bytes) or zlib.crc32(data) != checksum:
             raise self._database.damaged()
-        return np.frombuffer(data, self._layout)
+        return data
 
     def _grow(self, size: int) -> None:
         if size <= self.size:

@@ -1,5 +1,7 @@
 """A query's text, read once for every library and tier."""
 
+import threading
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 
@@ -8,7 +10,7 @@ import numpy as np
 from expmem.retrieval.dates import periods
 from expmem.retrieval.embedder import Embedder
 from expmem.retrieval.encoder import Vectors
-from expmem.retrieval.everyday import subject
+from expmem.retrieval.everyday import identifiers, subject
 from expmem.retrieval.matches import Codes
 from expmem.retrieval.tokens import code_of, content_terms, is_cjk, terms
 
@@ -30,13 +32,36 @@ class Question:
         unread = self.is_cjk.mean() if self.terms and self.encoder and not self.encoder.reads_chinese else 0
         self.trust = 1 - float(unread)
         self._vectors: dict[str, Vectors] = {}
+        self._embedding: dict[str, threading.Thread] = {}
 
     @cached_property
     def subject(self) -> list[tuple[float, set[str]]]:
         return subject(self.text)
 
+    @cached_property
+    def identifiers(self) -> set[str]:
+        return identifiers(self.text)
+
+    def begin_vector(self, text: str) -> None:
+        """The model works without the GIL, so the words can be looked up meanwhile."""
+
+        def embed() -> None:
+            with suppress(Exception):  # `vector` meets the same failure, in the caller's thread
+                self._embed(text)
+
+        if self.encoder and text not in self._embedding:
+            thread = threading.Thread(target=embed, name="expmem-query")
+            with suppress(RuntimeError):  # Python starts no thread while it shuts down
+                thread.start()
+                self._embedding[text] = thread
+
     def vector(self, text: str) -> Vectors | None:
         """Of the question, or of a tier's rewording of it."""
+        if thread := self._embedding.get(text):
+            thread.join()
+        return self._embed(text)
+
+    def _embed(self, text: str) -> Vectors | None:
         if self.encoder and text not in self._vectors:
             self._vectors[text] = self.encoder.encode([text[:_EMBEDDED_CHARS]])[0]
         return self._vectors.get(text)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from expmem.retrieval.candidates import Candidates, Reader
-from expmem.retrieval.columns import Mask
 from expmem.retrieval.signals import Signals, has_bearing
 
 # Fitted by benchmarks/tune.py, but for `date`, on which the notes have no queries.
@@ -17,13 +16,12 @@ WEIGHTS = {
     "unreadMeaning": 8.2,
     "date": 5.0,
 }
-_DEPTH = 20
 _OPENING_TERMS = 160
 
 
-def record_signals(reader: Reader, allowed: Mask, limit: int) -> Signals:
+def record_signals(reader: Reader) -> Signals:
     probe, question = reader.probe, reader.probe.question
-    found = Candidates(reader, reader.seeds(allowed, max(_DEPTH, limit)))
+    found = Candidates(reader, reader.seeds())
     # A record that keeps returning to a term is about it, so repeats count for longer than in usual BM25.
     repeated = found.matches.saturated(probe.usual_length, k=6, b=0.9)
     # Chinese makes about twice as many terms of the same text.

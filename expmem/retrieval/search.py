@@ -1,7 +1,8 @@
 """A search over several libraries and both tiers."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from datetime import datetime
 from itertools import islice
 from typing import Literal, NamedTuple
@@ -12,7 +13,7 @@ from expmem.archive.recovery import recovering
 from expmem.model.search import Hit, Query
 from expmem.retrieval import gist, silence
 from expmem.retrieval.candidates import Probe, Reader
-from expmem.retrieval.excerpt import excerpt
+from expmem.retrieval.hits import read_hits
 from expmem.retrieval.index import LibraryIndex
 from expmem.retrieval.question import Question
 from expmem.retrieval.ranking import Ranking, Scored, score
@@ -22,6 +23,8 @@ from expmem.retrieval.tier import TierIndex
 from expmem.retrieval.turn_signals import turn_signals
 
 Inject = Literal["prompt", "error"]
+# The indexes that hold anything, with their libraries.
+Filled = dict[TierIndex, LibraryIndex]
 
 _HOOK_PATIENCE = 1.5  # seconds for an index to catch up, before a prompt goes on with what there is
 _SHORTLIST = 20
@@ -48,14 +51,18 @@ def search(
     return Results(hits, [problem] if problem else [])
 
 
-def gather(tier: Sequence[TierIndex], question: Question, query: Query, are_records: bool) -> list[Signals]:
-    """The candidates of each library's index of one tier."""
-    probe, found = Probe(question, tier), []
-    for index in tier:
-        with index.guard:
-            signals = record_signals if are_records else turn_signals
-            found.append(signals(Reader(index, probe), index.allowed(query, question.now), query.limit))
-    return found
+def gather(
+    records: Collection[TierIndex], turns: Collection[TierIndex], question: Question, query: Query
+) -> dict[TierIndex, Signals]:
+    """The candidates of each index. All words are looked up before a vector is waited for."""
+    with ExitStack() as guards:
+        for index in (*records, *turns):
+            guards.enter_context(index.guard)
+        readers: list[Reader] = []
+        for tier in filter(None, (records, turns)):
+            probe = Probe(question, tier)
+            readers += [Reader(index, probe, query) for index in tier]
+        return {each.index: (record_signals if each.index in records else turn_signals)(each) for each in readers}
 
 
 @recovering
@@ -68,41 +75,40 @@ def _search(
         texts = list(filter(silence.says_something, parts))
     if not texts:
         return []
-    filled = []
+    records: Filled = {}
+    turns: Filled = {}
     for library in libraries:
         for index in library.tiers(query.tier):
             index.update(_HOOK_PATIENCE if inject else math.inf)
             with index.guard:
-                filled += [(library, index)] if index.totals()[0] else []
+                if index.totals()[0]:
+                    (records if index is library.records else turns)[index] = library
+    items = []
     if not query.text.strip():
-        items = _newest(filled, query, now.timestamp())
-    else:
-        items = []
-        for text in texts if filled else ():
-            question = Question(text, now, libraries[0].embedder)
-            for are_records in (True, False):
-                tier = [(library, index) for library, index in filled if (index is library.records) == are_records]
-                items += _relevant(tier, question, query, are_records, inject) if tier else []
+        items = _newest(records | turns, query, now.timestamp())
+    elif records or turns:
+        for text in texts:
+            found = gather(records, turns, Question(text, now, libraries[0].embedder), query)
+            for tier in (records, turns):
+                items += _relevant([(tier[index], found[index]) for index in tier], query, tier is records, inject)
     score(items, ranking, now.timestamp())
     if query.text.strip():
         items.sort(key=lambda item: (-item.score, -item.touched, -item.n))
-    hits = filter(None, map(_hit, _unlike(items) if inject else items))
-    return list(islice(hits, query.limit))
+    hits: list[Hit] = []
+    ranked = _unlike(items) if inject else iter(items)
+    while wanted := list(islice(ranked, query.limit - len(hits))):
+        hits += read_hits(wanted)
+    return hits
 
 
 def _relevant(
-    tier: Sequence[tuple[LibraryIndex, TierIndex]],
-    question: Question,
-    query: Query,
-    are_records: bool,
-    inject: Inject | None,
+    tier: Iterable[tuple[LibraryIndex, Signals]], query: Query, are_records: bool, inject: Inject | None
 ) -> list[Scored]:
     """Signals order the items of a tier, and the confidence in its best ones puts it on a scale with the other."""
     at_prompt = silence.RECORD_THRESHOLD if are_records else silence.TURN_THRESHOLD
     threshold = {None: 0, "prompt": at_prompt, "error": silence.ERROR_THRESHOLD}[inject]
     found = []
-    gathered = gather([index for _, index in tier], question, query, are_records)
-    for (library, _), signals in zip(tier, gathered, strict=True):
+    for library, signals in tier:
         candidates, totals = signals.candidates, signals.total()
         confidence = silence.confidence(candidates)
         rows = np.flatnonzero(signals.eligible & (confidence >= threshold))
@@ -117,9 +123,9 @@ def _relevant(
     return [item for _, item in found]
 
 
-def _newest(filled: Sequence[tuple[LibraryIndex, TierIndex]], query: Query, now: float) -> list[Scored]:
+def _newest(filled: Filled, query: Query, now: float) -> list[Scored]:
     items = []
-    for library, index in filled:
+    for index, library in filled.items():
         with index.guard:
             numbers = np.flatnonzero(index.allowed(query, now))
             times = index.facts["at"][numbers]
@@ -136,25 +142,3 @@ def _unlike(items: Sequence[Scored]) -> Iterator[Scored]:
         if not any(len(terms & other) >= _SAME_TERMS * len(terms | other) for other in given):
             given.append(terms)
             yield item
-
-
-def _hit(item: Scored) -> Hit | None:
-    """None for an item that has gone since the index caught up."""
-    library, record, turn = item.library, None, None
-    if item.is_record:
-        rows = library.archive.catalogue.select(("n = ?", (item.n,)))
-        record = library.archive.view(rows[0]) if rows else None
-    elif library.recall:
-        turn = library.recall.table.by_numbers([item.n]).get(item.n)
-    if not (found := record or turn):
-        return None
-    text = record.content if record else turn.text if turn else ""
-    return Hit(
-        id=found.id,
-        text=text,
-        score=item.score,
-        score_components=item.components(),
-        excerpt=excerpt(text, item.signals.candidates, item.row) if item.signals else "",
-        record=record,
-        turn=turn,
-    )

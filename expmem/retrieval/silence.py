@@ -8,7 +8,7 @@ import numpy as np
 
 from expmem.retrieval.candidates import Candidates, distinct
 from expmem.retrieval.columns import Floats
-from expmem.retrieval.everyday import identifiers, subject
+from expmem.retrieval.everyday import subject
 
 RECORD_THRESHOLD = 0.5
 # Old conversations hold something like almost any prompt, and nobody chose to keep them.
@@ -53,13 +53,12 @@ def evidence(found: Candidates) -> dict[str, Floats]:
     np.maximum.at(
         amount, used // windows, (present @ stands_for.reshape(len(question.terms), len(units)) > 0) @ weights
     )
-    named = identifiers(question.text)
     return {
         "bias": np.ones(len(amount)),
         "similarity": found.closest,
         "share": amount / (weights.sum() + 0.5),
         "amount": np.log1p(amount),
-        "identifier": (matches.counts @ np.array([term in named for term in question.terms]) > 0) * 1.0,
+        "identifier": (matches.counts @ np.array([term in question.identifiers for term in question.terms]) > 0) * 1.0,
         "chinese": np.full(len(amount), question.is_cjk.any() * 1.0),
         "length": np.log1p(matches.lengths / _WINDOW_TERMS),
     }

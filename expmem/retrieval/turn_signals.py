@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from expmem.retrieval.candidates import Candidates, Reader, distinct
-from expmem.retrieval.columns import Floats, Mask, Numbers
+from expmem.retrieval.columns import Floats, Numbers
 from expmem.retrieval.signals import Signals, has_bearing
 from expmem.retrieval.tier import TierIndex
 
@@ -32,16 +32,15 @@ WEIGHTS = {
     "asks": -0.5,
     "opens": 0.8,
 }
-_DEPTH = 20
 _EXPANDED = 15  # the best seeds, whose neighbours become candidates
 _ASKS_WHEN = re.compile(r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:year|month|day|date)\b|什么时候|何时|哪[天年]|多久")
 
 
-def turn_signals(reader: Reader, allowed: Mask, limit: int) -> Signals:
+def turn_signals(reader: Reader) -> Signals:
     probe, question = reader.probe, reader.probe.question
-    seeds = Candidates(reader, reader.seeds(allowed, max(_DEPTH, limit)))
+    seeds = Candidates(reader, reader.seeds())
     promise = seeds.coverage + 1.5 * question.trust * seeds.overall + probe.nearness_in_time(seeds.facts["at"])
-    best = seeds.numbers[np.argsort(-promise)[: max(_EXPANDED, limit)]]
+    best = seeds.numbers[np.argsort(-promise)[: max(_EXPANDED, reader.limit)]]
     numbers = distinct(np.concatenate([seeds.numbers, *_around(reader.index, best).values()]))
     found = Candidates(reader, numbers[reader.index.live()[numbers]])
     near = _Neighbours(found, _around(reader.index, found.numbers))
@@ -73,7 +72,7 @@ def turn_signals(reader: Reader, allowed: Mask, limit: int) -> Signals:
     }
     bearing = has_bearing(found)
     bearing = bearing | near.of(bearing, -1) | near.of(bearing, -2) | near.of(bearing, 1)
-    return Signals(found, values, WEIGHTS, eligible=bearing & allowed[found.numbers])
+    return Signals(found, values, WEIGHTS, eligible=bearing & reader.allowed[found.numbers])
 
 
 class _Neighbours:

@@ -25,7 +25,7 @@ CREATE TABLE IF NOT EXISTS vectors (n INTEGER PRIMARY KEY, data BLOB NOT NULL); 
 _SIGNS = [f"signs{word}" for word in range(6)]
 _SIGN_BITS = 64 * len(_SIGNS)
 _FARTHEST = 254
-_SCAN_ITEMS = 2**16  # at a time, which stays in the processor's cache
+_SCAN_ITEMS = 2**15  # at a time, which stays in the processor's cache
 
 
 class Embedded:
@@ -115,11 +115,13 @@ def _distances(signs: Sequence[NDArray[np.uint64]], vector: Vectors) -> NDArray[
     strong[np.abs(vector).argsort()[len(vector) * 2 // 5 :]] = True
     wanted, counted = _as_words(np.array([vector > 0, strong]))
     distances = np.zeros(len(signs[0]), np.uint8)
+    scratch = np.empty(min(len(distances), _SCAN_ITEMS), np.uint64)
     for start in range(0, len(distances), _SCAN_ITEMS):
         part = slice(start, start + _SCAN_ITEMS)
         total = distances[part]
+        differing = scratch[: len(total)]
         for column, word, mask in zip(signs, wanted, counted, strict=True):
-            differing = column[part] ^ word
+            np.bitwise_xor(column[part], word, out=differing)
             differing &= mask
             total += np.bitwise_count(differing)
     return distances

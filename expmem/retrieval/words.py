@@ -23,6 +23,7 @@ from expmem.retrieval.columns import Floats, Mask, Numbers
 from expmem.retrieval.items import Items
 from expmem.retrieval.matches import Codes, Matches, TermLists
 
+_MOST_TERMS = 32  # the rarest, that tantivy is asked for
 _TAIL_ITEMS = 256
 _TAIL_TERMS = 60_000
 _LONGEST_TAIL = 2_000  # for a caller that cannot wait for tantivy
@@ -48,6 +49,7 @@ class WordIndex:
         self._facts_version: object = None
         self._tail = np.zeros(0, np.intp)
         self._tail_terms = TermLists([])
+        self._last_matches: tuple[Codes, TermLists, Matches] | None = None
 
     @property
     def is_behind(self) -> bool:
@@ -66,7 +68,7 @@ class WordIndex:
 
     def frequencies(self, wanted: Codes) -> Floats:
         """How many items hold each term."""
-        found: Floats = (Matches(self._tail_terms, wanted).counts > 0).sum(axis=0, dtype=float)
+        found: Floats = (self._in_tail(wanted).counts > 0).sum(axis=0, dtype=float)
         if self._searcher:
             with self._repairing(self._folder):
                 found += [self._searcher.doc_freq("terms", token) for token in _tokens(wanted)]
@@ -74,14 +76,15 @@ class WordIndex:
 
     def best(self, wanted: Codes, weights: Floats, allowed: Mask, limit: int) -> Numbers:
         """Up to `limit` allowed items from tantivy, and as many from the tail."""
-        matches = Matches(self._tail_terms, wanted)
+        matches = self._in_tail(wanted)
         scores = matches.saturated(matches.lengths.mean() + 1 if len(self._tail) else 1) @ weights
         rows = np.flatnonzero((scores > 0) & allowed[self._tail])
         found = self._tail[rows[np.argsort(-scores[rows])[:limit]]]
-        if not self._searcher or not len(wanted) or not allowed.any():
+        rarest = wanted[np.argsort(-weights)[: min(_MOST_TERMS, np.count_nonzero(weights))]]
+        if not self._searcher or not len(rarest) or not allowed.any():
             return found
         with self._repairing(self._folder):
-            return np.concatenate([found, self._search(self._searcher, wanted, allowed, limit)])
+            return np.concatenate([found, self._search(self._searcher, rarest, allowed, limit)])
 
     def flush(self, changes: Numbers, version: tuple[str, int], deadline: float, *, afresh: bool = False) -> None:
         """Index the items whose change, listed by number, is not in yet. `afresh` leaves no trace of removed ones."""
@@ -117,6 +120,13 @@ class WordIndex:
 
     def close(self) -> None:
         self._searcher, self._folder, self._indexed, self._facts_version = None, "", 0, None
+
+    def _in_tail(self, wanted: Codes) -> Matches:
+        """A search asks several times about the same terms."""
+        last = self._last_matches
+        if last is None or last[0] is not wanted or last[1] is not self._tail_terms:
+            last = self._last_matches = (wanted, self._tail_terms, Matches(self._tail_terms, wanted))
+        return last[2]
 
     def _search(self, searcher: tantivy.Searcher, wanted: Codes, allowed: Mask, limit: int) -> Numbers:
         terms = [tantivy.Query.term_query(self._schema, "terms", token, "freq") for token in _tokens(wanted)]

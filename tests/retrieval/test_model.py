@@ -128,17 +128,40 @@ def test_vectors_follow_newest_first(real_model, home):
         assert [hit.text for hit in memory.search("feline food", tier="recall")] == [CLAIM]
 
 
+@pytest.mark.parametrize("dimensions", [256, 384, 1024])
 @pytest.mark.parametrize("one_in", [1, 2, 20])
-def test_the_scan_of_signs_finds_the_nearest_allowed_vector(tmp_path, one_in):
+def test_the_scan_of_signs_finds_the_nearest_allowed_vector(tmp_path, one_in, dimensions, monkeypatch):
+    monkeypatch.setattr("expmem.retrieval.vectors._SCAN_ITEMS", 768)
     chance = np.random.default_rng(1)
-    vectors, numbers = chance.standard_normal((2_000, 384), np.float32), np.arange(2_000)
+    vectors, numbers = chance.standard_normal((2_000, dimensions), np.float32), np.arange(2_000)
+    query = vectors[1_900] + chance.standard_normal(dimensions, np.float32)
+    vectors[0] = -query  # as far as can be, which must not wrap round to near
     store = VectorStore(tmp_path / "vectors.sqlite")
-    store.write(numbers, numbers + 1, {n + 1: pack(vectors[n : n + 1]) for n in range(2_000)}, 384)
+    store.write(numbers, numbers + 1, {n + 1: pack(vectors[n : n + 1]) for n in range(2_000)}, dimensions)
     store.signs.load()
-    found = store.nearest(vectors[1_000] + chance.standard_normal(384, np.float32), numbers % one_in == 0, 10)
+    found = store.nearest(query, numbers % one_in == 0, 10)
     store.database.close()
-    assert (found[0], len(found)) == (1_000, 10)
+    assert (found[0], len(found), 0 in found) == (1_900, 10, False)
     assert not (found % one_in).any()
+
+
+def test_a_search_works_where_no_thread_can_start(with_model, monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't create new thread at interpreter shutdown")
+
+    with_model.add(CLAIM)
+    assert_meaning_works(with_model)
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    assert_meaning_works(with_model)
+
+
+def test_a_failure_of_the_model_reaches_the_caller_and_prints_nothing(with_model, monkeypatch, capfd):
+    with_model.add(CLAIM)
+    assert_meaning_works(with_model)
+    monkeypatch.setattr(scope_of(with_model).store.embedder.encoder, "encode", lambda _: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        with_model.search(BY_MEANING)
+    assert capfd.readouterr().err == ""
 
 
 def test_explain_shows_no_meaning_that_was_not_measured(memory):
