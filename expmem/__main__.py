@@ -12,7 +12,7 @@ def main() -> int:
 
         return hook.main(arguments[1:])
     if arguments[:1] == ["search"]:
-        from expmem.hosts.hook import trim_start_up
+        from expmem.start_up import trim_start_up
 
         trim_start_up()
     from expmem.cli import app

@@ -6,7 +6,6 @@ This runs around every prompt and tool call, so whatever is slow to import is im
 from __future__ import annotations
 
 import _thread
-import gc
 import json
 import os
 import sys
@@ -15,6 +14,7 @@ import time
 from expmem import limits
 from expmem.hosts import claude_hook, codex_hook, failures, hook_notes, warm_client
 from expmem.hosts.hook_payload import text
+from expmem.start_up import trim_start_up
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -82,13 +82,6 @@ def respond(home: str, host: str, payload: Payload) -> dict[str, Any]:
     if event == "UserPromptSubmit":  # the other events can succeed without touching what is broken
         failures.record_success(home, host)
     return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": context}} if context else {}
-
-
-def trim_start_up() -> None:
-    """Work that a process which lives for one second never earns back."""
-    gc.disable()
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # it would read the metadata of every installed package
 
 
 def _read_payload() -> Payload:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 # What is not captured now is captured by the next hook.
 _LOCK_SECONDS = 1
+_OPENING_CHARS = 200
 
 
 def answer_alone(home: str, request: Request) -> str:
@@ -30,6 +31,8 @@ def answer_alone(home: str, request: Request) -> str:
     from expmem.memory import open_memory, scope_of
 
     with open_memory(home, watch=False, fetch=False) as memory:
+        if _will_search(scope_of(memory), request):
+            scope_of(memory).store.embedder.begin_loading()
         text = answer(memory_of(memory, request), request)
         if request["event"] == "stop":  # no warm process has done it, and the user has their reply by now
             import_if_requested(scope_of(memory))
@@ -67,6 +70,15 @@ def answer(memory: Memory, request: Request) -> str:
     if event in ("stop", "end"):  # text here would force another call of the model
         return ""
     return inject(scope, Moment(**{name: value for name, value in request.items() if name not in ("workspace", "log")}))
+
+
+def _will_search(scope: Scope, request: Request) -> bool:
+    """Nearly always right. An "ok" or a "thanks" needs no model."""
+    from expmem.retrieval.everyday import subject
+
+    wanted = scope.settings.inject
+    text = (wanted.memories and request["prompt"]) or (wanted.failures and request["error"]) or ""
+    return bool(subject(text[:_OPENING_CHARS]))
 
 
 def _capture(scope: Scope, request: Request) -> None:

@@ -47,6 +47,15 @@ class Embedder:
                 self._encoder = self._encoder or self._load()
         return self._encoder is not None
 
+    def begin_loading(self) -> None:
+        """For a process that lives for one search: once imported, the model loads without the GIL, beside the rest."""
+        if self.enabled and model_files.find(self.model):
+            with contextlib.suppress(Exception):  # `ready` meets the same failure, and reports it
+                from expmem.retrieval.encoder import runtime
+
+                runtime()
+                threading.Thread(target=self.ready, name="expmem-model").start()
+
     def fetch(self, progress: bool = True) -> bool:
         """Like `ready`, but first download a model that is missing or damaged."""
         with self._fetching:

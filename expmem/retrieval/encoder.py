@@ -55,12 +55,17 @@ class Encoder:
         return self._tokenizer.encode(text, padding=None, truncation=self._truncation).ids
 
 
-def _session(network: Path) -> Any:
+def runtime() -> Any:
     # Unless told before its import, onnxruntime keeps a device id and reports to Microsoft.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
+    return onnxruntime
+
+
+def _session(network: Path) -> Any:
+    onnxruntime = runtime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # the agent's own work needs the other cores
     options.log_severity_level = 4

@@ -64,14 +64,16 @@ def search(
 
 
 def _embed_what_waits(scope: "Scope", tier: str) -> None:
+    scope.store.embedder.begin_loading()
+    indexes = [library.index for library in scope.libraries()]
     if not scope.store.embedder.fetch():
         return
-    for library in scope.libraries():
+    for index in indexes:
         with output.progress("Embedding") as advance:
             if tier != "recall":
-                library.index.embed_pending("archive", progress=advance)
+                index.embed_pending("archive", progress=advance)
             if tier != "archive":
-                library.index.embed_pending("recall", limit=_TURNS_PER_SEARCH, progress=advance)
+                index.embed_pending("recall", limit=_TURNS_PER_SEARCH, progress=advance)
 
 
 def _hit_row(hit: "Hit", explain: bool) -> tuple[object, ...]:
