@@ -36,6 +36,7 @@ class DraftImport:
         gone = list(self._gone())
         matcher = Matcher(self._provider, job.ledger, job.archive.catalogue.is_forgotten)
         matcher.match(self._items, [entry for _, entry in gone], self._inherited())
+        job.look_for(item.record_id for item in self._items if not item.repeats)
         job.carry_out(self._items, self._decide, self._describe)
         if self._scan.deletion_retracts:
             self._retract([entry for folder, entry in gone if folder in self._folders])

@@ -1,7 +1,7 @@
 """What the steps of one import share: the library, the ledger, the report, and the way they write."""
 
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
@@ -96,6 +96,15 @@ class ImportJob:
         key = path_key(path)
         self.warn(source, "unknown-workspace", f"its folder is no full path. {_relinking(key)}")
         return key
+
+    def look_for(self, record_ids: Iterable[str]) -> None:
+        """Before any is taken for missing, look at every file: git may have brought it a moment ago.
+
+        An unchanged import finds them all known, and so takes no longer in a large store.
+        """
+        catalogue = self.archive.catalogue
+        if not all(catalogue.row(record_id) or catalogue.is_forgotten(record_id) for record_id in record_ids):
+            self.archive.refresh(scan=True)
 
     def absence(self, record_id: str) -> str | None:
         """Why a record that is not in the Archive must not be made, if there is a reason."""

@@ -26,6 +26,7 @@ class StoreImport:
 
     def run(self) -> None:
         job = self._job
+        job.look_for(file.stored.id for file in self._scan.files if isinstance(file.stored, Tombstone | RecordFile))
         job.carry_out(self._all(Tombstone), self._tombstone, _describe)
         job.carry_out(self._all(RecordFile), self._record, _describe)
         runs = self._all(Run)

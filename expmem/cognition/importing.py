@@ -117,7 +117,7 @@ def _import(
     # Taken before reading, so that a file which changes meanwhile is read again next time.
     stamp = source_stamp(source, root)
     scan = find_importer(source).scan(root)
-    library.archive.refresh(scan=True)
+    library.archive.refresh()
     job = ImportJob(scope, ImportReport(source, shown(root), shown(library.paths.root), dry_run), workspace, progress)
     _account_for_files(job, scan)
     sightings = Sightings(library.paths, source)

@@ -214,6 +214,23 @@ def test_a_record_deleted_or_broken_by_hand_is_not_made_again(machine, notes):
     assert machine.counts("claude") == (1, 0, 0)
 
 
+def test_an_unchanged_import_does_not_look_at_every_record(machine, notes, monkeypatch):
+    machine.run("claude")
+    monkeypatch.setattr("expmem.archive.cataloguer.scan_json", lambda _: pytest.fail("every file was looked at"))
+    assert machine.counts("claude") == (0, 0, 1)
+
+
+def test_a_record_that_git_brought_a_moment_ago_is_not_made_twice(machine, notes, tmp_path):
+    machine.run("claude")
+    path = Path(machine.record("8080").path)
+    path.rename(tmp_path / "away")
+    shutil.rmtree(machine.home / "imports")
+    assert machine.records() == []
+    (tmp_path / "away").rename(path)
+    assert machine.counts("claude") == (0, 0, 1)
+    assert list(path.parent.iterdir()) == [path]
+
+
 def test_what_claude_code_deletes_is_retracted_until_it_returns(machine, notes):
     (notes / "MEMORY.md").write_text("## One\nfirst\n## Two\nsecond\n")
     machine.run("claude")
