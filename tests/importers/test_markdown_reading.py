@@ -78,8 +78,9 @@ def test_prose_between_two_rules_is_no_front_matter(text):
         lambda text: f"\n\n{text}\n\n",
         lambda text: text.replace("\n", " \t\n"),
         lambda text: text.replace(" ", "\xa0"),
+        lambda text: "\n".join(f"\x1b[1;32m{line}\x1b[0m" for line in text.split("\n")),
     ],
-    ids=["bom", "crlf", "cr", "no final newline", "blank lines around", "trailing spaces", "no-break spaces"],
+    ids=["bom", "crlf", "cr", "no final newline", "blank lines around", "trailing spaces", "no-break spaces", "colour"],
 )
 @pytest.mark.parametrize("importer", [claude, codex])
 def test_how_an_editor_saved_a_file_changes_nothing(tmp_path, importer, save):
