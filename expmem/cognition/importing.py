@@ -117,10 +117,11 @@ def _import(
     # Taken before reading, so that a file which changes meanwhile is read again next time.
     stamp = source_stamp(source, root)
     scan = find_importer(source).scan(root)
-    library.archive.refresh()
+    sightings = Sightings(library.paths, source)
+    # A changed source may change records, which must not be decided on a watcher's late news.
+    library.archive.refresh(scan=stamp != sightings.stamps.get(str(root)))
     job = ImportJob(scope, ImportReport(source, shown(root), shown(library.paths.root), dry_run), workspace, progress)
     _account_for_files(job, scan)
-    sightings = Sightings(library.paths, source)
     DraftImport(job, scan, sightings).run()
     StoreImport(job, scan).run()
     if not dry_run:

@@ -220,6 +220,14 @@ def test_an_unchanged_import_does_not_look_at_every_record(machine, notes, monke
     assert machine.counts("claude") == (0, 0, 1)
 
 
+def test_a_dispute_written_a_moment_ago_keeps_the_record_from_following_its_source(machine, notes):
+    machine.run("claude")
+    replace_in(machine.record("8080").path, '"candidate"', '"disputed"')
+    replace_in(notes / "port.md", "8080", "9090")
+    assert machine.counts("claude") == (0, 0, 1)
+    assert machine.record("8080").status == "disputed"
+
+
 def test_a_record_that_git_brought_a_moment_ago_is_not_made_twice(machine, notes, tmp_path):
     machine.run("claude")
     path = Path(machine.record("8080").path)
