@@ -2,7 +2,9 @@
 
 import random
 import shutil
+import sqlite3
 import sys
+from contextlib import closing
 
 import pytest
 from support import run_cli
@@ -84,6 +86,23 @@ def test_any_call_can_be_the_first_to_meet_a_garbled_cache(home, call):
     with open_memory(home, watch=False) as memory:
         FIRST_CALLS[call](memory)
         check(memory)
+
+
+@pytest.mark.parametrize("table", ["files", "records"])
+@pytest.mark.parametrize(
+    "command",
+    ["search harbour --tier all", "list", "add quay", "review", "prune --dry-run", "import claude", "library list"],
+)
+def test_any_command_can_be_the_first_to_meet_one_garbled_table(home, table, command):
+    (catalogue,) = home.glob("cache/**/catalogue.sqlite")
+    with closing(sqlite3.connect(catalogue)) as database:
+        roots = database.execute("SELECT rootpage FROM sqlite_master WHERE tbl_name = ?", (table,)).fetchall()
+    with catalogue.open("r+b") as file:
+        for (page,) in roots:
+            file.seek((page - 1) * PAGE)
+            file.write(noise(PAGE))
+    ran = run_cli(*command.split())
+    assert (ran.code, "damaged" in ran.err) == (0, False)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows does not let open files go")

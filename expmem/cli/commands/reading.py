@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from expmem.archive.recovery import recovering
 from expmem.cli import options, output, records
 from expmem.cli.options import AllWorkspaces, Home, Json, Library, Workspace
 from expmem.errors import NotFound
@@ -63,6 +64,7 @@ def search(
     return output.warn(*warnings)
 
 
+@recovering
 def _embed_what_waits(scope: "Scope", tier: str) -> None:
     scope.store.embedder.begin_loading()
     indexes = [library.index for library in scope.libraries()]
