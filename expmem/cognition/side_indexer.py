@@ -32,17 +32,24 @@ class SideIndexer:
         if self._process:
             if error:
                 self._process.kill()
+            else:
+                self._tell("")  # closing the pipe would not end it while a fork of the caller holds a copy
             self._process.communicate()
 
     def keep_up(self, library: str, turns: int) -> None:
         """`turns` is how many have been written to the library so far."""
-        if turns - self._told[library] < _ROUND_TURNS:
+        # An embedded or a frozen Python has no interpreter to start.
+        if turns - self._told[library] < _ROUND_TURNS or not sys.executable or hasattr(sys, "frozen"):
             return
         self._told[library] = turns
         with suppress(OSError):
             self._process = self._process or self._start()
-            if self._process.stdin:
-                self._process.stdin.write(f"{library}\n".encode())
+        self._tell(library)
+
+    def _tell(self, line: str) -> None:
+        if self._process and self._process.stdin and self._process.poll() is None:
+            with suppress(OSError):
+                self._process.stdin.write(f"{line}\n".encode())
 
     def _start(self) -> subprocess.Popen[bytes]:
         # Not multiprocessing, which would run the caller's script again. -P: no imports from the current folder.
@@ -53,8 +60,8 @@ class SideIndexer:
 
 def _follow(home: Path) -> None:
     with closing(Store(home, watch=False, fetch=False)) as store:
-        for name in sys.stdin.buffer:
-            store.library(name.decode().strip()).index.catch_up("recall")
+        while name := sys.stdin.buffer.readline().decode().strip():
+            store.library(name).index.catch_up("recall")
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ _EMBED_ITEMS = 32
 
 
 class TierIndex:
-    """Hold `guard` while reading the arrays. Slow work is done outside it, so that it holds up no search."""
+    """Hold `guard` while reading the arrays. Indexing and embedding go on outside it, and hold up no search."""
 
     def __init__(self, folder: Path, lock: Path, source: Source, embedder: Embedder) -> None:
         self.source = source

@@ -1,7 +1,9 @@
 """A large backfill has its words indexed by a second process."""
 
+import os
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -46,18 +48,34 @@ def test_a_small_backfill_starts_none(home, hosts, started, monkeypatch):
     assert started == []
 
 
-@pytest.mark.parametrize("fault", ["cannot start", "dies"])
+@pytest.mark.parametrize("fault", ["cannot start", "embedded", "dies"])
 def test_nothing_depends_on_it(home, hosts, started, monkeypatch, tmp_path, fault):
     def kill(done, total):
         for process in started:
             process.kill()
             process.wait()
 
-    if fault == "cannot start":
-        monkeypatch.setattr(sys, "executable", str(tmp_path / "missing"))
+    interpreters = {"cannot start": str(tmp_path / "missing"), "embedded": None, "dies": sys.executable}
+    monkeypatch.setattr(sys, "executable", interpreters[fault])
     with Memory(home) as memory:
         assert memory.recall.backfill(progress=kill).turns == indexed(memory) == 58
     assert len(started) == (fault == "dies")
+
+
+def test_it_ends_though_a_fork_of_the_caller_holds_its_pipe(home, hosts, started):
+    copies = []
+
+    def copy_pipe(done, total):
+        if started and not copies:
+            copies.append(os.dup(started[0].stdin.fileno()))
+            watchdog.start()
+
+    watchdog = threading.Timer(60, lambda: started[0].kill())
+    with Memory(home) as memory:
+        memory.recall.backfill(progress=copy_pipe)
+    watchdog.cancel()
+    os.close(copies[0])
+    assert started[0].poll() == 0
 
 
 def test_an_interrupted_backfill_leaves_no_process(home, hosts, started):

@@ -155,13 +155,13 @@ def test_a_search_works_where_no_thread_can_start(with_model, monkeypatch):
     assert_meaning_works(with_model)
 
 
-def test_a_failure_of_the_model_reaches_the_caller_and_prints_nothing(with_model, monkeypatch, capfd):
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+def test_a_failure_of_the_model_is_raised_in_the_callers_thread_alone(with_model, monkeypatch):
     with_model.add(CLAIM)
     assert_meaning_works(with_model)
     monkeypatch.setattr(scope_of(with_model).store.embedder.encoder, "encode", lambda _: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         with_model.search(BY_MEANING)
-    assert capfd.readouterr().err == ""
 
 
 def test_explain_shows_no_meaning_that_was_not_measured(memory):
