@@ -1,9 +1,10 @@
-"""Turn a BERT-like model from the hub into a quantised ONNX folder, for `accuracy.py --model` or `rerank.py`.
+"""Turn a BERT-like model from the hub into an ONNX folder, for `accuracy.py --model`, `rerank.py` or a peer.
 
 Run it in an environment of its own, with torch, transformers, onnx and onnxruntime.
 """
 
 import argparse
+import shutil
 from pathlib import Path
 
 import torch
@@ -26,21 +27,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--exact", action="store_true", help="write onnx/model.onnx, without quantising")
     options = parser.parse_args()
     kind = AutoModelForSequenceClassification if options.model.startswith("cross-encoder/") else AutoModel
     model = FirstOutput(kind.from_pretrained(options.model, attn_implementation="eager")).eval()
     AutoTokenizer.from_pretrained(options.model).save_pretrained(options.folder)
-    ids, exact = torch.arange(100, 108)[None], options.folder / "model.onnx"
+    ids, exact = torch.arange(100, 116).reshape(2, 8), options.folder / "onnx" / "model.onnx"
+    exact.parent.mkdir(exist_ok=True)
     torch.onnx.export(
         model,
         (ids, torch.ones_like(ids), torch.zeros_like(ids)),
         exact,
         input_names=INPUTS,
-        dynamic_axes={name: {1: "tokens"} for name in INPUTS},
+        dynamic_axes={name: {0: "texts", 1: "tokens"} for name in INPUTS},
         dynamo=False,
     )
-    quantize_dynamic(exact, options.folder / "model_quantized.onnx", per_channel=True, reduce_range=True)
-    exact.unlink()
+    if not options.exact:
+        quantize_dynamic(exact, options.folder / "model_quantized.onnx", per_channel=True, reduce_range=True)
+        shutil.rmtree(exact.parent)
 
 
 if __name__ == "__main__":

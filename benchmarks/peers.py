@@ -18,6 +18,7 @@ import corpora
 import harness
 
 DRIVERS = Path(__file__).resolve().parent / "peer_drivers"
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
 class Peer(NamedTuple):
@@ -33,8 +34,14 @@ PEERS = {
     peer.name: peer
     for peer in (
         Peer("mempalace", "3.11.0", ("default", "union"), ("mempalace==3.11.0", "tokenizers<1"), timed_records=1_000),
-        Peer("mem0", "2.2.1", pip=("mem0ai[nlp]==2.2.1", "fastembed"), conda=("spacy-model-en_core_web_sm",)),
-        Peer("basic-memory", "0.24.1", ("default", "all"), ("basic-memory==0.24.1",), timed_records=1_000),
+        Peer(
+            "mem0",
+            "2.2.1",
+            ("default", "rerank"),
+            ("mem0ai[nlp]==2.2.1", "fastembed", "sentence-transformers", "onnx"),
+            ("spacy-model-en_core_web_sm", "pytorch-cpu"),
+        ),
+        Peer("basic-memory", "0.24.1", ("default", "all", "rerank"), ("basic-memory==0.24.1",), timed_records=1_000),
         Peer("dsh-expmem", "0.5.0"),
     )
 }
@@ -73,7 +80,16 @@ def search(peer: Peer, work: Path, corpus: corpora.Corpus, mode: str) -> dict[st
         texts = [(f"{text.speaker}: {text.text}" if text.speaker else text.text, text.at) for text in corpus.texts]
         _run(peer, work, home, "default", texts=texts)
         done.touch()
+    if mode == "rerank":
+        _link_reranker(work, home)
     return _run(peer, work, home, mode, queries=corpus.queries)
+
+
+def hits(peer: Peer, work: Path, corpus: corpora.Corpus, mode: str) -> list[list[int]]:
+    """Kept beside the store, so that a run of hours can be taken up where it stopped."""
+    if not (kept := work / peer.name / corpus.name / f"hits-{mode}.json").exists():
+        kept.write_text(json.dumps(search(peer, work, corpus, mode)["hits"]))
+    return json.loads(kept.read_bytes())
 
 
 def timing_corpus(english: corpora.Corpus, records: int, queries: int) -> corpora.Corpus:
@@ -116,6 +132,21 @@ def _link_model(home: Path) -> None:
     (home / "fastembed/bm25/english.txt").touch()
 
 
+def _link_reranker(work: Path, home: Path) -> None:
+    """mem0 reads the published weights. basic-memory needs them as ONNX, made in mem0's environment."""
+    from huggingface_hub import snapshot_download
+
+    if not (folder := work / "reranker").exists():
+        draft = folder.with_suffix(".draft")
+        snapshot_download(RERANKER, allow_patterns=["*.json", "*.txt", "model.safetensors"], local_dir=draft)
+        python = install(PEERS["mem0"], work)[0]
+        subprocess.run([python, DRIVERS.with_name("export_model.py"), RERANKER, draft, "--exact"], check=True)
+        draft.rename(folder)
+    for link in (home / "reranker", home / "fastembed/ms-marco-MiniLM-L-6-v2"):
+        link.unlink(missing_ok=True)
+        link.symlink_to(folder)
+
+
 def main() -> None:
     parser = harness.arguments(__doc__, "locomo", "notes")
     parser.add_argument("peers", nargs="*", default=list(PEERS), help=f"any of {', '.join(PEERS)}")
@@ -125,11 +156,10 @@ def main() -> None:
     for peer in map(PEERS.__getitem__, options.peers):
         table = {}
         for mode in peer.modes:
-            hits = [found for corpus in conversations for found in search(peer, options.work, corpus, mode)["hits"]]
-            row = {f"LoCoMo R@{k}": corpora.recall_at(k, hits, answers) for k in (5, 10)}
-            for corpus in languages:
-                hits = search(peer, options.work, corpus, mode)["hits"]
-                row[f"{corpus.name} R@1"] = corpora.recall_at(1, hits, corpus.answers)
+            found = [each for corpus in conversations for each in hits(peer, options.work, corpus, mode)]
+            row = {f"LoCoMo R@{k}": corpora.recall_at(k, found, answers) for k in (5, 10)}
+            for corpus in languages if mode != "rerank" else ():  # twenty whole notes a query would take hours
+                row[f"{corpus.name} R@1"] = corpora.recall_at(1, hits(peer, options.work, corpus, mode), corpus.answers)
             table[f"{peer.name} {mode}"] = row
         harness.report(options.work, f"accuracy of {peer.name}", table)
 

@@ -39,6 +39,8 @@ def mem0(mode):
         "embedder": {"provider": "fastembed", "config": {"model": MINILM}},
         "vector_store": {"provider": "qdrant", "config": qdrant},
     }
+    if rerank := mode == "rerank":
+        config["reranker"] = {"provider": "sentence_transformer", "config": {"model": str(HOME / "reranker")}}
     memory = Memory.from_config(config)
 
     def load(texts):
@@ -47,16 +49,22 @@ def mem0(mode):
         assert memory.vector_store.keyword_search(texts[0][0]), "BM25 is off"
 
     def search(query):
-        found = memory.search(query, filters={"user_id": "bench"}, top_k=TOP)
-        return [hit["metadata"]["position"] for hit in found["results"]]
+        # The reranker sees only `top_k` hits, so it is given mem0's default number.
+        found = memory.search(query, filters={"user_id": "bench"}, top_k=20 if rerank else TOP, rerank=rerank)
+        # A reranker that fails is only logged.
+        assert not rerank or all(hit.get("rerank_score") for hit in found["results"]), "the reranker is off"
+        return [hit["metadata"]["position"] for hit in found["results"][:TOP]]
 
     return load, search
 
 
 def basic_memory(mode):
     os.environ["BASIC_MEMORY_SEMANTIC_EMBEDDING_MODEL"] = MINILM
-    if mode == "all":
+    if mode != "default":
         os.environ["BASIC_MEMORY_SEMANTIC_MIN_SIMILARITY"] = "0"
+    if mode == "rerank":
+        os.environ["BASIC_MEMORY_RERANKER_ENABLED"] = "true"
+        os.environ["BASIC_MEMORY_RERANKER_MODEL"] = "Xenova/ms-marco-MiniLM-L-6-v2"
     from basic_memory.config import init_mcp_logging
     from basic_memory.mcp.tools import search_notes
 
