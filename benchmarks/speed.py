@@ -28,11 +28,12 @@ import psutil
 
 import expmem
 
-Times = dict[str, list[float]]  # milliseconds
+Times = dict[str, list[float]]  # milliseconds, with the bare starts that were timed among them
 
 EXPMEM = str(Path(sys.executable).with_name("expmem"))
 BARE = "bare Python"
-_PROCESSES = 15
+_PROCESSES = 21
+_CALLS_PER_BARE_START = 12
 
 
 def timed(work: Callable[..., object], *arguments: object) -> float:
@@ -46,12 +47,26 @@ def run(command: Sequence[object], stdin: str = "", cwd: Path | None = None) -> 
     return done.stdout
 
 
+def bare_start(_: object = None) -> None:
+    run([sys.executable, "-c", "pass"])
+
+
+def calls(name: str, call: Callable[[str], object], texts: Sequence[str]) -> Times:
+    """With bare starts in between, since a shared machine's speed changes from one second to the next."""
+    times: Times = {name: [], BARE: []}
+    for number, text in enumerate(texts):
+        if number % min(_CALLS_PER_BARE_START, len(texts) // 3) == 0:
+            times[BARE].append(timed(bare_start))
+        times[name].append(timed(call, text))
+    return times
+
+
 def in_new_process(work: Callable[..., Any], *arguments: object) -> Any:
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         return pool.apply(work, arguments)
 
 
-def warm(home: Path, project: Path, claude: Path, queries: list[str]) -> tuple[Times, int]:
+def warm(home: Path, project: Path, claude: Path, queries: list[str]) -> tuple[list[Times], int]:
     """Also the process's peak memory, in MB."""
     for file in (home / "cache").rglob("*"):  # warm means that the system has the index files in its cache
         if file.is_file():
@@ -59,18 +74,18 @@ def warm(home: Path, project: Path, claude: Path, queries: list[str]) -> tuple[T
                 while data.read(2**20):
                     pass
     with expmem.Memory(home, project) as memory:
-        calls = {f"search, {tier}": partial(memory.search, tier=tier) for tier in ("archive", "recall", "all")}
         session = uuid4().hex
-        # Several conversations, since one would use up its allowance of memories and then skip the search.
-        calls["context"] = lambda prompt: memory.context(prompt, f"{session}-{len(prompt) % 16}")
         memory.search("once to load everything", tier="all")
-        times = {name: [timed(call, query) for query in queries] for name, call in calls.items()}
-        times["add"] = [timed(memory.add, f"{query} {session}") for query in queries[:_PROCESSES]]
-        times["observe"] = [timed(memory.observe, session, "user", uuid4().hex) for _ in range(_PROCESSES)]
-        times["unchanged import"] = [
-            timed(partial(memory.import_from, "claude", claude, workspace=project)) for _ in "123"
+        tiers, few = ("archive", "recall", "all"), [f"{query} {session}" for query in queries[:_PROCESSES]]
+        times = [
+            *(calls(f"search, {tier}", partial(memory.search, tier=tier), queries) for tier in tiers),
+            # Several conversations, since one would use up its allowance of memories and then skip the search.
+            calls("context", lambda prompt: memory.context(prompt, f"{session}-{len(prompt) % 16}"), queries),
+            calls("add", memory.add, few),
+            calls("observe", partial(memory.observe, session, "user"), few),
+            calls("unchanged import", lambda _: memory.import_from("claude", claude, workspace=project), few[:5]),
+            calls("unchanged backfill", lambda _: memory.recall.backfill({"claude": claude}), few[:3]),
         ]
-        times["unchanged backfill"] = [timed(memory.recall.backfill, {"claude": claude}) for _ in "123"]
     return times, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
 
 
@@ -118,44 +133,52 @@ def warm_process(home: Path, project: Path) -> Iterator[psutil.Process]:
         server.stdin.close()
 
 
-def processes(calls: dict[str, Callable[[str], object]], queries: Iterable[str], times: Times) -> None:
+def processes(starts: dict[str, Callable[[str], object]], queries: Iterable[str]) -> Times:
     """In turn with bare starts, so that both meet the same conditions."""
+    times: Times = {}
     for query in queries:
-        for name, call in {BARE: lambda _: run([sys.executable, "-c", "pass"]), **calls}.items():
-            times.setdefault(name, []).append(timed(call, query))
+        for name, start in {BARE: bare_start, **starts}.items():
+            times.setdefault(name, []).append(timed(start, query))
+    return times
 
 
-def backfill(work: Path, claude: Path, queries: list[str], times: Times) -> dict[str, float]:
-    """Into an empty store. Then the hooks are timed while its turns are being embedded."""
-    home, project = work / "expmem" / "backfilled", large_stores.project(work)
-    shutil.rmtree(home, ignore_errors=True)
+def backfill_rate(home: Path, project: Path, claude: Path) -> int:
     with expmem.Memory(home, project) as memory:
         start = time.perf_counter()
         turns = memory.recall.backfill({"claude": claude}).turns  # which returns once their words are indexed
-        seconds = time.perf_counter() - start
+        return round(turns / (time.perf_counter() - start))
+
+
+def backfill(work: Path, claude: Path, queries: list[str], times: list[Times]) -> dict[str, float]:
+    """Into an empty store. Then the hooks are timed while its turns are being embedded."""
+    home, project = work / "expmem" / "backfilled", large_stores.project(work)
+    rates = []
+    for _ in range(3):
+        shutil.rmtree(home, ignore_errors=True)
+        rates.append(in_new_process(backfill_rate, home, project, claude))
     with warm_process(home, project) as server:
         server.cpu_percent()
         time.sleep(5)
         cores = server.cpu_percent() / 100
-        processes({"prompt hook, while embedding": Host(home, project).prompt}, queries, times)
-    return {"turns": turns, "turns a second": round(turns / seconds), "cores while embedding": cores}
+        times.append(processes({"prompt hook, while embedding": Host(home, project).prompt}, queries))
+    return {"turns a second": median(rates), "slowest": min(rates), "fastest": max(rates), "embedding cores": cores}
 
 
-def peer_searches(work: Path, notes: corpora.Corpus, names: Sequence[str]) -> Times:
-    times = {}
-    for peer in map(peers.PEERS.__getitem__, names):
-        corpus = peers.timing_corpus(notes, peer.timed_records, 11 if peer.name == "dsh-expmem" else 41)
-        times[f"search, {peer.name} at {peer.timed_records:,}"] = peers.search(peer, work, corpus, "default")["ms"][1:]
-    return times
+def peer_searches(work: Path, notes: corpora.Corpus, peer: peers.Peer) -> Times:
+    corpus = peers.timing_corpus(notes, peer.timed_records, 11 if peer.name == "dsh-expmem" else 41)
+    searches = peers.search(peer, work, corpus, "default")["ms"][1:]
+    return {f"search, {peer.name} at {peer.timed_records:,}": searches, BARE: [timed(bare_start) for _ in range(9)]}
 
 
-def table(times: Times) -> harness.Table:
-    bare = median(times[BARE])
-    spread = {name: (median(each), quantiles(each, n=20, method="inclusive")[-1]) for name, each in times.items()}
-    return {
-        name: {"p50 ms": p50, "p95 ms": p95, "p50 × bare": f"{p50 / bare:.2f}", "p95 × bare": f"{p95 / bare:.2f}"}
-        for name, (p50, p95) in spread.items()
-    }
+def table(measured: Iterable[Times]) -> harness.Table:
+    rows = {}
+    for times in measured:
+        bare = median(times.pop(BARE))
+        for name, each in times.items():
+            p50, p95 = median(each), quantiles(each, n=20, method="inclusive")[-1]
+            ratios = {"p50 × bare": f"{p50 / bare:.2f}", "p95 × bare": f"{p95 / bare:.2f}"}
+            rows[name] = {"p50 ms": p50, "p95 ms": p95, "bare ms": bare, **ratios}
+    return rows
 
 
 def main() -> None:
@@ -172,7 +195,7 @@ def main() -> None:
     project, claude = large_stores.project(work), large_stores.claude_folder(work, notes, options.scale)
 
     times, megabytes = in_new_process(warm, home, project, claude, notes.queries)
-    times |= peer_searches(work, notes, options.peers)
+    times += [peer_searches(work, notes, peers.PEERS[name]) for name in options.peers]
     host, queries = Host(home, project), notes.queries[:_PROCESSES]
     alone = {
         "prompt hook, alone": host.prompt,
@@ -180,10 +203,10 @@ def main() -> None:
         "expmem search": lambda query: run([EXPMEM, "search", "--home", home, "--", query], "", project),
         "expmem --help": lambda _: run([EXPMEM, "--help"]),
     }
-    processes(alone, queries, times)
+    times.append(processes(alone, queries))
     with warm_process(home, project):
         host = Host(home, project)
-        processes({"prompt hook, warm": host.prompt, "per-tool hook, warm": host.tool}, queries, times)
+        times.append(processes({"prompt hook, warm": host.prompt, "per-tool hook, warm": host.tool}, queries))
     others = {"resident MB": megabytes} | (backfill(work, claude, queries, times) if options.scale == 1 else {})
     harness.report(work, f"speed at scale {options.scale}", table(times))
     harness.report(work, f"load at scale {options.scale}", {"expmem": others})
