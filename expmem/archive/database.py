@@ -36,13 +36,13 @@ class _Connection(sqlite3.Connection):
 class Database:
     """`schema` is `CREATE ... IF NOT EXISTS` statements. A `derived` file of another schema starts afresh."""
 
-    def __init__(self, path: Path, schema: str, *, derived: bool = True, cache_kb: int = 2_000) -> None:
+    def __init__(self, path: Path, schema: str, *, derived: bool = True, pragmas: str = "") -> None:
         self.path = path
         self._name = os.fspath(path)
         self._schema = schema
         self._version = zlib.crc32(schema.encode()) >> 1
         self._derived = derived
-        self._cache_kb = cache_kb
+        self._pragmas = pragmas
         self._guarded = _Guard(self)
         self._thread = threading.local()
         self._open: weakref.WeakSet[_Connection] = weakref.WeakSet()
@@ -154,9 +154,7 @@ class Database:
             connection.row_factory = sqlite3.Row
             with store_errors("open", self.path):
                 connection.inode = os.stat(self.path).st_ino
-            connection.executescript(
-                f"PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -{self._cache_kb}"
-            )
+            connection.executescript(f"PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; {self._pragmas}")
             version = connection.execute("PRAGMA user_version").fetchone()[0]
             if version not in (0, self._version) and self._derived:
                 connection.close()

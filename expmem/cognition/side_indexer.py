@@ -14,7 +14,7 @@ from typing import Self
 
 from expmem.cognition.store import Store
 
-_ROUND_TURNS = 5_000  # fewer are indexed in less time than the process takes to start
+_ROUND_TURNS = 4_000  # fewer are indexed in less time than the process takes to start
 
 
 class SideIndexer:

@@ -23,7 +23,7 @@ from expmem.recall.storage import Storage
 from expmem.recall.turn_table import Entry, time_of
 
 # One flush to disk for many short logs, yet no lock held so long that a hook would notice.
-_BATCH_TURNS = 2_000
+_BATCH_TURNS = 4_000
 _BATCH_LOGS = 200
 
 

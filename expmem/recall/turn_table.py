@@ -38,6 +38,8 @@ CREATE TABLE IF NOT EXISTS days (day TEXT PRIMARY KEY, stamp TEXT NOT NULL, warn
 CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value);
 {CURSORS}
 """
+# Each batch of a backfill writes all over the index of ids. So there is room to cache it, and fewer checkpoints.
+_PRAGMAS = "PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 8000"
 _SELECT = """
 SELECT t.n, t.id, t.at, t.role, t.speaker, x.text, x.checksum, c.session_id, c.workspaces, c.host, c.parent
 FROM turns t JOIN texts x ON x.n = t.n JOIN conversations c ON c.n = t.conversation WHERE t.live AND
@@ -72,8 +74,7 @@ def time_of(seconds: float) -> datetime:
 
 class TurnTable:
     def __init__(self, cache: Path) -> None:
-        # Room for the index of ids, which each batch of a backfill writes all over.
-        self.database = Database(cache / "recall.sqlite", _SCHEMA, cache_kb=32_000)
+        self.database = Database(cache / "recall.sqlite", _SCHEMA, pragmas=_PRAGMAS)
 
     def state(self) -> State:
         return State(self.database.epoch, self._generation(), self.note("erasures") or 0)
