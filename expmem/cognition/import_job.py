@@ -55,6 +55,7 @@ class ImportJob:
         # The caller's choice of workspace, which overrides the sources'.
         self.chosen = [self._resolver.resolve(workspace).key] if workspace is not None else None
         self._progress = progress
+        self._has_scanned = False
         self._keys: dict[Place, list[str]] = {}
         for path in self.ledger.broken:
             self.warn(path, "invalid-ledger", "it is no entry of the import ledger, and was passed over")
@@ -97,6 +98,12 @@ class ImportJob:
         self.warn(source, "unknown-workspace", f"its folder is no full path. {_relinking(key)}")
         return key
 
+    def scan_once(self) -> None:
+        """Look at every record's file, unless this import already has."""
+        if not self._has_scanned:
+            self.archive.refresh(scan=True)
+            self._has_scanned = True
+
     def look_for(self, record_ids: Iterable[str]) -> None:
         """Before any is taken for missing, look at every file: git may have brought it a moment ago.
 
@@ -104,7 +111,7 @@ class ImportJob:
         """
         catalogue = self.archive.catalogue
         if not all(catalogue.row(record_id) or catalogue.is_forgotten(record_id) for record_id in record_ids):
-            self.archive.refresh(scan=True)
+            self.scan_once()
 
     def absence(self, record_id: str) -> str | None:
         """Why a record that is not in the Archive must not be made, if there is a reason."""

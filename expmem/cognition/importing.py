@@ -118,9 +118,11 @@ def _import(
     stamp = source_stamp(source, root)
     scan = find_importer(source).scan(root)
     sightings = Sightings(library.paths, source)
-    # A changed source may change records, which must not be decided on a watcher's late news.
-    library.archive.refresh(scan=stamp != sightings.stamps.get(str(root)))
     job = ImportJob(scope, ImportReport(source, shown(root), shown(library.paths.root), dry_run), workspace, progress)
+    if stamp == sightings.stamps.get(str(root)):
+        library.archive.refresh()
+    else:  # a changed source may change records, which must not be decided on a watcher's late news
+        job.scan_once()
     _account_for_files(job, scan)
     DraftImport(job, scan, sightings).run()
     StoreImport(job, scan).run()

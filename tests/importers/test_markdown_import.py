@@ -220,6 +220,13 @@ def test_an_unchanged_import_does_not_look_at_every_record(machine, notes, monke
     assert machine.counts("claude") == (0, 0, 1)
 
 
+def test_a_first_import_looks_at_every_record_once(machine, notes, monkeypatch):
+    scans = []
+    monkeypatch.setattr("expmem.archive.cataloguer.scan_json", lambda folder: scans.append(folder) or {})
+    assert machine.counts("claude") == (1, 0, 0)
+    assert len(scans) == 1
+
+
 def test_a_dispute_written_a_moment_ago_keeps_the_record_from_following_its_source(machine, notes):
     machine.run("claude")
     replace_in(machine.record("8080").path, '"candidate"', '"disputed"')
