@@ -74,11 +74,12 @@ def answer(memory: Memory, request: Request) -> str:
 
 def _will_search(scope: Scope, request: Request) -> bool:
     """Nearly always right. An "ok" or a "thanks" needs no model."""
-    from expmem.retrieval.everyday import subject
-
     wanted = scope.settings.inject
-    text = (wanted.memories and request["prompt"]) or (wanted.failures and request["error"]) or ""
-    return bool(subject(text[:_OPENING_CHARS]))
+    if not (text := (wanted.memories and request["prompt"]) or (wanted.failures and request["error"])):
+        return False
+    from expmem.retrieval.silence import says_something
+
+    return says_something(text[:_OPENING_CHARS])
 
 
 def _capture(scope: Scope, request: Request) -> None:
