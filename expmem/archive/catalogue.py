@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from expmem.archive.database import Database, marks
+from expmem.archive.database import LISTED, Database, marks
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (
@@ -142,7 +142,7 @@ class Catalogue:
 
     def links_to(self, targets: Sequence[str]) -> dict[str, list[tuple[str, str]]]:
         """The type and source of each link, by its target."""
-        sql = "SELECT target, type, source FROM links WHERE target IN (SELECT value FROM json_each(?))"
+        sql = f"SELECT target, type, source FROM links WHERE target IN {LISTED}"
         links: dict[str, list[tuple[str, str]]] = {}
         for target, link, source in self.database.query(sql, (json.dumps(targets),)):
             links.setdefault(target, []).append((link, source))

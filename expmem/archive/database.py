@@ -18,6 +18,9 @@ from expmem import limits
 from expmem.archive.files import make_folder, store_errors
 from expmem.errors import CacheDiscarded, InvalidInput, StoreError
 
+# For `IN`: takes a list of any length as one parameter, in JSON.
+LISTED = "(SELECT value FROM json_each(?))"
+
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _GARBLED_VALUE = ("Could not decode to UTF-8", "malformed JSON")
 _VAGUE = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)

@@ -12,6 +12,7 @@ from pathlib import Path
 import orjson
 from pydantic.alias_generators import to_camel
 
+from expmem.archive.database import LISTED
 from expmem.archive.files import TEMPORARY, remove_file, stamp_of, store_errors, write_file
 from expmem.archive.lock import Lock
 from expmem.errors import CacheDiscarded, InvalidInput
@@ -20,7 +21,7 @@ from expmem.model.redaction import redact
 from expmem.model.turn import LoggedTurn, Turn
 from expmem.recall.forgotten import Forgotten
 from expmem.recall.jsonl import append_lines, read_lines, stamp
-from expmem.recall.turn_table import LISTED, Entry, TurnTable, as_json
+from expmem.recall.turn_table import Entry, TurnTable, as_json
 
 _NAME = re.compile(r"\d{4}-\d\d-\d\d\.jsonl")
 _OWNER = re.compile(rb'"(?:sessionId|parent)"\s*:\s*"([^"]*)"')

@@ -5,10 +5,11 @@ from datetime import date
 
 import orjson
 
+from expmem.archive.database import LISTED
 from expmem.errors import InvalidInput
 from expmem.model.turn import PYTHON, Conversation, Turn
 from expmem.recall.storage import Storage
-from expmem.recall.turn_table import LISTED, as_json, time_of
+from expmem.recall.turn_table import as_json, time_of
 
 Keys = Sequence[str] | None
 

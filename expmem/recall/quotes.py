@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
+from expmem.archive.database import LISTED
 from expmem.model.redaction import MARK
 from expmem.model.turn import PYTHON, Turn
 from expmem.recall.capture import turn_of
@@ -17,7 +18,7 @@ from expmem.recall.lookup import within
 from expmem.recall.reader import Message, ReaderState
 from expmem.recall.readers import READERS, read_whole
 from expmem.recall.storage import Storage
-from expmem.recall.turn_table import LISTED, as_json
+from expmem.recall.turn_table import as_json
 
 Source = Literal["user", "tool"]
 

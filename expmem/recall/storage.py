@@ -5,6 +5,7 @@ from pathlib import Path
 
 import orjson
 
+from expmem.archive.database import LISTED
 from expmem.archive.files import remove_file
 from expmem.archive.layout import LibraryPaths, library_paths
 from expmem.archive.lock import Lock
@@ -15,7 +16,7 @@ from expmem.recall.forgotten import FILE_NAME, Forgotten
 from expmem.recall.jsonl import append_lines, stamp
 from expmem.recall.known_logs import KnownLogs
 from expmem.recall.readers import READERS
-from expmem.recall.turn_table import LISTED, Entry, TurnTable, as_json
+from expmem.recall.turn_table import Entry, TurnTable, as_json
 from expmem.settings import RecallSettings
 
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from expmem.archive.database import Database
+from expmem.archive.database import LISTED, Database
 from expmem.model.turn import LoggedTurn, Turn
 from expmem.recall.cursors import CURSORS
 
@@ -44,8 +44,6 @@ _SELECT = """
 SELECT t.n, t.id, t.at, t.role, t.speaker, x.text, x.checksum, c.session_id, c.workspaces, c.host, c.parent
 FROM turns t JOIN texts x ON x.n = t.n JOIN conversations c ON c.n = t.conversation WHERE t.live AND
 """
-# Takes a list of any length as one parameter, made by `as_json`.
-LISTED = "(SELECT value FROM json_each(?))"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 import orjson
 
 from expmem.archive.catalogue import Condition
+from expmem.archive.database import LISTED
 from expmem.model.search import Query
 from expmem.retrieval.columns import Columns, Mask
 
@@ -36,4 +37,4 @@ class Source(Protocol):
 
 def listed(column: str, values: Iterable[int | str]) -> Condition:
     """`IN` with a list of any length."""
-    return f"{column} IN (SELECT value FROM json_each(?))", (orjson.dumps(list(values)).decode(),)
+    return f"{column} IN {LISTED}", (orjson.dumps(list(values)).decode(),)

@@ -24,7 +24,7 @@ CREATE TABLE IF NOT EXISTS vectors (n INTEGER PRIMARY KEY, data BLOB NOT NULL); 
 """
 _SIGNS = [f"signs{word}" for word in range(6)]
 _SIGN_BITS = 64 * len(_SIGNS)
-_FARTHEST = 254
+_FARTHEST = 254  # beyond any distance, and one below the mark of an item that is not allowed
 _SCAN_ITEMS = 2**15  # at a time, which stays in the processor's cache
 
 

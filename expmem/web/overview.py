@@ -3,6 +3,7 @@
 import orjson
 
 from expmem.archive.catalogue import CURRENT, unexpired, visible_from
+from expmem.archive.database import LISTED
 from expmem.archive.files import scan_json
 from expmem.archive.layout import SCRATCH
 from expmem.cognition.scope import Scope
@@ -47,9 +48,9 @@ def overview(scope: Scope, asked: Call) -> Json:
 
 
 def _last_told(scope: Scope, keys: Keys) -> Json | None:
-    sql = """
+    sql = f"""
         SELECT conversation, at FROM events JOIN conversations ON id = conversation
-        WHERE type = 'injected' AND (? OR workspace IS NULL OR workspace IN (SELECT value FROM json_each(?)))
+        WHERE type = 'injected' AND (? OR workspace IS NULL OR workspace IN {LISTED})
         ORDER BY n DESC LIMIT 1
     """
     rows = scope.store.sessions.database.query(sql, (keys is None, orjson.dumps(keys).decode()))
