@@ -42,6 +42,11 @@ def open_store(
     return open_memory(home, workspace=None if is_global else workspace or ".", library=library, watch=False)
 
 
+def coverage(workspace: str | None, all_workspaces: bool) -> tuple[str | None, str | None]:
+    """The workspace to open the store in, and the one to ask about. `--workspace "*"` is `--all-workspaces`."""
+    return (None, "*") if workspace == "*" else (workspace, "*" if all_workspaces else None)
+
+
 def read_text(source: str) -> str:
     """A file's text, or for `-` that of standard input."""
     from expmem.archive.files import read_file

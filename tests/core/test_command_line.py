@@ -160,6 +160,10 @@ def test_a_star_covers_all_workspaces_and_is_never_a_folder(project):
     run_cli("add", "walrus", "--workspace", project)
     assert len(run_cli("search", "walrus", "--workspace", "*", "--json").json["hits"]) == 1
     assert len(run_cli("list", "--workspace", "*", "--json").json["records"]) == 1
+    for command in ("review", "prune"):
+        assert (
+            run_cli(command, "--workspace", "*", "--json").json == run_cli(command, "--all-workspaces", "--json").json
+        )
     assert "only in a search or a list" in run_cli("add", "narwhal", "--workspace", "*").err
 
 

@@ -49,12 +49,11 @@ def search(
     asked = {"query": query, "tier": tier, "limit": limit, "kinds": kinds, "statuses": statuses, "tags": tags}
     asked |= {"scope": prefix, "session_id": session, "since": since, "until": until}
     searching.SearchRequest.parse(asked)  # before any download
-    if workspace == "*":
-        workspace, all_workspaces = None, True
+    workspace, covered = options.coverage(workspace, all_workspaces)
     with options.open_store(home, workspace, library) as memory:
         if query.strip():
             _embed_what_waits(scope_of(memory), tier)
-        hits, warnings = searching.search(scope_of(memory), **asked, workspace="*" if all_workspaces else None)
+        hits, warnings = searching.search(scope_of(memory), **asked, workspace=covered)
     if as_json:
         return output.print_json({"hits": [hit_json(hit) for hit in hits], "warnings": warnings})
     if hits:
@@ -115,10 +114,9 @@ def list_records(
     from expmem.memory import scope_of
 
     asked = Listing.parse({"kinds": kinds, "statuses": statuses, "tags": tags, "scope": prefix, "subject": subject})
-    if workspace == "*":
-        workspace, all_workspaces = None, True
+    workspace, covered = options.coverage(workspace, all_workspaces)
     with options.open_store(home, workspace, library) as memory:
-        found = reading.list_matching(scope_of(memory), asked, "*" if all_workspaces else None)
+        found = reading.list_matching(scope_of(memory), asked, covered)
         warnings = reading.warnings_of(scope_of(memory))
     if any(reading.UNTRUSTED in record.warnings for record in found):
         warnings.append(f"the records marked [project] are {reading.UNTRUSTED}")

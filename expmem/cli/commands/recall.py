@@ -47,8 +47,9 @@ def list_conversations(
     """List conversations, newest first."""
     from expmem.memory import scope_of
 
+    workspace, covered = options.coverage(workspace, all_workspaces)
     with options.open_store(home, workspace, library) as memory:
-        found = memory.recall.conversations(workspace="*" if all_workspaces else None, limit=limit)
+        found = memory.recall.conversations(workspace=covered, limit=limit)
         warnings = scope_of(memory).personal.recall.warnings()
     if as_json:
         return output.print_json({"conversations": [each.to_json() for each in found], "warnings": warnings})

@@ -39,12 +39,13 @@ def review(
     as_json: Json = False,
 ) -> None:
     """Show the Archive's health and what needs a decision, with the commands that settle it."""
+    workspace, covered = options.coverage(workspace, all_workspaces)
     with options.open_store(home, workspace, library) as memory:
         if keep:
             memory.upkeep.keep(*keep)
             return output.print_json({"kept": keep}) if as_json else output.say("Kept both.")
         wanted = cast("list[ItemType] | None", types or None)
-        found = memory.upkeep.review(types=wanted, limit=limit, workspace="*" if all_workspaces else None)
+        found = memory.upkeep.review(types=wanted, limit=limit, workspace=covered)
     return output.print_json(found.to_json()) if as_json else _print_review(found)
 
 
@@ -123,9 +124,10 @@ def prune(
     as_json: Json = False,
 ) -> None:
     """List expired records, ask, and forget them. Verified and pinned ones are spared."""
+    workspace, covered = options.coverage(workspace, all_workspaces)
     with options.open_store(home, workspace, library) as memory:
         upkeep = memory.upkeep
-        due = upkeep.prunable(idle_days=idle_days, workspace="*" if all_workspaces else None)
+        due = upkeep.prunable(idle_days=idle_days, workspace=covered)
         if due and not as_json:
             records.print_records(due)
         elif not (yes or dry_run):  # whoever is asked must see the list, and stdout is taken
