@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
 
+from expmem.model.text import without_colour
+
 # Only blocks are needed. Setext headings are off because memory files put `---` right under a line of text as
 # a rule, and HTML because a line such as `<project>` would hide the headings that follow it.
 _BLOCKS = MarkdownIt("commonmark").disable(["inline", "lheading", "html_block", "reference"])
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")  # from text that was piped out of a terminal program
 _PLACEHOLDER = re.compile(
     r"\W*(none|n/a|tbd|todo|empty|暂无|无|待补充"
     r"|(nothing|none|no \w+)( (recorded|here|saved|noted))? (yet|so far)|to be (added|filled)( in)?)?\W*",
@@ -63,7 +64,7 @@ def code_lines(text: str) -> set[int]:
 
 def tidy(text: str) -> str:
     """Undo what nobody sees: spaces at a line's end, and no-break spaces and colour codes, which unmake headings."""
-    text = _COLOUR.sub("", text)
+    text = without_colour(text)
     code = code_lines(text) if "\xa0" in text else set()
     lines = (line if n in code else line.replace("\xa0", " ") for n, line in enumerate(text.split("\n")))
     return "\n".join(line.rstrip(" \t") for line in lines)

@@ -4,6 +4,7 @@ import re
 
 # Control codes but for tab and newline, and the marks that reverse the direction of what follows.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def shorten(text: str, chars: int) -> str:
@@ -13,6 +14,11 @@ def shorten(text: str, chars: int) -> str:
 def printable(text: str) -> str:
     """Without anything that a terminal would act on."""
     return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def without_colour(text: str) -> str:
+    """For text that was piped out of a terminal program."""
+    return _COLOUR.sub("", text)
 
 
 def one_line(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 
+from expmem.model.text import without_colour
 from expmem.retrieval.passages import byte_length, passages
 
 _PART_BYTES = 300
@@ -18,7 +19,6 @@ _ERROR_LINE = re.compile(
 _BOILERPLATE = re.compile(
     r"^\W*(?:(?:error: )?exit(?:ed with)? code|traceback \(most|file \".*\", line|at \S|raise )", re.I
 )
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def of_prompt(prompt: str) -> list[str]:
@@ -47,5 +47,5 @@ def _error_lines(text: str) -> list[str]:
 
 
 def _lines(text: str) -> list[str]:
-    lines = (line.strip()[:_PART_BYTES] for line in _COLOUR.sub("", text).splitlines())
+    lines = (line.strip()[:_PART_BYTES] for line in without_colour(text).splitlines())
     return [line for line in lines if line and not _BOILERPLATE.match(line)]
