@@ -47,18 +47,23 @@ def run(command: Sequence[object], stdin: str = "", cwd: Path | None = None) -> 
     return done.stdout
 
 
-def bare_start(_: object = None) -> None:
+def bare_start() -> None:
     run([sys.executable, "-c", "pass"])
 
 
-def calls(name: str, call: Callable[[str], object], texts: Sequence[str]) -> Times:
+def in_turn(jobs: dict[str, Callable[[str], object]], texts: Sequence[str], per_bare_start: int = 1) -> Times:
     """With bare starts in between, since a shared machine's speed changes from one second to the next."""
-    times: Times = {name: [], BARE: []}
+    times: Times = {name: [] for name in (*jobs, BARE)}
     for number, text in enumerate(texts):
-        if number % min(_CALLS_PER_BARE_START, len(texts) // 3) == 0:
+        if number % per_bare_start == 0:
             times[BARE].append(timed(bare_start))
-        times[name].append(timed(call, text))
+        for name, job in jobs.items():
+            times[name].append(timed(job, text))
     return times
+
+
+def calls(name: str, call: Callable[[str], object], texts: Sequence[str]) -> Times:
+    return in_turn({name: call}, texts, min(_CALLS_PER_BARE_START, len(texts) // 3))
 
 
 def in_new_process(work: Callable[..., Any], *arguments: object) -> Any:
@@ -133,15 +138,6 @@ def warm_process(home: Path, project: Path) -> Iterator[psutil.Process]:
         server.stdin.close()
 
 
-def processes(starts: dict[str, Callable[[str], object]], queries: Iterable[str]) -> Times:
-    """In turn with bare starts, so that both meet the same conditions."""
-    times: Times = {}
-    for query in queries:
-        for name, start in {BARE: bare_start, **starts}.items():
-            times.setdefault(name, []).append(timed(start, query))
-    return times
-
-
 def backfill_rate(home: Path, project: Path, claude: Path) -> int:
     with expmem.Memory(home, project) as memory:
         start = time.perf_counter()
@@ -160,7 +156,7 @@ def backfill(work: Path, claude: Path, queries: list[str], times: list[Times]) -
         server.cpu_percent()
         time.sleep(5)
         cores = server.cpu_percent() / 100
-        times.append(processes({"prompt hook, while embedding": Host(home, project).prompt}, queries))
+        times.append(in_turn({"prompt hook, while embedding": Host(home, project).prompt}, queries))
     return {"turns a second": median(rates), "slowest": min(rates), "fastest": max(rates), "embedding cores": cores}
 
 
@@ -203,10 +199,10 @@ def main() -> None:
         "expmem search": lambda query: run([EXPMEM, "search", "--home", home, "--", query], "", project),
         "expmem --help": lambda _: run([EXPMEM, "--help"]),
     }
-    times.append(processes(alone, queries))
+    times.append(in_turn(alone, queries))
     with warm_process(home, project):
         host = Host(home, project)
-        times.append(processes({"prompt hook, warm": host.prompt, "per-tool hook, warm": host.tool}, queries))
+        times.append(in_turn({"prompt hook, warm": host.prompt, "per-tool hook, warm": host.tool}, queries))
     others = {"resident MB": megabytes} | (backfill(work, claude, queries, times) if options.scale == 1 else {})
     harness.report(work, f"speed at scale {options.scale}", table(times))
     harness.report(work, f"load at scale {options.scale}", {"expmem": others})
