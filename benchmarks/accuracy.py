@@ -12,8 +12,8 @@ import stores
 from corpora import Corpus
 
 from expmem.memory import scope_of
-from expmem.retrieval.tokens import content_terms
-from expmem.retrieval.vectors import Embedded
+from expmem.retrieval.index.vectors import Embedded
+from expmem.retrieval.language.tokens import content_terms
 
 Hits = list[list[int]]
 

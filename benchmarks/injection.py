@@ -13,7 +13,7 @@ import own_set
 import stores
 from corpora import Corpus
 
-from expmem.cognition.injection import Moment, inject
+from expmem.cognition.injection.inject import Moment, inject
 from expmem.memory import scope_of
 
 

@@ -8,8 +8,8 @@ import corpora
 import harness
 import numpy as np
 
-from expmem.retrieval.embedder import Embedder
-from expmem.retrieval.vectors import Embedded, VectorStore, pack
+from expmem.retrieval.embedding.embedder import Embedder
+from expmem.retrieval.index.vectors import Embedded, VectorStore, pack
 from expmem.settings import Settings
 
 _RESCORED = 80  # as in a search

@@ -12,7 +12,7 @@ import onnxruntime
 import stores
 import tokenizers
 
-from expmem.retrieval.passages import passages
+from expmem.retrieval.language.passages import passages
 
 _REREAD = 20
 _MOST_TOKENS = 192

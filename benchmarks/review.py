@@ -22,7 +22,7 @@ import harness
 import numpy as np
 
 import expmem
-from expmem.cognition import similar
+from expmem.upkeep.review import similar
 
 _PLANTED_EVERY = 50
 _VOCABULARY = 20_000

@@ -17,10 +17,10 @@ from scipy.optimize import minimize
 
 from expmem.memory import scope_of
 from expmem.model.search import Query
-from expmem.retrieval import record_signals, turn_signals
-from expmem.retrieval.question import Question
+from expmem.retrieval.ranking import record_signals, turn_signals
+from expmem.retrieval.ranking.question import Question
+from expmem.retrieval.ranking.signals import Signals
 from expmem.retrieval.search import gather
-from expmem.retrieval.signals import Signals
 
 # In the order in which the table adds them.
 TURN_STEPS = {

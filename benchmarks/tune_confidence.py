@@ -14,7 +14,8 @@ from corpora import Corpus
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from expmem.retrieval import gist, silence
+from expmem.retrieval.language import key_parts
+from expmem.retrieval.ranking import confidence as confidence_model
 
 _FALSE_ALARM_COST = 2.0  # of a missed record
 _SHRINKAGE = 1e-4
@@ -32,22 +33,24 @@ class Example(NamedTuple):
 
 def evidence(store: stores.Store, parts: list[str], answers: set[int] | None, trusted: bool) -> np.ndarray:
     """A row for each record and part of the prompt, and a column for each weight."""
-    rows = [np.zeros((0, sum(map(len, silence.WEIGHTS.values()))))]
-    for part in filter(silence.says_something, parts):
+    rows = [np.zeros((0, sum(map(len, confidence_model.WEIGHTS.values()))))]
+    for part in filter(confidence_model.says_something, parts):
         signals, positions = tune.candidates(store, part)
-        values, trust = silence.evidence(signals.candidates), signals.candidates.probe.question.trust * trusted
+        values, trust = confidence_model.evidence(signals.candidates), signals.candidates.probe.question.trust * trusted
         shares = {"both": trust, "words": 1 - trust}
-        columns = [shares[kind] * values[name] for kind, weights in silence.WEIGHTS.items() for name in weights]
+        columns = [
+            shares[kind] * values[name] for kind, weights in confidence_model.WEIGHTS.items() for name in weights
+        ]
         rows.append(np.array(columns).T[signals.eligible & (answers is None or np.isin(positions, list(answers)))])
     return np.concatenate(rows)
 
 
 def examples(work: Path, name: str, corpus: Corpus) -> Iterator[Example]:
     errors = {case.text: case.errors for case in own_set.cases()}
-    asked = [*zip(map(gist.of_prompt, corpus.queries), corpus.answers, strict=True)]
-    asked += [(gist.of_error(e), {n}) for n, text in enumerate(corpus.texts) for e in errors.get(text.text, ())]
-    asked += [(gist.of_prompt(prompt), None) for prompts in own_set.unrelated().values() for prompt in prompts]
-    asked += [(gist.of_error(error), None) for error in own_set.unrelated_errors()]
+    asked = [*zip(map(key_parts.of_prompt, corpus.queries), corpus.answers, strict=True)]
+    asked += [(key_parts.of_error(e), {n}) for n, text in enumerate(corpus.texts) for e in errors.get(text.text, ())]
+    asked += [(key_parts.of_prompt(prompt), None) for prompts in own_set.unrelated().values() for prompt in prompts]
+    asked += [(key_parts.of_error(error), None) for error in own_set.unrelated_errors()]
     with stores.opened(work, corpus) as store:
         for number, (parts, answers) in enumerate(reversed(asked)):  # an unrelated prompt has one fold in all stores
             for group, trusted in ((name, True), (f"{name}, words alone", False)):
@@ -82,7 +85,7 @@ def cross_validate(every: Sequence[Example]) -> harness.Table:
     passed: dict[str, dict[str, list[bool]]] = {}
     for group, fold, wanted, rows in every:
         outcomes = passed.setdefault(group, {}).setdefault("needed" if wanted else "unrelated", [])
-        outcomes.append(bool((expit(rows @ weights[fold]) >= silence.RECORD_THRESHOLD).any()))
+        outcomes.append(bool((expit(rows @ weights[fold]) >= confidence_model.RECORD_THRESHOLD).any()))
     return {group: {kind: np.mean(each) for kind, each in row.items()} for group, row in passed.items()}
 
 
@@ -92,7 +95,7 @@ def main() -> None:
     single = [(name, members[0]) for name, members in injection.store_sets(options.notes) if len(members) == 1]
     every = [example for name, corpus in single for example in examples(options.work, name, corpus)]
     fitted = iter(fit(every).round(1).tolist())
-    print({kind: {name: next(fitted) for name in weights} for kind, weights in silence.WEIGHTS.items()})
+    print({kind: {name: next(fitted) for name in weights} for kind, weights in confidence_model.WEIGHTS.items()})
     harness.report(options.work, "share that passes the threshold", cross_validate(every))
 
 

@@ -8,24 +8,24 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from expmem.archive.layout import check_library_name
-from expmem.cognition import editing, forgetting, lifecycle, reading, saving, searching
-from expmem.cognition.requests import ContextRequest, Listing
-from expmem.cognition.scope import Place, Scope
-from expmem.cognition.store import Store
 from expmem.config import find_home, is_private
+from expmem.core.call import Place, Scope
+from expmem.core.store import Store
+from expmem.disk.layout import check_library_name
 from expmem.model.base import Clock, utc_now
 from expmem.model.record import Kind, ReasonCode, Record, Status
 from expmem.model.search import Hit, Tier
+from expmem.records import editing, forgetting, lifecycle, reading, saving, searching
+from expmem.records.requests import ContextRequest, Listing
 
 if TYPE_CHECKING:
-    from expmem.cognition.history import History
-    from expmem.cognition.libraries import Libraries
-    from expmem.cognition.reflection import Reflection
-    from expmem.cognition.upkeep import Upkeep
+    from expmem.api.transfer import Transfer
+    from expmem.api.upkeep import Upkeep
+    from expmem.cognition.reflection.steps import Reflection
+    from expmem.conversations.managing import History
+    from expmem.libraries.managing import Libraries
     from expmem.model.import_report import ImportReport
     from expmem.model.turn import Role, Turn
-    from expmem.transfer.transfer import Transfer
 
 When = datetime | str
 
@@ -241,7 +241,7 @@ class Memory:
         compacted: bool = False,
     ) -> str:
         """What to put before the model with this prompt, or "". `limit_tokens` is where the agent compacts."""
-        from expmem.cognition.injection import Moment, inject
+        from expmem.cognition.injection.inject import Moment, inject
 
         fields = {"prompt": prompt, "session_id": session_id, "used_tokens": used_tokens, "limit_tokens": limit_tokens}
         asked = ContextRequest.parse(fields)
@@ -251,37 +251,37 @@ class Memory:
         self, source: str, folder: Place | None = None, *, workspace: Place | None = None, dry_run: bool = False
     ) -> ImportReport:
         """Bring in the memory of "claude", "codex" or "dsh-expmem", from its usual folder unless one is given."""
-        from expmem.cognition.importing import import_from
+        from expmem.importing.imports import import_from
 
         return import_from(self._scope, source, folder, workspace=workspace, dry_run=dry_run)
 
     @property
     def reflection(self) -> Reflection:
-        from expmem.cognition.reflection import Reflection
+        from expmem.cognition.reflection.steps import Reflection
 
         return Reflection(self._scope)
 
     @property
     def recall(self) -> History:
-        from expmem.cognition.history import History
+        from expmem.conversations.managing import History
 
         return History(self._scope)
 
     @property
     def upkeep(self) -> Upkeep:
-        from expmem.cognition.upkeep import Upkeep
+        from expmem.api.upkeep import Upkeep
 
         return Upkeep(self._scope)
 
     @property
     def libraries(self) -> Libraries:
-        from expmem.cognition.libraries import Libraries
+        from expmem.libraries.managing import Libraries
 
         return Libraries(self._scope)
 
     @property
     def transfer(self) -> Transfer:
-        from expmem.transfer.transfer import Transfer
+        from expmem.api.transfer import Transfer
 
         return Transfer(self._scope)
 

@@ -42,7 +42,7 @@ def home(scratch_homes):
 @pytest.fixture(scope="session")
 def model_problem():
     """Why the model cannot be had, or None. It is downloaded here, so that no test depends on another for it."""
-    from expmem.retrieval.embedder import Embedder
+    from expmem.retrieval.embedding.embedder import Embedder
     from expmem.settings import Settings
 
     with pytest.MonkeyPatch.context() as patch:

@@ -21,7 +21,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
-from expmem.archive import database
+from expmem.disk import database
 from expmem.errors import ExpmemError
 
 ERROR = "error"  # that one step fails as on a full disk, and the operation may clean up

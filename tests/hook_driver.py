@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from uuid import uuid4
 
-from expmem.hosts.hook import respond
+from expmem.hosts.hooks.runner import respond
 
 CLAIM = "The staging database listens on port 6543 and is reached through the bastion called heron."
 QUESTION = "Which port does the staging database listen on?"

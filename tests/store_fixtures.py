@@ -1,3 +1,5 @@
+"""Fixtures of an open store, which several folders' conftest.py take up."""
+
 import pytest
 from support import Clock
 

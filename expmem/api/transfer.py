@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from expmem.archive.recovery import recovering
-from expmem.cognition.libraries import existing_library
-from expmem.cognition.scope import Place, Scope
-from expmem.cognition.store import Library
+from expmem.core.call import Place, Scope
+from expmem.core.store import Library
+from expmem.disk.retry import recovering
+from expmem.libraries.managing import existing_library
 from expmem.transfer.backup import check_destination, restore_archive, write_archive
 from expmem.transfer.markdown import as_markdown
 from expmem.transfer.report import TransferReport

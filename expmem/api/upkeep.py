@@ -6,19 +6,21 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from expmem.archive.recovery import recovering
 from expmem.archive.usage import MAX_HEAT
-from expmem.cognition import review, review_pairs, review_pruning, saving
-from expmem.cognition.reading import locate, view
-from expmem.cognition.requests import Labels
-from expmem.cognition.review_report import ItemType, Review
-from expmem.cognition.scope import Place, Scope
+from expmem.core.call import Place, Scope
+from expmem.disk.retry import recovering
 from expmem.errors import InvalidInput
 from expmem.model.base import Request
 from expmem.model.record import Kind, Record
+from expmem.records import saving
+from expmem.records.reading import locate, view
+from expmem.records.requests import Labels
+from expmem.upkeep import pruning
+from expmem.upkeep.review import pairs, review
+from expmem.upkeep.review.report import ItemType, Review
 
 if TYPE_CHECKING:
-    from expmem.cognition.auto_reflection import AutoReflection
+    from expmem.cognition.reflection.auto import AutoReflection
 
 
 class _Asked(Request):
@@ -40,7 +42,7 @@ class Upkeep:
 
     def keep(self, id: str, other: str) -> None:
         """Both records hold as they are: reviews pass over the pair until the text of either changes."""
-        review_pairs.keep_both(self._scope, id, other)
+        pairs.keep_both(self._scope, id, other)
 
     @recovering
     def consolidate(
@@ -76,11 +78,11 @@ class Upkeep:
 
     def prunable(self, *, idle_days: float | None = None, workspace: Place | None = None) -> list[Record]:
         """Expired records, and with `idle_days` minor ones unused for that long. None is verified or pinned."""
-        return review_pruning.prunable(self._scope, idle_days, self._scope.keys_for(workspace))
+        return pruning.prunable(self._scope, idle_days, self._scope.keys_for(workspace))
 
     def prune(self, ids: Collection[str], *, idle_days: float | None = None) -> list[str]:
         """Forget those of these whole ids that `prunable` still lists, and return them."""
-        return review_pruning.prune(self._scope, ids, idle_days)
+        return pruning.prune(self._scope, ids, idle_days)
 
     @recovering
     def heat(self, id: str, by: float = 0) -> float:
@@ -94,6 +96,6 @@ class Upkeep:
 
     def reflect(self, *, all_workspaces: bool = False) -> "AutoReflection":
         """Complete the open reflection runs through the endpoint under `[llm]`. Those in `failed` are as they were."""
-        from expmem.cognition.auto_reflection import reflect_automatically  # the HTTP client is slow to import
+        from expmem.cognition.reflection.auto import reflect_automatically  # the HTTP client is slow to import
 
         return reflect_automatically(self._scope, all_workspaces=all_workspaces)

@@ -1,1 +1,1 @@
-"""The JSON files: lock, atomic write, scan and catalogue."""
+"""Stores one library's records and runs as JSON files, with a catalogue to find them by."""

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from expmem.archive.files import read_file
+from expmem.disk.files import read_file
 from expmem.errors import InvalidInput
 from expmem.model.ids import text_hash
 from expmem.model.record import Anchor

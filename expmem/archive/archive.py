@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 from expmem.archive.catalogue import CURRENT, Catalogue
 from expmem.archive.cataloguer import TOMBSTONES, Cataloguer
 from expmem.archive.documents import Problem, complete_record, dump_document, read_document
-from expmem.archive.files import TEMPORARY, editor_copies, remove_file, store_errors, sync_folder, write_file
-from expmem.archive.layout import PROJECT, LibraryPaths
-from expmem.archive.lock import Lock
+from expmem.disk.files import TEMPORARY, editor_copies, remove_file, store_errors, sync_folder, write_file
+from expmem.disk.layout import PROJECT, LibraryPaths
+from expmem.disk.lock import Lock
 from expmem.errors import InvalidInput, NotFound, StoreError
 from expmem.model.record import Record, RecordFile, Tombstone
 from expmem.model.redaction import redact_json

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from expmem.archive.database import LISTED, Database, marks
+from expmem.disk.database import LISTED, Database, marks
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (

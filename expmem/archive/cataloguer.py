@@ -16,7 +16,7 @@ from expmem.archive.documents import (
     id_in_broken_file,
     parse_document,
 )
-from expmem.archive.files import read_file, scan_json, stamp_of
+from expmem.disk.files import read_file, scan_json, stamp_of
 from expmem.errors import InvalidInput
 from expmem.model.record import RecordFile, fingerprint
 from expmem.model.redaction import redact_json

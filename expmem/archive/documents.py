@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import orjson
 
 from expmem import limits
-from expmem.archive.files import read_file
-from expmem.archive.workspace_keys import typed_key
+from expmem.disk.files import read_file
 from expmem.errors import InvalidInput
 from expmem.model.base import SCHEMA_VERSION, Model
 from expmem.model.ids import derive_id
 from expmem.model.record import KINDS, title_of
+from expmem.workspaces.keys import typed_key
 
 
 class Problem(NamedTuple):

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from expmem.archive.documents import dump_document, read_document
-from expmem.archive.files import scan_json, store_errors, sync_folder, write_file
-from expmem.archive.layout import LibraryPaths
+from expmem.disk.files import scan_json, store_errors, sync_folder, write_file
+from expmem.disk.layout import LibraryPaths
 from expmem.errors import InvalidInput
 from expmem.model.ids import derive_id, text_hash
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from pydantic import Field
 
 from expmem.archive.documents import dump_document, read_document
-from expmem.archive.files import scan_json, write_file
-from expmem.archive.layout import LibraryPaths
+from expmem.disk.files import scan_json, write_file
+from expmem.disk.layout import LibraryPaths
 from expmem.errors import InvalidInput
 from expmem.model.base import SCHEMA_VERSION, Id, Model, Time
 

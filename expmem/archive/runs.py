@@ -4,7 +4,7 @@ import threading
 from pathlib import Path
 
 from expmem.archive.documents import Problem, dump_document, fault_code, read_document
-from expmem.archive.files import scan_json, write_file
+from expmem.disk.files import scan_json, write_file
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.redaction import redact_json
 from expmem.model.run import Run

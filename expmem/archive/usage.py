@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
 
-from expmem.archive.database import Database
+from expmem.disk.database import Database
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS usage (

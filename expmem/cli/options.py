@@ -49,7 +49,7 @@ def coverage(workspace: str | None, all_workspaces: bool) -> tuple[str | None, s
 
 def read_text(source: str) -> str:
     """A file's text, or for `-` that of standard input."""
-    from expmem.archive.files import read_file
+    from expmem.disk.files import read_file
 
     try:
         data = sys.stdin.buffer.read(limits.FILE_BYTES) if source == "-" else read_file(source)

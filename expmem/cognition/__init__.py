@@ -1,1 +1,1 @@
-"""What is done with memory: saving, checking, reflecting, injecting and upkeep."""
+"""Decides what is learned from conversations, and what an agent is told."""

@@ -4,18 +4,18 @@ import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from expmem.archive.layout import DEFAULT, SCRATCH
-from expmem.archive.recovery import recovering
-from expmem.archive.sync_scratch import remove_sync_leftovers
-from expmem.archive.workspace import Workspace
-from expmem.cognition.scope import ALL_WORKSPACES, Place, Scope
-from expmem.cognition.side_indexer import SideIndexer
-from expmem.cognition.store import Library
+from expmem.conversations.side_indexer import SideIndexer
+from expmem.core.call import ALL_WORKSPACES, Place, Scope
+from expmem.core.store import Library
+from expmem.disk.layout import DEFAULT, SCRATCH
+from expmem.disk.retry import recovering
+from expmem.disk.sync_scratch import remove_sync_leftovers
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.turn import Conversation, Turn
 from expmem.recall.backfill import BackfillReport, backfill
 from expmem.recall.readers import READERS
 from expmem.recall.recall import Recall
+from expmem.workspaces.workspace import Workspace
 
 _MAX_DAYS = 36_500
 _SHORTEST_PREFIX = 8

@@ -12,7 +12,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Self
 
-from expmem.cognition.store import Store
+from expmem.core.store import Store
 
 _ROUND_TURNS = 4_000  # fewer are indexed in less time than the process takes to start
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
-from expmem.archive.layout import DEFAULT, PROJECT, SCRATCH, find_project
-from expmem.archive.workspace import Workspace
-from expmem.cognition.store import Library, Store
+from expmem.core.store import Library, Store
+from expmem.disk.layout import DEFAULT, PROJECT, SCRATCH, find_project
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.evidence import Actor
 from expmem.settings import Settings
+from expmem.workspaces.workspace import Workspace
 
 ALL_WORKSPACES = "*"
 Place = str | os.PathLike[str]

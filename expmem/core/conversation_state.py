@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from expmem.archive.catalogue import Catalogue
-from expmem.archive.database import Database
+from expmem.disk.database import Database
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS conversations (

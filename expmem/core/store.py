@@ -8,20 +8,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from expmem.archive.archive import Archive
-from expmem.archive.bindings import Bindings
-from expmem.archive.layout import PROJECT, LibraryPaths, library_names, library_paths
 from expmem.archive.runs import Runs
 from expmem.archive.usage import Usage
-from expmem.archive.workspace import Workspaces
-from expmem.cognition.home import check_home
-from expmem.cognition.sessions import Sessions
+from expmem.core.conversation_state import Sessions
+from expmem.core.home_check import check_home
+from expmem.disk.layout import PROJECT, LibraryPaths, library_names, library_paths
 from expmem.model.base import Clock, utc_now
-from expmem.retrieval.embedder import Embedder
+from expmem.retrieval.embedding.embedder import Embedder
 from expmem.settings import load_settings
+from expmem.workspaces.bindings import Bindings
+from expmem.workspaces.workspace import Workspaces
 
 if TYPE_CHECKING:
     from expmem.recall.recall import Recall
-    from expmem.retrieval.index import LibraryIndex
+    from expmem.retrieval.index.library_index import LibraryIndex
 
 _LEFT_BY_OTHERS = 200
 
@@ -59,7 +59,7 @@ class Library:
 
     @property
     def index(self) -> LibraryIndex:
-        from expmem.retrieval.index import LibraryIndex
+        from expmem.retrieval.index.library_index import LibraryIndex
 
         with self._opening:
             if self._index is None:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from expmem import limits
-from expmem.archive.files import make_folder, store_errors
+from expmem.disk.files import make_folder, store_errors
 from expmem.errors import CacheDiscarded, InvalidInput, StoreError
 
 # For `IN`: takes a list of any length as one parameter, in JSON.

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from expmem import limits
-from expmem.archive.files import make_folder, store_errors
+from expmem.disk.files import make_folder, store_errors
 from expmem.errors import StoreError
 
 

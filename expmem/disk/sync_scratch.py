@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from expmem.archive.files import make_folder, store_errors
-from expmem.archive.lock import Lock
+from expmem.disk.files import make_folder, store_errors
+from expmem.disk.lock import Lock
 from expmem.errors import StoreError
 
 

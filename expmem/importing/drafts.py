@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from expmem.archive.import_ledger import Entry, Sighting, Sightings, hash_of
-from expmem.cognition.import_job import SLUG_KEY, ImportJob, Step, shown
-from expmem.cognition.import_matching import Item, Matcher, item_of
+from expmem.importing.job import SLUG_KEY, ImportJob, Step, shown
+from expmem.importing.matching import Item, Matcher, item_of
 from expmem.model.draft import Scan
 from expmem.model.evidence import Actor, Evidence
 from expmem.model.ids import derive_id, text_hash

@@ -6,16 +6,16 @@ from functools import cache
 from pathlib import Path
 from typing import Protocol, cast
 
-from expmem.archive.files import stamp_of
 from expmem.archive.import_ledger import Sightings, hash_of
-from expmem.archive.layout import DEFAULT, PROJECT
-from expmem.archive.lock import Lock
-from expmem.archive.recovery import recovering
-from expmem.cognition.import_drafts import DraftImport
-from expmem.cognition.import_job import ImportJob, Progress, shown
-from expmem.cognition.import_store import StoreImport
-from expmem.cognition.scope import Scope
+from expmem.core.call import Scope
+from expmem.disk.files import stamp_of
+from expmem.disk.layout import DEFAULT, PROJECT
+from expmem.disk.lock import Lock
+from expmem.disk.retry import recovering
 from expmem.errors import InvalidInput, StoreError
+from expmem.importing.drafts import DraftImport
+from expmem.importing.job import ImportJob, Progress, shown
+from expmem.importing.stores import StoreImport
 from expmem.model.draft import Scan
 from expmem.model.import_report import ImportItem, ImportNotice, ImportReport
 

@@ -10,13 +10,13 @@ from typing import NamedTuple, TypeVar
 from expmem.archive.documents import dump_document
 from expmem.archive.import_ledger import Entry, Ledger
 from expmem.archive.moves import Move, read_moves
-from expmem.archive.workspace_keys import PREFIXES, is_windows_path, path_key
-from expmem.cognition.scope import Scope
+from expmem.core.call import Scope
 from expmem.errors import InvalidInput
 from expmem.model.draft import Place
 from expmem.model.import_report import ImportItem, ImportNotice, ImportReport, ItemStatus
 from expmem.model.record import RecordFile
 from expmem.model.redaction import redact
+from expmem.workspaces.keys import PREFIXES, is_windows_path, path_key
 
 # Called with the number of items done and the number in all.
 Progress = Callable[[int, int], None]

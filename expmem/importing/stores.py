@@ -7,7 +7,7 @@ from typing import TypeVar
 import orjson
 
 from expmem.archive.import_ledger import Entry, hash_of
-from expmem.cognition.import_job import WAS_FORGOTTEN, ImportJob, Step, shown
+from expmem.importing.job import WAS_FORGOTTEN, ImportJob, Step, shown
 from expmem.model.draft import Place, Scan
 from expmem.model.ids import text_hash
 from expmem.model.import_report import UNCHANGED, ImportItem

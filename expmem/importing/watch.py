@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping
 
-from expmem.cognition.importing import source_folder, source_stamp
+from expmem.importing.imports import source_folder, source_stamp
 
 _PAUSE_SECONDS = 0.5
 _RETRY_SECONDS = 10.0

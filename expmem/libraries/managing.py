@@ -8,16 +8,16 @@ from pathlib import Path
 
 from pydantic import Field
 
-from expmem.archive.files import TEMPORARY, make_folder, write_file
-from expmem.archive.layout import DEFAULT, PROJECT, SCRATCH, check_library_name, library_names, project_paths
-from expmem.archive.recovery import recovering
-from expmem.cognition.moving import move_records
-from expmem.cognition.requests import ContextRequest
-from expmem.cognition.scope import Scope
-from expmem.cognition.store import Library
+from expmem.core.call import Scope
+from expmem.core.store import Library
+from expmem.disk.files import TEMPORARY, make_folder, write_file
+from expmem.disk.layout import DEFAULT, PROJECT, SCRATCH, check_library_name, library_names, project_paths
+from expmem.disk.retry import recovering
 from expmem.errors import InvalidInput, NotFound
+from expmem.libraries.moving import move_records
 from expmem.model.base import Model
 from expmem.model.record import Record
+from expmem.records.requests import ContextRequest
 
 
 class LibraryInfo(Model):

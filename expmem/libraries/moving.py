@@ -5,16 +5,16 @@ from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 
 from expmem.archive.moves import Move, read_moves, write_move
-from expmem.archive.recovery import recovering
-from expmem.cognition import links
-from expmem.cognition.evidence import fit_for
-from expmem.cognition.reading import is_visible, locate, view
-from expmem.cognition.rivals import raise_conflicts
-from expmem.cognition.scope import Scope
-from expmem.cognition.store import Library
+from expmem.core.call import Scope
+from expmem.core.store import Library
+from expmem.disk.retry import recovering
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.merging import merge_records, text_marks
 from expmem.model.record import Record, RecordFile
+from expmem.records import links
+from expmem.records.conflicts import raise_conflicts
+from expmem.records.evidence import fit_for
+from expmem.records.reading import is_visible, locate, view
 
 
 @contextmanager

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from expmem.archive.layout import SCRATCH
-from expmem.archive.workspace import Workspace, Workspaces
+from expmem.disk.layout import SCRATCH
 from expmem.errors import InvalidInput
 from expmem.recall.capture import Capture
-from expmem.recall.reader import Header
+from expmem.recall.log_reader import Header
 from expmem.recall.readers import READERS
 from expmem.recall.recall import Recall, workspace_of
+from expmem.workspaces.workspace import Workspace, Workspaces
 
 # Takes the number of logs done, and of all.
 Progress = Callable[[int, int], object]

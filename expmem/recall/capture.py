@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from expmem import limits
-from expmem.archive.files import make_folder
-from expmem.archive.layout import SCRATCH
+from expmem.disk.files import make_folder
+from expmem.disk.layout import SCRATCH
 from expmem.errors import CacheDiscarded
 from expmem.model.ids import derive_id
 from expmem.model.turn import LoggedTurn
@@ -16,8 +16,8 @@ from expmem.recall.jsonl import stamp
 from expmem.recall.known_logs import Compacted, KnownLog
 from expmem.recall.lineage import Lineage
 from expmem.recall.log_file import LogFile
+from expmem.recall.log_reader import Compaction, Header, Message
 from expmem.recall.marks import mark_scratch
-from expmem.recall.reader import Compaction, Header, Message
 from expmem.recall.readers import READERS
 from expmem.recall.storage import Storage
 from expmem.recall.turn_table import Entry, time_of

@@ -3,7 +3,7 @@
 import re
 
 from expmem.model.redaction import redact
-from expmem.recall.reader import Message
+from expmem.recall.log_reader import Message
 
 SAID_CHARS = 100_000
 ERROR_CHARS = 2_000

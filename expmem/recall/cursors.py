@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import orjson
 
-from expmem.archive.database import Database
+from expmem.disk.database import Database
 from expmem.model.redaction import redact
-from expmem.recall.reader import ReaderState
+from expmem.recall.log_reader import ReaderState
 
 CURSORS = "CREATE TABLE IF NOT EXISTS cursors (session_id TEXT PRIMARY KEY, cursor BLOB NOT NULL)"
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import orjson
 from pydantic.alias_generators import to_camel
 
-from expmem.archive.database import LISTED
-from expmem.archive.files import TEMPORARY, remove_file, stamp_of, store_errors, write_file
-from expmem.archive.lock import Lock
+from expmem.disk.database import LISTED
+from expmem.disk.files import TEMPORARY, remove_file, stamp_of, store_errors, write_file
+from expmem.disk.lock import Lock
 from expmem.errors import CacheDiscarded, InvalidInput
 from expmem.model.ids import derive_id
 from expmem.model.redaction import redact

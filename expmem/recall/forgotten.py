@@ -6,9 +6,9 @@ from pathlib import Path
 
 import orjson
 
-from expmem.archive.workspace_keys import typed_key
 from expmem.recall.jsonl import read_lines, stamp
-from expmem.recall.reader import mapping, string
+from expmem.recall.log_reader import mapping, string
+from expmem.workspaces.keys import typed_key
 
 FILE_NAME = "forgotten.jsonl"
 

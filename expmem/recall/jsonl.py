@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from expmem.archive.files import make_folder, stamp_of, store_errors, sync_folder
+from expmem.disk.files import make_folder, stamp_of, store_errors, sync_folder
 
 
 def stamp(path: Path) -> str:

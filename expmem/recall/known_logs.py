@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import orjson
 
-from expmem.archive.database import Database, marks
+from expmem.disk.database import Database, marks
 from expmem.recall.cursors import CURSORS
 
 _SCHEMA = f"""

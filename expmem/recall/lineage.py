@@ -5,11 +5,11 @@ from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
-from expmem.archive.layout import SCRATCH
-from expmem.recall.claude import ClaudeReader
+from expmem.disk.layout import SCRATCH
+from expmem.hosts.claude.log_reader import ClaudeReader
 from expmem.recall.known_logs import KnownLog
+from expmem.recall.log_reader import Header, Message
 from expmem.recall.marks import Mark, has_mark, marked, set_mark
-from expmem.recall.reader import Header, Message
 from expmem.recall.readers import read_whole
 from expmem.recall.storage import Storage
 

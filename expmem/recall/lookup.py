@@ -5,7 +5,7 @@ from datetime import date
 
 import orjson
 
-from expmem.archive.database import LISTED
+from expmem.disk.database import LISTED
 from expmem.errors import InvalidInput
 from expmem.model.turn import PYTHON, Conversation, Turn
 from expmem.recall.storage import Storage

@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 from typing import Literal
 
-from expmem.archive.files import write_file
+from expmem.disk.files import write_file
 
 Mark = Literal["private", "scratch"]
 

@@ -5,17 +5,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from expmem.archive.database import LISTED
+from expmem.disk.database import LISTED
+from expmem.hosts.dsh.log_reader import DshReader
 from expmem.model.redaction import MARK
 from expmem.model.turn import PYTHON, Turn
 from expmem.recall.capture import turn_of
 from expmem.recall.cleaning import ERROR_CHARS, clean, clip, text_to_keep
-from expmem.recall.dsh import DshReader
 from expmem.recall.known_logs import KnownLog
 from expmem.recall.lineage import Lineage
 from expmem.recall.log_file import LogFile
+from expmem.recall.log_reader import Message, ReaderState
 from expmem.recall.lookup import within
-from expmem.recall.reader import Message, ReaderState
 from expmem.recall.readers import READERS, read_whole
 from expmem.recall.storage import Storage
 from expmem.recall.turn_table import as_json

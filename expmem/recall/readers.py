@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from expmem.recall.claude import ClaudeReader
-from expmem.recall.codex import CodexReader
-from expmem.recall.dsh import DshReader
+from expmem.hosts.claude.log_reader import ClaudeReader
+from expmem.hosts.codex.log_reader import CodexReader
+from expmem.hosts.dsh.log_reader import DshReader
 from expmem.recall.log_file import LogFile
-from expmem.recall.reader import Compaction, Header, Message, Reader, ReaderState
+from expmem.recall.log_reader import Compaction, Header, Message, Reader, ReaderState
 
 READERS: dict[str, type[Reader]] = {reader.host: reader for reader in (ClaudeReader, CodexReader, DshReader)}
 

@@ -7,12 +7,9 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from expmem.archive.bindings import Bindings
-from expmem.archive.files import store_errors
-from expmem.archive.layout import LibraryPaths
-from expmem.archive.recovery import recovering
-from expmem.archive.workspace import Workspace, Workspaces
-from expmem.archive.workspace_keys import is_windows_path, path_key
+from expmem.disk.files import store_errors
+from expmem.disk.layout import LibraryPaths
+from expmem.disk.retry import recovering
 from expmem.errors import InvalidInput
 from expmem.model.base import Clock, utc_now
 from expmem.model.ids import new_id
@@ -22,13 +19,16 @@ from expmem.recall import quotes
 from expmem.recall.capture import Capture
 from expmem.recall.cleaning import clean
 from expmem.recall.known_logs import Compacted
+from expmem.recall.log_reader import Header
 from expmem.recall.lookup import Lookup
 from expmem.recall.marks import is_private
-from expmem.recall.reader import Header
 from expmem.recall.readers import READERS
 from expmem.recall.storage import Storage
 from expmem.recall.turn_table import time_of
 from expmem.settings import Settings
+from expmem.workspaces.bindings import Bindings
+from expmem.workspaces.keys import is_windows_path, path_key
+from expmem.workspaces.workspace import Workspace, Workspaces
 
 _SCAN_SECONDS = 0.5
 _RECENT_LOGS = 50

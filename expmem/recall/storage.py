@@ -5,10 +5,10 @@ from pathlib import Path
 
 import orjson
 
-from expmem.archive.database import LISTED
-from expmem.archive.files import remove_file
-from expmem.archive.layout import LibraryPaths, library_paths
-from expmem.archive.lock import Lock
+from expmem.disk.database import LISTED
+from expmem.disk.files import remove_file
+from expmem.disk.layout import LibraryPaths, library_paths
+from expmem.disk.lock import Lock
 from expmem.model.base import Clock
 from expmem.recall.cursors import Cursors
 from expmem.recall.day_files import DayFiles, with_key

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from expmem.archive.database import LISTED, Database
+from expmem.disk.database import LISTED, Database
 from expmem.model.turn import LoggedTurn, Turn
 from expmem.recall.cursors import CURSORS
 

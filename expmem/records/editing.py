@@ -3,15 +3,15 @@
 from typing import Any
 
 from expmem.archive.anchors import file_hash, make_anchor
-from expmem.archive.recovery import recovering
-from expmem.cognition import links
-from expmem.cognition.evidence import check_evidence, fit_for, merged, with_conversation
-from expmem.cognition.reading import locate, view
-from expmem.cognition.requests import Change
-from expmem.cognition.scope import Scope
-from expmem.cognition.store import Library
+from expmem.core.call import Scope
+from expmem.core.store import Library
+from expmem.disk.retry import recovering
 from expmem.errors import EditConflict, InvalidInput
 from expmem.model.record import Anchor, Record, RecordFile, Reflection, title_of
+from expmem.records import links
+from expmem.records.evidence import check_evidence, fit_for, merged, with_conversation
+from expmem.records.reading import locate, view
+from expmem.records.requests import Change
 
 
 @recovering

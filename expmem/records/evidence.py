@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Literal
 
 from expmem.archive.anchors import read_workspace_file, relative_to_workspace
-from expmem.cognition.scope import Scope
-from expmem.cognition.store import Library
+from expmem.core.call import Scope
+from expmem.core.store import Library
 from expmem.errors import InvalidInput
 from expmem.model.evidence import Evidence, Method
 from expmem.model.ids import derive_id, new_id, text_hash

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from expmem.archive.catalogue import belonging_to, one_of
-from expmem.archive.recovery import recovering
-from expmem.archive.sync_scratch import remove_sync_leftovers
-from expmem.cognition.reading import locate
-from expmem.cognition.scope import Scope
-from expmem.cognition.store import Library
+from expmem.core.call import Scope
+from expmem.core.store import Library
+from expmem.disk.retry import recovering
+from expmem.disk.sync_scratch import remove_sync_leftovers
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.merging import FORGOTTEN
 from expmem.model.record import ReasonCode, Record, RecordFile, Tombstone
 from expmem.model.run import Run
+from expmem.records.reading import locate
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,18 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from expmem import limits
-from expmem.archive.recovery import recovering
-from expmem.cognition import links
-from expmem.cognition.editing import renewed_anchors
-from expmem.cognition.evidence import check_evidence, fit_for, merged, supporting, with_conversation
-from expmem.cognition.reading import locate, view
-from expmem.cognition.requests import Labels
-from expmem.cognition.scope import Scope
+from expmem.core.call import Scope
+from expmem.disk.retry import recovering
 from expmem.errors import InvalidInput
 from expmem.model.base import Request
 from expmem.model.evidence import Actor, Evidence, Method, Verification
 from expmem.model.record import Record, RecordFile
 from expmem.model.redaction import redact_json, redaction_warnings
+from expmem.records import links
+from expmem.records.editing import renewed_anchors
+from expmem.records.evidence import check_evidence, fit_for, merged, supporting, with_conversation
+from expmem.records.reading import locate, view
+from expmem.records.requests import Labels
 
 _UNSUPPORTED = (
     "not verified: the cited text was found in no logged tool result and no workspace file. "

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from expmem.archive.catalogue import CURRENT, belonging_to
-from expmem.cognition.reading import locate
-from expmem.cognition.scope import Scope
-from expmem.cognition.store import Library
+from expmem.core.call import Scope
+from expmem.core.store import Library
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.record import RecordFile
+from expmem.records.reading import locate
 
 
 def read(library: Library, record_id: str) -> RecordFile:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from expmem.archive.anchors import stale_paths
 from expmem.archive.catalogue import CURRENT, Condition, labelled, one_of, unexpired, visible_from
-from expmem.archive.layout import SCRATCH
-from expmem.archive.recovery import recovering
-from expmem.cognition.requests import Listing
-from expmem.cognition.scope import Place, Scope
-from expmem.cognition.store import Library
+from expmem.core.call import Place, Scope
+from expmem.core.store import Library
+from expmem.disk.layout import SCRATCH
+from expmem.disk.retry import recovering
 from expmem.errors import InvalidInput, NotFound, StoreError
 from expmem.model.record import Record
+from expmem.records.requests import Listing
 
 UNTRUSTED = "from this project's own library, which you have not trusted"
 SHORTEST_PREFIX = 4

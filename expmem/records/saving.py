@@ -7,17 +7,18 @@ from typing import Any, Literal
 
 from expmem.archive.anchors import make_anchor
 from expmem.archive.catalogue import CURRENT, belonging_to
-from expmem.archive.recovery import recovering
-from expmem.cognition import links, runs
-from expmem.cognition.editing import checked_reflection, renewed_anchors
-from expmem.cognition.evidence import check_evidence, fit_for, merged, with_conversation
-from expmem.cognition.reading import view
-from expmem.cognition.requests import NewRecord
-from expmem.cognition.scope import Scope
+from expmem.cognition.reflection import runs
+from expmem.core.call import Scope
+from expmem.disk.retry import recovering
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.evidence import Actor
 from expmem.model.ids import new_id
 from expmem.model.record import Record, RecordFile, fingerprint, title_of
+from expmem.records import links
+from expmem.records.editing import checked_reflection, renewed_anchors
+from expmem.records.evidence import check_evidence, fit_for, merged, with_conversation
+from expmem.records.reading import view
+from expmem.records.requests import NewRecord
 
 _BATCH = 500  # records per turn at the lock, so that other processes get theirs
 

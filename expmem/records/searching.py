@@ -9,14 +9,14 @@ from typing import Any, Literal, NamedTuple
 from pydantic import Field, ValidationInfo, field_validator
 
 from expmem import limits
-from expmem.archive.recovery import recovering
-from expmem.cognition.reading import is_outranked, present, warnings_of
-from expmem.cognition.requests import ScopePrefix
-from expmem.cognition.scope import Scope
-from expmem.cognition.store import Library
+from expmem.core.call import Scope
+from expmem.core.store import Library
+from expmem.disk.retry import recovering
 from expmem.model.base import Request, Time
 from expmem.model.record import CURRENT, Kind, Status
 from expmem.model.search import Hit, Query, Tier
+from expmem.records.reading import is_outranked, present, warnings_of
+from expmem.records.requests import ScopePrefix
 
 MOST_HITS = 10_000
 _SPARE_HITS = 5  # in place of values that turn out not to be current

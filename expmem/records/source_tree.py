@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from expmem import limits
-from expmem.cognition.reading import locate
-from expmem.cognition.scope import Scope
-from expmem.cognition.store import Library
+from expmem.core.call import Scope
+from expmem.core.store import Library
 from expmem.model.record import title_of
+from expmem.records.reading import locate
 
 
 @dataclass(frozen=True)

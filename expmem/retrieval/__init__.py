@@ -1,0 +1,1 @@
+"""Finds the records and turns that match a query."""

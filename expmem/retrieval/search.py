@@ -9,18 +9,19 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from expmem.archive.recovery import recovering
+from expmem.disk.retry import recovering
 from expmem.model.search import Hit, Query
-from expmem.retrieval import gist, silence
-from expmem.retrieval.candidates import Probe, Reader
-from expmem.retrieval.hits import read_hits
-from expmem.retrieval.index import LibraryIndex
-from expmem.retrieval.question import Question
-from expmem.retrieval.ranking import Ranking, Scored, score
-from expmem.retrieval.record_signals import record_signals
-from expmem.retrieval.signals import Signals
-from expmem.retrieval.tier import TierIndex
-from expmem.retrieval.turn_signals import turn_signals
+from expmem.retrieval.index.library_index import LibraryIndex
+from expmem.retrieval.index.tier import TierIndex
+from expmem.retrieval.language import key_parts
+from expmem.retrieval.ranking import confidence as confidence_model
+from expmem.retrieval.ranking.candidates import Probe, Reader
+from expmem.retrieval.ranking.hits import read_hits
+from expmem.retrieval.ranking.question import Question
+from expmem.retrieval.ranking.record_signals import record_signals
+from expmem.retrieval.ranking.scoring import Ranking, Scored, score
+from expmem.retrieval.ranking.signals import Signals
+from expmem.retrieval.ranking.turn_signals import turn_signals
 
 Inject = Literal["prompt", "error"]
 # The indexes that hold anything, with their libraries.
@@ -71,8 +72,8 @@ def _search(
 ) -> list[Hit]:
     texts = [query.text]
     if inject:
-        parts = gist.of_prompt(query.text) if inject == "prompt" else gist.of_error(query.text)
-        texts = list(filter(silence.says_something, parts))
+        parts = key_parts.of_prompt(query.text) if inject == "prompt" else key_parts.of_error(query.text)
+        texts = list(filter(confidence_model.says_something, parts))
     if not texts:
         return []
     records: Filled = {}
@@ -105,12 +106,12 @@ def _relevant(
     tier: Iterable[tuple[LibraryIndex, Signals]], query: Query, are_records: bool, inject: Inject | None
 ) -> list[Scored]:
     """Signals order the items of a tier, and the confidence in its best ones puts it on a scale with the other."""
-    at_prompt = silence.RECORD_THRESHOLD if are_records else silence.TURN_THRESHOLD
-    threshold = {None: 0, "prompt": at_prompt, "error": silence.ERROR_THRESHOLD}[inject]
+    at_prompt = confidence_model.RECORD_THRESHOLD if are_records else confidence_model.TURN_THRESHOLD
+    threshold = {None: 0, "prompt": at_prompt, "error": confidence_model.ERROR_THRESHOLD}[inject]
     found = []
     for library, signals in tier:
         candidates, totals = signals.candidates, signals.total()
-        confidence = silence.confidence(candidates)
+        confidence = confidence_model.confidence(candidates)
         rows = np.flatnonzero(signals.eligible & (confidence >= threshold))
         rows = rows[np.argsort(-totals[rows])[: query.limit + _SHORTLIST]]
         columns = (rows, candidates.numbers[rows], candidates.facts["at"][rows], confidence[rows], totals[rows])

@@ -1,11 +1,11 @@
 """What tools say about records, hits and runs: dsh-expmem's field names, less what a model has no use for."""
 
-from expmem.cognition.reports import hit_json
 from expmem.model.record import Record
 from expmem.model.run import Run
 from expmem.model.search import Hit
 from expmem.model.text import shorten
 from expmem.model.turn import Turn
+from expmem.records.hit_json import hit_json
 from expmem.tools.tool import Json
 
 PREVIEW_CHARS = 1_000

@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from expmem.cognition import forgetting, reading
-from expmem.cognition.scope import Scope
+from expmem.core.call import Scope
 from expmem.errors import InvalidInput
 from expmem.model.record import ReasonCode
+from expmem.records import forgetting, reading
 from expmem.tools.targets import target
 from expmem.tools.tool import Arguments, Json, Tool, Unlisted
 

@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from expmem.cognition import reading
-from expmem.cognition.scope import Scope
+from expmem.core.call import Scope
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.text import shorten
+from expmem.records import reading
 from expmem.tools.answers import PREVIEW_CHARS, record_answer, turn_answer
 from expmem.tools.tool import Arguments, Json, Tool
 

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, WithJsonSchema
 
-from expmem.cognition import runs
-from expmem.cognition.inquiry import TITLE_CHARS
-from expmem.cognition.reflection import Prepared, Reflection
-from expmem.cognition.scope import Scope
+from expmem.cognition.reflection import runs
+from expmem.cognition.reflection.inquiry import TITLE_CHARS
+from expmem.cognition.reflection.steps import Prepared, Reflection
+from expmem.core.call import Scope
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.run import Run
 from expmem.model.search import Hit

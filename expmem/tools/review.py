@@ -5,12 +5,12 @@ from itertools import chain, groupby, zip_longest
 import orjson
 from pydantic import Field
 
-from expmem.cognition.review_report import Item, ItemType
-from expmem.cognition.scope import Scope
-from expmem.cognition.upkeep import Upkeep
+from expmem.api.upkeep import Upkeep
+from expmem.core.call import Scope
 from expmem.model.text import shorten
 from expmem.tools.answers import few
 from expmem.tools.tool import Arguments, Json, Tool
+from expmem.upkeep.review.report import Item, ItemType
 
 _MOST_ITEMS = 15
 _ITEM_BYTES = 6_000  # for all of them

@@ -2,10 +2,10 @@
 
 from pydantic import Field, model_validator
 
-from expmem.cognition import searching
-from expmem.cognition.scope import Scope
+from expmem.core.call import Scope
 from expmem.model.record import Kind, Status
 from expmem.model.search import Tier
+from expmem.records import searching
 from expmem.tools.answers import few, hit_answer
 from expmem.tools.tool import Arguments, Json, Tool
 

@@ -1,8 +1,8 @@
 """Which record a tool call means to change."""
 
-from expmem.cognition import reading
-from expmem.cognition.scope import Scope
+from expmem.core.call import Scope
 from expmem.errors import InvalidInput, NotFound
+from expmem.records import reading
 
 
 def target(scope: Scope, prefix: str, kind: str | None = None) -> str:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Generic, TypeVar
 from pydantic import ConfigDict
 from pydantic.json_schema import SkipJsonSchema
 
-from expmem.cognition.scope import Scope
+from expmem.core.call import Scope
 from expmem.model.base import Request
 
 T = TypeVar("T")

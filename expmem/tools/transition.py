@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from expmem.cognition import lifecycle
-from expmem.cognition.scope import Scope
+from expmem.core.call import Scope
+from expmem.records import lifecycle
 from expmem.tools.answers import record_answer
 from expmem.tools.targets import linked, target
 from expmem.tools.tool import Arguments, Json, Tool, Unlisted

@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import Field
 
-from expmem.cognition import editing, reading, saving
-from expmem.cognition.scope import Scope
+from expmem.core.call import Scope
 from expmem.errors import InvalidInput
 from expmem.model.record import Importance, Kind
+from expmem.records import editing, reading, saving
 from expmem.tools.answers import record_answer
 from expmem.tools.targets import linked, target
 from expmem.tools.tool import Arguments, Json, Tool, Unlisted

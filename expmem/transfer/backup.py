@@ -5,15 +5,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from expmem.archive.documents import dump_document
-from expmem.archive.files import make_folder, write_file
-from expmem.archive.layout import PROJECT, check_library_name
-from expmem.cognition.scope import Scope
-from expmem.cognition.store import Library
+from expmem.core.call import Scope
+from expmem.core.store import Library
+from expmem.disk.files import make_folder, write_file
+from expmem.disk.layout import PROJECT, check_library_name
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.merging import digest
 from expmem.model.redaction import redact
 from expmem.transfer import choices, dialogue
-from expmem.transfer.base import Base
 from expmem.transfer.contents import Contents, Reader
 from expmem.transfer.manifest import Manifest, read_manifest
 from expmem.transfer.merge import Merge
@@ -21,6 +20,7 @@ from expmem.transfer.names import MANIFEST, is_portable, prefix_of
 from expmem.transfer.outgoing import document_changes, line_changes
 from expmem.transfer.report import TransferReport
 from expmem.transfer.snapshot import take_snapshot
+from expmem.transfer.sync_base import Base
 from expmem.transfer.zip_file import pack, unpack
 
 

@@ -6,18 +6,18 @@ from typing import Literal
 
 from pydantic import Field
 
-from expmem.archive.bindings import Bound
 from expmem.archive.documents import dump_document, parse_document
-from expmem.archive.files import read_file, store_errors, write_file
-from expmem.archive.layout import check_library_name
 from expmem.archive.usage import MAX_HEAT
-from expmem.cognition.store import Library, Store
 from expmem.config import read_config
+from expmem.core.store import Library, Store
+from expmem.disk.files import read_file, store_errors, write_file
+from expmem.disk.layout import check_library_name
 from expmem.errors import InvalidInput
 from expmem.model.base import Id, Model
 from expmem.model.redaction import redact
 from expmem.recall.marks import Mark, marked, set_mark
 from expmem.settings import Settings
+from expmem.workspaces.bindings import Bound
 
 _CONFIG = "config.toml"
 _CHOICES = "choices.json"

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Mapping
 
-from expmem.archive.files import store_errors
-from expmem.cognition.store import Library
+from expmem.core.store import Library
+from expmem.disk.files import store_errors
 from expmem.recall.jsonl import append_lines
 from expmem.transfer.contents import Contents, Line, Reader
 from expmem.transfer.names import FORGOTTEN_FILE

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from expmem.cognition.reading import present
-from expmem.cognition.scope import Scope
-from expmem.cognition.store import Library
+from expmem.core.call import Scope
+from expmem.core.store import Library
 from expmem.model.record import Record
 from expmem.model.text import one_line, printable
+from expmem.records.reading import present
 
 
 def as_markdown(scope: Scope, libraries: Sequence[Library]) -> str:

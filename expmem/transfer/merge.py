@@ -9,19 +9,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from expmem.archive.documents import dump_document
-from expmem.archive.files import store_errors, sync_folder, write_file
-from expmem.cognition.forgetting import forget_records
-from expmem.cognition.moving import scrub_departed, writing
-from expmem.cognition.rivals import raise_conflicts
-from expmem.cognition.scope import Scope
-from expmem.cognition.store import Library
+from expmem.core.call import Scope
+from expmem.core.store import Library
+from expmem.disk.files import store_errors, sync_folder, write_file
+from expmem.libraries.moving import scrub_departed, writing
 from expmem.model.merging import FORGOTTEN, Outline, merge_records, merge_runs
 from expmem.model.record import RecordFile, Tombstone
-from expmem.transfer.base import Base
+from expmem.records.conflicts import raise_conflicts
+from expmem.records.forgetting import forget_records
 from expmem.transfer.contents import Contents
+from expmem.transfer.moved_records import Whereabouts
 from expmem.transfer.names import is_portable
 from expmem.transfer.report import TransferReport
-from expmem.transfer.whereabouts import Whereabouts
+from expmem.transfer.sync_base import Base
 
 _BATCH = 500  # records per turn at the lock, so that other processes get theirs
 

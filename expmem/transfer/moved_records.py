@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from expmem.archive.moves import Move, read_moves, write_move
-from expmem.cognition.store import Library
+from expmem.core.store import Library
 from expmem.model.merging import text_marks
 from expmem.model.record import RecordFile, Tombstone
 from expmem.transfer.contents import Contents

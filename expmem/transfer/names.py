@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from expmem import limits
-from expmem.archive.layout import DEFAULT, PROJECT, check_library_name
+from expmem.disk.layout import DEFAULT, PROJECT, check_library_name
 from expmem.errors import InvalidInput
 from expmem.model.record import KINDS
 

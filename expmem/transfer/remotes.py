@@ -6,12 +6,12 @@ from pathlib import Path
 from pydantic import Field, ValidationError
 
 from expmem.archive.documents import dump_document, read_document
-from expmem.archive.files import store_errors, write_file
+from expmem.disk.files import store_errors, write_file
 from expmem.errors import InvalidInput
 from expmem.model.base import Model
 from expmem.model.ids import derive_id
-from expmem.transfer.base import Base
 from expmem.transfer.git import shown
+from expmem.transfer.sync_base import Base
 
 
 class Remote(Model):

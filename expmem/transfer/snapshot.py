@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, suppress
 
 from expmem.archive.documents import complete_record, dump_document, parse_document
-from expmem.archive.files import scan_json, store_errors
-from expmem.cognition.moving import writing
-from expmem.cognition.store import Library
+from expmem.core.store import Library
+from expmem.disk.files import scan_json, store_errors
 from expmem.errors import InvalidInput
+from expmem.libraries.moving import writing
 from expmem.transfer.contents import Contents, Reader
 from expmem.transfer.names import prefix_of, role_of, size_limit
 

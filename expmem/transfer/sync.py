@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from expmem.archive.documents import dump_document
-from expmem.archive.layout import PROJECT, SCRATCH, check_library_name, library_names
-from expmem.archive.sync_scratch import sync_lock, sync_scratch
-from expmem.cognition.scope import Scope
-from expmem.cognition.store import Library
+from expmem.core.call import Scope
+from expmem.core.store import Library
+from expmem.disk.layout import PROJECT, SCRATCH, check_library_name, library_names
+from expmem.disk.sync_scratch import sync_lock, sync_scratch
 from expmem.errors import ExpmemError, InvalidInput, NotFound
 from expmem.transfer import dialogue
-from expmem.transfer.base import Base
 from expmem.transfer.contents import Contents, Reader
 from expmem.transfer.git import Clone, Overtaken, checked_url, shown
 from expmem.transfer.manifest import Manifest, read_manifest
@@ -21,6 +20,7 @@ from expmem.transfer.outgoing import document_changes, line_changes
 from expmem.transfer.remotes import Remote, Remotes
 from expmem.transfer.report import Counts, TransferReport
 from expmem.transfer.snapshot import take_snapshot
+from expmem.transfer.sync_base import Base
 
 _ATTEMPTS = 6
 _OF_A_NEW_REPOSITORY = re.compile(r"(?i)(readme|licen[cs]e|\.git)[^/]*")

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 
-from expmem.archive.files import store_errors
+from expmem.disk.files import store_errors
 from expmem.errors import InvalidInput
 from expmem.transfer.names import MANIFEST, check_sizes
 

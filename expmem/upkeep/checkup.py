@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from expmem.archive.files import remove_file, write_file
-from expmem.archive.recovery import recovering
-from expmem.cognition import relinking, saving, searching
-from expmem.cognition.scope import Scope
-from expmem.cognition.store import Library, Store
+from expmem.core.call import Scope
+from expmem.core.store import Library, Store
+from expmem.disk.files import remove_file, write_file
+from expmem.disk.retry import recovering
 from expmem.errors import ExpmemError
 from expmem.model.text import count
+from expmem.records import saving, searching
+from expmem.upkeep import relinking
 
 Check = tuple[str, bool, str]  # name, whether it is well, detail
 

@@ -4,14 +4,14 @@ from collections.abc import Collection, Sequence
 
 from pydantic import Field
 
-from expmem.archive.recovery import recovering
-from expmem.cognition import forgetting, links
-from expmem.cognition.reading import present
-from expmem.cognition.review_entries import entries_in, links_of
-from expmem.cognition.scope import Scope
-from expmem.cognition.store import Library
+from expmem.core.call import Scope
+from expmem.core.store import Library
+from expmem.disk.retry import recovering
 from expmem.model.base import Request
 from expmem.model.record import Record
+from expmem.records import forgetting, links
+from expmem.records.reading import present
+from expmem.upkeep.review.entries import entries_in, links_of
 
 
 class _Asked(Request):

@@ -6,7 +6,7 @@ from collections import Counter
 import orjson
 
 from expmem.archive.catalogue import belonging_to
-from expmem.cognition.scope import Scope
+from expmem.core.call import Scope
 from expmem.errors import InvalidInput, NotFound
 
 

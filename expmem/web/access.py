@@ -10,8 +10,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from expmem.archive.files import store_errors, write_file
-from expmem.archive.lock import Lock
+from expmem.disk.files import store_errors, write_file
+from expmem.disk.lock import Lock
 
 TICKET_SECONDS = 300
 

@@ -16,11 +16,11 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from expmem import limits
-from expmem.archive.recovery import recovering
-from expmem.cognition.scope import Scope
+from expmem.core.call import Scope
+from expmem.disk.retry import recovering
 from expmem.errors import ExpmemError
-from expmem.hosts.background import Background
-from expmem.hosts.live_store import LiveStore
+from expmem.hosts.process.background import Background
+from expmem.hosts.process.live_store import LiveStore
 from expmem.memory import scope_of
 from expmem.web import conversations, libraries, listing, overview, records, reflection, review
 from expmem.web.access import Access

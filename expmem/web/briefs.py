@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from expmem.cognition.reading import locate
-from expmem.cognition.scope import Scope
+from expmem.core.call import Scope
 from expmem.errors import NotFound
 from expmem.model.record import Record
 from expmem.model.text import shorten
 from expmem.model.turn import Turn
+from expmem.records.reading import locate
 from expmem.web.calls import Json
 
 PREVIEW_CHARS = 280

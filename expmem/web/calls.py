@@ -7,11 +7,11 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from expmem.archive.documents import check_nesting
-from expmem.archive.workspace_keys import PREFIXES, is_windows_path
-from expmem.cognition.scope import ALL_WORKSPACES, Scope
+from expmem.core.call import ALL_WORKSPACES, Scope
 from expmem.errors import EditConflict, InvalidInput, NotFound
 from expmem.memory import Memory
 from expmem.model import base
+from expmem.workspaces.keys import PREFIXES, is_windows_path
 
 Json = dict[str, Any]
 

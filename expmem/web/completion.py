@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from expmem.archive.catalogue import visible_from
-from expmem.cognition import searching
-from expmem.cognition.scope import ALL_WORKSPACES, Scope
+from expmem.core.call import ALL_WORKSPACES, Scope
 from expmem.recall.lookup import within
+from expmem.records import searching
 
 _LAST_WORD = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]{2,40}\Z")
 _NEWEST_RECORDS = 200

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, time
 
 from pydantic import Field
 
-from expmem.cognition.scope import Scope
+from expmem.core.call import Scope
 from expmem.errors import NotFound
 from expmem.model.text import shorten
 from expmem.model.turn import Turn

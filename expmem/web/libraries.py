@@ -1,7 +1,7 @@
 """Libraries, their bindings, and moving a record between them."""
 
-from expmem.cognition.libraries import Libraries
-from expmem.cognition.scope import Scope
+from expmem.core.call import Scope
+from expmem.libraries.managing import Libraries
 from expmem.web.calls import Call, Json
 from expmem.web.records import AsSeen, as_seen
 

@@ -7,15 +7,15 @@ from starlette.datastructures import QueryParams
 
 from expmem import limits
 from expmem.archive.catalogue import CURRENT, unexpired
-from expmem.archive.recovery import recovering
-from expmem.cognition import reading, searching
-from expmem.cognition.requests import Listing
-from expmem.cognition.scope import ALL_WORKSPACES, Scope
+from expmem.core.call import ALL_WORKSPACES, Scope
+from expmem.disk.retry import recovering
 from expmem.errors import InvalidInput
 from expmem.memory import Memory, scope_of
 from expmem.model.record import Kind, Status
 from expmem.model.search import Hit, Tier
-from expmem.retrieval.tokens import content_terms, terms
+from expmem.records import reading, searching
+from expmem.records.requests import Listing
+from expmem.retrieval.language.tokens import content_terms, terms
 from expmem.web.briefs import record_brief, turn_brief
 from expmem.web.calls import Call, Json, placed
 from expmem.web.completion import completed

@@ -12,8 +12,8 @@ from starlette.types import Receive, Scope, Send
 
 from expmem import limits
 from expmem.errors import InvalidInput
-from expmem.hosts.background import Background
-from expmem.hosts.live_store import LiveStore
+from expmem.hosts.process.background import Background
+from expmem.hosts.process.live_store import LiveStore
 from expmem.web.calls import checked_workspace, placed
 
 if TYPE_CHECKING:

@@ -3,10 +3,10 @@
 import orjson
 
 from expmem.archive.catalogue import CURRENT, unexpired, visible_from
-from expmem.archive.database import LISTED
-from expmem.archive.files import scan_json
-from expmem.archive.layout import SCRATCH
-from expmem.cognition.scope import Scope
+from expmem.core.call import Scope
+from expmem.disk.database import LISTED
+from expmem.disk.files import scan_json
+from expmem.disk.layout import SCRATCH
 from expmem.model.ids import text_hash
 from expmem.recall.lookup import Keys, within
 from expmem.web.calls import Call, Json

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from expmem.archive.lock import Lock
+from expmem.disk.lock import Lock
 from expmem.errors import ExpmemError, StoreError
 
 LOOPBACK = "127.0.0.1"

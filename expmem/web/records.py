@@ -7,12 +7,12 @@ from typing import Literal
 
 import orjson
 
-from expmem.cognition import editing, forgetting, lifecycle, reading
-from expmem.cognition.provenance import source_tree
-from expmem.cognition.scope import Scope
+from expmem.core.call import Scope
 from expmem.errors import EditConflict
 from expmem.model.ids import text_hash
 from expmem.model.record import ReasonCode, Record
+from expmem.records import editing, forgetting, lifecycle, reading
+from expmem.records.source_tree import source_tree
 from expmem.web.briefs import briefs_of, holding
 from expmem.web.calls import Call, Json
 from expmem.web.markup import difference, rendered

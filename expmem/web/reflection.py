@@ -4,11 +4,11 @@ from collections import Counter
 
 from pydantic import Field
 
-from expmem.cognition import runs
-from expmem.cognition.provenance import source_tree
-from expmem.cognition.reflection import Reflection
-from expmem.cognition.scope import Scope
+from expmem.cognition.reflection import runs
+from expmem.cognition.reflection.steps import Reflection
+from expmem.core.call import Scope
 from expmem.model.run import Run, RunStatus
+from expmem.records.source_tree import source_tree
 from expmem.web.briefs import briefs_of
 from expmem.web.calls import Call, Json
 

@@ -2,12 +2,12 @@
 
 from dataclasses import asdict
 
-from expmem.cognition import editing, forgetting, lifecycle, reading
-from expmem.cognition.review_report import Action, Item, ItemType
-from expmem.cognition.scope import ALL_WORKSPACES, Scope
-from expmem.cognition.upkeep import Upkeep
+from expmem.api.upkeep import Upkeep
+from expmem.core.call import ALL_WORKSPACES, Scope
 from expmem.errors import InvalidInput
 from expmem.hosts.failures import last_failure
+from expmem.records import editing, forgetting, lifecycle, reading
+from expmem.upkeep.review.report import Action, Item, ItemType
 from expmem.web.briefs import holding, record_brief
 from expmem.web.calls import Call, Json
 from expmem.web.markup import difference
@@ -102,6 +102,6 @@ def health(scope: Scope, asked: Call) -> Json:
 
 def check_hosts(scope: Scope, asked: Call) -> Json:
     """The hosts' part of `expmem doctor`. It starts processes, so it runs only on request."""
-    from expmem.hosts.diagnosis import diagnose
+    from expmem.hosts.setup.diagnosis import diagnose
 
     return {"checks": [asdict(check) for check in diagnose(scope.store.home).checks]}

@@ -8,8 +8,8 @@ from pathlib import Path
 import uvicorn
 from starlette.types import Receive, Scope, Send
 
-from expmem.hosts.background import Background
-from expmem.hosts.live_store import LiveStore
+from expmem.hosts.process.background import Background
+from expmem.hosts.process.live_store import LiveStore
 from expmem.web.app import build_app
 from expmem.web.calls import json_response
 

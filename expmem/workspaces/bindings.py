@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from expmem.archive.database import Database
-from expmem.archive.files import write_file
+from expmem.disk.database import Database
+from expmem.disk.files import write_file
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS bindings (type TEXT, name TEXT, library TEXT NOT NULL, PRIMARY KEY (type, name));

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from expmem.archive.database import Database
-from expmem.archive.files import stamp_of
-from expmem.archive.workspace_keys import PREFIXES, as_text, folder_keys, is_windows_path, path_key, remote_key
+from expmem.disk.database import Database
+from expmem.disk.files import stamp_of
 from expmem.errors import InvalidInput
+from expmem.workspaces.keys import PREFIXES, as_text, folder_keys, is_windows_path, path_key, remote_key
 
 # Asking git costs a process, and a long history seconds, so each answer is kept until git's config changes.
 _SCHEMA = """

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from expmem.model.draft import Draft, Place, Scan
 
-from .claude_index import Index, read_index
-from .claude_projects import KnownPaths, config_folder, custom_memory_folder
-from .fields import split_front_matter
-from .folder import children, is_link, read_markdown, unfollowed, walk
-from .notes import note, note_type, section_drafts
+from ..fields import split_front_matter
+from ..folder import children, is_link, read_markdown, unfollowed, walk
+from ..notes import note, note_type, section_drafts
+from .index import Index, read_index
+from .projects import KnownPaths, config_folder, custom_memory_folder
 
 
 @dataclass(frozen=True)

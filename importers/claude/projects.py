@@ -14,10 +14,10 @@ from typing import Any
 
 import orjson
 
-from expmem.archive.workspace_keys import claude_slug, plain_path
 from expmem.model.draft import Place
+from expmem.workspaces.keys import claude_slug, plain_path
 
-from .folder import children, is_link
+from ..folder import children, is_link
 
 # A transcript names its folder in its first few lines. These bound the search in one that never does.
 _OPENING_LINES = 40

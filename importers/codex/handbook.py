@@ -6,9 +6,9 @@ from datetime import datetime
 from expmem import limits
 from expmem.model.draft import Draft, Place
 
-from .fields import as_list, as_time, split_front_matter
-from .markdown import Section, says_nothing, sections, unique_keys
-from .notes import kind_of_heading, section_drafts
+from ..fields import as_list, as_time, split_front_matter
+from ..markdown import Section, says_nothing, sections, unique_keys
+from ..notes import kind_of_heading, section_drafts
 
 _GROUP = re.compile(r"task group\s*[:：]\s*(.*)", re.IGNORECASE)
 _TASK = re.compile(r"task \d", re.IGNORECASE)

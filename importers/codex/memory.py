@@ -8,11 +8,11 @@ from pathlib import Path, PurePosixPath
 
 from expmem.model.draft import Draft, Place, Scan, SourceFile
 
-from .codex_handbook import cwd_path, handbook_drafts
-from .fields import first, split_bare_header, split_front_matter
-from .folder import is_link, read_markdown, unfollowed, walk
-from .markdown import first_heading
-from .notes import note, section_drafts
+from ..fields import first, split_bare_header, split_front_matter
+from ..folder import is_link, read_markdown, unfollowed, walk
+from ..markdown import first_heading
+from ..notes import note, section_drafts
+from .handbook import cwd_path, handbook_drafts
 
 # The newer first: where both summarise one thread, the first summary is the one imported.
 _LAYOUTS = ("memories_v2", "memories")

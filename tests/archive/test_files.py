@@ -17,10 +17,11 @@ import pytest
 from fault_injection import intercepting
 
 from expmem import limits
-from expmem.archive import cataloguer, files
-from expmem.archive.database import Database
-from expmem.archive.layout import library_paths
-from expmem.archive.lock import Lock
+from expmem.archive import cataloguer
+from expmem.disk import files
+from expmem.disk.database import Database
+from expmem.disk.layout import library_paths
+from expmem.disk.lock import Lock
 from expmem.errors import CacheDiscarded, InvalidInput, NotFound, StoreError
 from expmem.model.record import record_schema
 from expmem.recall.marks import mark_private

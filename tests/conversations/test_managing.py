@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from expmem import Memory
-from expmem.archive.bindings import Bindings
 from expmem.errors import InvalidInput, NotFound
 from expmem.memory import open_memory
 from expmem.recall import log_file
+from expmem.workspaces.bindings import Bindings
 
 KEY = "sk-" + "a1B2" * 8
 

@@ -9,7 +9,7 @@ import pytest
 
 from expmem import Memory
 from expmem.memory import scope_of
-from expmem.retrieval.index import LibraryIndex
+from expmem.retrieval.index.library_index import LibraryIndex
 
 
 @pytest.fixture
@@ -19,12 +19,12 @@ def started(monkeypatch):
 
     def noting(command, **options):
         process = start(command, **options)
-        processes.extend([process] if "expmem.cognition.side_indexer" in command else [])
+        processes.extend([process] if "expmem.conversations.side_indexer" in command else [])
         return process
 
     monkeypatch.setattr(subprocess, "Popen", noting)
     monkeypatch.setattr("expmem.recall.capture._BATCH_LOGS", 1)
-    monkeypatch.setattr("expmem.cognition.side_indexer._ROUND_TURNS", 1)
+    monkeypatch.setattr("expmem.conversations.side_indexer._ROUND_TURNS", 1)
     return processes
 
 
@@ -42,7 +42,7 @@ def test_the_second_process_indexes_the_named_library_and_ends(home, hosts, star
 
 
 def test_a_small_backfill_starts_none(home, hosts, started, monkeypatch):
-    monkeypatch.setattr("expmem.cognition.side_indexer._ROUND_TURNS", 59)
+    monkeypatch.setattr("expmem.conversations.side_indexer._ROUND_TURNS", 59)
     with Memory(home) as memory:
         assert memory.recall.backfill().turns == indexed(memory) == 58
     assert started == []

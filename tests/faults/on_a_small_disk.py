@@ -12,7 +12,7 @@ from support import files_holding, run_cli
 
 from expmem import Memory
 from expmem.errors import StoreError
-from expmem.retrieval import words
+from expmem.retrieval.index import words
 
 disk = Path(sys.argv[1])
 home = disk / "store"

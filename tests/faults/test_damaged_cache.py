@@ -11,7 +11,7 @@ from support import run_cli
 
 from expmem import Memory
 from expmem.memory import open_memory
-from expmem.retrieval import words
+from expmem.retrieval.index import words
 
 PAGE = 4_096
 

@@ -8,11 +8,11 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from expmem.hosts.hooks.token_count import Usage, read_usage
 from expmem.recall import log_file
 from expmem.recall.log_file import LogFile
-from expmem.recall.reader import Compaction, Header, Message, ReaderState
+from expmem.recall.log_reader import Compaction, Header, Message, ReaderState
 from expmem.recall.readers import READERS, read_whole
-from expmem.recall.usage import Usage, read_usage
 
 SAMPLES = Path(__file__).parent.parent / "samples" / "hosts"
 RUNNER = [("user", "Which test runner does this project use?"), ("assistant", "It uses pytest.")]

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from expmem.cognition.importing import import_from
-from expmem.cognition.scope import Scope
-from expmem.cognition.store import Store
+from expmem.core.call import Scope
+from expmem.core.store import Store
+from expmem.importing.imports import import_from
 
 SAMPLES = Path(__file__).parent.parent / "samples"
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from expmem.cognition.editing import update_record
-from expmem.cognition.forgetting import forget_record
 from expmem.model.ids import text_hash
+from expmem.records.editing import update_record
+from expmem.records.forgetting import forget_record
 
 GATEWAY = "archive/experience/300dde66-38e1-4184-b1b0-1e910ee57b2d.json"
 BUILD_NOTES = "archive/experience/89cc62a9-de51-4cc9-8a5f-6806cd9db1de.json"

@@ -9,8 +9,9 @@ import pytest
 from support import run_cli
 
 from expmem import Memory
-from expmem.cognition import import_watch, importing
 from expmem.errors import InvalidInput, StoreError
+from expmem.importing import imports
+from expmem.importing import watch as import_watch
 
 
 @pytest.fixture
@@ -145,14 +146,14 @@ def test_watch_follows_changes_once_they_rest_and_finds_a_folder_that_appears(
 
 
 def test_watch_tries_a_failed_import_again_and_repeats_no_warning(notes, between_looks, monkeypatch):
-    real, failures = importing._import, []
+    real, failures = imports._import, []
 
     def sometimes_failing(*arguments):
         if failures:
             raise failures.pop()
         return real(*arguments)
 
-    monkeypatch.setattr(importing, "_import", sometimes_failing)
+    monkeypatch.setattr(imports, "_import", sometimes_failing)
     between_looks(
         lambda: (notes / "port.md").write_text("Port 9090."),
         lambda: failures.append(StoreError("the disk is full")),

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from fault_injection import each_fault
 
-from expmem.archive.lock import Lock
-from expmem.cognition.importing import import_changes
+from expmem.disk.lock import Lock
+from expmem.importing.imports import import_changes
 from expmem.memory import open_memory, scope_of
 
 

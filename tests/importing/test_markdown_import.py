@@ -9,15 +9,16 @@ from pathlib import Path
 import pytest
 
 from expmem import limits
-from expmem.archive.workspace_keys import claude_slug
-from expmem.cognition.editing import update_record
-from expmem.cognition.forgetting import forget_record
-from expmem.cognition.importing import import_changes
-from expmem.cognition.lifecycle import transition_record
-from expmem.cognition.relinking import relink
-from expmem.cognition.searching import search
 from expmem.errors import InvalidInput
-from expmem_importers import claude, claude_projects
+from expmem.importing.imports import import_changes
+from expmem.records.editing import update_record
+from expmem.records.forgetting import forget_record
+from expmem.records.lifecycle import transition_record
+from expmem.records.searching import search
+from expmem.upkeep.relinking import relink
+from expmem.workspaces.keys import claude_slug
+from expmem_importers import claude
+from expmem_importers.claude import projects as claude_projects
 
 
 def import_all(machine, samples, **options):

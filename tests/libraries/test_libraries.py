@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from support import SAMPLES, files_holding, git, git_repo, run_cli
 
-from expmem.cognition.saving import add_records
 from expmem.errors import InvalidInput, NotFound
 from expmem.memory import scope_of
+from expmem.records.saving import add_records
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from pydantic import BaseModel
 
 import expmem
 from expmem.config import variable_of
-from expmem.hosts.background import Background
-from expmem.hosts.live_store import LiveStore
+from expmem.hosts.process.background import Background
+from expmem.hosts.process.live_store import LiveStore
 from expmem.settings import setting_fields
 from expmem.tools import registry
 from expmem.web.app import build_app

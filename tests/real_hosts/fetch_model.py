@@ -2,7 +2,7 @@
 
 import sys
 
-from expmem.retrieval.embedder import Embedder
+from expmem.retrieval.embedding.embedder import Embedder
 from expmem.settings import Settings
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import pytest
 from real_hosts.hosts import INSTALLED
 from real_hosts.scripted_model import Reply
 
-from expmem.hosts.dsh_setup import PLUGIN
+from expmem.hosts.dsh.setup import PLUGIN
 
 CLAIM = "The staging database listens on port 6543."
 QUESTION = "Which port does the staging database listen on?"

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from real_hosts.scripted_model import Reply
 
-from expmem.hosts.dsh_setup import PLUGIN
+from expmem.hosts.dsh.setup import PLUGIN
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect

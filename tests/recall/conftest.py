@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from expmem.archive.layout import library_paths
+from expmem.disk.layout import library_paths
 from expmem.recall.recall import Recall
 from expmem.settings import Settings
 

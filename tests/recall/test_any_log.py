@@ -8,14 +8,14 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from expmem.archive.layout import library_paths
-from expmem.archive.workspace import Workspaces
+from expmem.disk.layout import library_paths
+from expmem.hosts.hooks.token_count import read_usage
 from expmem.recall.backfill import backfill
 from expmem.recall.cleaning import clean
 from expmem.recall.log_file import LogFile
 from expmem.recall.recall import Recall
-from expmem.recall.usage import read_usage
 from expmem.settings import Settings
+from expmem.workspaces.workspace import Workspaces
 
 # `TEST_EFFORT=50 pytest ...` tries 50 times as many inputs.
 EFFORT = int(os.environ.get("TEST_EFFORT", "1"))

@@ -6,10 +6,10 @@ import shutil
 import pytest
 import zstandard
 
-from expmem.archive.bindings import Bindings
-from expmem.archive.workspace import Workspace, Workspaces
 from expmem.recall.backfill import backfill
 from expmem.recall.marks import mark_private
+from expmem.workspaces.bindings import Bindings
+from expmem.workspaces.workspace import Workspace, Workspaces
 
 APP = ["path:/work/app"]
 KEY = "sk-" + "a1B2" * 8

@@ -8,8 +8,8 @@ from datetime import date
 
 import pytest
 
-from expmem.archive.workspace import Workspace
 from expmem.errors import InvalidInput, StoreError
+from expmem.workspaces.workspace import Workspace
 
 APP, OTHER = Workspace("git:x/app", ("git:x/app", "path:/work/app")), Workspace("git:x/other", ("git:x/other",))
 KEY = "sk-" + "a1B2" * 8
@@ -159,7 +159,7 @@ def test_old_day_files_go_when_a_limit_is_set(recall, open_recall, files_with):
 def test_processes_that_write_at_once_lose_nothing(recall, home):
     program = """
 import sys; from pathlib import Path
-from expmem.archive.layout import library_paths; from expmem.recall.recall import Recall
+from expmem.disk.layout import library_paths; from expmem.recall.recall import Recall
 from expmem.settings import Settings
 home = Path(sys.argv[1]); recall = Recall(library_paths(home), home, Settings())
 for _ in range(25): print(recall.observe("s", "user", "the same words").id)

@@ -11,9 +11,9 @@ import pytest
 from support import CHECKOUT, SAMPLES, files_holding, git, git_repo, run_cli
 
 from expmem import ExpmemError, Memory
-from expmem.hosts.dsh_bridge import Bridge
+from expmem.hosts.dsh.bridge import Bridge
+from expmem.hosts.dsh.log_reader import DshReader
 from expmem.memory import open_memory
-from expmem.recall.dsh import DshReader
 from expmem.tools import registry
 
 PAGE = (CHECKOUT / "docs" / "migrating.md").read_text(encoding="utf-8")
@@ -22,11 +22,11 @@ CLAIM, QUESTION = "The staging database listens on port 6543.", "Which port does
 # These need Node, a real host or a server, and are tested where those are at hand.
 TESTED = {
     "The service for other plugins": "real_hosts/test_dsh.py::test_another_plugin_saves_searches_and_asks_for_health",
-    "The Memory tab": "hosts/test_dsh_plugin.py::test_the_tab_reads_what_the_tools_really_answer",
+    "The Memory tab": "hosts/dsh/test_plugin.py::test_the_tab_reads_what_the_tools_really_answer",
     "The engine on a local port": "web/test_programs.py::test_windows_share_the_server_and_each_keeps_its_workspace",
     "The admin page": "web/test_records.py::test_verify_dispute_pin_move_and_forget",
     "Condensing every five turns": (
-        "upkeep/test_auto_reflection.py::test_a_pending_run_is_completed_with_a_candidate_that_cites_what_the_model_chose"
+        "cognition/reflection/test_auto_reflection.py::test_a_pending_run_is_completed_with_a_candidate_that_cites_what_the_model_chose"
     ),
 }
 

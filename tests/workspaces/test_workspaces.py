@@ -9,12 +9,12 @@ import pytest
 from fault_injection import CRASH, each_fault
 from support import git, git_repo, run_cli
 
-from expmem.archive import workspace
-from expmem.archive.workspace import Workspaces
-from expmem.archive.workspace_keys import remote_key
-from expmem.cognition.relinking import relink, unreachable_workspaces
 from expmem.errors import NotFound
 from expmem.memory import open_memory, scope_of
+from expmem.upkeep.relinking import relink, unreachable_workspaces
+from expmem.workspaces import workspace
+from expmem.workspaces.keys import remote_key
+from expmem.workspaces.workspace import Workspaces
 
 REMOTES = pytest.mark.parametrize("remote", ["git@example.com:acme/app.git", None])
 

@@ -9,7 +9,7 @@ from expmem.cli.options import DryRun, Home, Json, Library, Workspace, Yes
 from expmem.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from expmem.cognition.forgetting import Forgetting
+    from expmem.records.forgetting import Forgetting
 
 
 def forget(
@@ -26,9 +26,9 @@ def forget(
     as_json: Json = False,
 ) -> None:
     """Remove a record's text from every file of the store, leaving a tombstone."""
-    from expmem.cognition import forgetting
     from expmem.memory import scope_of
     from expmem.model.record import KINDS, ReasonCode
+    from expmem.records import forgetting
 
     if reason_code not in get_args(ReasonCode):
         raise InvalidInput(f"--reason-code: use one of {', '.join(get_args(ReasonCode))}")

@@ -15,7 +15,7 @@ from expmem.cli.options import DryRun, Home, Json, Library
 from expmem.errors import ExpmemError, InvalidInput
 
 if TYPE_CHECKING:
-    from expmem.cognition.scope import Scope
+    from expmem.core.call import Scope
     from expmem.model.import_report import ImportItem, ImportNotice, ImportReport
 
 
@@ -36,8 +36,8 @@ def import_memory(
     as_json: Json = False,
 ) -> None:
     """Bring in the memory of Claude Code, Codex or dsh-expmem. Sources are only read, and it is safe to repeat."""
-    from expmem.cognition.import_watch import SourceWatch
-    from expmem.cognition.importing import import_from, source_folder
+    from expmem.importing.imports import import_from, source_folder
+    from expmem.importing.watch import SourceWatch
     from expmem.memory import scope_of
 
     folders = _folders(source, folder, {"claude": claude_dir, "codex": codex_dir})

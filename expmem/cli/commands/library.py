@@ -10,7 +10,7 @@ from expmem.cli.options import Home, Json, Library, Workspace
 from expmem.errors import NotFound
 
 if TYPE_CHECKING:
-    from expmem.cognition.libraries import LibraryInfo
+    from expmem.libraries.managing import LibraryInfo
     from expmem.memory import Memory
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="Lower-case letters, digits, - and _.")]
@@ -23,7 +23,7 @@ def _report(library: "LibraryInfo", as_json: bool, text: str) -> None:
 
 def _bind(memory: "Memory", name: str | None, session: str | None) -> str:
     """Returns what was bound, in words. A conversation that has not begun yet is known by its whole id only."""
-    from expmem.cognition.history import whole_id
+    from expmem.conversations.managing import whole_id
     from expmem.memory import scope_of
 
     if session is not None:

@@ -9,16 +9,16 @@ from expmem.cli.options import Home, Library, Workspace
 
 def mcp(workspace: Workspace = None, library: Library = None, home: Home = None) -> None:
     """Serve the tools to an agent, over MCP on standard input and output."""
-    from expmem.archive.layout import check_library_name
     from expmem.config import find_home
-    from expmem.hosts.mcp_process import McpProcess
+    from expmem.disk.layout import check_library_name
+    from expmem.hosts.process.mcp_process import McpProcess
 
     McpProcess(find_home(home), workspace, library and check_library_name(library)).serve()
 
 
 def hook(host: Annotated[str, typer.Argument(help="claude, codex or dsh.")], home: Home = None) -> None:
     """Answer a host's hook on standard input and output. `expmem setup` registers it."""
-    from expmem.hosts.hook import main
+    from expmem.hosts.hooks.runner import main
 
     raise typer.Exit(main([host, *(["--home", str(home)] if home else [])]))
 

@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from expmem.archive.recovery import recovering
 from expmem.cli import options, output, records
 from expmem.cli.options import AllWorkspaces, Home, Json, Library, Workspace
+from expmem.disk.retry import recovering
 from expmem.errors import NotFound
 from expmem.model.text import one_line, shorten
 
 if TYPE_CHECKING:
-    from expmem.cognition.scope import Scope
+    from expmem.core.call import Scope
     from expmem.model.search import Hit
 
 Kinds = Annotated[list[str] | None, typer.Option("--kind", help="Only this kind. May be repeated.")]
@@ -42,9 +42,9 @@ def search(
     as_json: Json = False,
 ) -> None:
     """Search by words and meaning."""
-    from expmem.cognition import searching
-    from expmem.cognition.reports import hit_json
     from expmem.memory import scope_of
+    from expmem.records import searching
+    from expmem.records.hit_json import hit_json
 
     asked = {"query": query, "tier": tier, "limit": limit, "kinds": kinds, "statuses": statuses, "tags": tags}
     asked |= {"scope": prefix, "session_id": session, "since": since, "until": until}
@@ -109,9 +109,9 @@ def list_records(
     as_json: Json = False,
 ) -> None:
     """List records, newest first."""
-    from expmem.cognition import reading
-    from expmem.cognition.requests import Listing
     from expmem.memory import scope_of
+    from expmem.records import reading
+    from expmem.records.requests import Listing
 
     asked = Listing.parse({"kinds": kinds, "statuses": statuses, "tags": tags, "scope": prefix, "subject": subject})
     workspace, covered = options.coverage(workspace, all_workspaces)

@@ -66,7 +66,7 @@ def list_conversations(
 
 def show(name: SessionId, library: Library = None, home: Home = None, as_json: Json = False) -> None:
     """Print one conversation."""
-    from expmem.cognition.history import whole_id
+    from expmem.conversations.managing import whole_id
     from expmem.memory import scope_of
 
     with options.open_store(home, library=library) as memory:
@@ -93,7 +93,7 @@ def forget(
     as_json: Json = False,
 ) -> None:
     """Remove a conversation and its subagents for good. The host's own log stays."""
-    from expmem.cognition.history import whole_id
+    from expmem.conversations.managing import whole_id
     from expmem.memory import scope_of
 
     with options.open_store(home, library=library) as memory:

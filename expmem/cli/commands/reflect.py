@@ -10,10 +10,10 @@ from expmem.errors import InvalidInput, NotFound
 from expmem.model.text import one_line
 
 if TYPE_CHECKING:
-    from expmem.cognition.provenance import Source
-    from expmem.cognition.reflection import Committed, Prepared, Reflection
+    from expmem.cognition.reflection.steps import Committed, Prepared, Reflection
     from expmem.memory import Memory
     from expmem.model.run import Run
+    from expmem.records.source_tree import Source
 
 Action = Literal["status", "start", "prepare", "commit", "cancel", "sources"]
 

@@ -52,8 +52,8 @@ def ui(
 
 
 def _start_or_reuse(home: Path | None, port: int | None, when_listening: Callable[[Path, str], None]) -> None:
-    from expmem.cognition.home import check_home
     from expmem.config import find_home
+    from expmem.core.home_check import check_home
     from expmem.settings import load_settings
     from expmem.web.access import read_token
     from expmem.web.port import LOOPBACK, claim

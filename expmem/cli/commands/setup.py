@@ -10,8 +10,8 @@ from expmem.cli.options import DryRun, Home, Json, Yes
 from expmem.errors import ExpmemError, InvalidInput
 
 if TYPE_CHECKING:
-    from expmem.hosts.setup_files import Change
-    from expmem.hosts.setup_interface import HostSetup
+    from expmem.hosts.setup.file_changes import Change
+    from expmem.hosts.setup.interface import HostSetup
     from expmem.model.import_report import ImportReport
 
 _PRIVACY = (
@@ -32,17 +32,17 @@ def setup(
     as_json: Json = False,
 ) -> None:
     """Connect Claude Code, Codex and DeepSeek Harness to the store, and import their memory."""
-    from expmem.cognition.home import check_home
     from expmem.config import find_home
-    from expmem.hosts import setup_files
-    from expmem.hosts.setup_interface import Launcher
+    from expmem.core.home_check import check_home
+    from expmem.hosts.setup import file_changes
+    from expmem.hosts.setup.interface import Launcher
 
     store, hosts = find_home(home), _chosen(names, remove)
     if not remove:
         check_home(store)
     say = (lambda text="": None) if as_json else output.say
     edits = [edit for host in hosts for edit in host.edits(Launcher(store))]
-    changes = setup_files.plan(edits, removing=remove)
+    changes = file_changes.plan(edits, removing=remove)
     say(_plan_text(hosts, changes, remove, whole=dry_run))
     done: dict[Path, Path | None] = {}
     imports: list[ImportReport] = []
@@ -51,9 +51,9 @@ def setup(
             raise ExpmemError("nothing was changed; --yes agrees without asking")
         asked = {edit.question for change in changes for edit in change.edits if edit.question and not remove}
         declined = {question for question in sorted(asked) if not (yes or options.confirm(question))}
-        changes = setup_files.plan([edit for edit in edits if edit.question not in declined], removing=remove)
+        changes = file_changes.plan([edit for edit in edits if edit.question not in declined], removing=remove)
         for change in changes:
-            done[change.path] = backup = setup_files.apply(change)
+            done[change.path] = backup = file_changes.apply(change)
             say(f"Changed {change.path}" + (f" (backup: {backup.name})" if backup else ""))
         if not remove:
             imports = _first_import(store, hosts, yes)
@@ -69,7 +69,7 @@ def setup(
 
 
 def _chosen(names: list[str] | None, removing: bool) -> "list[HostSetup]":
-    from expmem.hosts.known import HOSTS
+    from expmem.hosts.registry import HOSTS
 
     if unknown := [name for name in names or () if name not in HOSTS]:
         raise InvalidInput(f"unknown host {unknown[0][:80]!r}: use {', '.join(HOSTS)}")
@@ -96,8 +96,8 @@ def _plan_text(hosts: "list[HostSetup]", changes: "list[Change]", removing: bool
 
 
 def _first_import(store: Path, hosts: "list[HostSetup]", yes: bool) -> "list[ImportReport]":
-    from expmem.cognition.importing import find_importer, import_from
-    from expmem.hosts.memory_files import HOSTS_WITH_MEMORY
+    from expmem.hosts.hooks.memory_files import HOSTS_WITH_MEMORY
+    from expmem.importing.imports import find_importer, import_from
     from expmem.memory import scope_of
 
     reports = []

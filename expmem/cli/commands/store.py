@@ -10,9 +10,9 @@ from expmem.cli.options import DryRun, Home, Json, Library, Workspace
 
 def doctor(workspace: Workspace = None, library: Library = None, home: Home = None, as_json: Json = False) -> None:
     """Check the store, the model and each host, and mend the cache. Exits with 1 if something is wrong."""
-    from expmem.cognition.checkup import check_store
-    from expmem.hosts.diagnosis import diagnose
+    from expmem.hosts.setup.diagnosis import diagnose
     from expmem.memory import scope_of
+    from expmem.upkeep.checkup import check_store
 
     with options.open_store(home, workspace, library) as memory, output.progress("Embedding") as advance:
         checkup = check_store(scope_of(memory), advance)
@@ -45,8 +45,8 @@ def relink(
     as_json: Json = False,
 ) -> None:
     """Give the records of a workspace that is gone to this one."""
-    from expmem.cognition import relinking
     from expmem.memory import scope_of
+    from expmem.upkeep import relinking
 
     with options.open_store(home, workspace, library) as memory:
         scope = scope_of(memory)

@@ -46,7 +46,7 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write chosen libraries to a file that `restore` takes in, or as Markdown."""
-    from expmem.archive.files import write_file
+    from expmem.disk.files import write_file
     from expmem.memory import scope_of
     from expmem.transfer.backup import check_destination
 

@@ -9,8 +9,8 @@ from expmem.cli.options import AllWorkspaces, DryRun, Home, Json, Library, Recor
 from expmem.model.text import one_line, shorten
 
 if TYPE_CHECKING:
-    from expmem.cognition.review_report import Item, ItemType, Review
     from expmem.model.record import Kind
+    from expmem.upkeep.review.report import Item, ItemType, Review
 
 _HEADINGS = {
     "conflict": "Conflicts",
@@ -152,8 +152,8 @@ def heat(
     as_json: Json = False,
 ) -> None:
     """Show, raise or lower a record's heat, which runs from -10 to 10 and reorders search hits."""
-    from expmem.cognition.reading import get_record
     from expmem.memory import scope_of
+    from expmem.records.reading import get_record
 
     with options.open_store(home, workspace, library) as memory:
         record = get_record(scope_of(memory), record_id)

@@ -11,7 +11,7 @@ from expmem.cli.options import Home, Json, Library, RecordId, Workspace
 from expmem.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from expmem.cognition.scope import Scope
+    from expmem.core.call import Scope
 
 Title = Annotated[str | None, typer.Option(help="Without one, the start of the text serves.")]
 Importance = Annotated[int | None, typer.Option(help="From 1 to 10. A new record has 5.")]
@@ -111,7 +111,7 @@ def edit(
 
 def _doubts(scope: "Scope") -> list[str]:
     """A record that a mistyped name sends elsewhere would seem lost."""
-    from expmem.archive.layout import DEFAULT, SCRATCH
+    from expmem.disk.layout import DEFAULT, SCRATCH
 
     doubts = []
     if (workspace := scope.workspace) and not workspace.root and workspace.key.startswith("path:"):

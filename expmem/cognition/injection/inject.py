@@ -6,19 +6,20 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from expmem.archive.recovery import recovering
-from expmem.cognition import blocks, runs
-from expmem.cognition.pack import pack_sections
-from expmem.cognition.reading import is_outranked, present
-from expmem.cognition.requests import as_query
-from expmem.cognition.scope import Scope
-from expmem.cognition.searching import run_query
-from expmem.cognition.sessions import PACK, PRESSURE, TOO_LATE, anchor_paths, conversation_key, pressure_of
+from expmem.cognition.injection import blocks
+from expmem.cognition.injection.pack import pack_sections
+from expmem.cognition.reflection import runs
 from expmem.config import is_private
+from expmem.core.call import Scope
+from expmem.core.conversation_state import PACK, PRESSURE, TOO_LATE, anchor_paths, conversation_key, pressure_of
+from expmem.disk.retry import recovering
 from expmem.errors import StoreError
 from expmem.model.run import Run, Trigger
 from expmem.model.search import Hit, Query
 from expmem.recall import marks
+from expmem.records.reading import is_outranked, present
+from expmem.records.requests import as_query
+from expmem.records.searching import run_query
 
 _SPARE_HITS = 5  # in place of those that this host may not be given
 _LOCK_SECONDS = 1

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from expmem.archive.catalogue import Condition, one_of, unexpired, visible_from
-from expmem.cognition.reading import is_outranked, present
-from expmem.cognition.scope import Scope
-from expmem.cognition.store import Library
+from expmem.core.call import Scope
+from expmem.core.store import Library
 from expmem.model.search import Hit
+from expmem.records.reading import is_outranked, present
 
 _PINNED, _HABITS = 50, 5
 _WEAKEST_HABIT = 5  # importance

@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 from pydantic import Field, StringConstraints
 
-from expmem.archive.recovery import recovering
-from expmem.cognition import runs
-from expmem.cognition.auto_reflection_endpoint import Endpoint, Halt
-from expmem.cognition.inquiry import TITLE_CHARS, Inquiry, inquire
-from expmem.cognition.reflection import QUESTION_CHARS, Committed, Reflection, prepared_with
-from expmem.cognition.scope import Scope
+from expmem.cognition.reflection import runs
+from expmem.cognition.reflection.endpoint import Endpoint, Halt
+from expmem.cognition.reflection.inquiry import TITLE_CHARS, Inquiry, inquire
+from expmem.cognition.reflection.steps import QUESTION_CHARS, Committed, Reflection, prepared_with
+from expmem.core.call import Scope
+from expmem.disk.retry import recovering
 from expmem.errors import EditConflict, InvalidInput
 from expmem.model.base import Model
 from expmem.model.merging import FORGOTTEN

@@ -5,12 +5,12 @@ from itertools import chain, zip_longest
 
 import orjson
 
-from expmem.cognition.scope import Scope
-from expmem.cognition.searching import run_query
+from expmem.core.call import Scope
 from expmem.model.ids import derive_id
 from expmem.model.run import Question, Run
 from expmem.model.search import Hit, Query
 from expmem.model.text import shorten
+from expmem.records.searching import run_query
 
 # The whole answer stays under 12,000 characters, also as indented JSON.
 _EVIDENCE_CHARS = 10_500

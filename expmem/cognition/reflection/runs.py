@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from expmem.archive.catalogue import CURRENT, Condition, belonging_to, unexpired, visible_from
-from expmem.cognition.scope import Scope
+from expmem.core.call import Scope
 from expmem.errors import InvalidInput
 from expmem.model.ids import derive_id
 from expmem.model.run import Run, RunSource, Trigger, TurnSpan

@@ -7,21 +7,21 @@ from typing import Any
 from pydantic import Field
 
 from expmem.archive.catalogue import Catalogue
-from expmem.archive.recovery import recovering
-from expmem.cognition import runs
-from expmem.cognition.evidence import with_conversation
-from expmem.cognition.inquiry import Inquiry, inquire
-from expmem.cognition.provenance import Source, source_tree
-from expmem.cognition.reading import view
-from expmem.cognition.requests import Labels, Text, Title
-from expmem.cognition.scope import Scope
-from expmem.cognition.themes import Theme, find_themes
+from expmem.cognition.reflection import runs
+from expmem.cognition.reflection.inquiry import Inquiry, inquire
+from expmem.cognition.reflection.themes import Theme, find_themes
+from expmem.core.call import Scope
+from expmem.disk.retry import recovering
 from expmem.errors import InvalidInput
 from expmem.model.base import Request
 from expmem.model.record import Importance, Record, RecordFile, title_of
 from expmem.model.record import Reflection as Provenance
 from expmem.model.redaction import redact, redact_json, redaction_warnings
 from expmem.model.run import Question, Run
+from expmem.records.evidence import with_conversation
+from expmem.records.reading import view
+from expmem.records.requests import Labels, Text, Title
+from expmem.records.source_tree import Source, source_tree
 
 QUESTION_CHARS = 300
 _SHORTEST_CITATION = 6

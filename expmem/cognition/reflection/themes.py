@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from expmem.cognition.scope import Scope
+from expmem.core.call import Scope
 from expmem.model.record import title_of
 from expmem.model.run import Run
 from expmem.model.text import shorten
@@ -50,7 +50,7 @@ def find_themes(scope: Scope, run: Run) -> list[Theme]:
 
 def _words(text: str) -> list[str]:
     """Words as people write them, since they label the themes. Chinese has no spaces, so it comes in pairs."""
-    from expmem.retrieval.tokens import content_terms
+    from expmem.retrieval.language.tokens import content_terms
 
     pairs = [
         a + b

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from expmem.recall.log_file import Event, LogFile
-from expmem.recall.reader import (
+from expmem.recall.log_reader import (
     Compaction,
     Header,
     Message,

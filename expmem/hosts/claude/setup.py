@@ -4,13 +4,13 @@ import os
 import shutil
 from pathlib import Path
 
-from expmem.hosts import setup_json
-from expmem.hosts.claude_hook import EVENTS, config_folder
-from expmem.hosts.round_trip import round_trip
-from expmem.hosts.setup_files import read_text
-from expmem.hosts.setup_interface import Check, Edit, Launcher
-from expmem.hosts.setup_json import Json, discard, member, rewriting
-from expmem.hosts.setup_tools import APPROVED_TOOLS, SERVER, hook_groups
+from expmem.hosts.claude.hook import EVENTS, config_folder
+from expmem.hosts.setup import json_files
+from expmem.hosts.setup.file_changes import read_text
+from expmem.hosts.setup.interface import Check, Edit, Launcher
+from expmem.hosts.setup.json_files import Json, discard, member, rewriting
+from expmem.hosts.setup.registration import APPROVED_TOOLS, SERVER, hook_groups
+from expmem.hosts.setup.round_trip import round_trip
 
 _PERMISSIONS = [f"mcp__{SERVER}__{tool}" for tool in APPROVED_TOOLS]
 
@@ -31,7 +31,7 @@ class ClaudeSetup:
         def add_settings(settings: Json) -> None:
             # With `args` no shell is involved, so no path needs quoting.
             command, *args = launcher.argv("hook", self.name)
-            setup_json.add_hooks(settings, hook_groups(EVENTS, {"command": command, "args": args}), _is_our_hook)
+            json_files.add_hooks(settings, hook_groups(EVENTS, {"command": command, "args": args}), _is_our_hook)
             allowed = member(member(settings, "permissions", dict), "allow", list)
             allowed.extend([rule for rule in _PERMISSIONS if rule not in allowed])
 
@@ -58,10 +58,10 @@ class ClaudeSetup:
         ]
 
     def checks(self, home: Path, scratch: Path) -> list[Check]:
-        settings = setup_json.parse(read_text(_settings_file()))
-        handlers = setup_json.our_handlers(settings, _is_our_hook)
+        settings = json_files.parse(read_text(_settings_file()))
+        handlers = json_files.our_handlers(settings, _is_our_hook)
         hooks = {event: [handler["command"], *handler["args"]] for event, handler in handlers.items()}
-        entry = setup_json.parse(read_text(_state_file())).get("mcpServers", {}).get(SERVER, {})
+        entry = json_files.parse(read_text(_state_file())).get("mcpServers", {}).get(SERVER, {})
         server = [entry["command"], *entry.get("args", [])] if "command" in entry else None
         checks = round_trip(self.name, EVENTS, hooks, server, home, scratch)
         if settings.get("disableAllHooks"):
@@ -83,7 +83,7 @@ def _is_our_hook(handler: Json) -> bool:
 
 
 def _remove_settings(settings: Json) -> None:
-    setup_json.remove_hooks(settings, _is_our_hook, keep_positions=False)
+    json_files.remove_hooks(settings, _is_our_hook, keep_positions=False)
     permissions = settings.get("permissions")
     if permissions and isinstance(permissions, dict):
         discard(permissions, "allow", *_PERMISSIONS)

@@ -7,8 +7,8 @@ from typing import Any
 import tomlkit
 from tomlkit.items import InlineTable
 
-from expmem.hosts.setup_interface import Launcher
-from expmem.hosts.setup_tools import GUARDED_TOOL, SERVER
+from expmem.hosts.setup.interface import Launcher
+from expmem.hosts.setup.registration import GUARDED_TOOL, SERVER
 
 # Codex waits one second for a server's tools, and ours would miss the first request. `required = true` waits too,
 # but then a broken expmem would keep Codex from starting.

@@ -6,13 +6,13 @@ import json
 import os
 import re
 
-from expmem.hosts import hook_notes
-from expmem.hosts.hook_payload import files_touched, mapping, text
-from expmem.recall.usage import read_usage
+from expmem.hosts.hooks import notes as hook_notes
+from expmem.hosts.hooks.payload import files_touched, mapping, text
+from expmem.hosts.hooks.token_count import read_usage
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from expmem.hosts.hook_payload import Payload
+    from expmem.hosts.hooks.payload import Payload
 
 EVENTS = ("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "SessionEnd")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from expmem.recall.log_file import Event, LogFile
-from expmem.recall.reader import Compaction, Header, Message, Reader, items, mapping, seconds, string, text_of
+from expmem.recall.log_reader import Compaction, Header, Message, Reader, items, mapping, seconds, string, text_of
 
 _DATE = re.compile(r"rollout-(\d{4})-(\d\d)-(\d\d)T")
 # Codex flags no failure. It reports one in the lines that it puts before a tool's output.

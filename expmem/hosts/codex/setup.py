@@ -7,14 +7,15 @@ import sys
 import tomllib
 from pathlib import Path
 
-from expmem.hosts import codex_config, setup_json
-from expmem.hosts.codex_hook import EVENTS, config_folder
-from expmem.hosts.memory_files import last_start
-from expmem.hosts.round_trip import round_trip
-from expmem.hosts.setup_files import read_text
-from expmem.hosts.setup_interface import Check, Edit, Launcher
-from expmem.hosts.setup_json import Json, rewriting
-from expmem.hosts.setup_tools import SERVER, hook_groups
+from expmem.hosts.codex import config_toml
+from expmem.hosts.codex.hook import EVENTS, config_folder
+from expmem.hosts.hooks.memory_files import last_start
+from expmem.hosts.setup import json_files
+from expmem.hosts.setup.file_changes import read_text
+from expmem.hosts.setup.interface import Check, Edit, Launcher
+from expmem.hosts.setup.json_files import Json, rewriting
+from expmem.hosts.setup.registration import SERVER, hook_groups
+from expmem.hosts.setup.round_trip import round_trip
 
 _TRUST = "Start Codex, enter /hooks and trust the expmem hooks. Until then Codex skips them without a word."
 _INJECTING_EVENTS = ("SessionStart", "UserPromptSubmit", "PostToolUse")
@@ -42,27 +43,27 @@ class CodexSetup:
             for event in _INJECTING_EVENTS:
                 groups[event]["hooks"][0]["additionalContextLimit"] = _CONTEXT_TOKENS
             groups["SessionEnd"]["hooks"][0]["timeout"] = _CLOSING_SECONDS
-            setup_json.add_hooks(document, groups, _is_our_hook)
+            json_files.add_hooks(document, groups, _is_our_hook)
 
         return [
             Edit(
                 _hooks_file(),
                 "hooks",
                 rewriting(add_hooks),
-                rewriting(lambda document: setup_json.remove_hooks(document, _is_our_hook, keep_positions=True)),
+                rewriting(lambda document: json_files.remove_hooks(document, _is_our_hook, keep_positions=True)),
                 reads_bom=False,
             ),
             Edit(
                 _config_file(),
                 "the MCP server, with its tools loaded up front and all but expmem_forget approved",
-                lambda text: codex_config.add_server(text, launcher),
-                codex_config.remove_server,
+                lambda text: config_toml.add_server(text, launcher),
+                config_toml.remove_server,
             ),
         ]
 
     def checks(self, home: Path, scratch: Path) -> list[Check]:
-        document = setup_json.parse(read_text(_hooks_file()))
-        handlers = setup_json.our_handlers(document, _is_our_hook)
+        document = json_files.parse(read_text(_hooks_file()))
+        handlers = json_files.our_handlers(document, _is_our_hook)
         hooks = {event: _shell_words(handler["command"]) for event, handler in handlers.items()}
         config = tomllib.loads(read_text(_config_file()))
         entry = config.get("mcp_servers", {}).get(SERVER, {})

@@ -15,14 +15,14 @@ from typing import Any, BinaryIO, Literal, NoReturn
 
 from pydantic import Field
 
-from expmem.cognition import blocks
+from expmem.cognition.injection import blocks
 from expmem.config import is_private
 from expmem.errors import EditConflict, ExpmemError, InvalidInput, NotFound
-from expmem.hosts import hook_answer
-from expmem.hosts.background import Background
 from expmem.hosts.failures import describe, log_failure
-from expmem.hosts.live_store import LiveStore
-from expmem.hosts.memory_files import request_import
+from expmem.hosts.hooks import answer as hook_answer
+from expmem.hosts.hooks.memory_files import request_import
+from expmem.hosts.process.background import Background
+from expmem.hosts.process.live_store import LiveStore
 from expmem.memory import Memory, scope_of
 from expmem.model.base import Model
 from expmem.recall.marks import mark_private

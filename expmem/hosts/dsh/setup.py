@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from expmem.hosts import dsh_patch
-from expmem.hosts.setup_files import read_text
-from expmem.hosts.setup_interface import Check, Edit, Launcher
+from expmem.hosts.dsh import patch_file
+from expmem.hosts.setup.file_changes import read_text
+from expmem.hosts.setup.interface import Check, Edit, Launcher
 
-PLUGIN = Path(__file__).with_name("dsh_plugin") / "index.mjs"
+PLUGIN = Path(__file__).with_name("plugin") / "index.mjs"
 _PATCH = "cordis.patch.yml"
 # The plugin looks for this id too.
 _ROW_ID = "expmem-setup"
@@ -65,9 +65,9 @@ def _folder() -> Path:
     return Path(os.environ.get("DSH_HOME", "").strip() or "~/.dsh").expanduser()
 
 
-def _edit(path: Path, purpose: str, entry: str, is_ours: dsh_patch.Chooser, question: str | None = None) -> Edit:
-    add = partial(dsh_patch.put, entry=entry, is_ours=is_ours)
-    return Edit(path, purpose, add, partial(dsh_patch.drop, is_ours=is_ours), question)
+def _edit(path: Path, purpose: str, entry: str, is_ours: patch_file.Chooser, question: str | None = None) -> Edit:
+    add = partial(patch_file.put, entry=entry, is_ours=is_ours)
+    return Edit(path, purpose, add, partial(patch_file.drop, is_ours=is_ours), question)
 
 
 def _row(launcher: Launcher) -> str:
@@ -110,7 +110,7 @@ def _runs_old_plugin(profile: Path) -> bool:
     if not _has_old_plugin(profile):
         return False
     try:
-        layers = [dsh_patch.entries(read_text(folder / _PATCH)) for folder in (profile, _folder())]
+        layers = [patch_file.entries(read_text(folder / _PATCH)) for folder in (profile, _folder())]
     except ValueError:
         return True
     return not any(one.get("id") == "expmem" and one.get("disabled") == "true" for layer in layers for one in layer)
@@ -118,7 +118,7 @@ def _runs_old_plugin(profile: Path) -> bool:
 
 def _registered_command(home: Path) -> list[str]:
     """The command that DSH would start, less the store's path at its end."""
-    for entry in filter(_is_our_row, dsh_patch.entries(read_text(_folder() / _PATCH))):
+    for entry in filter(_is_our_row, patch_file.entries(read_text(_folder() / _PATCH))):
         match entry["insert"][0]:
             case {"name": name} if name != PLUGIN.as_uri():
                 raise ValueError(f"DSH loads the plugin of another installation, {name}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import closing
 from pathlib import Path
 
-from expmem.cognition.sessions import Sessions
+from expmem.core.conversation_state import Sessions
 from expmem.errors import CacheDiscarded, ExpmemError
 from expmem.hosts.failures import log_failure
 
@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from expmem.cognition.scope import Scope
+    from expmem.core.call import Scope
     from expmem.memory import Memory
 
     Request = dict[str, Any]
@@ -27,7 +27,7 @@ def answer_alone(home: str, request: Request) -> str:
     with closing(Sessions(Path(home))) as sessions:
         if is_quiet(sessions, request):
             return ""
-    from expmem.hosts.memory_files import import_if_requested
+    from expmem.hosts.hooks.memory_files import import_if_requested
     from expmem.memory import open_memory, scope_of
 
     with open_memory(home, watch=False, fetch=False) as memory:
@@ -56,8 +56,8 @@ def memory_of(memory: Memory, conversation: Request) -> Memory:
 
 def answer(memory: Memory, request: Request) -> str:
     """Take in the conversation's log, and return what to inject."""
-    from expmem.cognition.injection import Moment, inject
-    from expmem.hosts.memory_files import request_import
+    from expmem.cognition.injection.inject import Moment, inject
+    from expmem.hosts.hooks.memory_files import request_import
     from expmem.memory import scope_of
 
     scope, event = scope_of(memory), request["event"]
@@ -77,14 +77,14 @@ def _will_search(scope: Scope, request: Request) -> bool:
     wanted = scope.settings.inject
     if not (text := (wanted.memories and request["prompt"]) or (wanted.failures and request["error"])):
         return False
-    from expmem.retrieval.silence import says_something
+    from expmem.retrieval.ranking.confidence import says_something
 
     return says_something(text[:_OPENING_CHARS])
 
 
 def _capture(scope: Scope, request: Request) -> None:
     """A log that cannot be read, or a lock that is held, costs the conversation none of its memories."""
-    from expmem.archive.recovery import recovering
+    from expmem.disk.retry import recovering
 
     recall = scope.personal.recall
     try:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from expmem.cognition.scope import Scope
-from expmem.hosts import hook_notes
+from expmem.core.call import Scope
+from expmem.hosts.hooks import notes as hook_notes
 
 HOSTS_WITH_MEMORY = ("claude", "codex")
 
@@ -22,7 +22,7 @@ def import_if_requested(scope: Scope) -> None:
     """From every host that uses this store: what Claude Code noted yesterday, Codex should know today."""
     home = scope.store.home
     if hook_notes.take(home, "import", "due") and scope.settings.import_on_start:
-        from expmem.cognition.importing import import_changes
+        from expmem.importing.imports import import_changes
 
         for host in HOSTS_WITH_MEMORY:
             if hook_notes.read(home, "host", host):

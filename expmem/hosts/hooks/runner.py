@@ -12,15 +12,19 @@ import sys
 import time
 
 from expmem import limits
-from expmem.hosts import claude_hook, codex_hook, failures, hook_notes, warm_client
-from expmem.hosts.hook_payload import text
+from expmem.hosts import failures
+from expmem.hosts.claude import hook as claude_hook
+from expmem.hosts.codex import hook as codex_hook
+from expmem.hosts.hooks import notes as hook_notes
+from expmem.hosts.hooks import warm_client
+from expmem.hosts.hooks.payload import text
 from expmem.start_up import trim_start_up
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from expmem.hosts.hook_payload import Payload
+    from expmem.hosts.hooks.payload import Payload
 
 _HOSTS = {"claude": claude_hook, "codex": codex_hook}
 _MOMENTS = {
@@ -44,9 +48,9 @@ def main(arguments: list[str]) -> int:
     # As config.find_home, which needs pathlib.
     home = os.path.realpath(os.path.expanduser(named_home or os.environ.get("EXPMEM_HOME") or "~/.expmem"))
     if host == "dsh":
-        from expmem.hosts import dsh_bridge
+        from expmem.hosts.dsh import bridge
 
-        return dsh_bridge.serve(home)
+        return bridge.serve(home)
     trim_start_up()
     payload: Payload = {}
     finishing = _thread.allocate_lock()
@@ -114,7 +118,7 @@ def _context(home: str, host: str, event: str, payload: Payload) -> str:
     request = _request(home, host, _MOMENTS[event], payload)
     answer = warm_client.ask(home, request)
     if answer is None:
-        from expmem.hosts.hook_answer import answer_alone
+        from expmem.hosts.hooks.answer import answer_alone
 
         return answer_alone(home, request)
     if "error" in answer:

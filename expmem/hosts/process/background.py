@@ -7,16 +7,16 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
-from expmem.archive.lock import Lock
-from expmem.archive.recovery import recovering
-from expmem.cognition.scope import Scope
-from expmem.cognition.store import Library
+from expmem.core.call import Scope
+from expmem.core.store import Library
+from expmem.disk.lock import Lock
+from expmem.disk.retry import recovering
 from expmem.errors import StoreError
-from expmem.hosts import hook_notes
 from expmem.hosts.failures import describe, log_failure
-from expmem.hosts.memory_files import import_if_requested
+from expmem.hosts.hooks import notes as hook_notes
+from expmem.hosts.hooks.memory_files import import_if_requested
 from expmem.memory import Memory, scope_of
-from expmem.retrieval.embedder import Embedder
+from expmem.retrieval.embedding.embedder import Embedder
 
 _IDLE_SECONDS = 30
 _SETTLE_SECONDS = 0.2  # requests come in bursts

@@ -4,7 +4,7 @@ import os
 import threading
 from pathlib import Path
 
-from expmem.archive.files import stamp_of
+from expmem.disk.files import stamp_of
 from expmem.memory import Memory, open_memory
 
 

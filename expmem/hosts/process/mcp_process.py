@@ -10,14 +10,15 @@ from typing import Any, NoReturn
 import anyio
 from mcp.server.stdio import stdio_server
 
-from expmem.cognition.home import check_home
 from expmem.config import is_private
+from expmem.core.home_check import check_home
 from expmem.errors import StoreError
-from expmem.hosts import hook_answer, hook_notes
-from expmem.hosts.background import Background
 from expmem.hosts.failures import log_failure
-from expmem.hosts.live_store import LiveStore
-from expmem.hosts.warm_server import listening
+from expmem.hosts.hooks import answer as hook_answer
+from expmem.hosts.hooks import notes as hook_notes
+from expmem.hosts.process.background import Background
+from expmem.hosts.process.live_store import LiveStore
+from expmem.hosts.process.warm_server import listening
 from expmem.memory import scope_of
 from expmem.tools.mcp_server import Call, Caller, build_server
 

@@ -14,9 +14,9 @@ from multiprocessing.connection import Client, Listener
 from pathlib import Path
 from typing import Any
 
-from expmem.archive.files import make_folder
+from expmem.disk.files import make_folder
 from expmem.hosts.failures import describe
-from expmem.hosts.warm_client import GREETING, address_folder, fingerprint, read_address
+from expmem.hosts.hooks.warm_client import GREETING, address_folder, fingerprint, read_address
 
 Handler = Callable[[dict[str, Any]], dict[str, Any]]
 

@@ -4,10 +4,10 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from expmem.hosts import setup_files
 from expmem.hosts.failures import describe, last_failure
-from expmem.hosts.known import HOSTS
-from expmem.hosts.setup_interface import Check, HostSetup, Launcher
+from expmem.hosts.registry import HOSTS
+from expmem.hosts.setup import file_changes
+from expmem.hosts.setup.interface import Check, HostSetup, Launcher
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ def diagnose(home: Path) -> Diagnosis:
 
 def _checks(host: HostSetup, home: Path) -> list[Check]:
     try:
-        if not setup_files.plan(host.edits(Launcher(home)), removing=True):
+        if not file_changes.plan(host.edits(Launcher(home)), removing=True):
             return [Check(host.name, "registration", True, f"Not set up. `expmem setup {host.name}` adds it.")]
         with tempfile.TemporaryDirectory(prefix="expmem-doctor-", ignore_cleanup_errors=True) as folder:
             return host.checks(home, Path(folder, "store"))

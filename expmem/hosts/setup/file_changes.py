@@ -13,7 +13,7 @@ from functools import reduce
 from pathlib import Path
 
 from expmem.errors import ExpmemError
-from expmem.hosts.setup_interface import Edit
+from expmem.hosts.setup.interface import Edit
 from expmem.model.redaction import redact
 
 

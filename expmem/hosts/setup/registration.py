@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from expmem.hosts.setup_json import Json
+from expmem.hosts.setup.json_files import Json
 from expmem.tools.registry import definitions
 
 SERVER = "expmem"

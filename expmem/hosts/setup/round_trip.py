@@ -9,7 +9,7 @@ from pathlib import Path
 
 from expmem.errors import ExpmemError
 from expmem.hosts.failures import describe, last_failure
-from expmem.hosts.setup_interface import Check
+from expmem.hosts.setup.interface import Check
 
 _CLAIM = "The heliotrope gasket probe needs a quartz flange (垫片 ✓)."
 _SECONDS = 60

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from expmem.errors import ExpmemError
-from expmem.retrieval import model_files
+from expmem.retrieval.embedding import model_files
 
 if TYPE_CHECKING:
-    from expmem.retrieval.encoder import Encoder, Vectors
+    from expmem.retrieval.embedding.encoder import Encoder, Vectors
 
 _RETRY_SECONDS = 600
 
@@ -51,7 +51,7 @@ class Embedder:
         """For a process that lives for one search: once imported, the model loads without the GIL, beside the rest."""
         if self.enabled and model_files.find(self.model):
             with contextlib.suppress(Exception):  # `ready` meets the same failure, and reports it
-                from expmem.retrieval.encoder import runtime
+                from expmem.retrieval.embedding.encoder import runtime
 
                 runtime()
                 threading.Thread(target=self.ready, name="expmem-model").start()
@@ -90,7 +90,7 @@ class Embedder:
         if changed_at == self._unreadable:
             return None
         try:
-            from expmem.retrieval.encoder import Encoder
+            from expmem.retrieval.embedding.encoder import Encoder
 
             return Encoder(files)
         except Exception as error:  # onnxruntime's and tokenizers' errors share no narrower base

@@ -10,7 +10,7 @@ import numpy as np
 import tokenizers
 from numpy.typing import NDArray
 
-from expmem.retrieval.model_files import ModelFiles
+from expmem.retrieval.embedding.model_files import ModelFiles
 
 Vectors = NDArray[np.float32]
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from expmem.archive.database import Database
+from expmem.disk.database import Database
 
 Numbers = NDArray[np.intp]
 Mask = NDArray[np.bool_]

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from expmem.archive.database import Database
-from expmem.retrieval import columns
-from expmem.retrieval.columns import Columns, Numbers
-from expmem.retrieval.source import Entry, Source, listed
-from expmem.retrieval.tokens import codes
+from expmem.disk.database import Database
+from expmem.retrieval.index import columns
+from expmem.retrieval.index.columns import Columns, Numbers
+from expmem.retrieval.index.source import Entry, Source, listed
+from expmem.retrieval.language.tokens import codes
 
 # Raise it when tokens or facts are computed in another way: the index is then built afresh.
 _FORMAT = 1

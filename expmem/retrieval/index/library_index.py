@@ -5,15 +5,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from expmem.archive.archive import Archive
-from expmem.archive.layout import LibraryPaths
-from expmem.archive.recovery import recovering
 from expmem.archive.usage import Usage
+from expmem.disk.layout import LibraryPaths
+from expmem.disk.retry import recovering
 from expmem.model.search import Tier
 from expmem.recall.recall import Recall
-from expmem.retrieval.embedder import Embedder
-from expmem.retrieval.record_source import RecordSource
-from expmem.retrieval.tier import TierIndex
-from expmem.retrieval.turn_source import TurnSource
+from expmem.retrieval.embedding.embedder import Embedder
+from expmem.retrieval.index.record_source import RecordSource
+from expmem.retrieval.index.tier import TierIndex
+from expmem.retrieval.index.turn_source import TurnSource
 
 
 class LibraryIndex:

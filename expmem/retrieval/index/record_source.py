@@ -8,8 +8,8 @@ from expmem.archive.archive import Archive
 from expmem.archive.catalogue import Condition, labelled, one_of, visible_from
 from expmem.model.record import Record
 from expmem.model.search import Query
-from expmem.retrieval.columns import Columns, Mask
-from expmem.retrieval.source import Entry, listed
+from expmem.retrieval.index.columns import Columns, Mask
+from expmem.retrieval.index.source import Entry, listed
 
 _REMEMBERED_FILTERS = 16
 

@@ -6,9 +6,9 @@ from typing import NamedTuple, Protocol
 import orjson
 
 from expmem.archive.catalogue import Condition
-from expmem.archive.database import LISTED
+from expmem.disk.database import LISTED
 from expmem.model.search import Query
-from expmem.retrieval.columns import Columns, Mask
+from expmem.retrieval.index.columns import Columns, Mask
 
 
 class Entry(NamedTuple):

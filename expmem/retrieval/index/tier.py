@@ -9,17 +9,17 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from expmem.archive.lock import Lock
+from expmem.disk.lock import Lock
 from expmem.errors import CacheDiscarded, StoreError
 from expmem.model.ids import derive_id
 from expmem.model.search import Query
-from expmem.retrieval.columns import Mask, Numbers
-from expmem.retrieval.embedder import Embedder
-from expmem.retrieval.items import Items, text_key
-from expmem.retrieval.passages import passages
-from expmem.retrieval.source import Source
-from expmem.retrieval.vectors import VectorStore, pack
-from expmem.retrieval.words import WordIndex
+from expmem.retrieval.embedding.embedder import Embedder
+from expmem.retrieval.index.columns import Mask, Numbers
+from expmem.retrieval.index.items import Items, text_key
+from expmem.retrieval.index.source import Source
+from expmem.retrieval.index.vectors import VectorStore, pack
+from expmem.retrieval.index.words import WordIndex
+from expmem.retrieval.language.passages import passages
 
 T = TypeVar("T")
 

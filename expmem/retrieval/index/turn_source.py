@@ -9,9 +9,9 @@ from expmem.archive.catalogue import visible_from
 from expmem.model.search import Query
 from expmem.model.turn import Role
 from expmem.recall.recall import Recall
-from expmem.retrieval.columns import Columns, Mask
-from expmem.retrieval.source import Entry, listed
-from expmem.retrieval.turn_traits import traits
+from expmem.retrieval.index.columns import Columns, Mask
+from expmem.retrieval.index.source import Entry, listed
+from expmem.retrieval.index.turn_traits import traits
 
 _ROLES = get_args(Role)
 

@@ -6,7 +6,7 @@ after a hint was found.
 
 import re
 
-from expmem.retrieval.tokens import code_of, content_terms
+from expmem.retrieval.language.tokens import code_of, content_terms
 
 _OPENING = 600  # characters that show what kind of turn it is
 _TIME_HINTS = ("day", "tomorrow", "night", "ago", "recently", "week", "month", "year", "19", "20")

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from expmem.archive.database import Database
-from expmem.retrieval import columns
-from expmem.retrieval.columns import Columns, Floats, Mask, Numbers
-from expmem.retrieval.encoder import Vectors
-from expmem.retrieval.source import listed
+from expmem.disk.database import Database
+from expmem.retrieval.embedding.encoder import Vectors
+from expmem.retrieval.index import columns
+from expmem.retrieval.index.columns import Columns, Floats, Mask, Numbers
+from expmem.retrieval.index.source import listed
 
 Keys = NDArray[np.int64]
 

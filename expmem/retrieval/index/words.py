@@ -16,12 +16,12 @@ import numpy as np
 import tantivy
 
 from expmem import limits
-from expmem.archive.files import make_folder
-from expmem.archive.lock import Lock
+from expmem.disk.files import make_folder
+from expmem.disk.lock import Lock
 from expmem.errors import CacheDiscarded, StoreError
-from expmem.retrieval.columns import Floats, Mask, Numbers
-from expmem.retrieval.items import Items
-from expmem.retrieval.matches import Codes, Matches, TermLists
+from expmem.retrieval.index.columns import Floats, Mask, Numbers
+from expmem.retrieval.index.items import Items
+from expmem.retrieval.ranking.matches import Codes, Matches, TermLists
 
 _MOST_TERMS = 32  # the rarest, that tantivy is asked for
 _TAIL_ITEMS = 256

@@ -3,7 +3,7 @@
 import re
 
 from expmem.model.text import without_colour
-from expmem.retrieval.passages import byte_length, passages
+from expmem.retrieval.language.passages import byte_length, passages
 
 _PART_BYTES = 300
 _FENCED = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.DOTALL | re.MULTILINE)

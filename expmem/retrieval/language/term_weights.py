@@ -2,7 +2,7 @@
 
 import re
 
-from expmem.retrieval.tokens import is_cjk, is_function_term, terms
+from expmem.retrieval.language.tokens import is_cjk, is_function_term, terms
 
 # Thanks, assent and urging on.
 _EMPTY = """

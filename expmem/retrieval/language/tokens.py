@@ -9,7 +9,7 @@ from itertools import chain
 
 import tantivy
 
-from expmem.retrieval.english import BASE_FORMS, FUNCTION_WORDS
+from expmem.retrieval.language.english import BASE_FORMS, FUNCTION_WORDS
 
 # Han, kana and hangul: scripts that do not set words apart, or glue endings to them.
 _CJK = re.compile("([\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f]+)")

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from expmem.model.search import Query
-from expmem.retrieval.columns import Floats, Mask, Numbers
-from expmem.retrieval.encoder import Vectors
-from expmem.retrieval.matches import Matches, TermLists
-from expmem.retrieval.question import Question
-from expmem.retrieval.tier import TierIndex
-from expmem.retrieval.tokens import code_of, terms
-from expmem.retrieval.vectors import Embedded
+from expmem.retrieval.embedding.encoder import Vectors
+from expmem.retrieval.index.columns import Floats, Mask, Numbers
+from expmem.retrieval.index.tier import TierIndex
+from expmem.retrieval.index.vectors import Embedded
+from expmem.retrieval.language.tokens import code_of, terms
+from expmem.retrieval.ranking.matches import Matches, TermLists
+from expmem.retrieval.ranking.question import Question
 
 _DEPTH = 20  # seeds by words, and as many by meaning
 _SIGNS_PER_SEED = 4

@@ -6,9 +6,9 @@ so it is the same among five records as among a hundred thousand.
 
 import numpy as np
 
-from expmem.retrieval.candidates import Candidates, distinct
-from expmem.retrieval.columns import Floats
-from expmem.retrieval.everyday import subject
+from expmem.retrieval.index.columns import Floats
+from expmem.retrieval.language.term_weights import subject
+from expmem.retrieval.ranking.candidates import Candidates, distinct
 
 RECORD_THRESHOLD = 0.5
 # Old conversations hold something like almost any prompt, and nobody chose to keep them.
@@ -17,7 +17,7 @@ TURN_THRESHOLD = 0.7
 ERROR_THRESHOLD = 0.7
 
 _WINDOW_TERMS = 120
-# Log-odds, with the model's opinion and without it. Fitted by benchmarks/tune_silence.py.
+# Log-odds, with the model's opinion and without it. Fitted by benchmarks/tune_confidence.py.
 WEIGHTS = {
     "both": {"bias": -7.6, "similarity": 11.3, "share": 4.1, "amount": 1.7, "identifier": 0.6, "length": -0.6},
     "words": {"bias": -7.1, "share": 6.7, "amount": 3.9, "chinese": 1.4, "identifier": 2.0, "length": -0.9},

@@ -1,7 +1,7 @@
 """The part of a long text that a hit shows."""
 
-from expmem.retrieval.candidates import Candidates
-from expmem.retrieval.passages import passages
+from expmem.retrieval.language.passages import passages
+from expmem.retrieval.ranking.candidates import Candidates
 
 _WHOLE_CHARS = 500
 _PIECE_BYTES = 200

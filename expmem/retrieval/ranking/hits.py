@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from expmem.model.record import Record
 from expmem.model.search import Hit
 from expmem.model.turn import Turn
-from expmem.retrieval.excerpt import excerpt
-from expmem.retrieval.index import LibraryIndex
-from expmem.retrieval.ranking import Scored
-from expmem.retrieval.source import listed
+from expmem.retrieval.index.library_index import LibraryIndex
+from expmem.retrieval.index.source import listed
+from expmem.retrieval.ranking.excerpt import excerpt
+from expmem.retrieval.ranking.scoring import Scored
 
 
 def read_hits(items: Sequence[Scored]) -> list[Hit]:

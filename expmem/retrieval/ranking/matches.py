@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from expmem.retrieval.columns import Floats
+from expmem.retrieval.index.columns import Floats
 
 Codes = NDArray[np.uint32]
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from expmem.retrieval.candidates import Candidates, Reader
-from expmem.retrieval.signals import Signals, has_bearing
+from expmem.retrieval.ranking.candidates import Candidates, Reader
+from expmem.retrieval.ranking.signals import Signals, has_bearing
 
 # Fitted by benchmarks/tune.py, but for `date`, on which the notes have no queries.
 WEIGHTS = {

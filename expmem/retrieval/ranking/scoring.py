@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 
 from expmem.archive.usage import MAX_HEAT, cooled
-from expmem.retrieval.index import LibraryIndex
-from expmem.retrieval.signals import Signals
-from expmem.retrieval.source import listed
+from expmem.retrieval.index.library_index import LibraryIndex
+from expmem.retrieval.index.source import listed
+from expmem.retrieval.ranking.signals import Signals
 
 Ranking = Literal["relevance", "paper"]
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from expmem.retrieval.candidates import Candidates
-from expmem.retrieval.columns import Floats, Mask
+from expmem.retrieval.index.columns import Floats, Mask
+from expmem.retrieval.ranking.candidates import Candidates
 
 _LEAST_SIMILARITY = 0.2
 

@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from expmem.retrieval.candidates import Candidates, Reader, distinct
-from expmem.retrieval.columns import Floats, Numbers
-from expmem.retrieval.signals import Signals, has_bearing
-from expmem.retrieval.tier import TierIndex
+from expmem.retrieval.index.columns import Floats, Numbers
+from expmem.retrieval.index.tier import TierIndex
+from expmem.retrieval.ranking.candidates import Candidates, Reader, distinct
+from expmem.retrieval.ranking.signals import Signals, has_bearing
 
 Array = TypeVar("Array", bound=NDArray[Any])
 

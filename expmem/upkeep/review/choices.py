@@ -5,12 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-from expmem.cognition import links
-from expmem.cognition.review_entries import Entry
-from expmem.cognition.review_report import Action, Choice, ItemType
-from expmem.cognition.scope import Scope
 from expmem.config import find_home
+from expmem.core.call import Scope
 from expmem.model.record import Record
+from expmem.records import links
+from expmem.upkeep.review.entries import Entry
+from expmem.upkeep.review.report import Action, Choice, ItemType
 
 _SPELLING: dict[Action, str] = {
     "verify": "verify {}",

@@ -8,8 +8,8 @@ import orjson
 
 from expmem.archive.catalogue import visible_from
 from expmem.archive.usage import cooled
-from expmem.cognition.scope import Scope
-from expmem.cognition.store import Library
+from expmem.core.call import Scope
+from expmem.core.store import Library
 
 _DAY = 86_400
 _VALUABLE = 7  # importance

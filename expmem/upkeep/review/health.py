@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from expmem.cognition import runs
-from expmem.cognition.review_entries import Entry
-from expmem.cognition.scope import Scope
+from expmem.cognition.reflection import runs
+from expmem.core.call import Scope
 from expmem.model.text import shorten
+from expmem.upkeep.review.entries import Entry
 
 _AGES = {"week": 7, "month": 30, "year": 365}
 _MOST_WRITERS = 10

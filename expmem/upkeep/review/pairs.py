@@ -7,15 +7,15 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from expmem.archive.documents import read_document
-from expmem.archive.recovery import recovering
-from expmem.cognition import links
-from expmem.cognition.reading import locate
-from expmem.cognition.review_entries import Entry, Finding, links_of
-from expmem.cognition.scope import Scope
+from expmem.core.call import Scope
+from expmem.disk.retry import recovering
 from expmem.errors import InvalidInput
 from expmem.model.ids import derive_id
 from expmem.model.record import RecordFile, title_of
 from expmem.model.redaction import redact_json
+from expmem.records import links
+from expmem.records.reading import locate
+from expmem.upkeep.review.entries import Entry, Finding, links_of
 
 _NAMES = ("key", "subject", "scope")  # where these differ, the user has said that the facts do
 
@@ -36,8 +36,8 @@ def alike_pairs(scope: Scope, entries: list[Entry]) -> dict[str, list[Finding]]:
     texts = list(_texts(entries))
     if len(texts) < 2:
         return found
-    from expmem.cognition.similar import earlier_matches  # scikit-learn is slow to import
-    from expmem.cognition.similar_wording import judge
+    from expmem.upkeep.review.similar import earlier_matches  # scikit-learn is slow to import
+    from expmem.upkeep.review.wording import judge
 
     citing = defaultdict(set)
     for source, target in links_of(scope, "source"):

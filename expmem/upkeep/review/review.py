@@ -8,16 +8,16 @@ from itertools import chain
 from pydantic import Field
 
 from expmem.archive.anchors import file_hash
-from expmem.archive.recovery import recovering
-from expmem.cognition.reading import present, warnings_of
-from expmem.cognition.review_choices import Chooser
-from expmem.cognition.review_entries import Entry, Finding, entries_in, links_of
-from expmem.cognition.review_health import health_of
-from expmem.cognition.review_pairs import alike_pairs
-from expmem.cognition.review_report import ITEM_TYPES, Item, ItemType, Review
-from expmem.cognition.scope import Place, Scope
+from expmem.core.call import Place, Scope
+from expmem.disk.retry import recovering
 from expmem.model.base import Request
 from expmem.model.text import shorten
+from expmem.records.reading import present, warnings_of
+from expmem.upkeep.review.choices import Chooser
+from expmem.upkeep.review.entries import Entry, Finding, entries_in, links_of
+from expmem.upkeep.review.health import health_of
+from expmem.upkeep.review.pairs import alike_pairs
+from expmem.upkeep.review.report import ITEM_TYPES, Item, ItemType, Review
 
 FADING_DAYS = 60
 _REASON_CHARS = 200

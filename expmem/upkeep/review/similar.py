@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.preprocessing import normalize
 
-from expmem.retrieval.english import FUNCTION_WORDS
-from expmem.retrieval.tokens import code_of, codes
+from expmem.retrieval.language.english import FUNCTION_WORDS
+from expmem.retrieval.language.tokens import code_of, codes
 
 Positions = NDArray[np.int64]
 Matches = list[tuple[int, float]]

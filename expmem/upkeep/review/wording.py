@@ -6,9 +6,9 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from expmem.cognition.similar import OPENING_CHARS
 from expmem.model.text import shorten
-from expmem.retrieval.tokens import is_cjk, is_function_term, terms
+from expmem.retrieval.language.tokens import is_cjk, is_function_term, terms
+from expmem.upkeep.review.similar import OPENING_CHARS
 
 # Cosines.
 _RELATED, _NEARLY_THE_SAME = 0.55, 0.75

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from expmem.cognition.injection import Moment, inject
+from expmem.cognition.injection.inject import Moment, inject
 from expmem.memory import scope_of
 from expmem.recall.cleaning import clean
 from expmem.tools import registry

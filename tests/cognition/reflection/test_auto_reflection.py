@@ -18,6 +18,12 @@ INSIGHT = {"question": 1, "title": "Migrate first", "content": "Migrate before a
 INSIGHTS = {"insights": [INSIGHT]}
 
 
+@pytest.fixture
+def project():
+    """The current folder, where the commands run."""
+    return Path.cwd()
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

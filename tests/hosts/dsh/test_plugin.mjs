@@ -1,10 +1,10 @@
-// What a real DSH cannot be made to do on cue. Run by test_dsh_plugin.py.
+// What a real DSH cannot be made to do on cue. Run by test_plugin.py.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { setImmediate as settled } from 'node:timers/promises'
 
-import { Bridge } from '../../expmem/hosts/dsh_plugin/bridge.mjs'
-import { watchSteps } from '../../expmem/hosts/dsh_plugin/steps.mjs'
+import { Bridge } from '../../../expmem/hosts/dsh/plugin/bridge.mjs'
+import { watchSteps } from '../../../expmem/hosts/dsh/plugin/steps.mjs'
 
 const PROMPT = { source: { kind: 'user' }, content: [{ type: 'text', text: 'Hello' }] }
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from expmem import Memory
-from expmem.hosts.dsh_setup import PLUGIN
+from expmem.hosts.dsh.setup import PLUGIN
 from expmem.tools import registry
 
 pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="the plugin's tests need Node")

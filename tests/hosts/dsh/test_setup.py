@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 
 from expmem.errors import ExpmemError
-from expmem.hosts import dsh_patch, setup_files
-from expmem.hosts.dsh_setup import PLUGIN, DshSetup
-from expmem.hosts.setup_interface import Launcher
+from expmem.hosts.dsh import patch_file
+from expmem.hosts.dsh.setup import PLUGIN, DshSetup
+from expmem.hosts.setup import file_changes
+from expmem.hosts.setup.interface import Launcher
 
 TEMPLATE = "# Your patch layer for this dsh profile\n[]\n"
 PATCH_FILES = {
@@ -30,14 +31,14 @@ def dsh():
 
 
 def set_up(home, removing=False, **launcher):
-    changes = setup_files.plan(DshSetup().edits(Launcher(home, **launcher)), removing=removing)
+    changes = file_changes.plan(DshSetup().edits(Launcher(home, **launcher)), removing=removing)
     for change in changes:
-        setup_files.apply(change)
+        file_changes.apply(change)
     return changes
 
 
 def entries(path):
-    return dsh_patch.entries(setup_files.read_text(path))
+    return patch_file.entries(file_changes.read_text(path))
 
 
 def profile_with_old_plugin(dsh):
@@ -54,8 +55,8 @@ def profile_with_old_plugin(dsh):
 def test_the_row_is_added_once_and_its_removal_gives_the_same_text_back(home, text):
     (edit,) = DshSetup().edits(Launcher(home))
     added = edit.add(text)
-    *others, ours = dsh_patch.entries(added)
-    assert others == dsh_patch.entries(text)
+    *others, ours = patch_file.entries(added)
+    assert others == patch_file.entries(text)
     assert ours["insert"][0]["name"] == PLUGIN.as_uri()
     assert edit.add(added) == added
     assert edit.remove(added) == text
@@ -65,7 +66,7 @@ def test_the_row_is_added_once_and_its_removal_gives_the_same_text_back(home, te
 def test_a_file_without_a_list_or_a_line_end_takes_the_row(home, text):
     (edit,) = DshSetup().edits(Launcher(home))
     assert edit.add(text).startswith(text)
-    assert len(dsh_patch.entries(edit.add(text))) == len(dsh_patch.entries(text)) + 1
+    assert len(patch_file.entries(edit.add(text))) == len(patch_file.entries(text)) + 1
 
 
 def test_a_file_that_setup_created_is_removed_again(home, dsh):

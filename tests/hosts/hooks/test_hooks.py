@@ -6,14 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from hosts.hook_driver import CLAIM, QUESTION, Conversation, command, context
+from hook_driver import CLAIM, QUESTION, Conversation, command, context
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support import SAMPLES, files_holding, git, git_repo, run_cli
 
-from expmem.hosts import claude_hook, codex_hook, hook_answer
+from expmem.hosts.claude import hook as claude_hook
+from expmem.hosts.codex import hook as codex_hook
 from expmem.hosts.failures import last_failure
-from expmem.hosts.hook import respond
+from expmem.hosts.hooks import answer as hook_answer
+from expmem.hosts.hooks.runner import respond
 from expmem.memory import open_memory, scope_of
 
 ERROR = "ld: error: undefined symbol: zlibVersion_compat referenced by packer.o"
@@ -338,7 +340,7 @@ def test_a_locked_store_costs_a_prompt_none_of_its_memories(chat, home, memory, 
 
 
 def test_a_hook_that_gets_no_answer_gives_up_with_exit_code_0(home):
-    program = "from expmem.hosts import hook; hook._GIVE_UP_SECONDS = 0.1; hook.main(['claude'])"
+    program = "from expmem.hosts.hooks import runner; runner._GIVE_UP_SECONDS = 0.1; runner.main(['claude'])"
     with subprocess.Popen([sys.executable, "-c", program], stdin=subprocess.PIPE) as process:
         assert process.wait(30) == 0
     assert "no answer" in last_failure(home)["error"]

@@ -7,16 +7,16 @@ import threading
 from contextlib import ExitStack, closing
 
 import pytest
-from hosts.hook_driver import CLAIM, QUESTION, Conversation, eventually
+from hook_driver import CLAIM, QUESTION, Conversation, eventually
 
-from expmem.hosts import background as module
-from expmem.hosts import warm_client
-from expmem.hosts.background import Background
 from expmem.hosts.failures import last_failure
-from expmem.hosts.live_store import LiveStore
-from expmem.hosts.warm_server import listening
+from expmem.hosts.hooks import warm_client
+from expmem.hosts.process import background as module
+from expmem.hosts.process.background import Background
+from expmem.hosts.process.live_store import LiveStore
+from expmem.hosts.process.warm_server import listening
 from expmem.memory import scope_of
-from expmem.retrieval.index import LibraryIndex
+from expmem.retrieval.index.library_index import LibraryIndex
 
 
 @pytest.fixture

@@ -11,15 +11,15 @@ from pathlib import Path
 import anyio
 import psutil
 import pytest
-from hosts.hook_driver import CLAIM, QUESTION, Conversation, command, context, eventually
+from hook_driver import CLAIM, QUESTION, Conversation, command, context, eventually
 from mcp import Client, StdioServerParameters, types
 from support import SAMPLES, run_cli
 
 from expmem import limits
-from expmem.hosts.mcp_process import McpProcess
-from expmem.hosts.warm_client import read_address
+from expmem.hosts.hooks.warm_client import read_address
+from expmem.hosts.process.mcp_process import McpProcess
 from expmem.memory import open_memory, scope_of
-from expmem.retrieval import model_files
+from expmem.retrieval.embedding import model_files
 from expmem.tools import registry
 
 CLAUDE, CODEX = "claude-code", "codex-mcp-client"
@@ -77,12 +77,12 @@ def test_a_real_client_saves_and_finds_chinese_and_emoji_over_stdio_under_any_co
 
 def test_tools_are_listed_before_a_model_or_an_index_is_loaded(home):
     program = (
-        "import sys, anyio, mcp, pathlib; from expmem.hosts.mcp_process import McpProcess\n"
+        "import sys, anyio, mcp, pathlib; from expmem.hosts.process.mcp_process import McpProcess\n"
         "async def ask():\n"
         "    async with mcp.Client(McpProcess(pathlib.Path(sys.argv[1])).server) as client:\n"
         "        assert (await client.list_tools()).tools\n"
         "        print(*sys.modules)\n"
-        "from expmem.hosts import background; background._SETTLE_SECONDS = 60; anyio.run(ask)"
+        "from expmem.hosts.process import background; background._SETTLE_SECONDS = 60; anyio.run(ask)"
     )
     modules = subprocess.run([sys.executable, "-c", program, home], capture_output=True, text=True, check=True).stdout
     assert {"onnxruntime", "numpy", "tantivy", "sklearn", "huggingface_hub"}.isdisjoint(modules.split())

@@ -4,10 +4,10 @@ import shutil
 import tomllib
 
 import pytest
-from hosts.hook_driver import CLAIM, Conversation
+from hook_driver import CLAIM, Conversation
 from support import run_cli
 
-from expmem.hosts import codex_setup
+from expmem.hosts.codex import setup as codex_setup
 
 
 @pytest.fixture

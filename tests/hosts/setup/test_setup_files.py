@@ -7,9 +7,10 @@ import pytest
 from fault_injection import CRASH, each_fault
 
 from expmem.errors import ExpmemError
-from expmem.hosts import codex_setup, setup_files
-from expmem.hosts.known import HOSTS
-from expmem.hosts.setup_interface import Launcher
+from expmem.hosts.codex import setup as codex_setup
+from expmem.hosts.registry import HOSTS
+from expmem.hosts.setup import file_changes
+from expmem.hosts.setup.interface import Launcher
 
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "say hello"}]}
 CLAUDE_SETTINGS = """{
@@ -53,11 +54,13 @@ def user(scratch_homes):
 
 def changes(user, removing=False, python="/opt/my python/bin/python"):
     launcher = Launcher(user / ".expmem", python)
-    return setup_files.plan([e for name in ("claude", "codex") for e in HOSTS[name].edits(launcher)], removing=removing)
+    return file_changes.plan(
+        [e for name in ("claude", "codex") for e in HOSTS[name].edits(launcher)], removing=removing
+    )
 
 
 def set_up(user, **options):
-    return [setup_files.apply(change) for change in changes(user, **options)]
+    return [file_changes.apply(change) for change in changes(user, **options)]
 
 
 def save(user, saved_as="plain"):
@@ -206,7 +209,7 @@ def test_what_a_host_saves_while_the_user_reads_the_plan_is_kept(user):
     planned = changes(user)
     (user / ".claude/.claude.json").write_text('{"numStartups": 2}')
     for change in planned:
-        setup_files.apply(change)
+        file_changes.apply(change)
     assert list(load(user / ".claude/.claude.json")) == ["numStartups", "mcpServers"]
 
 
@@ -224,11 +227,11 @@ def test_a_failure_at_any_step_leaves_whole_files_and_setup_completes_when_repea
     if not removing:
         set_up(user, removing=True)
     planned = changes(user, removing)
-    for fault in each_fault(user, lambda: [setup_files.apply(change) for change in planned]):
+    for fault in each_fault(user, lambda: [file_changes.apply(change) for change in planned]):
         assert all(settings().get(name) in (original.get(name), installed[name]) for name in FILES)
         assert fault.mode == CRASH or not fault.raised or "No space" in str(fault.raised)
         for change in planned:
-            setup_files.apply(change)
+            file_changes.apply(change)
         assert settings() == (original if removing else installed)
 
 

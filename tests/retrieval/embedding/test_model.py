@@ -10,8 +10,8 @@ import pytest
 
 from expmem import Memory
 from expmem.memory import open_memory, scope_of
-from expmem.retrieval import model_files
-from expmem.retrieval.vectors import VectorStore, pack
+from expmem.retrieval.embedding import model_files
+from expmem.retrieval.index.vectors import VectorStore, pack
 from expmem.settings import Settings
 
 CLAIM, BY_WORDS, BY_MEANING = "The office kitten is fed tuna", "tuna", "what does our cat eat"
@@ -131,7 +131,7 @@ def test_vectors_follow_newest_first(real_model, home):
 @pytest.mark.parametrize("dimensions", [256, 384, 1024])
 @pytest.mark.parametrize("one_in", [1, 2, 20])
 def test_the_scan_of_signs_finds_the_nearest_allowed_vector(tmp_path, one_in, dimensions, monkeypatch):
-    monkeypatch.setattr("expmem.retrieval.vectors._SCAN_ITEMS", 768)
+    monkeypatch.setattr("expmem.retrieval.index.vectors._SCAN_ITEMS", 768)
     chance = np.random.default_rng(1)
     vectors, numbers = chance.standard_normal((2_000, dimensions), np.float32), np.arange(2_000)
     query = vectors[1_900] + chance.standard_normal(dimensions, np.float32)

@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from expmem.memory import open_memory
-from expmem.retrieval.dates import periods
+from expmem.retrieval.language.dates import periods
 
 NOW = datetime(2026, 5, 14, 12, tzinfo=UTC)  # a Thursday
 

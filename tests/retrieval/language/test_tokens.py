@@ -4,10 +4,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from expmem.retrieval import gist
-from expmem.retrieval.passages import PASSAGE_BYTES, byte_length, passages
-from expmem.retrieval.tokens import code_of, codes, terms
-from expmem.retrieval.turn_traits import traits
+from expmem.retrieval.index.turn_traits import traits
+from expmem.retrieval.language import key_parts
+from expmem.retrieval.language.passages import PASSAGE_BYTES, byte_length, passages
+from expmem.retrieval.language.tokens import code_of, codes, terms
 
 ANY_TEXT = st.text(st.one_of(st.characters(), st.sampled_from("aB_-+#./ \n缓存。\ud800")), max_size=200)
 quick = settings(max_examples=150, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
@@ -38,8 +38,8 @@ def test_passages_lose_nothing_and_fit_the_model(text, times):
 @quick
 @given(ANY_TEXT, st.integers(1, 30))
 def test_any_prompt_or_error_has_at_most_three_parts(text, times):
-    assert len(gist.of_prompt(text * times)) <= 3
-    assert len(gist.of_error(text * times)) <= 3
+    assert len(key_parts.of_prompt(text * times)) <= 3
+    assert len(key_parts.of_error(text * times)) <= 3
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from expmem.cognition import similar
-from expmem.cognition.similar_wording import judge
+from expmem.upkeep.review import similar
+from expmem.upkeep.review.wording import judge
 
 DISAGREEING = [
     ("The staging database listens on port 5432.", "The staging database listens on port 5433."),

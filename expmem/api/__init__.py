@@ -1,0 +1,1 @@
+"""The parts of `Memory`, such as `Memory.recall`. Each hands its arguments to a feature."""

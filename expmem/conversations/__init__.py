@@ -1,0 +1,1 @@
+"""Backfills, lists and removes conversations, across the libraries of a store."""

@@ -1,0 +1,1 @@
+"""Creates, binds and trusts libraries, and moves records between them."""

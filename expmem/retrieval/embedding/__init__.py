@@ -1,0 +1,1 @@
+"""Downloads, loads and runs the sentence model."""

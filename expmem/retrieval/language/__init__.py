@@ -1,0 +1,1 @@
+"""Splits English and Chinese text into terms, passages and dates."""

@@ -1,0 +1,1 @@
+"""Picks candidates from the indexes, scores them, and reads the best."""

@@ -1,0 +1,1 @@
+"""Finds the records that need a person's decision."""

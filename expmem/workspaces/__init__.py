@@ -1,0 +1,1 @@
+"""Tells which project a folder belongs to, and which library that project uses."""

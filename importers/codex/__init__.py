@@ -1,0 +1,5 @@
+"""Imports the Markdown memory of Codex."""
+
+from .memory import default_folder, list_files, scan
+
+__all__ = ["default_folder", "list_files", "scan"]

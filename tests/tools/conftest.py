@@ -1,0 +1,1 @@
+from store_fixtures import clock, configured, memory, project, tool  # noqa: F401

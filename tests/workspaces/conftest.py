@@ -1,0 +1,1 @@
+from archive.conftest import command  # noqa: F401
