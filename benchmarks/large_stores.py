@@ -16,7 +16,7 @@ import numpy as np
 import stores
 
 from expmem import Memory
-from expmem.memory import scope_of
+from expmem.memory import call_of
 from expmem.model.record import title_of
 
 RECORDS, TURNS, MEMORY_FILES = 10_000, 100_000, 200
@@ -72,12 +72,12 @@ def build(work: Path, notes: corpora.Corpus, scale: int) -> Path:
             memory.recall.backfill({"claude": claude})
         done.touch()
     with Memory(home) as memory:
-        scope, chance = scope_of(memory), np.random.default_rng(1)
-        encoder = scope.store.embedder.encoder
+        call, chance = call_of(memory), np.random.default_rng(1)
+        encoder = call.store.embedder.encoder
 
         def random_vectors(texts: Sequence[str]) -> np.ndarray:
             return chance.standard_normal((len(texts), encoder.dimensions), np.float32)
 
         with patch.object(encoder, "encode", random_vectors):
-            scope.personal.index.embed_pending()
+            call.personal.index.embed_pending()
     return home

@@ -13,7 +13,7 @@ import numpy as np
 from corpora import Corpus
 
 from expmem import Memory
-from expmem.memory import scope_of
+from expmem.memory import call_of
 
 
 class Store(NamedTuple):
@@ -38,12 +38,12 @@ def opened(work: Path, corpus: Corpus, **settings: str) -> Iterator[Store]:
     with memory:
         if not listing.exists():
             listing.write_text(json.dumps(_fill(memory, corpus, tier)))
-        scope = scope_of(memory)
-        if not scope.store.embedder.fetch() and scope.store.embedder.enabled:
-            raise SystemExit(scope.store.embedder.problem)
-        scope.personal.index.embed_pending()  # after a change of model, or a run that was cut off
+        call = call_of(memory)
+        if not call.store.embedder.fetch() and call.store.embedder.enabled:
+            raise SystemExit(call.store.embedder.problem)
+        call.personal.index.embed_pending()  # after a change of model, or a run that was cut off
         positions = {id_: position for position, id_ in enumerate(json.loads(listing.read_bytes()))}
-        library = scope.personal
+        library = call.personal
         table = library.recall.table if tier == "recall" else library.archive.catalogue
         ids = dict(map(tuple, table.database.query(f"SELECT n, id FROM {'turns' if tier == 'recall' else 'records'}")))
         yield Store(memory, tier, positions, np.array([positions.get(ids.get(n), -1) for n in range(max(ids) + 1)]))

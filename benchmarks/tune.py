@@ -15,10 +15,10 @@ import own_set
 import stores
 from scipy.optimize import minimize
 
-from expmem.memory import scope_of
+from expmem.memory import call_of
 from expmem.model.search import Query
 from expmem.retrieval.ranking import record_signals, turn_signals
-from expmem.retrieval.ranking.question import Question
+from expmem.retrieval.ranking.question import AnalysedQuery
 from expmem.retrieval.ranking.signals import Signals
 from expmem.retrieval.search import gather
 
@@ -53,10 +53,10 @@ class Example(NamedTuple):
 
 def candidates(store: stores.Store, text: str) -> tuple[Signals, np.ndarray]:
     """With the position of each candidate's text in its corpus."""
-    scope = scope_of(store.memory)
-    [index] = scope.personal.index.tiers(store.tier)
+    call = call_of(store.memory)
+    [index] = call.personal.index.tiers(store.tier)
     index.update()
-    question = Question(text, datetime.now(UTC), scope.store.embedder)
+    question = AnalysedQuery(text, datetime.now(UTC), call.store.embedder)
     tiers = ([index], []) if store.tier == "archive" else ([], [index])
     signals = gather(*tiers, question, Query(text=text))[index]
     return signals, store.numbered[signals.candidates.numbers]

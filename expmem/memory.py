@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from expmem.config import find_home, is_private
-from expmem.core.call import Place, Scope
+from expmem.core.call import AnyPath, Call
 from expmem.core.store import Store
 from expmem.disk.layout import check_library_name
 from expmem.model.base import Clock, utc_now
@@ -44,21 +44,21 @@ class Memory:
     """
 
     def __init__(
-        self, home: Place | None = None, workspace: Place | None = None, *, library: str | None = None
+        self, home: AnyPath | None = None, workspace: AnyPath | None = None, *, library: str | None = None
     ) -> None:
-        self._scope = _narrowed(Scope(Store(find_home(home))), workspace, library)
+        self._call = _narrowed(Call(Store(find_home(home))), workspace, library)
         self._owns_store = True
 
     @property
     def home(self) -> Path:
-        return self._scope.store.home
+        return self._call.store.home
 
     def scoped(
-        self, *, workspace: Place | None = None, library: str | None = None, session_id: str | None = None
+        self, *, workspace: AnyPath | None = None, library: str | None = None, session_id: str | None = None
     ) -> Memory:
         """The same open store from another workspace, library or conversation. It needs no closing."""
-        scope = _narrowed(self._scope, workspace, library)
-        return _around(scope.at(session_id=session_id or scope.session_id), owns_store=False)
+        call = _narrowed(self._call, workspace, library)
+        return _around(call.at(session_id=session_id or call.session_id), owns_store=False)
 
     def add(
         self,
@@ -72,7 +72,7 @@ class Memory:
         key: str | None = None,
         subject: str | None = None,
         scope: str | None = None,
-        paths: Sequence[Place] | None = None,
+        paths: Sequence[AnyPath] | None = None,
         ttl_days: float | None = None,
         pinned: bool | None = None,
         supersedes: Sequence[str] = (),
@@ -100,11 +100,11 @@ class Memory:
 
     def add_many(self, records: Iterable[Mapping[str, Any]]) -> builtins.list[Record]:
         """Save many, each with the arguments of `add`. If one is invalid, none is saved."""
-        return saving.add_records(self._scope, list(records))
+        return saving.add_records(self._call, list(records))
 
     def get(self, id: str) -> Record:
         """The whole record. Fetching it raises its heat. For a turn, see `recall.turns`."""
-        return reading.fetch_record(self._scope, id)
+        return reading.fetch_record(self._call, id)
 
     def list(
         self,
@@ -114,7 +114,7 @@ class Memory:
         tags: Sequence[str] = (),
         subject: str | None = None,
         scope: str | None = None,
-        workspace: Place | None = None,
+        workspace: AnyPath | None = None,
         limit: int | None = None,
     ) -> builtins.list[Record]:
         """Newest first, superseded and expired ones too. `scope` is a prefix, and `workspace="*"` covers all."""
@@ -126,11 +126,11 @@ class Memory:
             "scope": scope,
             "limit": limit,
         }
-        return reading.list_matching(self._scope, Listing.parse(fields), workspace)
+        return reading.list_matching(self._call, Listing.parse(fields), workspace)
 
     def lookup(self, key: str) -> reading.Value:
         """A key's `current` record, and its `history`."""
-        return reading.look_up(self._scope, key)
+        return reading.look_up(self._call, key)
 
     def update(
         self,
@@ -143,7 +143,7 @@ class Memory:
         key: str | None = None,
         subject: str | None = None,
         scope: str | None = None,
-        paths: Sequence[Place] | None = None,
+        paths: Sequence[AnyPath] | None = None,
         ttl_days: float | None = None,
         pinned: bool | None = None,
         expected: Record | None = None,
@@ -161,7 +161,7 @@ class Memory:
             "ttl_days": ttl_days,
             "pinned": pinned,
         }
-        return editing.update_record(self._scope, id, fields, expected=expected)
+        return editing.update_record(self._call, id, fields, expected=expected)
 
     def transition(
         self,
@@ -174,15 +174,15 @@ class Memory:
     ) -> Record:
         """Verify it as the user, dispute it, or end a dispute by making it a candidate again."""
         fields = {"status": status, "supersedes": supersedes, "conflicts_with": conflicts_with, "evidence_text": note}
-        return lifecycle.transition_record(self._scope, id, fields)
+        return lifecycle.transition_record(self._call, id, fields)
 
     def confirm(self, id: str) -> Record:
         """It still holds: renew its anchors, and stop its fading."""
-        return editing.confirm_record(self._scope, id)
+        return editing.confirm_record(self._call, id)
 
     def forget(self, id: str, reason: ReasonCode = "user-request") -> None:
         """Remove its text from every file of the store, and leave a tombstone."""
-        forgetting.forget_record(self._scope, id, reason)
+        forgetting.forget_record(self._call, id, reason)
 
     def search(
         self,
@@ -190,7 +190,7 @@ class Memory:
         tier: Tier = "archive",
         limit: int = 10,
         *,
-        workspace: Place | None = None,
+        workspace: AnyPath | None = None,
         kinds: Sequence[Kind] | None = None,
         statuses: Sequence[Status] | None = None,
         tags: Sequence[str] = (),
@@ -201,7 +201,7 @@ class Memory:
     ) -> Hits:
         """Search this workspace and global memory; `workspace="*"` covers all. An empty query lists the newest."""
         found = searching.search(
-            self._scope,
+            self._call,
             query=query,
             tier=tier,
             limit=limit,
@@ -227,8 +227,8 @@ class Memory:
             from expmem.recall.marks import mark_private
 
             mark_private(self.home, session_id)
-        library = self._scope.at(session_id=session_id).personal
-        turn = library.recall.observe(session_id, role, text, at, speaker, self._scope.workspace)
+        library = self._call.at(session_id=session_id).personal
+        turn = library.recall.observe(session_id, role, text, at, speaker, self._call.workspace)
         library.note_written(turns=[turn.id])
         return turn
 
@@ -245,49 +245,49 @@ class Memory:
 
         fields = {"prompt": prompt, "session_id": session_id, "used_tokens": used_tokens, "limit_tokens": limit_tokens}
         asked = ContextRequest.parse(fields)
-        return inject(self._scope, Moment(event="prompt", compacted=compacted, **dict(asked)))
+        return inject(self._call, Moment(event="prompt", compacted=compacted, **dict(asked)))
 
     def import_from(
-        self, source: str, folder: Place | None = None, *, workspace: Place | None = None, dry_run: bool = False
+        self, source: str, folder: AnyPath | None = None, *, workspace: AnyPath | None = None, dry_run: bool = False
     ) -> ImportReport:
         """Bring in the memory of "claude", "codex" or "dsh-expmem", from its usual folder unless one is given."""
         from expmem.importing.imports import import_from
 
-        return import_from(self._scope, source, folder, workspace=workspace, dry_run=dry_run)
+        return import_from(self._call, source, folder, workspace=workspace, dry_run=dry_run)
 
     @property
     def reflection(self) -> Reflection:
         from expmem.cognition.reflection.steps import Reflection
 
-        return Reflection(self._scope)
+        return Reflection(self._call)
 
     @property
     def recall(self) -> History:
         from expmem.conversations.managing import History
 
-        return History(self._scope)
+        return History(self._call)
 
     @property
     def upkeep(self) -> Upkeep:
         from expmem.api.upkeep import Upkeep
 
-        return Upkeep(self._scope)
+        return Upkeep(self._call)
 
     @property
     def libraries(self) -> Libraries:
         from expmem.libraries.managing import Libraries
 
-        return Libraries(self._scope)
+        return Libraries(self._call)
 
     @property
     def transfer(self) -> Transfer:
         from expmem.api.transfer import Transfer
 
-        return Transfer(self._scope)
+        return Transfer(self._call)
 
     def close(self) -> None:
         if self._owns_store:
-            self._scope.store.close()
+            self._call.store.close()
 
     def __enter__(self) -> Self:
         return self
@@ -297,9 +297,9 @@ class Memory:
 
 
 def open_memory(
-    home: Place | None = None,
+    home: AnyPath | None = None,
     *,
-    workspace: Place | None = None,
+    workspace: AnyPath | None = None,
     library: str | None = None,
     watch: bool = True,
     fetch: bool = True,
@@ -307,19 +307,19 @@ def open_memory(
 ) -> Memory:
     """A Memory with the choices that expmem's own commands, hooks and servers need: see Store."""
     store = Store(find_home(home), watch=watch, fetch=fetch, clock=clock)
-    return _around(_narrowed(Scope(store), workspace, library), owns_store=True)
+    return _around(_narrowed(Call(store), workspace, library), owns_store=True)
 
 
-def scope_of(memory: Memory) -> Scope:
+def call_of(memory: Memory) -> Call:
     """For expmem's own commands, hooks and servers, which do more than the public class promises."""
-    return memory._scope
+    return memory._call
 
 
-def _narrowed(scope: Scope, workspace: Place | None, library: str | None) -> Scope:
-    return scope.at(workspace=workspace, library_name=check_library_name(library) if library else scope.library_name)
+def _narrowed(call: Call, workspace: AnyPath | None, library: str | None) -> Call:
+    return call.at(workspace=workspace, library_name=check_library_name(library) if library else call.library_name)
 
 
-def _around(scope: Scope, *, owns_store: bool) -> Memory:
+def _around(call: Call, *, owns_store: bool) -> Memory:
     memory = Memory.__new__(Memory)
-    memory._scope, memory._owns_store = scope, owns_store
+    memory._call, memory._owns_store = call, owns_store
     return memory

@@ -15,18 +15,18 @@ from expmem.errors import InvalidInput
 from expmem.model.base import describe
 
 
-class Section(BaseModel):
+class SettingsTable(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 
 
-class RecallSettings(Section):
+class RecallSettings(SettingsTable):
     keep: Literal["expiring", "all", "none"] = Field(
         "expiring", description="Whose dialogue is copied into day files: hosts that delete their logs, all, or none."
     )
     days: int = Field(0, ge=0, le=36_500, description="Days that day files are kept. 0 keeps them for good.")
 
 
-class InjectSettings(Section):
+class InjectSettings(SettingsTable):
     session: bool = Field(True, description="Give a pack of pinned records and habits at a session's start.")
     memories: bool = Field(True, description="Give relevant memories at each prompt.")
     turns: bool = Field(True, description="Let Recall turns be among those memories.")
@@ -39,20 +39,20 @@ class InjectSettings(Section):
     state_days: int = Field(30, ge=1, le=36_500, description="Days that we remember what a conversation was shown.")
 
 
-class PressureSettings(Section):
+class PressureSettings(SettingsTable):
     notice: bool = Field(True, description="Give one notice per cycle when the context fills.")
     ratio: float = Field(0.7, gt=0, le=1, description="The share of the host's compaction point that counts as full.")
     recovery: bool = Field(True, description="Give one notice after a compaction that no notice preceded.")
 
 
-class ReflectionSettings(Section):
+class ReflectionSettings(SettingsTable):
     enabled: bool = Field(True, description="Open runs without being asked.")
     importance: int = Field(30, ge=1, description="Points of unreflected importance that open a run.")
     turns: int = Field(40, ge=1, description="Unreflected user turns in ended conversations that open a run.")
     max_insights: int = Field(3, ge=1, le=10, description="Questions, and so insights, in one run.")
 
 
-class LlmSettings(Section):
+class LlmSettings(SettingsTable):
     url: str = Field("", description="Base URL of an OpenAI-compatible endpoint for `reflect --auto`. Empty is off.")
     model: str = Field("", description="The model to ask there.")
     key_variable: str = Field("", description="The name of the environment variable that holds its key, if any.")
@@ -61,7 +61,7 @@ class LlmSettings(Section):
     timeout: float = Field(120, gt=0, description="Seconds to wait for one reply.")
 
 
-class Settings(Section):
+class Settings(SettingsTable):
     model: str = Field(
         "Xenova/all-MiniLM-L6-v2",
         description="The ONNX sentence model: a Hugging Face name, a folder, or `none` for words alone.",
@@ -82,7 +82,7 @@ class Settings(Section):
 
 def setting_fields() -> Iterator[tuple[tuple[str, ...], FieldInfo]]:
     for name, field in Settings.model_fields.items():
-        if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
+        if isinstance(field.annotation, type) and issubclass(field.annotation, SettingsTable):
             yield from (((name, inner), about) for inner, about in field.annotation.model_fields.items())
         else:
             yield (name,), field

@@ -130,7 +130,7 @@ class Archive:
                 self._on_save(list(chosen))
             return redacted
 
-    def bury(self, tombstone: Tombstone) -> None:
+    def write_tombstone(self, tombstone: Tombstone) -> None:
         """Hide a record for good. Its files stay until `remove_files`."""
         path = f"{TOMBSTONES}/{tombstone.id}.json"
         with self.writing(), self._changing([path]):

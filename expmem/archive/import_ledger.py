@@ -26,7 +26,7 @@ def hash_of(*parts: str) -> str:
     return text_hash("\0".join(parts))
 
 
-class Entry(NamedTuple):
+class LedgerEntry(NamedTuple):
     """One version of one source item has been imported as this record."""
 
     record_id: str
@@ -43,19 +43,19 @@ class Entry(NamedTuple):
 class Ledger:
     def __init__(self, paths: LibraryPaths, provider: str) -> None:
         self._folder = paths.imports / provider
-        self.by_name: dict[str, Entry] = {}
-        self.by_record: dict[str, list[Entry]] = defaultdict(list)
-        self.by_source: dict[str, list[Entry]] = defaultdict(list)
-        self.by_text: dict[str, list[Entry]] = defaultdict(list)
+        self.by_name: dict[str, LedgerEntry] = {}
+        self.by_record: dict[str, list[LedgerEntry]] = defaultdict(list)
+        self.by_source: dict[str, list[LedgerEntry]] = defaultdict(list)
+        self.by_text: dict[str, list[LedgerEntry]] = defaultdict(list)
         self.broken: list[Path] = []
         for name in sorted(scan_json(self._folder)):
             try:
                 document = read_document(self._folder / name)
-                self._index(Entry(*(str(document[field]) for field in _FIELDS)))
+                self._index(LedgerEntry(*(str(document[field]) for field in _FIELDS)))
             except (InvalidInput, OSError, KeyError):
                 self.broken.append(self._folder / name)
 
-    def add(self, entries: Iterable[Entry]) -> None:
+    def add(self, entries: Iterable[LedgerEntry]) -> None:
         new = [entry for entry in dict.fromkeys(entries) if entry.name not in self.by_name]
         for entry in new:
             data = dump_document(dict(zip(_FIELDS, entry, strict=True)))
@@ -65,7 +65,7 @@ class Ledger:
             with store_errors("write", self._folder):
                 sync_folder(self._folder)
 
-    def _index(self, entry: Entry) -> None:
+    def _index(self, entry: LedgerEntry) -> None:
         self.by_name[entry.name] = entry
         self.by_record[entry.record_id].append(entry)
         self.by_source[entry.source].append(entry)

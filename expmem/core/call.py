@@ -16,11 +16,11 @@ from expmem.settings import Settings
 from expmem.workspaces.workspace import Workspace
 
 ALL_WORKSPACES = "*"
-Place = str | os.PathLike[str]
+AnyPath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
-class Scope:
+class Call:
     store: Store
     workspace: Workspace | None = None  # None is global
     library_name: str | None = None  # None follows the bindings
@@ -29,8 +29,8 @@ class Scope:
     by_tool: bool = False  # an agent's tool call, which may do less than a person
     subagent: bool = False
 
-    def at(self, *, workspace: Place | Workspace | None = None, **others: Any) -> Scope:
-        """The same scope, but for what is named. The workspace may be a folder or a key."""
+    def at(self, *, workspace: AnyPath | Workspace | None = None, **others: Any) -> Call:
+        """The same call, but for what is named. The workspace may be a folder or a key."""
         if workspace is not None:
             resolved = workspace if isinstance(workspace, Workspace) else self.store.workspaces.resolve(workspace)
             others["workspace"] = resolved
@@ -78,7 +78,7 @@ class Scope:
         return self.store.library_at(paths) if paths else None
 
     def libraries(self) -> list[Library]:
-        """What this scope reads, up to date. `scratch` stands alone, so that a trial can change nothing else."""
+        """What this call reads, up to date. `scratch` stands alone, so that a trial can change nothing else."""
         personal = self.personal
         project = None if personal.name == SCRATCH else self.project
         libraries = [personal, project] if project else [personal]
@@ -90,7 +90,9 @@ class Scope:
         """They are in the caller's context now, so injecting them there would say them twice."""
         if self.session_id and ids:
             # A subagent may share its parent's session id, but never its context.
-            self.store.sessions.note_seen(self.session_id, how, ids, self.now.timestamp(), shown=not self.subagent)
+            self.store.conversation_states.note_seen(
+                self.session_id, how, ids, self.now.timestamp(), shown=not self.subagent
+            )
 
     def trusts(self, library: Library) -> bool:
         """A library that came with a clone is another person's text until the user says otherwise."""
@@ -104,7 +106,7 @@ class Scope:
         """The keys of this workspace's records there. A project's records list none: they all belong to it."""
         return () if library.is_project else self.keys
 
-    def keys_for(self, workspace: Place | None) -> tuple[str, ...] | None:
+    def keys_for(self, workspace: AnyPath | None) -> tuple[str, ...] | None:
         """What a search of `workspace` covers besides global records. None stands for every workspace."""
         if workspace is None:
             return self.keys

@@ -53,7 +53,7 @@ def anchor_paths(root: str, files: Iterable[str]) -> list[str]:
     return [path.removeprefix(inside).replace(os.sep, "/") for path in paths if path.startswith(inside)]
 
 
-class Sessions:
+class ConversationStates:
     """Times are Unix seconds."""
 
     def __init__(self, home: Path) -> None:

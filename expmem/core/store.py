@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from expmem.archive.archive import Archive
 from expmem.archive.runs import Runs
 from expmem.archive.usage import Usage
-from expmem.core.conversation_state import Sessions
+from expmem.core.conversation_state import ConversationStates
 from expmem.core.home_check import check_home
 from expmem.disk.layout import PROJECT, LibraryPaths, library_names, library_paths
 from expmem.model.base import Clock, utc_now
@@ -20,7 +20,7 @@ from expmem.workspaces.bindings import Bindings
 from expmem.workspaces.workspace import Workspaces
 
 if TYPE_CHECKING:
-    from expmem.recall.recall import Recall
+    from expmem.recall.recall import LibraryRecall
     from expmem.retrieval.index.library_index import LibraryIndex
 
 _LEFT_BY_OTHERS = 200
@@ -37,7 +37,7 @@ class Library:
         self.reflected_below: dict[tuple[str, str], int] = {}
         self._store = store
         self._opening = threading.RLock()
-        self._recall: Recall | None = None
+        self._recall: LibraryRecall | None = None
         self._index: LibraryIndex | None = None
         self._written_records: list[str] = []
         self._written_turns: list[str] = []
@@ -48,13 +48,13 @@ class Library:
         return self.name == PROJECT
 
     @property
-    def recall(self) -> Recall:
+    def recall(self) -> LibraryRecall:
         """Not for a project's library, which holds no dialogue."""
-        from expmem.recall.recall import Recall
+        from expmem.recall.recall import LibraryRecall
 
         with self._opening:
             if self._recall is None:
-                self._recall = Recall(self.paths, self._store.home, self._store.settings, self._store.clock)
+                self._recall = LibraryRecall(self.paths, self._store.home, self._store.settings, self._store.clock)
             return self._recall
 
     @property
@@ -112,7 +112,7 @@ class Store:
         self.embedder = embedder or Embedder(self.settings.model, home / "cache")
         self.workspaces = Workspaces(home, share_worktrees=self.settings.share_worktrees)
         self.bindings = Bindings(home)
-        self.sessions = Sessions(home)
+        self.conversation_states = ConversationStates(home)
         self._opening = threading.Lock()
         self._open: dict[Path, Library] = {}
 
@@ -135,5 +135,5 @@ class Store:
             libraries, self._open = self._open, {}
         for library in libraries.values():
             library.close()
-        for part in (self.workspaces, self.bindings, self.sessions):
+        for part in (self.workspaces, self.bindings, self.conversation_states):
             part.close()

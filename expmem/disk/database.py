@@ -131,11 +131,11 @@ class Database:
                     return connection
             except OSError:
                 pass
-        self._thread.connection = connection = self._connect_patiently()
+        self._thread.connection = connection = self._connect_with_retries()
         self._open.add(connection)
         return connection
 
-    def _connect_patiently(self) -> _Connection:
+    def _connect_with_retries(self) -> _Connection:
         deadline = time.monotonic() + limits.LOCK_SECONDS
         while True:
             try:

@@ -61,7 +61,7 @@ def write_file(path: Path, data: bytes, *, mode: int = 0o600, flush_folder: bool
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-            _patiently(lambda: os.replace(temporary, path))
+            _retry_on_windows(lambda: os.replace(temporary, path))
         except BaseException:
             with suppress(OSError):
                 temporary.unlink()
@@ -70,7 +70,7 @@ def write_file(path: Path, data: bytes, *, mode: int = 0o600, flush_folder: bool
             sync_folder(path.parent)
 
 
-def _patiently(step: Callable[[], T]) -> T:
+def _retry_on_windows(step: Callable[[], T]) -> T:
     # Windows refuses while a reader or a virus scanner has the file open, or a writer is replacing it.
     for _ in range(_WINDOWS_RETRIES if sys.platform == "win32" else 0):
         with suppress(PermissionError):
@@ -81,7 +81,7 @@ def _patiently(step: Callable[[], T]) -> T:
 
 def remove_file(path: Path) -> None:
     with store_errors("remove", path), suppress(FileNotFoundError):
-        _patiently(path.unlink)
+        _retry_on_windows(path.unlink)
         sync_folder(path.parent)
 
 
@@ -94,7 +94,7 @@ def editor_copies(path: Path) -> list[Path]:
 
 
 def read_file(path: str | Path) -> bytes:
-    with _patiently(lambda: open(path, "rb")) as file:
+    with _retry_on_windows(lambda: open(path, "rb")) as file:
         if os.fstat(file.fileno()).st_size > limits.FILE_BYTES:
             raise InvalidInput(f"larger than the limit of {limits.FILE_BYTES // 2**20} MB")
         return file.read()

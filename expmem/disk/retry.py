@@ -1,4 +1,4 @@
-"""Goes on after a damaged cache."""
+"""Repeats an operation that has met a damaged cache."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,14 +13,14 @@ T = TypeVar("T")
 _CACHES = 8  # one call can meet each of them in turn
 
 
-def recovering(work: Callable[P, T]) -> Callable[P, T]:
-    """A damaged cache is thrown away when it is met, so the same work then succeeds on a new one."""
+def retry_on_damaged_cache(work: Callable[P, T]) -> Callable[P, T]:
+    """Make a function run again when it raises CacheDiscarded. The damaged file is gone by then, and is rebuilt."""
 
     @wraps(work)
-    def patient(*arguments: P.args, **options: P.kwargs) -> T:
+    def retrying(*arguments: P.args, **options: P.kwargs) -> T:
         for _ in range(_CACHES):
             with suppress(CacheDiscarded):
                 return work(*arguments, **options)
         return work(*arguments, **options)
 
-    return patient
+    return retrying

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from expmem.archive.import_ledger import Entry, Sighting, Sightings, hash_of
+from expmem.archive.import_ledger import LedgerEntry, Sighting, Sightings, hash_of
 from expmem.importing.job import SLUG_KEY, ImportJob, Step, shown
-from expmem.importing.matching import Item, Matcher, item_of
+from expmem.importing.matching import DraftItem, Matcher, item_of
 from expmem.model.draft import Scan
 from expmem.model.evidence import Actor, Evidence
 from expmem.model.ids import derive_id, text_hash
@@ -42,10 +42,10 @@ class DraftImport:
             self._retract([entry for folder, entry in gone if folder in self._folders])
         self._remember({(folder, entry.source) for folder, entry in gone})
 
-    def _folder_of(self, item: Item) -> str:
+    def _folder_of(self, item: DraftItem) -> str:
         return next(folder for folder in map(str, item.path.parents) if folder in self._folders)
 
-    def _gone(self) -> Iterator[tuple[str, Entry]]:
+    def _gone(self) -> Iterator[tuple[str, LedgerEntry]]:
         """What this machine saw before and is no longer there, with the folder that it was in."""
         present = {(self._folder_of(item), item.source) for item in self._items}
         # A file that cannot be read is not gone, and neither is one in a folder that cannot be listed.
@@ -69,7 +69,7 @@ class DraftImport:
         whole_files = (file.path for file in self._scan.files if len(file.drafts) == 1)
         return {path: paths[str(path)] for path in whole_files if str(path) in paths}
 
-    def _decide(self, item: Item) -> Step:
+    def _decide(self, item: DraftItem) -> Step:
         if item.repeats:
             return Step("skipped", f"it repeats {shown(item.repeats.path)}")
         record = self._job.archive.read(item.record_id)
@@ -89,7 +89,7 @@ class DraftImport:
         is_news = item.entry.name not in self._job.ledger.by_name
         return Step("skipped", reason, entry=item.entry, warning="source-changed" if is_news else None)
 
-    def _new_record(self, item: Item) -> RecordFile:
+    def _new_record(self, item: DraftItem) -> RecordFile:
         draft, now = item.draft, self._job.now
         written = draft.written_at if draft.written_at and _EARLIEST < draft.written_at < now else now
         record = RecordFile.parse(
@@ -118,7 +118,7 @@ class DraftImport:
         )
         return record.changed(evidence=[source])
 
-    def _followed(self, record: RecordFile, item: Item) -> RecordFile:
+    def _followed(self, record: RecordFile, item: DraftItem) -> RecordFile:
         """The record after what has happened to its source. Whatever a person has set is kept."""
         earlier = self._job.ledger.by_record[record.id]
         # On first sight, a version that another machine has imported is no news: the record may be ahead of it.
@@ -153,7 +153,7 @@ class DraftImport:
             return source.target_sha256 == record.claim_sha256
         return source.sha256 == text_hash(record.content)  # dsh-expmem hashed only the content
 
-    def _describe(self, item: Item, step: Step) -> ImportItem:
+    def _describe(self, item: DraftItem, step: Step) -> ImportItem:
         if step.record:
             for message in redaction_warnings(item.redacted):
                 self._job.warn(item.path, "redacted", message)
@@ -162,7 +162,7 @@ class DraftImport:
         title = None if self._job.archive.catalogue.is_forgotten(record_id) else item.draft.title
         return ImportItem(shown(item.path), step.status, record_id or None, title, step.reason)
 
-    def _retract(self, gone: list[Entry]) -> None:
+    def _retract(self, gone: list[LedgerEntry]) -> None:
         archive = self._job.archive
         still_sourced = {item.record_id for item in self._items}
         ids = dict.fromkeys(entry.record_id for entry in gone if entry.record_id not in still_sourced)

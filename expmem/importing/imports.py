@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Protocol, cast
 
 from expmem.archive.import_ledger import Sightings, hash_of
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.disk.files import stamp_of
 from expmem.disk.layout import DEFAULT, PROJECT
 from expmem.disk.lock import Lock
-from expmem.disk.retry import recovering
+from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput, StoreError
 from expmem.importing.drafts import DraftImport
 from expmem.importing.job import ImportJob, Progress, shown
@@ -61,7 +61,7 @@ def source_stamp(source: str, folder: Path) -> str:
 
 
 def import_from(
-    scope: Scope,
+    call: Call,
     source: str,
     folder: str | os.PathLike[str] | None = None,
     *,
@@ -71,9 +71,9 @@ def import_from(
 ) -> ImportReport:
     """Bring in the memory of `source`, from its usual folder unless one is given.
 
-    Records go to the workspaces that their sources name, not to the scope's; `workspace` overrides that.
+    Records go to the workspaces that their sources name, not to the call's; `workspace` overrides that.
     """
-    if scope.chosen_name == PROJECT:
+    if call.chosen_name == PROJECT:
         raise InvalidInput(
             "imported records name files of this machine, so they cannot go into a project's library: "
             f"choose a personal one, as with --library {DEFAULT}"
@@ -81,44 +81,44 @@ def import_from(
     root = source_folder(source, folder)
     if os.path.isfile(root):
         raise InvalidInput(f"{root} is a file: give the folder that holds the memory")
-    with nullcontext() if dry_run else _lock(scope, source).held():
-        report = _import(scope, source, root, None if workspace is None else os.fspath(workspace), dry_run, progress)
+    with nullcontext() if dry_run else _lock(call, source).held():
+        report = _import(call, source, root, None if workspace is None else os.fspath(workspace), dry_run, progress)
     if folder is not None and not report.scanned:
         message = "no memory was found here" if os.path.isdir(root) else "there is no such folder"
         report.warnings.append(ImportNotice(shown(root), "no-memory", message))
     return report
 
 
-def import_changes(scope: Scope, source: str, folder: str | os.PathLike[str] | None = None) -> ImportReport | None:
+def import_changes(call: Call, source: str, folder: str | os.PathLike[str] | None = None) -> ImportReport | None:
     """For the start of a session. None where no file has changed, or where another process is importing them."""
     root = source_folder(source, folder)
-    if source_stamp(source, root) == Sightings(scope.personal.paths, source).stamps.get(str(root), hash_of()):
+    if source_stamp(source, root) == Sightings(call.personal.paths, source).stamps.get(str(root), hash_of()):
         return None
     with ExitStack() as stack:
         try:
-            stack.enter_context(_lock(scope, source).held(timeout=0))
+            stack.enter_context(_lock(call, source).held(timeout=0))
         except StoreError as error:
             if error.__cause__:  # the system refused, so no one else is at work either
                 raise
             return None
-        return _import(scope, source, root, workspace=None, dry_run=False, progress=None)
+        return _import(call, source, root, workspace=None, dry_run=False, progress=None)
 
 
-def _lock(scope: Scope, source: str) -> Lock:
+def _lock(call: Call, source: str) -> Lock:
     """Two imports at once could each take the other's half-finished work for an edit or a deletion."""
-    return Lock(scope.personal.paths.local / "imports" / f"{source}.lock")
+    return Lock(call.personal.paths.local / "imports" / f"{source}.lock")
 
 
-@recovering
+@retry_on_damaged_cache
 def _import(
-    scope: Scope, source: str, root: Path, workspace: str | None, dry_run: bool, progress: Progress | None
+    call: Call, source: str, root: Path, workspace: str | None, dry_run: bool, progress: Progress | None
 ) -> ImportReport:
-    library = scope.personal
+    library = call.personal
     # Taken before reading, so that a file which changes meanwhile is read again next time.
     stamp = source_stamp(source, root)
     scan = find_importer(source).scan(root)
     sightings = Sightings(library.paths, source)
-    job = ImportJob(scope, ImportReport(source, shown(root), shown(library.paths.root), dry_run), workspace, progress)
+    job = ImportJob(call, ImportReport(source, shown(root), shown(library.paths.root), dry_run), workspace, progress)
     if stamp == sightings.stamps.get(str(root)):
         library.archive.refresh()
     else:  # a changed source may change records, which must not be decided on a watcher's late news

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from expmem.archive.documents import dump_document
-from expmem.archive.import_ledger import Entry, Ledger
+from expmem.archive.import_ledger import Ledger, LedgerEntry
 from expmem.archive.moves import Move, read_moves
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.errors import InvalidInput
 from expmem.model.draft import Place
 from expmem.model.import_report import ImportItem, ImportNotice, ImportReport, ItemStatus
@@ -34,7 +34,7 @@ class Step(NamedTuple):
     status: ItemStatus
     reason: str | None = None
     record: RecordFile | None = None
-    entry: Entry | None = None
+    entry: LedgerEntry | None = None
     # The code under which the reason is also a warning.
     warning: str | None = None
 
@@ -45,13 +45,13 @@ def shown(path: Path) -> str:
 
 
 class ImportJob:
-    def __init__(self, scope: Scope, report: ImportReport, workspace: str | None, progress: Progress | None) -> None:
-        self.library = scope.personal
+    def __init__(self, call: Call, report: ImportReport, workspace: str | None, progress: Progress | None) -> None:
+        self.library = call.personal
         self.archive = self.library.archive
-        self._resolver = scope.store.workspaces
+        self._resolver = call.store.workspaces
         self.report = report
         self.ledger = Ledger(self.archive.paths, report.provider)
-        self.now = scope.now
+        self.now = call.now
         # The caller's choice of workspace, which overrides the sources'.
         self.chosen = [self._resolver.resolve(workspace).key] if workspace is not None else None
         self._progress = progress

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from expmem import limits
-from expmem.archive.import_ledger import Entry, Ledger, hash_of
+from expmem.archive.import_ledger import Ledger, LedgerEntry, hash_of
 from expmem.model.draft import Draft
 from expmem.model.ids import derive_id
 from expmem.model.record import fingerprint
@@ -16,7 +16,7 @@ _TITLE_CHARS = 160
 
 
 @dataclass
-class Item:
+class DraftItem:
     """A draft on its way into the Archive."""
 
     draft: Draft
@@ -28,21 +28,21 @@ class Item:
     version: str
     redacted: list[str]
     # What this machine imported from the same source the last time.
-    last_seen: Entry | None = None
+    last_seen: LedgerEntry | None = None
     record_id: str = ""
     # The other item of this import that says the same, and makes the record.
-    repeats: "Item | None" = None
+    repeats: "DraftItem | None" = None
 
     @property
-    def entry(self) -> Entry:
-        return Entry(self.record_id, self.source, self.place, self.text, self.version)
+    def entry(self) -> LedgerEntry:
+        return LedgerEntry(self.record_id, self.source, self.place, self.text, self.version)
 
     @property
     def content(self) -> str:
         return f"{self.draft.text}\n\n{self.draft.remark}".strip()
 
 
-def item_of(draft: Draft, path: Path) -> Item:
+def item_of(draft: Draft, path: Path) -> DraftItem:
     """Credentials go first: a hash of a short password can be guessed, and half a key is no longer recognised."""
     redacted: list[str] = []
 
@@ -66,7 +66,7 @@ def item_of(draft: Draft, path: Path) -> Item:
         tags=labels(draft.tags),
         keywords=labels(draft.keywords),
     )
-    return Item(
+    return DraftItem(
         draft,
         path,
         # macOS may hand a file's name back decomposed.
@@ -86,14 +86,14 @@ class Matcher:
         self._ledger = ledger
         self._is_forgotten = is_forgotten
         self._taken: set[str] = set()
-        self._by_claim: dict[tuple[str, str, str], Item] = {}
+        self._by_claim: dict[tuple[str, str, str], DraftItem] = {}
 
-    def match(self, items: Sequence[Item], gone: Iterable[Entry], inherited: Mapping[Path, str]) -> None:
+    def match(self, items: Sequence[DraftItem], gone: Iterable[LedgerEntry], inherited: Mapping[Path, str]) -> None:
         """`gone` are the items that left since the last import; `inherited` names dsh-expmem's record of a file."""
         by_source, by_text = self._ledger.by_source, self._ledger.by_text
         moved = {entry.text: entry.record_id for entry in gone}
         # From the surest sign to the weakest, each over all items, so that a weak one never takes another's record.
-        signs: list[Callable[[Item], list[str]]] = [
+        signs: list[Callable[[DraftItem], list[str]]] = [
             lambda item: [item.last_seen.record_id] if item.last_seen else [],
             lambda item: [entry.record_id for entry in by_source[item.source] if entry.text == item.text],
             lambda item: [entry.record_id for entry in by_text[item.text] if entry.place == item.place],
@@ -111,14 +111,14 @@ class Matcher:
                 parts = ("import", self._provider, item.source)
                 self._take(item, [derive_id(*parts), derive_id(*parts, item.text), derive_id(*parts, item.entry.name)])
 
-    def _first_of_each_source(self, items: Sequence[Item]) -> list[Item]:
-        first: dict[str, Item] = {}
+    def _first_of_each_source(self, items: Sequence[DraftItem]) -> list[DraftItem]:
+        first: dict[str, DraftItem] = {}
         for item in items:
             if first.setdefault(item.source, item) is not item:
                 item.repeats = first[item.source]
         return list(first.values())
 
-    def _take(self, item: Item, record_ids: list[str]) -> bool:
+    def _take(self, item: DraftItem, record_ids: list[str]) -> bool:
         for record_id in record_ids:
             # Any number of items may come to a forgotten record: none of them is imported.
             if record_id not in self._taken or self._is_forgotten(record_id):

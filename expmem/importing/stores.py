@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import orjson
 
-from expmem.archive.import_ledger import Entry, hash_of
+from expmem.archive.import_ledger import LedgerEntry, hash_of
 from expmem.importing.job import WAS_FORGOTTEN, ImportJob, Step, shown
 from expmem.model.draft import Place, Scan
 from expmem.model.ids import text_hash
@@ -54,7 +54,7 @@ class StoreImport:
             reason = f"it was forgotten there after it had been imported; to follow, run: expmem forget {tombstone.id}"
             return Step("skipped", reason, warning="source-changed")
         if not self._job.report.dry_run:
-            archive.bury(tombstone)
+            archive.write_tombstone(tombstone)
         return Step("created")
 
     def _record(self, found: tuple[Path, RecordFile]) -> Step:
@@ -62,7 +62,7 @@ class StoreImport:
         if theirs.id in self._buried:
             return Step("skipped", WAS_FORGOTTEN)
         place = hash_of(*theirs.workspaces)
-        entry = Entry(theirs.id, hash_of(theirs.id), place, fingerprint(theirs.content), _version(theirs))
+        entry = LedgerEntry(theirs.id, hash_of(theirs.id), place, fingerprint(theirs.content), _version(theirs))
         earlier = self._job.ledger.by_record[theirs.id]
         ours = self._job.archive.read(theirs.id)
         if ours is None:

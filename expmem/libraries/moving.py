@@ -5,9 +5,9 @@ from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 
 from expmem.archive.moves import Move, read_moves, write_move
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.core.store import Library
-from expmem.disk.retry import recovering
+from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.merging import merge_records, text_marks
 from expmem.model.record import Record, RecordFile
@@ -33,18 +33,18 @@ def scrub_departed(library: Library) -> None:
     library.archive.catalogue.database.scrub()
 
 
-@recovering
-def move_records(scope: Scope, prefixes: Sequence[str], target: Library) -> list[Record]:
-    sources = [library for library in scope.libraries() if library is not target]
-    ids = list(dict.fromkeys(_whole_id(scope, prefix, target) for prefix in prefixes))
+@retry_on_damaged_cache
+def move_records(call: Call, prefixes: Sequence[str], target: Library) -> list[Record]:
+    sources = [library for library in call.libraries() if library is not target]
+    ids = list(dict.fromkeys(_whole_id(call, prefix, target) for prefix in prefixes))
     with writing([*sources, target]):
         leaving = {source: _with_superseded(source, ids) for source in sources}
         arriving = {
-            source: [_fitted(scope, source, record_id, target) for record_id in leaving[source]] for source in sources
+            source: [_fitted(call, source, record_id, target) for record_id in leaving[source]] for source in sources
         }
         for source, records in arriving.items():
-            _carry(scope, source, records, target)
-        raise_conflicts(target.archive, scope.now)
+            _carry(call, source, records, target)
+        raise_conflicts(target.archive, call.now)
         for source in sources:
             # The oldest first, so that a repetition finds the rest through the records that were named.
             for record_id in reversed(leaving[source]):
@@ -52,17 +52,17 @@ def move_records(scope: Scope, prefixes: Sequence[str], target: Library) -> list
     for source in sources:
         scrub_departed(source)
     moved = dict.fromkeys([*ids, *(record_id for gone in leaving.values() for record_id in gone)])
-    return [view(scope, target, record_id) for record_id in moved]
+    return [view(call, target, record_id) for record_id in moved]
 
 
-def _whole_id(scope: Scope, prefix: str, target: Library) -> str:
+def _whole_id(call: Call, prefix: str, target: Library) -> str:
     try:
-        return locate(scope, prefix)[1]
+        return locate(call, prefix)[1]
     except NotFound as missing:
         try:  # it has arrived already
-            return locate(scope.at(library_name=target.name), prefix)[1]
+            return locate(call.at(library_name=target.name), prefix)[1]
         except NotFound:
-            raise NotFound(f"{missing} in the library {scope.chosen_name}: name its own with --library") from None
+            raise NotFound(f"{missing} in the library {call.chosen_name}: name its own with --library") from None
 
 
 def _with_superseded(library: Library, ids: Sequence[str]) -> list[str]:
@@ -76,14 +76,14 @@ def _with_superseded(library: Library, ids: Sequence[str]) -> list[str]:
     return found
 
 
-def _fitted(scope: Scope, source: Library, record_id: str, target: Library) -> RecordFile:
+def _fitted(call: Call, source: Library, record_id: str, target: Library) -> RecordFile:
     """The record as the other library must hold it."""
-    record, shown = links.read(source, record_id), view(scope, source, record_id)
+    record, shown = links.read(source, record_id), view(call, source, record_id)
     if target.archive.catalogue.is_forgotten(record_id):
         raise InvalidInput(f"record {record.short_id} has been forgotten in the library {target.name}")
-    if target.is_project and not is_visible(shown, scope.keys):
+    if target.is_project and not is_visible(shown, call.keys):
         raise InvalidInput(f"record {record.short_id} belongs to another workspace than this project")
-    workspaces = [] if target.is_project else list(scope.keys[:1]) if source.is_project else record.workspaces
+    workspaces = [] if target.is_project else list(call.keys[:1]) if source.is_project else record.workspaces
     record = record.changed(
         workspaces=workspaces,
         evidence=fit_for(target, record.evidence),
@@ -94,11 +94,11 @@ def _fitted(scope: Scope, source: Library, record_id: str, target: Library) -> R
     return merge_records(record, there).record if there else record
 
 
-def _carry(scope: Scope, source: Library, records: Sequence[RecordFile], target: Library) -> None:
+def _carry(call: Call, source: Library, records: Sequence[RecordFile], target: Library) -> None:
     # A project's library travels by the project's own git, which needs no note.
     noting = [library for library in (target, source) if not library.is_project]
     earlier = [read_moves(library.paths) for library in noting]
-    now = scope.now
+    now = call.now
     target.archive.save(records)
     for record in records:
         # Later than every move before it, even if the clock has jumped back.
@@ -107,7 +107,7 @@ def _carry(scope: Scope, source: Library, records: Sequence[RecordFile], target:
         for library in noting:
             write_move(library.paths, move)
         if target.is_project and record.verification and not record.verification.unchecked:
-            scope.store.bindings.note_verified(record.id, record.claim_sha256)
+            call.store.bindings.note_verified(record.id, record.claim_sha256)
         second = now.timestamp()
         if heat := source.usage.heat(record.id, second) - target.usage.heat(record.id, second):
             target.usage.warm([record.id], second, by=heat)

@@ -57,7 +57,7 @@ class Anchor(Model):
     sha256: str | None = Field(None, description="Of the file's bytes, with CRLF read as LF.")
 
 
-class Reflection(Model):
+class Provenance(Model):
     question: str = ""
     source_memory_ids: list[Id] = Field(default_factory=list)
     source_turn_ids: list[str] = Field(default_factory=list)
@@ -108,7 +108,7 @@ class RecordFile(Model):
     kept_pairs: list[str] = Field(
         default_factory=list, description="One mark, made of both claims, per record kept beside this one at a review."
     )
-    reflection: Reflection | None = None
+    reflection: Provenance | None = None
     parent_sha256: str | None = Field(None, description="The claim hash of the revision that this one replaced.")
     history: list[Revision] = Field(default_factory=list, description="Earlier texts, oldest first.")
 

@@ -11,13 +11,13 @@ from expmem.errors import InvalidInput
 from expmem.recall.capture import Capture
 from expmem.recall.log_reader import Header
 from expmem.recall.readers import READERS
-from expmem.recall.recall import Recall, workspace_of
+from expmem.recall.recall import LibraryRecall, workspace_of
 from expmem.workspaces.workspace import Workspace, Workspaces
 
 # Takes the number of logs done, and of all.
 Progress = Callable[[int, int], object]
 # The Recall that a conversation in a workspace belongs to.
-Route = Callable[[str, Workspace], Recall]
+Route = Callable[[str, Workspace], LibraryRecall]
 # Takes a library's name, and the number of turns written to it so far.
 Written = Callable[[str, int], object]
 
@@ -50,7 +50,7 @@ def backfill(
     report = BackfillReport()
     logs = _find(folders, report)
     headers = {log.header.session_id: log.header for log in logs}
-    captures: dict[Recall, Capture] = {}
+    captures: dict[LibraryRecall, Capture] = {}
     places: dict[tuple[str, Path | None], Workspace] = {}
 
     def capture_for(session_id: str, workspace: Workspace) -> tuple[bool, Capture]:

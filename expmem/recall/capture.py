@@ -20,7 +20,7 @@ from expmem.recall.log_reader import Compaction, Header, Message
 from expmem.recall.marks import mark_scratch
 from expmem.recall.readers import READERS
 from expmem.recall.storage import Storage
-from expmem.recall.turn_table import Entry, time_of
+from expmem.recall.turn_table import StoredTurn, time_of
 
 # One flush to disk for many short logs, yet no lock held so long that a hook would notice.
 _BATCH_TURNS = 4_000
@@ -118,7 +118,7 @@ class Capture:
 
     def _index_in_place(self, turns: list[LoggedTurn]) -> None:
         known = self._storage.table.rows_by_id(turn.id for turn in turns)
-        if new := [Entry(turn) for turn in turns if turn.id not in known or not known[turn.id]["live"]]:
+        if new := [StoredTurn(turn) for turn in turns if turn.id not in known or not known[turn.id]["live"]]:
             self._storage.table.put(new)
             self.added += len(new)
 

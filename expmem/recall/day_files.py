@@ -21,7 +21,7 @@ from expmem.model.redaction import redact
 from expmem.model.turn import LoggedTurn, Turn
 from expmem.recall.forgotten import Forgotten
 from expmem.recall.jsonl import append_lines, read_lines, stamp
-from expmem.recall.turn_table import Entry, TurnTable, as_json
+from expmem.recall.turn_table import StoredTurn, TurnTable, as_json
 
 _NAME = re.compile(r"\d{4}-\d\d-\d\d\.jsonl")
 _OWNER = re.compile(rb'"(?:sessionId|parent)"\s*:\s*"([^"]*)"')
@@ -56,7 +56,7 @@ class DayFiles:
             if new := [(turn, _line(turn)) for turn in batch if turn.id not in settled]:
                 append_lines(self._path(day), [line for _, line in new])
                 stamps.append((stamp(self._path(day)), day))
-                entries += [Entry(turn, day, _digest(line)) for turn, line in new]
+                entries += [StoredTurn(turn, day, _digest(line)) for turn, line in new]
         if entries:
             # The turns are safe now. A caller that tried again would write them twice.
             with suppress(CacheDiscarded), self._database.transaction():
@@ -137,7 +137,7 @@ class DayFiles:
             row = (day, seen, as_json(warnings[:_WARNINGS_PER_FILE]))
             self._database.query("INSERT OR REPLACE INTO days VALUES (?, ?, ?)", row)
 
-    def _with_distinct_ids(self, day: str, by_digest: dict[int, Turn], taken: set[str]) -> list[Entry]:
+    def _with_distinct_ids(self, day: str, by_digest: dict[int, Turn], taken: set[str]) -> list[StoredTurn]:
         """Two lines can share an id after a copy, or a merge of two edits. Both stay searchable."""
         known = self._table.rows_by_id(turn.id for turn in by_digest.values())
         others: dict[str, bytes] = {}
@@ -149,7 +149,7 @@ class DayFiles:
             if turn.id in taken or turn.id.encode() in others.get(str(elsewhere), b""):
                 turn = turn.changed(id=derive_id(turn.id, day, str(digest)))
             taken.add(turn.id)
-            distinct.append(Entry(turn, day, digest))
+            distinct.append(StoredTurn(turn, day, digest))
         return distinct
 
 

@@ -71,7 +71,7 @@ class ReaderState:
     inherited: int | None = None
 
 
-class Reader(ABC):
+class LogReader(ABC):
     """Turns one host's events into messages and compactions."""
 
     host: ClassVar[str]

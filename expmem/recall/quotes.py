@@ -20,14 +20,16 @@ from expmem.recall.readers import READERS, read_whole
 from expmem.recall.storage import Storage
 from expmem.recall.turn_table import as_json
 
-Source = Literal["user", "tool"]
+QuotedRole = Literal["user", "tool"]
 
 # Logs are read whole, so only the conversation's own and a few of the workspace's latest are searched.
 _OTHER_LOGS = 5
 _CLUE_CHARS = 100
 
 
-def locate(storage: Storage, quote: str, source: Source, keys: Sequence[str], session_id: str | None) -> Turn | None:
+def locate(
+    storage: Storage, quote: str, source: QuotedRole, keys: Sequence[str], session_id: str | None
+) -> Turn | None:
     wanted = _plain(clean(quote.encode(errors="replace").decode())[0])
     if not wanted:
         return None
@@ -41,7 +43,9 @@ def locate(storage: Storage, quote: str, source: Source, keys: Sequence[str], se
     return next((turn for log in _logs(storage, keys, session_id) for turn in _results(log, wanted)), None)
 
 
-def locate_range(storage: Storage, session_id: str, events: range, source: Source, keys: Sequence[str]) -> Turn | None:
+def locate_range(
+    storage: Storage, session_id: str, events: range, source: QuotedRole, keys: Sequence[str]
+) -> Turn | None:
     log = storage.known.get(session_id)
     if not log or log.host != DshReader.host or log.keys[0] not in keys or Lineage(storage).refusal(log, log.keys):
         return None

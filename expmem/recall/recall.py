@@ -9,7 +9,7 @@ from pathlib import Path
 
 from expmem.disk.files import store_errors
 from expmem.disk.layout import LibraryPaths
-from expmem.disk.retry import recovering
+from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput
 from expmem.model.base import Clock, utc_now
 from expmem.model.ids import new_id
@@ -41,7 +41,7 @@ def workspace_of(header: Header, path: Path, workspaces: Workspaces) -> Workspac
     return Workspace(key := path_key(str(path.parent)), (key,))
 
 
-class Recall(Lookup):
+class LibraryRecall(Lookup):
     """Writes take care of themselves. Before reading, call `refresh`."""
 
     def __init__(self, paths: LibraryPaths, home: Path, settings: Settings, clock: Clock = utc_now) -> None:
@@ -51,7 +51,7 @@ class Recall(Lookup):
         self._bindings = Bindings(home)
         self._epoch, self._next_scan = "", 0.0
 
-    @recovering
+    @retry_on_damaged_cache
     def refresh(self, force: bool = False) -> None:
         """Take in changes to the files, and rebuild a lost cache. What other processes wrote needs no refresh."""
         epoch = self.table.database.epoch
@@ -70,7 +70,7 @@ class Recall(Lookup):
     def warnings(self) -> list[str]:
         return [*self.storage.forgotten().warnings, *self.storage.days.warnings()]
 
-    @recovering
+    @retry_on_damaged_cache
     def observe(
         self,
         session_id: str,
@@ -101,7 +101,7 @@ class Recall(Lookup):
                 self.storage.days.append([turn], forgotten)
         return turn
 
-    @recovering
+    @retry_on_damaged_cache
     def capture(self, host: str, log_path: str | os.PathLike[str], workspace: Workspace | None = None) -> int:
         """Take in what is new in the log of a running conversation, and count the turns."""
         if host not in READERS:
@@ -114,7 +114,7 @@ class Recall(Lookup):
         capture.flush()
         return capture.added
 
-    @recovering
+    @retry_on_damaged_cache
     def catch_up(self) -> int:
         """Take in what recent conversations logged after their last hook, as hosts write late."""
         self.refresh()
@@ -133,7 +133,7 @@ class Recall(Lookup):
         # The last reply can reach the log after the host has said goodbye, but bears an earlier time.
         self.storage.known.note_end(session_id, self.storage.clock().timestamp())
 
-    @recovering
+    @retry_on_damaged_cache
     def mark_compacted(self, session_id: str) -> None:
         """All turns so far have left the context. A host's log says so itself, and more exactly."""
         self.refresh()
@@ -141,7 +141,7 @@ class Recall(Lookup):
             self.storage.known.note_compaction(session_id, Compacted(last.at.timestamp(), last.id, []))
 
     def locate(
-        self, quote: str, source: quotes.Source = "user", keys: Sequence[str] = (), session_id: str | None = None
+        self, quote: str, source: quotes.QuotedRole = "user", keys: Sequence[str] = (), session_id: str | None = None
     ) -> Turn | None:
         """Where a quote stands. A result of a call that worked is read from the log, and `get` does not know it."""
         self.catch_up()
@@ -151,7 +151,12 @@ class Recall(Lookup):
         return quotes.locate(self.storage, quote, source, keys, session_id)
 
     def locate_range(
-        self, session_id: str, start_seq: int, end_seq: int, source: quotes.Source = "user", keys: Sequence[str] = ()
+        self,
+        session_id: str,
+        start_seq: int,
+        end_seq: int,
+        source: quotes.QuotedRole = "user",
+        keys: Sequence[str] = (),
     ) -> Turn | None:
         """The first prompt or tool result among some events of a DSH log, which is how dsh-expmem's calls cite."""
         self.catch_up()

@@ -16,7 +16,7 @@ from expmem.recall.forgotten import FILE_NAME, Forgotten
 from expmem.recall.jsonl import append_lines, stamp
 from expmem.recall.known_logs import KnownLogs
 from expmem.recall.readers import READERS
-from expmem.recall.turn_table import Entry, TurnTable, as_json
+from expmem.recall.turn_table import StoredTurn, TurnTable, as_json
 from expmem.settings import RecallSettings
 
 
@@ -111,7 +111,9 @@ class Storage:
             self.days.sync(self.forgotten())
             for conversation in conversations:
                 turns = self.table.select("t.conversation = ? ORDER BY t.at, t.n", (conversation,))
-                self.table.put([Entry(t.changed(workspaces=with_key(t.workspaces, old_key, new_key))) for t in turns])
+                self.table.put(
+                    [StoredTurn(t.changed(workspaces=with_key(t.workspaces, old_key, new_key))) for t in turns]
+                )
         return len(conversations)
 
     def drop_deleted_logs(self) -> None:

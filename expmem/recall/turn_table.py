@@ -47,14 +47,14 @@ FROM turns t JOIN texts x ON x.n = t.n JOIN conversations c ON c.n = t.conversat
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-class Entry(NamedTuple):
+class StoredTurn(NamedTuple):
     turn: Turn | LoggedTurn
     # The day file that holds the turn and a hash of its line. Neither is set for a turn that lies in a log.
     day: str | None = None
     digest: int | None = None
 
 
-class State(NamedTuple):
+class TableVersion(NamedTuple):
     epoch: str
     generation: int
     # Rises when text was forgotten, which an index must then purge too.
@@ -74,8 +74,8 @@ class TurnTable:
     def __init__(self, cache: Path) -> None:
         self.database = Database(cache / "recall.sqlite", _SCHEMA, pragmas=_PRAGMAS)
 
-    def state(self) -> State:
-        return State(self.database.epoch, self._generation(), self.note("erasures") or 0)
+    def state(self) -> TableVersion:
+        return TableVersion(self.database.epoch, self._generation(), self.note("erasures") or 0)
 
     def note(self, name: str) -> Any:
         return self.database.value("SELECT value FROM notes WHERE name = ?", (name,))
@@ -96,7 +96,7 @@ class TurnTable:
         sql = f"SELECT id, n, live, conversation, day, digest FROM turns WHERE id IN {LISTED}"
         return {row["id"]: row for row in self.database.query(sql, (as_json(ids),))}
 
-    def put(self, entries: Sequence[Entry]) -> None:
+    def put(self, entries: Sequence[StoredTurn]) -> None:
         """Add turns, or replace those of the same id."""
         with self.database.transaction() as connection:
             generation = self._generation() + 1

@@ -3,87 +3,87 @@
 from typing import Any
 
 from expmem.archive.anchors import file_hash, make_anchor
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.core.store import Library
-from expmem.disk.retry import recovering
+from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import EditConflict, InvalidInput
-from expmem.model.record import Anchor, Record, RecordFile, Reflection, title_of
+from expmem.model.record import Anchor, Provenance, Record, RecordFile, title_of
 from expmem.records import links
 from expmem.records.evidence import check_evidence, fit_for, merged, with_conversation
 from expmem.records.reading import locate, view
-from expmem.records.requests import Change
+from expmem.records.requests import RecordChange
 
 
-@recovering
-def update_record(scope: Scope, prefix: str, fields: dict[str, Any], *, expected: Record | None = None) -> Record:
+@retry_on_damaged_cache
+def update_record(call: Call, prefix: str, fields: dict[str, Any], *, expected: Record | None = None) -> Record:
     """With `expected`, the record as the caller read it, an edit made meanwhile is not overwritten."""
-    asked, warnings = Change.cleaned(fields)
-    library, record_id = locate(scope, prefix)
-    evidence = check_evidence(scope, asked.evidence or [])
-    now = scope.now
+    asked, warnings = RecordChange.cleaned(fields)
+    library, record_id = locate(call, prefix)
+    evidence = check_evidence(call, asked.evidence or [])
+    now = call.now
     with library.archive.writing():
         before = links.read(library, record_id)
         if expected and _editable(expected) != _editable(before):
             raise EditConflict(f"record {before.short_id} has changed since you read it")
-        if scope.by_tool and (status := view(scope, library, record_id).status) != "candidate":
+        if call.by_tool and (status := view(call, library, record_id).status) != "candidate":
             raise InvalidInput(f"record {before.short_id} is {status}, and tools edit candidates only: write a new one")
         changes = asked.plain_fields(now)
         if asked.title == "" or (asked.title is None and not before.has_own_title):
             changes["title"] = title_of(asked.content or before.content)
         if asked.paths is not None:
-            root = scope.workspace.root if scope.workspace and scope.owns(library, before.workspaces) else None
+            root = call.workspace.root if call.workspace and call.owns(library, before.workspaces) else None
             changes["anchors"] = [make_anchor(root, path) for path in dict.fromkeys(asked.paths)]
         elif asked.content is not None:
-            changes["anchors"] = renewed_anchors(scope, library, before)
+            changes["anchors"] = renewed_anchors(call, library, before)
         if asked.reflection:
-            changes["reflection"] = checked_reflection(scope, library, before, asked.reflection)
+            changes["reflection"] = checked_reflection(call, library, before, asked.reflection)
         changes["evidence"] = merged(before.evidence, fit_for(library, evidence))
         changed = before.changed(**changes) != before
         if changed:
-            changes["evidence"] = with_conversation(scope, changes["evidence"])
+            changes["evidence"] = with_conversation(call, changes["evidence"])
             after = before.revised(now, **changes)
-            rivals = links.same_key(scope, library, after) if after.key != before.key else []
-            records, conflicts = links.take_over(scope, library, after, rivals)
+            rivals = links.same_key(call, library, after) if after.key != before.key else []
+            records, conflicts = links.take_over(call, library, after, rivals)
             library.archive.save(records)
             warnings += conflicts
-    scope.note_seen("saved", [record_id])
-    record = view(scope, library, record_id)
+    call.note_seen("saved", [record_id])
+    record = view(call, library, record_id)
     record.outcome = "updated" if changed else "existing"
     record.warnings += warnings
     return record
 
 
-@recovering
-def confirm_record(scope: Scope, prefix: str) -> Record:
+@retry_on_damaged_cache
+def confirm_record(call: Call, prefix: str) -> Record:
     """It still holds: tie it to its files as they are now, and stop its fading."""
-    library, record_id = locate(scope, prefix)
+    library, record_id = locate(call, prefix)
     with library.archive.writing():
         before = links.read(library, record_id)
-        if before.anchors and not scope.owns(library, before.workspaces):
+        if before.anchors and not call.owns(library, before.workspaces):
             raise InvalidInput(f"record {before.short_id} is anchored to files of another workspace: confirm it there")
-        after = before.changed(anchors=renewed_anchors(scope, library, before), retracted_at=None)
+        after = before.changed(anchors=renewed_anchors(call, library, before), retracted_at=None)
         if after != before:
-            library.archive.save([after.revised(scope.now)])
-    library.usage.warm([record_id], scope.now.timestamp())
-    record = view(scope, library, record_id)
+            library.archive.save([after.revised(call.now)])
+    library.usage.warm([record_id], call.now.timestamp())
+    record = view(call, library, record_id)
     kept = {anchor.path for anchor in after.anchors}
     record.warnings += [f"{old.path} is gone: its anchor was dropped" for old in before.anchors if old.path not in kept]
     return record
 
 
-def renewed_anchors(scope: Scope, library: Library, record: RecordFile) -> list[Anchor]:
+def renewed_anchors(call: Call, library: Library, record: RecordFile) -> list[Anchor]:
     """Its anchors with the hashes that their files have now, less those whose files are gone."""
-    if not scope.workspace or not scope.workspace.root or not scope.owns(library, record.workspaces):
+    if not call.workspace or not call.workspace.root or not call.owns(library, record.workspaces):
         return record.anchors
-    hashes = ((anchor, file_hash(scope.workspace.root, anchor.path)) for anchor in record.anchors)
+    hashes = ((anchor, file_hash(call.workspace.root, anchor.path)) for anchor in record.anchors)
     return [anchor.changed(sha256=digest) for anchor, digest in hashes if digest]
 
 
-def checked_reflection(scope: Scope, library: Library, record: RecordFile, asked: Reflection) -> Reflection:
+def checked_reflection(call: Call, library: Library, record: RecordFile, asked: Provenance) -> Provenance:
     if record.kind != "insight":
         raise InvalidInput("reflection: only an insight has one")
-    sources = links.linked_ids(scope, library, record.id, asked.source_memory_ids, "source")
-    return Reflection(question=asked.question.strip(), source_memory_ids=sorted(sources))
+    sources = links.linked_ids(call, library, record.id, asked.source_memory_ids, "source")
+    return Provenance(question=asked.question.strip(), source_memory_ids=sorted(sources))
 
 
 def _editable(record: RecordFile) -> tuple[object, ...]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from expmem.archive.anchors import read_workspace_file, relative_to_workspace
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.errors import InvalidInput
 from expmem.model.evidence import Evidence, Method
@@ -21,15 +21,15 @@ _SUPPORT: dict[Method, tuple[str, ...]] = {
 }
 
 
-def check_evidence(scope: Scope, items: Sequence[Evidence], method: Method | None = None) -> list[Evidence]:
+def check_evidence(call: Call, items: Sequence[Evidence], method: Method | None = None) -> list[Evidence]:
     """The items with ids and times, and with `found_in` set only where we found what they cite."""
     checked = []
     for item in items:
-        item = item.changed(id=item.id or new_id(), observed_at=item.observed_at or scope.now, found_in=None)
+        item = item.changed(id=item.id or new_id(), observed_at=item.observed_at or call.now, found_in=None)
         if item.quote and item.path:
-            item = _find_in_file(scope, item, item.path, item.quote)
+            item = _find_in_file(call, item, item.path, item.quote)
         elif item.quote or item.turn_id or item.start_seq is not None:
-            item = _find_in_recall(scope, item, method)
+            item = _find_in_recall(call, item, method)
         checked.append(item)
     return checked
 
@@ -44,13 +44,13 @@ def merged(old: Sequence[Evidence], new: Sequence[Evidence]) -> list[Evidence]:
     return [*old, *(item for item in new if item.id not in known)]
 
 
-def with_conversation(scope: Scope, items: Sequence[Evidence]) -> list[Evidence]:
+def with_conversation(call: Call, items: Sequence[Evidence]) -> list[Evidence]:
     """A record written during a conversation links to it."""
-    session = scope.session_id
+    session = call.session_id
     if not session or any(item.session_id == session for item in items):
         return list(items)
     link = Evidence(
-        id=derive_id("conversation", session), kind="session-event", session_id=session, observed_at=scope.now
+        id=derive_id("conversation", session), kind="session-event", session_id=session, observed_at=call.now
     )
     return [*items, link]
 
@@ -71,8 +71,8 @@ def fit_for(library: Library, items: Sequence[Evidence]) -> list[Evidence]:
     ]
 
 
-def _find_in_file(scope: Scope, item: Evidence, path: str, quote: str) -> Evidence:
-    root = scope.workspace.root if scope.workspace else None
+def _find_in_file(call: Call, item: Evidence, path: str, quote: str) -> Evidence:
+    root = call.workspace.root if call.workspace else None
     data = read_workspace_file(root, path) if root else None
     if (
         not root
@@ -84,8 +84,8 @@ def _find_in_file(scope: Scope, item: Evidence, path: str, quote: str) -> Eviden
     return item.changed(found_in="file", path=relative_to_workspace(root, path), sha256=text_hash(data))
 
 
-def _find_in_recall(scope: Scope, item: Evidence, method: Method | None) -> Evidence:
-    recall = scope.personal.recall
+def _find_in_recall(call: Call, item: Evidence, method: Method | None) -> Evidence:
+    recall = call.personal.recall
     recall.refresh()
     sources: list[Literal["user", "tool"]] = ["user", "tool"]
     if method:
@@ -93,20 +93,20 @@ def _find_in_recall(scope: Scope, item: Evidence, method: Method | None) -> Evid
     session = item.session_id
     turn: Turn | None = None
     if item.turn_id:
-        if not (turn := recall.get(item.turn_id, scope.keys)):
+        if not (turn := recall.get(item.turn_id, call.keys)):
             raise InvalidInput(f"evidence: there is no turn {item.turn_id[:80]!r} in this workspace")
         if item.quote and _squeezed(item.quote) not in _squeezed(turn.text):
             return item
     for source in sources:
         if not turn and item.quote:
-            turn = recall.locate(item.quote, source=source, keys=scope.keys, session_id=session or scope.session_id)
-            if not turn and not session and scope.session_id:
-                turn = recall.locate(item.quote, source=source, keys=scope.keys)
+            turn = recall.locate(item.quote, source=source, keys=call.keys, session_id=session or call.session_id)
+            if not turn and not session and call.session_id:
+                turn = recall.locate(item.quote, source=source, keys=call.keys)
             if turn and not _is_telling(item.quote) and _squeezed(item.quote) != _squeezed(turn.text):
                 turn = None
         elif not turn and session and item.start_seq is not None:
             last = item.start_seq if item.end_seq is None else item.end_seq
-            turn = recall.locate_range(session, item.start_seq, last, source=source, keys=scope.keys)
+            turn = recall.locate_range(session, item.start_seq, last, source=source, keys=call.keys)
     if not turn:
         return item
     item = item.changed(found_in=turn.role, session_id=turn.session_id)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from expmem.archive.catalogue import belonging_to, one_of
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.core.store import Library
-from expmem.disk.retry import recovering
+from expmem.disk.retry import retry_on_damaged_cache
 from expmem.disk.sync_scratch import remove_sync_leftovers
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.merging import FORGOTTEN
@@ -27,14 +27,14 @@ class Forgetting:
     cited_by: list[str]  # these stay, and may repeat it in their own words
 
 
-@recovering
-def plan_forgetting(scope: Scope, prefix: str, kind: str | None = None) -> Forgetting:
-    library, record_id = locate(scope, prefix, forgotten=True)
+@retry_on_damaged_cache
+def plan_forgetting(call: Call, prefix: str, kind: str | None = None) -> Forgetting:
+    library, record_id = locate(call, prefix, forgotten=True)
     archive = library.archive
     record = archive.view(record_id)
     if record and kind not in (None, record.kind):
         raise InvalidInput(f"record {record.short_id} is of the kind {record.kind}, not {kind}")
-    if record and scope.by_tool and record.status != "candidate":
+    if record and call.by_tool and record.status != "candidate":
         raise InvalidInput(
             f"record {record.short_id} is {record.status}: only the user can forget it, with `expmem forget`"
         )
@@ -42,41 +42,41 @@ def plan_forgetting(scope: Scope, prefix: str, kind: str | None = None) -> Forge
     return Forgetting(library, record_id, record, files, archive.catalogue.linking_to(record_id, "source"))
 
 
-def ids_on_subject(scope: Scope, subject: str, kind: str | None = None) -> list[str]:
+def ids_on_subject(call: Call, subject: str, kind: str | None = None) -> list[str]:
     """This workspace's records on a subject. Global ones count only where there is no workspace."""
     wanted = [("subject = ?", (subject.strip(),)), one_of("kind", [kind] if kind else None)]
     ids = [
         row["id"]
-        for library in scope.libraries()
-        for row in library.archive.catalogue.select(*wanted, belonging_to(scope.keys_in(library)))
+        for library in call.libraries()
+        for row in library.archive.catalogue.select(*wanted, belonging_to(call.keys_in(library)))
     ]
     if not ids:
         raise NotFound(f"no record in this workspace has the subject {subject[:80]!r}")
     return ids
 
 
-@recovering
-def forget_record(scope: Scope, prefix: str, reason: ReasonCode = "user-request", kind: str | None = None) -> Tombstone:
-    library, record_id = locate(scope, prefix, forgotten=True)
+@retry_on_damaged_cache
+def forget_record(call: Call, prefix: str, reason: ReasonCode = "user-request", kind: str | None = None) -> Tombstone:
+    library, record_id = locate(call, prefix, forgotten=True)
     with library.archive.writing():
-        plan_forgetting(scope, record_id, kind)  # under the lock: it may have been verified a moment ago
-        (tombstone,) = bury(scope, library, [record_id], reason)
-    purge(scope, library)
+        plan_forgetting(call, record_id, kind)  # under the lock: it may have been verified a moment ago
+        (tombstone,) = erase_from_files(call, library, [record_id], reason)
+    erase_from_caches(call, library)
     return tombstone
 
 
-@recovering
-def forget_records(scope: Scope, library: Library, ids: Sequence[str], reason: ReasonCode) -> list[Tombstone]:
+@retry_on_damaged_cache
+def forget_records(call: Call, library: Library, ids: Sequence[str], reason: ReasonCode) -> list[Tombstone]:
     """Many at the price of one, since the indexes are rebuilt once. Ids that have a tombstone are finished off."""
-    tombstones = bury(scope, library, ids, reason)
-    purge(scope, library)
+    tombstones = erase_from_files(call, library, ids, reason)
+    erase_from_caches(call, library)
     return tombstones
 
 
-def bury(scope: Scope, library: Library, ids: Sequence[str], reason: ReasonCode) -> list[Tombstone]:
-    """Take the text out of the library's own files. `purge` must follow."""
+def erase_from_files(call: Call, library: Library, ids: Sequence[str], reason: ReasonCode) -> list[Tombstone]:
+    """Take the text out of the library's own files. `erase_from_caches` must follow."""
     archive = library.archive
-    now = scope.now
+    now = call.now
     tombstones = []
     with archive.writing():
         for record_id in ids:
@@ -90,7 +90,7 @@ def bury(scope: Scope, library: Library, ids: Sequence[str], reason: ReasonCode)
                 archive.save(
                     [old.revised(now, status="superseded") for old in replaced if old and old.status != "superseded"]
                 )
-                archive.bury(tombstone)
+                archive.write_tombstone(tombstone)
             tombstones.append(tombstone)
         _clear_questions(library, set(ids))
         for record_id in ids:
@@ -99,9 +99,9 @@ def bury(scope: Scope, library: Library, ids: Sequence[str], reason: ReasonCode)
     return tombstones
 
 
-def purge(scope: Scope, library: Library) -> None:
-    """Take buried text out of the caches. That is slow, so it is done outside the write lock."""
-    remove_sync_leftovers(scope.store.home)
+def erase_from_caches(call: Call, library: Library) -> None:
+    """Take forgotten text out of the caches. That is slow, so it is done outside the write lock."""
+    remove_sync_leftovers(call.store.home)
     library.index.purge()
     library.archive.catalogue.database.scrub()
 

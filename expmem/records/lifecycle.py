@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from expmem import limits
-from expmem.core.call import Scope
-from expmem.disk.retry import recovering
+from expmem.core.call import Call
+from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput
 from expmem.model.base import Request
 from expmem.model.evidence import Actor, Evidence, Method, Verification
@@ -24,7 +24,7 @@ _UNSUPPORTED = (
 )
 
 
-class Transition(Request):
+class StatusChange(Request):
     status: Literal["candidate", "verified", "disputed"]
     method: Method | None = None
     evidence: Annotated[list[Evidence], Field(max_length=limits.LIST_ITEMS)] = Field(default_factory=list)
@@ -34,75 +34,75 @@ class Transition(Request):
     conflicts_with: Labels = Field(default_factory=list)
 
 
-@recovering
-def transition_record(scope: Scope, prefix: str, fields: dict[str, Any]) -> Record:
+@retry_on_damaged_cache
+def transition_record(call: Call, prefix: str, fields: dict[str, Any]) -> Record:
     clean, redacted = redact_json(fields)
-    asked = Transition.parse(clean)
-    _check_request(scope, asked)
-    library, record_id = locate(scope, prefix)
+    asked = StatusChange.parse(clean)
+    _check_request(call, asked)
+    library, record_id = locate(call, prefix)
     # Evidence already on the record is checked again: its `foundIn` may have been written by anyone.
     cited = [item for item in links.read(library, record_id).evidence if item.id in asked.evidence_ids]
-    evidence = check_evidence(scope, [*cited, *asked.evidence], asked.method)
+    evidence = check_evidence(call, [*cited, *asked.evidence], asked.method)
     warnings = redaction_warnings(redacted)
-    now = scope.now
+    now = call.now
     with library.archive.writing():
         record = links.read(library, record_id)
-        if view(scope, library, record_id).status == "superseded":
+        if view(call, library, record_id).status == "superseded":
             raise InvalidInput(f"record {record.short_id} is superseded: save the claim again if it holds")
         record = record.revised(
             now,
-            evidence=with_conversation(scope, merged(record.evidence, fit_for(library, evidence))),
+            evidence=with_conversation(call, merged(record.evidence, fit_for(library, evidence))),
             evidence_text=asked.evidence_text or record.evidence_text,
         )
-        targets = links.linked_ids(scope, library, record_id, asked.supersedes, "supersedes")
+        targets = links.linked_ids(call, library, record_id, asked.supersedes, "supersedes")
         if asked.status == "disputed":
-            rivals = links.linked_ids(scope, library, record_id, asked.conflicts_with, "conflicts")
+            rivals = links.linked_ids(call, library, record_id, asked.conflicts_with, "conflicts")
             record = record.changed(
                 status="disputed", conflicts_with=list(dict.fromkeys(record.conflicts_with + rivals))
             )
         elif asked.status == "candidate":
             record = record.changed(status="candidate", conflicts_with=[], verification=None)
-            targets += links.same_key(scope, library, record)
-        elif verification := _verification(scope, asked, record, evidence):
-            anchors = renewed_anchors(scope, library, record)
+            targets += links.same_key(call, library, record)
+        elif verification := _verification(call, asked, record, evidence):
+            anchors = renewed_anchors(call, library, record)
             record = record.changed(
                 status="verified", verification=verification, conflicts_with=[], anchors=anchors, retracted_at=None
             )
-            targets += links.same_key(scope, library, record)
+            targets += links.same_key(call, library, record)
             if library.is_project:
-                scope.store.bindings.note_verified(record.id, record.claim_sha256)
+                call.store.bindings.note_verified(record.id, record.claim_sha256)
         else:
             warnings.append(_UNSUPPORTED)
-        records, conflicts = links.take_over(scope, library, record, targets)
+        records, conflicts = links.take_over(call, library, record, targets)
         library.archive.save(records)
-    result = view(scope, library, record_id)
+    result = view(call, library, record_id)
     result.warnings += warnings + conflicts
     return result
 
 
-def _check_request(scope: Scope, asked: Transition) -> None:
+def _check_request(call: Call, asked: StatusChange) -> None:
     if asked.conflicts_with and asked.status != "disputed":
         raise InvalidInput("conflictsWith goes with the status disputed")
     if asked.supersedes and asked.status == "disputed":
         raise InvalidInput("a disputed record supersedes nothing")
-    if scope.by_tool and asked.status == "candidate":
+    if call.by_tool and asked.status == "candidate":
         raise InvalidInput("status: tools verify or dispute")
-    if scope.by_tool and asked.status == "verified" and asked.method in (None, "user-direct"):
+    if call.by_tool and asked.status == "verified" and asked.method in (None, "user-direct"):
         raise InvalidInput("method: give user-confirmation, tool-reproduction or source-check, and a quote")
 
 
-def _verification(scope: Scope, asked: Transition, record: RecordFile, evidence: list[Evidence]) -> Verification | None:
+def _verification(call: Call, asked: StatusChange, record: RecordFile, evidence: list[Evidence]) -> Verification | None:
     method = asked.method or "user-direct"
     support = supporting(evidence, method)
     if method == "user-confirmation" and not support:
         raise InvalidInput("a user-confirmation must cite a turn that the user wrote: quote their exact words")
     if method != "user-direct" and not support:
         return None
-    actors = {"source-check": scope.actor, "tool-reproduction": Actor(kind="tool")}
+    actors = {"source-check": call.actor, "tool-reproduction": Actor(kind="tool")}
     return Verification(
         actor=actors.get(method, Actor(kind="user")),
         method=method,
         evidence_ids=support,
-        verified_at=scope.now,
+        verified_at=call.now,
         claim_sha256=record.claim_sha256,
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from expmem.archive.catalogue import CURRENT, belonging_to
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.record import RecordFile
@@ -16,11 +16,11 @@ def read(library: Library, record_id: str) -> RecordFile:
     raise NotFound(f"no record {record_id}: its file has just been removed or broken")
 
 
-def linked_ids(scope: Scope, library: Library, record_id: str, prefixes: Iterable[str], link: str) -> list[str]:
+def linked_ids(call: Call, library: Library, record_id: str, prefixes: Iterable[str], link: str) -> list[str]:
     """The whole ids of the records to link to. They exist, lie in the same library and close no cycle."""
     ids: dict[str, None] = {}
     for prefix in prefixes:
-        found_in, target = locate(scope, prefix)
+        found_in, target = locate(call, prefix)
         if found_in is not library:
             raise InvalidInput(f"record {prefix} is in the library {found_in.name}: move one of the two first")
         if target == record_id or (link != "conflicts" and library.archive.catalogue.reaches(target, record_id, link)):
@@ -34,24 +34,24 @@ def is_vouched_for(record: RecordFile) -> bool:
     return bool(record.verification and record.verification.claim_sha256 == record.claim_sha256)
 
 
-def same_key(scope: Scope, library: Library, record: RecordFile) -> list[str]:
+def same_key(call: Call, library: Library, record: RecordFile) -> list[str]:
     """The other records that give this record's key a value in its workspace."""
     if not record.key:
         return []
-    here = not set(record.workspaces).isdisjoint(scope.keys)
-    places = belonging_to([*record.workspaces, *(scope.keys if here else ())])
+    here = not set(record.workspaces).isdisjoint(call.keys)
+    places = belonging_to([*record.workspaces, *(call.keys if here else ())])
     rows = library.archive.catalogue.select(("key = ?", (record.key,)), CURRENT, places)
     return [row["id"] for row in rows if row["id"] != record.id]
 
 
 def take_over(
-    scope: Scope, library: Library, record: RecordFile, targets: Sequence[str]
+    call: Call, library: Library, record: RecordFile, targets: Sequence[str]
 ) -> tuple[list[RecordFile], list[str]]:
     """Let the record supersede the targets. Returns the records to save, in order, and warnings.
 
     The record comes first: its file alone makes the targets superseded, so a crash after it changes nothing.
     """
-    now = scope.now
+    now = call.now
     replaced, rivals = [], []
     for target in (read(library, target) for target in dict.fromkeys(targets)):
         if is_vouched_for(target) and record.own_status != "verified" and not target.is_expired(now):

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from expmem.archive.anchors import stale_paths
 from expmem.archive.catalogue import CURRENT, Condition, labelled, one_of, unexpired, visible_from
-from expmem.core.call import Place, Scope
+from expmem.core.call import AnyPath, Call
 from expmem.core.store import Library
 from expmem.disk.layout import SCRATCH
-from expmem.disk.retry import recovering
+from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput, NotFound, StoreError
 from expmem.model.record import Record
 from expmem.records.requests import Listing
@@ -18,12 +18,12 @@ UNTRUSTED = "from this project's own library, which you have not trusted"
 SHORTEST_PREFIX = 4
 
 
-def locate(scope: Scope, prefix: str, *, forgotten: bool = False) -> tuple[Library, str]:
+def locate(call: Call, prefix: str, *, forgotten: bool = False) -> tuple[Library, str]:
     """The library and whole id of the one record whose id starts so."""
     if not isinstance(prefix, str) or not prefix.strip() or not prefix.isprintable():
         raise InvalidInput("id: give a record's id, or its start")
     prefix = prefix.strip()
-    libraries = scope.libraries()
+    libraries = call.libraries()
     found = {record_id: library for library in reversed(libraries) for record_id in _matches(library, prefix)}
     if prefix in found:
         return found[prefix], prefix
@@ -47,38 +47,38 @@ def _matches(library: Library, prefix: str) -> list[str]:
     return catalogue.starting_with(prefix) or catalogue.starting_with(prefix.lower())
 
 
-@recovering
-def get_record(scope: Scope, prefix: str) -> Record:
-    return view(scope, *locate(scope, prefix))
+@retry_on_damaged_cache
+def get_record(call: Call, prefix: str) -> Record:
+    return view(call, *locate(call, prefix))
 
 
-@recovering
-def fetch_record(scope: Scope, prefix: str) -> Record:
+@retry_on_damaged_cache
+def fetch_record(call: Call, prefix: str) -> Record:
     """As `get_record`, for a caller that will use it: its heat rises."""
-    library, record_id = locate(scope, prefix)
+    library, record_id = locate(call, prefix)
     with suppress(StoreError):  # a count is not worth failing a read for
-        library.usage.warm([record_id], scope.now.timestamp())
-    return view(scope, library, record_id)
+        library.usage.warm([record_id], call.now.timestamp())
+    return view(call, library, record_id)
 
 
-def view(scope: Scope, library: Library, record_id: str) -> Record:
+def view(call: Call, library: Library, record_id: str) -> Record:
     record = library.archive.view(record_id)
     if not record and library.archive.read(record_id):  # reading looks for a file that has just been moved
         record = library.archive.view(record_id)
     if record:
-        return present(scope, library, record)
+        return present(call, library, record)
     raise NotFound(f"no record {record_id}: its file has just been removed or broken")
 
 
-def present(scope: Scope, library: Library, record: Record) -> Record:
+def present(call: Call, library: Library, record: Record) -> Record:
     """Add what only this machine and this checkout can say about a record."""
-    root = scope.workspace.root if scope.workspace else None
-    if record.anchors and root and scope.owns(library, record.workspaces):
+    root = call.workspace.root if call.workspace else None
+    if record.anchors and root and call.owns(library, record.workspaces):
         record.stale = stale_paths(root, record.anchors)
     if library.is_project:
-        if record.verification and not scope.store.bindings.was_verified_here(record.id, record.claim_sha256):
+        if record.verification and not call.store.bindings.was_verified_here(record.id, record.claim_sha256):
             record.verification.unchecked = True
-        if not scope.trusts(library):
+        if not call.trusts(library):
             record.warnings.append(UNTRUSTED)
     return record
 
@@ -95,29 +95,29 @@ def record_filters(asked: Listing, keys: Sequence[str] | None) -> list[Condition
     return conditions
 
 
-def list_matching(scope: Scope, asked: Listing, workspace: Place | None = None) -> list[Record]:
-    return list_records(scope, record_filters(asked, scope.keys_for(workspace)), asked.limit)
+def list_matching(call: Call, asked: Listing, workspace: AnyPath | None = None) -> list[Record]:
+    return list_records(call, record_filters(asked, call.keys_for(workspace)), asked.limit)
 
 
-@recovering
-def list_records(scope: Scope, conditions: Sequence[Condition], limit: int | None = None) -> list[Record]:
+@retry_on_damaged_cache
+def list_records(call: Call, conditions: Sequence[Condition], limit: int | None = None) -> list[Record]:
     """Newest first, expired and superseded ones too."""
     records = [
-        present(scope, library, record)
-        for library in scope.libraries()
+        present(call, library, record)
+        for library in call.libraries()
         for record in library.archive.views(library.archive.catalogue.select(*conditions, limit=limit or -1))
     ]
     return sorted(records, key=lambda record: record.created_at, reverse=True)[:limit]
 
 
-@recovering
-def warnings_of(scope: Scope, libraries: Sequence[Library] = ()) -> list[str]:
+@retry_on_damaged_cache
+def warnings_of(call: Call, libraries: Sequence[Library] = ()) -> list[str]:
     """Every file that cannot be used as it is, with the line or field at fault."""
-    libraries = libraries or scope.libraries()
+    libraries = libraries or call.libraries()
     warnings = [str(problem) for library in libraries for problem in library.archive.problems()]
-    warnings += scope.store.bindings.warnings()
+    warnings += call.store.bindings.warnings()
     if (
-        libraries[0].paths.root != scope.store.home
+        libraries[0].paths.root != call.store.home
         and libraries[0].name != SCRATCH
         and not libraries[0].paths.root.exists()
     ):
@@ -133,38 +133,38 @@ class Value:
     history: list[Record]
 
 
-def look_up(scope: Scope, key: str) -> Value:
+def look_up(call: Call, key: str) -> Value:
     """The current value counts as fetched."""
-    history = list_records(scope, [("key = ?", (key.strip(),)), visible_from(scope.keys)])
+    history = list_records(call, [("key = ?", (key.strip(),)), visible_from(call.keys)])
     if not history:
         raise NotFound(f"no value for the key {key[:80]!r}")
-    standing = [record for record in history if record.status != "superseded" and not record.is_expired(scope.now)]
-    libraries = {library.name: library for library in scope.libraries()}
+    standing = [record for record in history if record.status != "superseded" and not record.is_expired(call.now)]
+    libraries = {library.name: library for library in call.libraries()}
     current = min(
         standing,
-        key=lambda record: _precedence(scope, libraries[record.library or ""], bool(record.workspaces), record.status),
+        key=lambda record: _precedence(call, libraries[record.library or ""], bool(record.workspaces), record.status),
         default=None,
     )
-    return Value(current and fetch_record(scope, current.id), history)
+    return Value(current and fetch_record(call, current.id), history)
 
 
 def is_outranked(
-    scope: Scope, libraries: Sequence[Library], library: Library, record: Record, keys: Sequence[str] | None
+    call: Call, libraries: Sequence[Library], library: Library, record: Record, keys: Sequence[str] | None
 ) -> bool:
     """Whether another record is the current value of this record's key. Between libraries, the later of two equals."""
     if not record.key:
         return False
-    own = _precedence(scope, library, bool(record.workspaces), record.status)
-    rivals = [("key = ?", (record.key,)), CURRENT, unexpired(scope.now.timestamp())]
-    for other in libraries if keys == scope.keys else [library]:  # a project's library speaks for this workspace alone
+    own = _precedence(call, library, bool(record.workspaces), record.status)
+    rivals = [("key = ?", (record.key,)), CURRENT, unexpired(call.now.timestamp())]
+    for other in libraries if keys == call.keys else [library]:  # a project's library speaks for this workspace alone
         for row in other.archive.catalogue.select(*rivals, visible_from([*record.workspaces, *(keys or ())])):
-            theirs = _precedence(scope, other, row["workspaces"] != "[]", row["status"])
+            theirs = _precedence(call, other, row["workspaces"] != "[]", row["status"])
             is_later = other is not library and row["created"] > record.created_at.timestamp()
             if theirs < own or (theirs == own and is_later):
                 return True
     return False
 
 
-def _precedence(scope: Scope, library: Library, has_workspace: bool, status: str) -> tuple[bool, ...]:
+def _precedence(call: Call, library: Library, has_workspace: bool, status: str) -> tuple[bool, ...]:
     """Lowest first: a workspace's value hides the global one, and a verified value stands against its challengers."""
-    return not scope.trusts(library), not (has_workspace or library.is_project), status != "verified"
+    return not call.trusts(library), not (has_workspace or library.is_project), status != "verified"

@@ -11,7 +11,7 @@ from expmem.archive.documents import check_nesting
 from expmem.errors import InvalidInput
 from expmem.model.base import Request, Time
 from expmem.model.evidence import Actor, Evidence
-from expmem.model.record import Content, Importance, Kind, Reflection, Status
+from expmem.model.record import Content, Importance, Kind, Provenance, Status
 from expmem.model.redaction import redact_json, redaction_warnings
 
 
@@ -60,7 +60,7 @@ Paths = Annotated[list[Annotated[str, BeforeValidator(_as_text)]], Field(max_len
 Days = Annotated[float, Field(ge=0, le=36_500)]
 
 
-class Change(Request):
+class RecordChange(Request):
     """Fields to change. One that is left out stays; an empty one is cleared."""
 
     content: Text | None = None
@@ -76,7 +76,7 @@ class Change(Request):
     claimed_at: Time | None = None
     evidence: Annotated[list[Evidence], Field(max_length=limits.LIST_ITEMS)] | None = None
     evidence_text: str | None = Field(None, max_length=limits.CONTENT_CHARS)
-    reflection: Reflection | None = None
+    reflection: Provenance | None = None
 
     @classmethod
     def cleaned(cls, fields: object) -> tuple[Self, list[str]]:
@@ -104,7 +104,7 @@ class Change(Request):
         return fields
 
 
-class NewRecord(Change):
+class NewRecord(RecordChange):
     content: Text
     kind: Kind = "experience"
     created_at: Time | None = None

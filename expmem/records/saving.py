@@ -8,8 +8,8 @@ from typing import Any, Literal
 from expmem.archive.anchors import make_anchor
 from expmem.archive.catalogue import CURRENT, belonging_to
 from expmem.cognition.reflection import runs
-from expmem.core.call import Scope
-from expmem.disk.retry import recovering
+from expmem.core.call import Call
+from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.evidence import Actor
 from expmem.model.ids import new_id
@@ -32,10 +32,10 @@ class _Claim:
     cited: list[str] = field(default_factory=list)
 
 
-@recovering
-def add_records(scope: Scope, drafts: Sequence[Mapping[str, Any]]) -> list[Record]:
+@retry_on_damaged_cache
+def add_records(call: Call, drafts: Sequence[Mapping[str, Any]]) -> list[Record]:
     """All are checked before the first is saved."""
-    saver = _Saver(scope)
+    saver = _Saver(call)
     claims = []
     for position, draft in enumerate(drafts, 1):
         try:
@@ -48,30 +48,30 @@ def add_records(scope: Scope, drafts: Sequence[Mapping[str, Any]]) -> list[Recor
     library = saver.library
     used = [claim.record.id for claim in claims if claim.outcome != "created"]
     if used := used + [source for claim in claims for source in claim.cited]:
-        library.usage.warm(used, scope.now.timestamp())
-    records = [view(scope, library, claim.record.id) for claim in claims]
+        library.usage.warm(used, call.now.timestamp())
+    records = [view(call, library, claim.record.id) for claim in claims]
     for record, claim in zip(records, claims, strict=True):
         record.outcome = claim.outcome
         record.warnings += claim.warnings
-    scope.note_seen("saved", [record.id for record in records])
-    runs.open_if_due(scope)
+    call.note_seen("saved", [record.id for record in records])
+    runs.open_if_due(call)
     return records
 
 
 class _Saver:
-    def __init__(self, scope: Scope) -> None:
-        self.scope = scope
-        self.library = scope.library
+    def __init__(self, call: Call) -> None:
+        self.call = call
+        self.library = call.library
         self.archive = self.library.archive
-        self.keys = scope.keys_in(self.library)
+        self.keys = call.keys_in(self.library)
         self.waiting: dict[str, list[RecordFile]] = {}  # by fingerprint: new, and not written yet
 
     def claim(self, draft: Mapping[str, Any]) -> _Claim:
-        scope = self.scope
+        call = self.call
         asked, warnings = NewRecord.cleaned(draft)
-        now = scope.now
-        evidence = with_conversation(scope, check_evidence(scope, asked.evidence or []))
-        root = scope.workspace.root if scope.workspace else None
+        now = call.now
+        evidence = with_conversation(call, check_evidence(call, asked.evidence or []))
+        root = call.workspace.root if call.workspace else None
         fields = asked.plain_fields(now) | {
             "id": new_id(),
             "kind": asked.kind,
@@ -106,10 +106,10 @@ class _Saver:
             self.waiting = {}
 
     def _author(self, asked: NewRecord, quotes_the_user: bool, warnings: list[str]) -> Actor:
-        if self.scope.by_tool and asked.authored_by and asked.authored_by.kind == "user" and not quotes_the_user:
+        if self.call.by_tool and asked.authored_by and asked.authored_by.kind == "user" and not quotes_the_user:
             warnings.append("saved as the agent's claim: no evidence cites a turn that the user wrote")
-            return self.scope.actor
-        return asked.authored_by or self.scope.actor
+            return self.call.actor
+        return asked.authored_by or self.call.actor
 
     def _rows(self, column: str, value: str, kind: str) -> list[sqlite3.Row]:
         same = (f"{column} = ? AND kind = ?", (value, kind))
@@ -136,8 +136,8 @@ class _Saver:
 
     def _repeated(self, claim: _Claim, known: RecordFile) -> list[RecordFile]:
         """Saying it again confirms its anchors and its life, and adds what the first saying lacked."""
-        new, now = claim.record, self.scope.now
-        anchors = {anchor.path: anchor for anchor in (*renewed_anchors(self.scope, self.library, known), *new.anchors)}
+        new, now = claim.record, self.call.now
+        anchors = {anchor.path: anchor for anchor in (*renewed_anchors(self.call, self.library, known), *new.anchors)}
         renews = claim.asked.ttl_days is not None or known.is_expired(now)
         after = known.changed(
             tags=list(dict.fromkeys([*known.tags, *new.tags])),
@@ -152,35 +152,35 @@ class _Saver:
         return [] if after == known else [after.revised(now)]
 
     def _linked(self, claim: _Claim) -> list[RecordFile]:
-        scope, library, asked = self.scope, self.library, claim.asked
+        call, library, asked = self.call, self.library, claim.asked
         targets: list[str] = []
         if known := self._same_claim(claim):
             changed = self._repeated(claim, known)
             if not asked.supersedes and not asked.consolidates:
                 return changed
         elif asked.subject and (known := self._same_subject(asked)):
-            if (scope.by_tool or known.key) and links.is_vouched_for(known):
+            if (call.by_tool or known.key) and links.is_vouched_for(known):
                 targets.append(known.id)
             else:
                 self._rewrite(claim, known)
         record, superseded = self._links(claim)
-        targets += superseded + links.same_key(scope, library, record)
-        records, warnings = links.take_over(scope, library, record, targets)
+        targets += superseded + links.same_key(call, library, record)
+        records, warnings = links.take_over(call, library, record, targets)
         claim.warnings += warnings
         claim.cited = record.source_ids
         return records
 
     def _links(self, claim: _Claim) -> tuple[RecordFile, list[str]]:
         """The record with its sources, and the ids that it is to supersede."""
-        scope, library, asked, record = self.scope, self.library, claim.asked, claim.record
+        call, library, asked, record = self.call, self.library, claim.asked, claim.record
         if asked.consolidates:
-            sources = links.linked_ids(scope, library, record.id, asked.consolidates, "source")
+            sources = links.linked_ids(call, library, record.id, asked.consolidates, "source")
             if len(sources) < 2:
                 raise InvalidInput("consolidates: name two or more records")
             record = record.changed(consolidates=sources)
         if asked.reflection:
-            record = record.changed(reflection=checked_reflection(scope, library, record, asked.reflection))
-        return record, links.linked_ids(scope, library, record.id, asked.supersedes, "supersedes")
+            record = record.changed(reflection=checked_reflection(call, library, record, asked.reflection))
+        return record, links.linked_ids(call, library, record.id, asked.supersedes, "supersedes")
 
     def _same_subject(self, asked: NewRecord) -> RecordFile | None:
         rows = [
@@ -189,13 +189,13 @@ class _Saver:
             if row["scope"] == (asked.scope or None)
         ]
         # Where a challenger stands beside a verified record, a tool's next text goes to the challenger.
-        return self.archive.read(rows[-1 if self.scope.by_tool else 0]["id"]) if rows else None
+        return self.archive.read(rows[-1 if self.call.by_tool else 0]["id"]) if rows else None
 
     def _rewrite(self, claim: _Claim, known: RecordFile) -> None:
-        new, now = claim.record, self.scope.now
+        new, now = claim.record, self.call.now
         fields = claim.asked.plain_fields(now) | {
             "title": claim.asked.title or known.title,
-            "anchors": new.anchors or renewed_anchors(self.scope, self.library, known),
+            "anchors": new.anchors or renewed_anchors(self.call, self.library, known),
             "evidence": merged(known.evidence, new.evidence),
         }
         if known.is_expired(now):

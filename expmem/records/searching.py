@@ -1,4 +1,4 @@
-"""A search as a caller asks it: checked, over the libraries of its scope, with current values only."""
+"""A search as a caller asks it: checked, over the libraries of its call, with current values only."""
 
 import re
 from collections.abc import Sequence
@@ -9,9 +9,9 @@ from typing import Any, Literal, NamedTuple
 from pydantic import Field, ValidationInfo, field_validator
 
 from expmem import limits
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.core.store import Library
-from expmem.disk.retry import recovering
+from expmem.disk.retry import retry_on_damaged_cache
 from expmem.model.base import Request, Time
 from expmem.model.record import CURRENT, Kind, Status
 from expmem.model.search import Hit, Query, Tier
@@ -50,14 +50,14 @@ class SearchRequest(Request):
         return value
 
 
-@recovering
-def search(scope: Scope, /, **arguments: Any) -> Found:
+@retry_on_damaged_cache
+def search(call: Call, /, **arguments: Any) -> Found:
     asked = SearchRequest.parse(arguments)
     query = Query(
         text=asked.query,
         tier=asked.tier,
         limit=asked.limit,
-        workspaces=scope.keys_for(asked.workspace),
+        workspaces=call.keys_for(asked.workspace),
         kinds=None if asked.kinds is None else tuple(asked.kinds),
         statuses=CURRENT if asked.statuses is None else tuple(asked.statuses),
         tags=tuple(asked.tags),
@@ -66,36 +66,36 @@ def search(scope: Scope, /, **arguments: Any) -> Found:
         since=asked.since,
         until=asked.until,
     )
-    libraries = scope.libraries()
-    found = run_query(scope, libraries, query)
-    warnings = [*warnings_of(scope, libraries), *(libraries[0].recall.warnings() if query.tier != "archive" else ())]
+    libraries = call.libraries()
+    found = run_query(call, libraries, query)
+    warnings = [*warnings_of(call, libraries), *(libraries[0].recall.warnings() if query.tier != "archive" else ())]
     return Found(found.hits, [*warnings, *found.warnings])
 
 
 def run_query(
-    scope: Scope, libraries: Sequence[Library], query: Query, inject: Literal["prompt", "error"] | None = None
+    call: Call, libraries: Sequence[Library], query: Query, inject: Literal["prompt", "error"] | None = None
 ) -> Found:
     from expmem.retrieval.search import search as rank
 
     for library in libraries:
         if query.tier != "archive" and not library.is_project:
             library.recall.refresh()
-        if scope.store.fetch and query.text.strip() and scope.store.embedder.fetch():
+        if call.store.fetch and query.text.strip() and call.store.embedder.fetch():
             library.embed_written()
     indexes = [library.index for library in libraries]
     wider = query
     while True:
-        results = rank(indexes, wider, now=scope.now, ranking=scope.settings.ranking, inject=inject)
-        hits = [hit for hit in results.hits if _settle(scope, libraries, query, hit)]
+        results = rank(indexes, wider, now=call.now, ranking=call.settings.ranking, inject=inject)
+        hits = [hit for hit in results.hits if _settle(call, libraries, query, hit)]
         if len(hits) >= query.limit or len(results.hits) < wider.limit:
             return Found(hits[: query.limit], list(results.warnings))
         wider = replace(query, limit=wider.limit * 2 + _SPARE_HITS)
 
 
-def _settle(scope: Scope, libraries: Sequence[Library], query: Query, hit: Hit) -> bool:
+def _settle(call: Call, libraries: Sequence[Library], query: Query, hit: Hit) -> bool:
     """Complete a hit's record, and say whether it stays."""
     if hit.record is None:
         return True
     library = next(library for library in libraries if library.name == hit.record.library)
-    present(scope, library, hit.record)
-    return query.statuses != CURRENT or not is_outranked(scope, libraries, library, hit.record, query.workspaces)
+    present(call, library, hit.record)
+    return query.statuses != CURRENT or not is_outranked(call, libraries, library, hit.record, query.workspaces)

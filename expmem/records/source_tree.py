@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from expmem import limits
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.model.record import title_of
 from expmem.records.reading import locate
@@ -26,8 +26,8 @@ class Source:
         return {name: value for name, value in fields.items() if value}
 
 
-def source_tree(scope: Scope, prefix: str) -> Source:
-    library, record_id = locate(scope, prefix)
+def source_tree(call: Call, prefix: str) -> Source:
+    library, record_id = locate(call, prefix)
     return _branch(library, record_id, set(), 0)
 
 

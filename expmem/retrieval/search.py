@@ -9,15 +9,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from expmem.disk.retry import recovering
+from expmem.disk.retry import retry_on_damaged_cache
 from expmem.model.search import Hit, Query
 from expmem.retrieval.index.library_index import LibraryIndex
 from expmem.retrieval.index.tier import TierIndex
 from expmem.retrieval.language import key_parts
 from expmem.retrieval.ranking import confidence as confidence_model
-from expmem.retrieval.ranking.candidates import Probe, Reader
+from expmem.retrieval.ranking.candidates import CandidateFinder, Probe
 from expmem.retrieval.ranking.hits import read_hits
-from expmem.retrieval.ranking.question import Question
+from expmem.retrieval.ranking.question import AnalysedQuery
 from expmem.retrieval.ranking.record_signals import record_signals
 from expmem.retrieval.ranking.scoring import Ranking, Scored, score
 from expmem.retrieval.ranking.signals import Signals
@@ -53,20 +53,20 @@ def search(
 
 
 def gather(
-    records: Collection[TierIndex], turns: Collection[TierIndex], question: Question, query: Query
+    records: Collection[TierIndex], turns: Collection[TierIndex], question: AnalysedQuery, query: Query
 ) -> dict[TierIndex, Signals]:
     """The candidates of each index. All words are looked up before a vector is waited for."""
     with ExitStack() as guards:
         for index in (*records, *turns):
             guards.enter_context(index.guard)
-        readers: list[Reader] = []
+        readers: list[CandidateFinder] = []
         for tier in filter(None, (records, turns)):
             probe = Probe(question, tier)
-            readers += [Reader(index, probe, query) for index in tier]
+            readers += [CandidateFinder(index, probe, query) for index in tier]
         return {each.index: (record_signals if each.index in records else turn_signals)(each) for each in readers}
 
 
-@recovering
+@retry_on_damaged_cache
 def _search(
     libraries: Sequence[LibraryIndex], query: Query, now: datetime, ranking: Ranking, inject: Inject | None
 ) -> list[Hit]:
@@ -89,7 +89,7 @@ def _search(
         items = _newest(records | turns, query, now.timestamp())
     elif records or turns:
         for text in texts:
-            found = gather(records, turns, Question(text, now, libraries[0].embedder), query)
+            found = gather(records, turns, AnalysedQuery(text, now, libraries[0].embedder), query)
             for tier in (records, turns):
                 items += _relevant([(tier[index], found[index]) for index in tier], query, tier is records, inject)
     score(items, ranking, now.timestamp())

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.text import shorten
 from expmem.records import reading
@@ -14,25 +14,25 @@ _EARLIER_TEXTS = 10
 _EARLIER_CHARS = 300
 
 
-class Get(Arguments):
+class GetArguments(Arguments):
     id: str | None = Field(None, description="Of a record or turn; 8 characters will do")
     key: str | None = None
     workspace: str | None = Field(None, description="As in search")
     offset: int = Field(0, ge=0, description="nextOffset of a long text")
 
 
-def _get(scope: Scope, asked: Get) -> Json:
-    keys = scope.keys_for(asked.workspace)
+def _get(call: Call, asked: GetArguments) -> Json:
+    keys = call.keys_for(asked.workspace)
     if asked.key:
-        return _value(scope.at(workspace=asked.workspace) if keys else scope, asked.key)
+        return _value(call.at(workspace=asked.workspace) if keys else call, asked.key)
     if not asked.id:
         raise InvalidInput("give id or key")
     try:
-        record = reading.get_record(scope, asked.id)
+        record = reading.get_record(call, asked.id)
     except NotFound:
-        if len(asked.id) >= reading.SHORTEST_PREFIX and (turn := scope.personal.recall.get(asked.id, keys)):
-            before, after = scope.personal.recall.neighbours(turn)
-            scope.note_seen("fetched", [turn.id])
+        if len(asked.id) >= reading.SHORTEST_PREFIX and (turn := call.personal.recall.get(asked.id, keys)):
+            before, after = call.personal.recall.neighbours(turn)
+            call.note_seen("fetched", [turn.id])
             return {
                 "turn": turn_answer(turn, 0) | _page("text", turn.text, asked.offset),
                 "before": [turn_answer(neighbour, PREVIEW_CHARS) for neighbour in before],
@@ -41,8 +41,8 @@ def _get(scope: Scope, asked: Get) -> Json:
         raise
     if not reading.is_visible(record, keys):
         raise NotFound(f'record {asked.id} belongs to another workspace: pass workspace "*" to read it')
-    reading.fetch_record(scope, record.id)
-    scope.note_seen("fetched", [record.id])
+    reading.fetch_record(call, record.id)
+    call.note_seen("fetched", [record.id])
     history = [
         {"content": shorten(old.content, _EARLIER_CHARS), "updatedAt": old.to_json()["updatedAt"]}
         for old in record.history[-_EARLIER_TEXTS:]
@@ -54,10 +54,10 @@ def _get(scope: Scope, asked: Get) -> Json:
     )
 
 
-def _value(scope: Scope, key: str) -> Json:
-    value = reading.look_up(scope, key)
+def _value(call: Call, key: str) -> Json:
+    value = reading.look_up(call, key)
     if value.current:
-        scope.note_seen("fetched", [value.current.id])
+        call.note_seen("fetched", [value.current.id])
     names = ("id", "content", "status", "createdAt", "workspace")
     earlier = (record_answer(record, _EARLIER_CHARS) for record in value.history[:_EARLIER_TEXTS])
     return {
@@ -75,7 +75,7 @@ def _page(field: str, text: str, offset: int) -> Json:
 TOOL = Tool(
     "expmem_get",
     "Read a whole record, a turn with its neighbours, or a key's current value and history.",
-    Get,
+    GetArguments,
     _get,
     read_only=True,
 )

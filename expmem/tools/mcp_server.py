@@ -21,7 +21,7 @@ _LOAD_UP_FRONT = {"anthropic/alwaysLoad": True}
 
 
 @dataclass(frozen=True)
-class Call:
+class McpCall:
     name: str
     arguments: dict[str, Any]  # the tool gets what is left in it after its caller is found
     meta: Mapping[str, Any]
@@ -36,7 +36,7 @@ class Caller:
 
 
 def build_server(
-    caller_of: Callable[[Call], AbstractContextManager[Caller]], on_listing: Callable[[], object] = lambda: None
+    caller_of: Callable[[McpCall], AbstractContextManager[Caller]], on_listing: Callable[[], object] = lambda: None
 ) -> Server[Any]:
     """Each call runs in a worker thread, inside `caller_of`, which may refuse it with an ExpmemError."""
 
@@ -50,14 +50,16 @@ def build_server(
     ) -> types.CallToolResult:
         client = context.session.client_params
         host = _HOSTS.get(client.client_info.name if client else "", "mcp")
-        call = Call(params.name, dict(params.arguments or {}), context.meta or {}, host, context.request)
+        mcp_call = McpCall(params.name, dict(params.arguments or {}), context.meta or {}, host, context.request)
         # A call that waits for a lock must not keep the process alive once its host has gone.
-        return await anyio.to_thread.run_sync(run, call, abandon_on_cancel=True)
+        return await anyio.to_thread.run_sync(run, mcp_call, abandon_on_cancel=True)
 
-    def run(call: Call) -> types.CallToolResult:
+    def run(mcp_call: McpCall) -> types.CallToolResult:
         try:
-            with caller_of(call) as caller:
-                answer = registry.call(caller.memory, call.name, call.arguments, call.host, subagent=caller.subagent)
+            with caller_of(mcp_call) as caller:
+                answer = registry.call(
+                    caller.memory, mcp_call.name, mcp_call.arguments, mcp_call.host, subagent=caller.subagent
+                )
         except (ExpmemError, OSError) as error:
             # A result and not a protocol error, so that the model reads it and can mend its call.
             return _result(str(error), is_error=True)

@@ -8,7 +8,7 @@ from pydantic import Field, WithJsonSchema
 from expmem.cognition.reflection import runs
 from expmem.cognition.reflection.inquiry import TITLE_CHARS
 from expmem.cognition.reflection.steps import Prepared, Reflection
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.run import Run
 from expmem.model.search import Hit
@@ -30,7 +30,7 @@ _INSIGHT = {
 }
 
 
-class Reflect(Arguments):
+class ReflectArguments(Arguments):
     action: Literal["start", "status", "prepare", "commit", "cancel"]
     run_id: str | None = None
     questions: list[str] | None = Field(None, description="For prepare: 1-3")
@@ -39,11 +39,11 @@ class Reflect(Arguments):
     )
 
 
-def _reflect(scope: Scope, asked: Reflect) -> Json:
-    reflection = Reflection(scope)
+def _reflect(call: Call, asked: ReflectArguments) -> Json:
+    reflection = Reflection(call)
     if asked.action == "start":
         return _state(reflection, reflection.start())
-    run = reflection.get(asked.run_id) if asked.run_id else runs.open_run(scope)
+    run = reflection.get(asked.run_id) if asked.run_id else runs.open_run(call)
     if asked.action == "status":
         return _state(reflection, run) if run else {"run": None}
     if not run:
@@ -93,6 +93,6 @@ TOOL = Tool(
     "expmem_reflect",
     "Turn recent experience into lasting insights: start (or use a notice's runId), prepare with questions to get "
     "evidence, then commit the insights that it supports.",
-    Reflect,
+    ReflectArguments,
     _reflect,
 )

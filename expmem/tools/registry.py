@@ -4,7 +4,7 @@ from typing import Any
 
 from expmem.archive.documents import check_nesting
 from expmem.errors import InvalidInput, NotFound
-from expmem.memory import Memory, scope_of
+from expmem.memory import Memory, call_of
 from expmem.tools import forget, get, reflect, review, search, transition, write
 from expmem.tools.tool import Json, Tool
 
@@ -34,5 +34,5 @@ def call(memory: Memory, name: str, arguments: object, host: str | None = None, 
     if subagent and tool is reflect.TOOL:
         raise InvalidInput("reflection is for the main agent, which has the whole conversation")
     check_nesting(arguments)
-    scope = scope_of(memory).at(host=host, by_tool=True, subagent=subagent)
-    return tool.run(scope, tool.arguments.parse(arguments or {}))
+    call = call_of(memory).at(host=host, by_tool=True, subagent=subagent)
+    return tool.run(call, tool.arguments.parse(arguments or {}))

@@ -6,23 +6,23 @@ import orjson
 from pydantic import Field
 
 from expmem.api.upkeep import Upkeep
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.model.text import shorten
 from expmem.tools.answers import few
 from expmem.tools.tool import Arguments, Json, Tool
-from expmem.upkeep.review.report import Item, ItemType
+from expmem.upkeep.review.report import ReviewItem, ReviewItemType
 
 _MOST_ITEMS = 15
 _ITEM_BYTES = 6_000  # for all of them
 _TEXT_CHARS = 200
 
 
-class Review(Arguments):
-    types: list[ItemType] | None = Field(None, description="Default: all; empty: health only")
+class ReviewArguments(Arguments):
+    types: list[ReviewItemType] | None = Field(None, description="Default: all; empty: health only")
 
 
-def _review(scope: Scope, asked: Review) -> Json:
-    review = Upkeep(scope).review(types=asked.types, limit=_MOST_ITEMS)
+def _review(call: Call, asked: ReviewArguments) -> Json:
+    review = Upkeep(call).review(types=asked.types, limit=_MOST_ITEMS)
     by_type = [list(items) for _, items in groupby(review.items, lambda item: item.type)]
     items, room = [], _ITEM_BYTES
     for item in map(_brief, filter(None, chain(*zip_longest(*by_type)))):  # each type gets its turn
@@ -32,7 +32,7 @@ def _review(scope: Scope, asked: Review) -> Json:
     return {"health": review.health, "totals": review.totals, "items": items, "warnings": few(review.warnings)}
 
 
-def _brief(item: Item) -> Json:
+def _brief(item: ReviewItem) -> Json:
     records = [
         {"id": record.id, "status": record.status, "text": shorten(record.content, _TEXT_CHARS)}
         | ({"title": shorten(record.title, _TEXT_CHARS)} if record.has_own_title else {})
@@ -45,7 +45,7 @@ def _brief(item: Item) -> Json:
 TOOL = Tool(
     "expmem_review",
     "Memory's health and what needs a decision. An item's command is for the user to run.",
-    Review,
+    ReviewArguments,
     _review,
     read_only=True,
 )

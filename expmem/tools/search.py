@@ -2,7 +2,7 @@
 
 from pydantic import Field, model_validator
 
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.model.record import Kind, Status
 from expmem.model.search import Tier
 from expmem.records import searching
@@ -10,7 +10,7 @@ from expmem.tools.answers import few, hit_answer
 from expmem.tools.tool import Arguments, Json, Tool
 
 
-class Search(Arguments):
+class SearchArguments(Arguments):
     query: str = Field("", description="Empty lists the newest")
     tier: Tier = Field("archive", description="archive: saved records (default); recall: past conversations, verbatim")
     kinds: list[Kind] | None = None
@@ -31,12 +31,12 @@ class Search(Arguments):
         return {name: value for name, value in data.items() if value != ""} if isinstance(data, dict) else data
 
 
-def _search(scope: Scope, asked: Search) -> Json:
+def _search(call: Call, asked: SearchArguments) -> Json:
     end = asked.cursor + asked.limit
     filters = {name: value for name, value in asked if name not in ("limit", "cursor")}
-    found = searching.search(scope, **filters, limit=end + 1)
+    found = searching.search(call, **filters, limit=end + 1)
     hits = found.hits[asked.cursor : end]
-    scope.note_seen("fetched", [hit.id for hit in hits])
+    call.note_seen("fetched", [hit.id for hit in hits])
     empty = [f"{name}: an empty list matches nothing" for name in ("kinds", "statuses") if filters[name] == []]
     more = {"nextCursor": str(end)} if len(found.hits) > end else {}
     return {"hits": [hit_answer(hit) for hit in hits], "warnings": few(empty + found.warnings), **more}
@@ -45,7 +45,7 @@ def _search(scope: Scope, asked: Search) -> Json:
 TOOL = Tool(
     "expmem_search",
     "Search long-term memory by words and meaning. Use it before redoing or guessing at earlier work.",
-    Search,
+    SearchArguments,
     _search,
     read_only=True,
 )

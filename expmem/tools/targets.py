@@ -1,20 +1,20 @@
 """Which record a tool call means to change."""
 
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.errors import InvalidInput, NotFound
 from expmem.records import reading
 
 
-def target(scope: Scope, prefix: str, kind: str | None = None) -> str:
+def target(call: Call, prefix: str, kind: str | None = None) -> str:
     """Its whole id. Another workspace's record takes its whole id, so that no guess at a prefix reaches it."""
-    record = reading.get_record(scope, prefix)
-    if record.id != prefix.strip().lower() and not reading.is_visible(record, scope.keys):
+    record = reading.get_record(call, prefix)
+    if record.id != prefix.strip().lower() and not reading.is_visible(record, call.keys):
         raise NotFound(f"no record {prefix!r} in this workspace")
     if kind not in (None, record.kind):
         raise InvalidInput(f"record {record.short_id} is of the kind {record.kind}, not {kind}")
     return record.id
 
 
-def linked(scope: Scope, **links: list[str] | None) -> dict[str, list[str]]:
+def linked(call: Call, **links: list[str] | None) -> dict[str, list[str]]:
     """The lists of records to link to that were given, with whole ids."""
-    return {name: [target(scope, prefix) for prefix in prefixes] for name, prefixes in links.items() if prefixes}
+    return {name: [target(call, prefix) for prefix in prefixes] for name, prefixes in links.items() if prefixes}

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Generic, TypeVar
 from pydantic import ConfigDict
 from pydantic.json_schema import SkipJsonSchema
 
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.model.base import Request
 
 T = TypeVar("T")
@@ -29,7 +29,7 @@ class Tool(Generic[A]):
     name: str
     description: str
     arguments: type[A]
-    run: Callable[[Scope, A], Json]
+    run: Callable[[Call, A], Json]
     read_only: bool = False
     destructive: bool = False
 

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.records import lifecycle
 from expmem.tools.answers import record_answer
 from expmem.tools.targets import linked, target
@@ -20,7 +20,7 @@ class Claimed(Arguments):
     evidence_ids: list[str] = Field(default_factory=list)
 
 
-class Transition(Arguments):
+class TransitionArguments(Arguments):
     id: str
     status: Literal["verified", "disputed"]
     method: Method | None = None
@@ -35,7 +35,7 @@ class Transition(Arguments):
     verification: Unlisted[Any] = None
 
 
-def _transition(scope: Scope, asked: Transition) -> Json:
+def _transition(call: Call, asked: TransitionArguments) -> Json:
     claimed = Claimed.parse(asked.verification) if asked.verification else None
     evidence = list(asked.evidence)
     if asked.quote or asked.turn_id:
@@ -43,17 +43,17 @@ def _transition(scope: Scope, asked: Transition) -> Json:
         evidence.append({"kind": kind, "quote": asked.quote, "path": asked.path, "turnId": asked.turn_id})
     fields = {
         **asked.model_dump(include={"status", "evidence_text"}),
-        **linked(scope, supersedes=asked.supersedes, conflicts_with=asked.conflicts_with),
+        **linked(call, supersedes=asked.supersedes, conflicts_with=asked.conflicts_with),
         "method": claimed.method if claimed else asked.method,
         "evidence": evidence,
         "evidence_ids": claimed and claimed.evidence_ids,
     }
-    return record_answer(lifecycle.transition_record(scope, target(scope, asked.id, asked.kind), fields))
+    return record_answer(lifecycle.transition_record(call, target(call, asked.id, asked.kind), fields))
 
 
 TOOL = Tool(
     "expmem_transition",
     "Verify a record (needs method and a quote, which is looked up) or dispute it.",
-    Transition,
+    TransitionArguments,
     _transition,
 )

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.errors import InvalidInput
 from expmem.model.record import Importance, Kind
 from expmem.records import editing, reading, saving
@@ -14,7 +14,7 @@ from expmem.tools.targets import linked, target
 from expmem.tools.tool import Arguments, Json, Tool, Unlisted
 
 
-class Write(Arguments):
+class WriteArguments(Arguments):
     content: str = Field(description="One self-contained fact, with the why. For a fix, include the exact error")
     title: str | None = None
     kind: Kind | None = Field(None, description="habit: a user preference; default experience")
@@ -37,29 +37,29 @@ class Write(Arguments):
     reflection: Unlisted[Any] = None
 
 
-def _write(scope: Scope, asked: Write) -> Json:
+def _write(call: Call, asked: WriteArguments) -> Json:
     fields = {name: value for name, value in asked if value is not None and name not in ("id", "everywhere")}
     if not asked.id:
-        fields |= linked(scope, supersedes=asked.supersedes, consolidates=asked.consolidates)
+        fields |= linked(call, supersedes=asked.supersedes, consolidates=asked.consolidates)
         if asked.everywhere:  # its library is still the one that this workspace is bound to
-            scope = replace(scope, workspace=None, library_name=scope.personal.name)
-        return record_answer(saving.add_records(scope, [fields])[0])
+            call = replace(call, workspace=None, library_name=call.personal.name)
+        return record_answer(saving.add_records(call, [fields])[0])
     if asked.supersedes or asked.consolidates:
         raise InvalidInput("supersedes and consolidates are for a new record: leave out id")
-    record_id = target(scope, asked.id, asked.kind)
-    if asked.everywhere and reading.get_record(scope, record_id).workspaces:
+    record_id = target(call, asked.id, asked.kind)
+    if asked.everywhere and reading.get_record(call, record_id).workspaces:
         raise InvalidInput("an edit cannot make a record global: write a new one that supersedes it")
     changes = {
         name: value
         for name, value in fields.items()
         if name not in ("kind", "authored_by", "supersedes", "consolidates")
     }
-    return record_answer(editing.update_record(scope, record_id, changes))
+    return record_answer(editing.update_record(call, record_id, changes))
 
 
 TOOL = Tool(
     "expmem_write",
     "Save something that will matter in a later session: a preference, a decision, a convention, the fix for an error.",
-    Write,
+    WriteArguments,
     _write,
 )

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from expmem.archive.documents import dump_document
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.disk.files import make_folder, write_file
 from expmem.disk.layout import PROJECT, check_library_name
@@ -13,20 +13,20 @@ from expmem.errors import InvalidInput, NotFound
 from expmem.model.merging import digest
 from expmem.model.redaction import redact
 from expmem.transfer import choices, dialogue
-from expmem.transfer.contents import Contents, Reader
+from expmem.transfer.contents import Contents, ContentsParser
 from expmem.transfer.manifest import Manifest, read_manifest
 from expmem.transfer.merge import Merge
 from expmem.transfer.names import MANIFEST, is_portable, prefix_of
 from expmem.transfer.outgoing import document_changes, line_changes
 from expmem.transfer.report import TransferReport
 from expmem.transfer.snapshot import take_snapshot
-from expmem.transfer.sync_base import Base
+from expmem.transfer.sync_base import SyncBase
 from expmem.transfer.zip_file import pack, unpack
 
 
-def check_destination(scope: Scope, path: Path, *, replace: bool) -> Path:
+def check_destination(call: Call, path: Path, *, replace: bool) -> Path:
     path = path.expanduser().resolve()
-    if path.is_relative_to(scope.store.home):
+    if path.is_relative_to(call.store.home):
         raise InvalidInput(f"{path} is inside the store, where forgetting could not reach it: choose another place")
     if path.exists() and not path.is_file():
         raise InvalidInput(f"{path} is not a file: give a name such as memory.zip")
@@ -35,16 +35,16 @@ def check_destination(scope: Scope, path: Path, *, replace: bool) -> Path:
     return path
 
 
-def write_archive(
-    scope: Scope, path: Path, libraries: Sequence[Library], *, with_dialogue: bool, is_backup: bool
+def write_zip(
+    call: Call, path: Path, libraries: Sequence[Library], *, with_dialogue: bool, is_backup: bool
 ) -> TransferReport:
     names = [library.name for library in libraries]
     if PROJECT in names:
         raise InvalidInput("a project's library travels with its repository: export it with --markdown, or commit it")
     report = TransferReport(names)
-    snapshot = take_snapshot(libraries, Reader(), names if with_dialogue else ())
-    manifest = Manifest(type="backup" if is_backup else "export", created_at=scope.now, libraries=names)
-    files = {MANIFEST: dump_document(manifest), **(choices.choice_files(scope.store, libraries) if is_backup else {})}
+    snapshot = take_snapshot(libraries, ContentsParser(), names if with_dialogue else ())
+    manifest = Manifest(type="backup" if is_backup else "export", created_at=call.now, libraries=names)
+    files = {MANIFEST: dump_document(manifest), **(choices.choice_files(call.store, libraries) if is_backup else {})}
     for library in libraries:
         ours, nothing = snapshot[library.name], Contents()
         changes = dict(document_changes(library.name, ours, nothing, report.sent))
@@ -55,12 +55,12 @@ def write_archive(
             changes[name if keeps_name else f"{name.partition('/')[0]}/{digest(ascii(name))}.json"] = file.data
         files.update((prefix_of(library.name) + name, data) for name, data in changes.items() if data is not None)
         report.warn(*ours.warnings)
-    write_file(path, pack(files, scope.now))
+    write_file(path, pack(files, call.now))
     return report
 
 
-def restore_archive(scope: Scope, path: Path, wanted: Sequence[str] | None, into: str | None) -> TransferReport:
-    store, reader = scope.store, Reader()
+def restore_zip(call: Call, path: Path, wanted: Sequence[str] | None, into: str | None) -> TransferReport:
+    store, reader = call.store, ContentsParser()
     files = unpack(path)
     manifest = read_manifest(str(path), files)
     made = choices.read_choices(str(path), files)
@@ -77,7 +77,7 @@ def restore_archive(scope: Scope, path: Path, wanted: Sequence[str] | None, into
         if name != library.name:
             found[name].moves.clear()  # they speak of the library by its old name
         dialogue.take_forgotten(library, found[name], reader)
-    Merge(scope, report).run(arriving, dict.fromkeys(arriving, Base()))
+    Merge(call, report).run(arriving, dict.fromkeys(arriving, SyncBase()))
     for name, library in targets.items():
         report.received.turns += dialogue.take_turns(library, found[name], reader)
         if manifest.type == "backup":

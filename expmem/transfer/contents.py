@@ -62,7 +62,7 @@ class Contents:
         return {file.id for file in self.unread.values() if file.id} - self.paths.keys()
 
 
-class Reader:
+class ContentsParser:
     """It remembers what it has parsed, since most files are the same on both sides of a sync."""
 
     def __init__(self) -> None:

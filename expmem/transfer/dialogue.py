@@ -5,17 +5,17 @@ from collections.abc import Collection, Mapping
 from expmem.core.store import Library
 from expmem.disk.files import store_errors
 from expmem.recall.jsonl import append_lines
-from expmem.transfer.contents import Contents, Line, Reader
+from expmem.transfer.contents import Contents, ContentsParser, Line
 from expmem.transfer.names import FORGOTTEN_FILE
 
 
-def take_forgotten(library: Library, contents: Contents, reader: Reader) -> None:
+def take_forgotten(library: Library, contents: Contents, reader: ContentsParser) -> None:
     """Before any turn of any library, since what the default library forgets binds the others too."""
     if lines := contents.lines.get(FORGOTTEN_FILE):
         _append(library, FORGOTTEN_FILE, lines, reader)
 
 
-def take_turns(library: Library, contents: Contents, reader: Reader, seen: Collection[str] = ()) -> int:
+def take_turns(library: Library, contents: Contents, reader: ContentsParser, seen: Collection[str] = ()) -> int:
     """Add the turns that are new, and count them. Those `seen` before are not taken again."""
     count = 0
     for path, lines in contents.lines.items():
@@ -38,7 +38,7 @@ def turn_keys(contents: Contents) -> list[str]:
     return [key for path, lines in contents.lines.items() if path != FORGOTTEN_FILE for key in lines]
 
 
-def _append(library: Library, path: str, lines: Mapping[str, Line], reader: Reader) -> int:
+def _append(library: Library, path: str, lines: Mapping[str, Line], reader: ContentsParser) -> int:
     file = library.paths.root / path
     with library.recall.storage.lock.held():
         with store_errors("read", file):

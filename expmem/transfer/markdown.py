@@ -4,21 +4,21 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.model.record import Record
 from expmem.model.text import one_line, printable
 from expmem.records.reading import present
 
 
-def as_markdown(scope: Scope, libraries: Sequence[Library]) -> str:
-    return "\n\n".join(block for library in libraries for block in _library(scope, library)) + "\n"
+def as_markdown(call: Call, libraries: Sequence[Library]) -> str:
+    return "\n\n".join(block for library in libraries for block in _library(call, library)) + "\n"
 
 
-def _library(scope: Scope, library: Library) -> Iterator[str]:
+def _library(call: Call, library: Library) -> Iterator[str]:
     archive = library.archive
     archive.refresh()
-    records = [present(scope, library, record) for record in archive.views(archive.catalogue.select())]
+    records = [present(call, library, record) for record in archive.views(archive.catalogue.select())]
     yield f"# Library: {_plain(library.name)}"
     for keys, group in groupby(sorted(records, key=lambda record: record.workspaces), lambda record: record.workspaces):
         yield f"## {_plain(', '.join(keys)) or ('This project' if library.is_project else 'Global')}"

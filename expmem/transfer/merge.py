@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from expmem.archive.documents import dump_document
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.disk.files import store_errors, sync_folder, write_file
 from expmem.libraries.moving import scrub_departed, writing
@@ -18,10 +18,10 @@ from expmem.model.record import RecordFile, Tombstone
 from expmem.records.conflicts import raise_conflicts
 from expmem.records.forgetting import forget_records
 from expmem.transfer.contents import Contents
-from expmem.transfer.moved_records import Whereabouts
+from expmem.transfer.moved_records import MovedRecords
 from expmem.transfer.names import is_portable
 from expmem.transfer.report import TransferReport
-from expmem.transfer.sync_base import Base
+from expmem.transfer.sync_base import SyncBase
 
 _BATCH = 500  # records per turn at the lock, so that other processes get theirs
 
@@ -35,19 +35,19 @@ class _Arrival(NamedTuple):
 class Merge:
     """`left_out` ends up with the ids that could not be taken in, because their file here is broken."""
 
-    def __init__(self, scope: Scope, report: TransferReport) -> None:
-        self._scope = scope
+    def __init__(self, call: Call, report: TransferReport) -> None:
+        self._call = call
         self._report = report
         self.left_out: set[str] = set()
 
-    def run(self, arriving: Mapping[Library, Contents], bases: Mapping[Library, Base]) -> None:
+    def run(self, arriving: Mapping[Library, Contents], bases: Mapping[Library, SyncBase]) -> None:
         libraries = list(arriving)
         for library in libraries:
             library.archive.refresh(scan=True)  # a watcher may not have reported the last hand edit yet
-        whereabouts = Whereabouts(arriving)
-        whereabouts.note_moves()
+        moved = MovedRecords(arriving)
+        moved.note_moves()
         # Tombstones first, so that nothing that they bury is written.
-        tombstones = whereabouts.tombstones()
+        tombstones = moved.tombstones()
         for library in libraries:
             self._bury(library, tombstones[library])
         for library, contents in arriving.items():
@@ -55,15 +55,15 @@ class Merge:
             for name, record in contents.records.items():
                 path = None if contents.paths[name] in contents.redacted else contents.paths[name]
                 arrival = _Arrival(record, bases[library].records.get(name), path)
-                arrivals[whereabouts.home_of(library, record)].append(arrival)
+                arrivals[moved.home_of(library, record)].append(arrival)
             for home in libraries:
                 self._take_records(home, arrivals[home])
             self._take_runs_and_imports(library, contents, bases[library])
         for library in libraries:
-            self._follow_moves(library, libraries, whereabouts, bases[library])
+            self._follow_moves(library, libraries, moved, bases[library])
         for library, contents in arriving.items():
             self._finish_forgetting(library, contents, tombstones[library].keys() - bases[library].tombstones)
-            self._report.conflicts += raise_conflicts(library.archive, self._scope.now)
+            self._report.conflicts += raise_conflicts(library.archive, self._call.now)
 
     def _bury(self, library: Library, tombstones: Mapping[str, Tombstone]) -> None:
         archive = library.archive
@@ -73,7 +73,7 @@ class Merge:
                 # Where both sides forgot it, they agree on the first.
                 if not ours or (theirs.deleted_at, dump_document(theirs)) < (ours.deleted_at, dump_document(ours)):
                     self._report.received.forgotten += bool(archive.catalogue.row(name))
-                    archive.bury(theirs)
+                    archive.write_tombstone(theirs)
 
     def _take_records(self, library: Library, arrivals: Sequence[_Arrival]) -> None:
         archive = library.archive
@@ -120,7 +120,7 @@ class Merge:
             library.archive.refresh(scan=True)
         return nameless
 
-    def _take_runs_and_imports(self, library: Library, contents: Contents, base: Base) -> None:
+    def _take_runs_and_imports(self, library: Library, contents: Contents, base: SyncBase) -> None:
         with library.archive.writing():
             known = {run.id: run for run in library.runs.all()}
             for name, theirs in contents.runs.items():
@@ -134,14 +134,14 @@ class Merge:
             if not (library.paths.root / path).exists():
                 write_file(library.paths.root / path, dump_document(entry))
 
-    def _follow_moves(self, library: Library, others: list[Library], whereabouts: Whereabouts, base: Base) -> None:
+    def _follow_moves(self, library: Library, others: list[Library], moved: MovedRecords, base: SyncBase) -> None:
         """Our copy of a record that was moved elsewhere follows it, with whatever was changed here."""
-        if not (departed := whereabouts.departed_from(library)):
+        if not (departed := moved.departed_from(library)):
             return
         with writing(others):
             leaving: dict[Library | None, list[_Arrival]] = defaultdict(list)
             for record in filter(None, map(library.archive.read, departed)):
-                if (home := whereabouts.home_of(library, record)) is not library:
+                if (home := moved.home_of(library, record)) is not library:
                     leaving[home].append(_Arrival(record, base.records.get(record.id)))
             for home in others:
                 self._take_records(home, leaving[home])
@@ -154,7 +154,7 @@ class Merge:
         catalogue = library.archive.catalogue
         unfinished = catalogue.database.column("SELECT id FROM files WHERE NOT tombstone AND code IS NOT NULL")
         if ids := sorted(filter(catalogue.is_forgotten, {*new, *filter(None, unfinished), *_asked_about(contents)})):
-            forget_records(self._scope, library, ids, "user-request")
+            forget_records(self._call, library, ids, "user-request")
 
 
 def _asked_about(contents: Contents) -> Iterator[str]:

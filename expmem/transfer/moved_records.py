@@ -9,7 +9,7 @@ from expmem.model.record import RecordFile, Tombstone
 from expmem.transfer.contents import Contents
 
 
-class Whereabouts:
+class MovedRecords:
     """Only the libraries of one transfer count, so a team's remote can move nothing into or out of another."""
 
     def __init__(self, arriving: Mapping[Library, Contents]) -> None:

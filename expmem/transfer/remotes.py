@@ -11,7 +11,7 @@ from expmem.errors import InvalidInput
 from expmem.model.base import Model
 from expmem.model.ids import derive_id
 from expmem.transfer.git import shown
-from expmem.transfer.sync_base import Base
+from expmem.transfer.sync_base import SyncBase
 
 
 class Remote(Model):
@@ -41,13 +41,13 @@ class Remotes:
             self.by_library[remote.library] = remote
             write_file(self._path, dump_document(_RemotesFile(remotes=list(self.by_library.values()))))
 
-    def base(self, remote: Remote, library: str) -> Base:
+    def base(self, remote: Remote, library: str) -> SyncBase:
         """A merge that has lost its base keeps every text all the same."""
         with suppress(OSError, ValidationError):
-            return Base.model_validate_json(self._base_path(remote, library).read_bytes())
-        return Base()
+            return SyncBase.model_validate_json(self._base_path(remote, library).read_bytes())
+        return SyncBase()
 
-    def save_base(self, remote: Remote, library: str, base: Base) -> None:
+    def save_base(self, remote: Remote, library: str, base: SyncBase) -> None:
         write_file(self._base_path(remote, library), base.model_dump_json().encode())
 
     def _base_path(self, remote: Remote, library: str) -> Path:

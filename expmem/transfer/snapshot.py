@@ -9,13 +9,15 @@ from expmem.core.store import Library
 from expmem.disk.files import scan_json, store_errors
 from expmem.errors import InvalidInput
 from expmem.libraries.moving import writing
-from expmem.transfer.contents import Contents, Reader
+from expmem.transfer.contents import Contents, ContentsParser
 from expmem.transfer.names import prefix_of, role_of, size_limit
 
 _FOLDERS = ("archive", "reflection-runs", "moves", "imports")
 
 
-def take_snapshot(libraries: Sequence[Library], reader: Reader, dialogue: Collection[str]) -> dict[str, Contents]:
+def take_snapshot(
+    libraries: Sequence[Library], reader: ContentsParser, dialogue: Collection[str]
+) -> dict[str, Contents]:
     """`dialogue` names the libraries whose recall/ is read too. The locks are held for reading, not for parsing."""
     files: dict[str, bytes] = {}
     too_large: list[tuple[str, str]] = []

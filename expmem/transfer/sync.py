@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from expmem.archive.documents import dump_document
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.disk.layout import PROJECT, SCRATCH, check_library_name, library_names
 from expmem.disk.sync_scratch import sync_lock, sync_scratch
 from expmem.errors import ExpmemError, InvalidInput, NotFound
 from expmem.transfer import dialogue
-from expmem.transfer.contents import Contents, Reader
+from expmem.transfer.contents import Contents, ContentsParser
 from expmem.transfer.git import Clone, Overtaken, checked_url, shown
 from expmem.transfer.manifest import Manifest, read_manifest
 from expmem.transfer.merge import Merge
@@ -20,25 +20,25 @@ from expmem.transfer.outgoing import document_changes, line_changes
 from expmem.transfer.remotes import Remote, Remotes
 from expmem.transfer.report import Counts, TransferReport
 from expmem.transfer.snapshot import take_snapshot
-from expmem.transfer.sync_base import Base
+from expmem.transfer.sync_base import SyncBase
 
 _ATTEMPTS = 6
 _OF_A_NEW_REPOSITORY = re.compile(r"(?i)(readme|licen[cs]e|\.git)[^/]*")
 
 
-def sync_store(scope: Scope, url: str | None, library: str | None, with_dialogue: bool | None) -> TransferReport:
+def sync_store(call: Call, url: str | None, library: str | None, with_dialogue: bool | None) -> TransferReport:
     if library is not None and check_library_name(library) in (SCRATCH, PROJECT):
         reason = "is for trials" if library == SCRATCH else "travels with the project's repository"
         raise InvalidInput(f"the library {library} {reason}, and is never synced")
     report = TransferReport()
     failures: list[ExpmemError] = []
-    with sync_lock(scope.store.home).held():
-        remotes = Remotes(scope.store.home)
+    with sync_lock(call.store.home).held():
+        remotes = Remotes(call.store.home)
         for remote in _chosen(remotes.by_library, url, library, with_dialogue):
             if shown(remote.url) != remote.url:
                 report.warn("the remote is remembered without its password: give that to a git credential helper")
             try:
-                _Sync(scope, remotes, remote, library or remote.library, report).run()
+                _Sync(call, remotes, remote, library or remote.library, report).run()
             except ExpmemError as error:  # a team's server that is out of reach must not stop one's own sync
                 failures.append(error)
     if failures:
@@ -68,14 +68,14 @@ def _chosen(
 
 
 class _Sync:
-    def __init__(self, scope: Scope, remotes: Remotes, remote: Remote, only: str | None, report: TransferReport):
-        self._scope = scope
+    def __init__(self, call: Call, remotes: Remotes, remote: Remote, only: str | None, report: TransferReport):
+        self._call = call
         self._remotes = remotes
         self._remote = remote
         self._only = only
         self._report = report
         self._source = shown(remote.url)
-        self._reader = Reader()
+        self._reader = ContentsParser()
 
     def run(self) -> None:
         before = self._remotes.by_library.get(self._remote.library)
@@ -91,19 +91,19 @@ class _Sync:
         return self._attempt()
 
     def _attempt(self) -> None:
-        scope, report = self._scope, self._report
-        with sync_scratch(scope.store.home) as scratch:
+        call, report = self._call, self._report
+        with sync_scratch(call.store.home) as scratch:
             clone = Clone(self._remote.url, scratch)
             changes = self._introduction(clone)
             files = clone.read(lambda name: bool((member := member_of(name)) and self._covers(member.library)))
             found = self._reader.read(self._source, files)
-            names = [name for name in dict.fromkeys([*library_names(scope.store.home), *found]) if self._covers(name)]
+            names = [name for name in dict.fromkeys([*library_names(call.store.home), *found]) if self._covers(name)]
             if self._only and not names:
                 raise NotFound(f"there is no library {self._only!r}, here or at {self._source}")
             if self._remote.library not in self._remotes.by_library:
                 self._remotes.remember(self._remote)  # before a team's records arrive, so that no other gets them
             report.libraries += [name for name in names if name not in report.libraries]
-            theirs = {scope.store.library(name): found.get(name, Contents()) for name in names}
+            theirs = {call.store.library(name): found.get(name, Contents()) for name in names}
             bases = self._receive(theirs)
 
             talking = [library.name for library, contents in theirs.items() if self._remote.dialogue or contents.lines]
@@ -114,7 +114,7 @@ class _Sync:
             if changes:
                 after = {name: data for name, data in (files | changes).items() if data is not None}
                 check_sizes("with these changes, the remote", ((name, len(data)) for name, data in after.items()))
-                clone.push(changes, "Sync memory\n", scope.now)
+                clone.push(changes, "Sync memory\n", call.now)
                 report.sent = sent
                 for library, contents in theirs.items():
                     unread = contents.unread_ids | ours[library.name].unread_ids
@@ -131,22 +131,22 @@ class _Sync:
             if not all(map(_OF_A_NEW_REPOSITORY.fullmatch, clone.names)):
                 raise InvalidInput(f"{self._source} holds other files than expmem's: use an empty repository")
             libraries = [self._remote.library] if self._remote.library else []
-            return {MANIFEST: dump_document(Manifest(type="sync", created_at=self._scope.now, libraries=libraries))}
+            return {MANIFEST: dump_document(Manifest(type="sync", created_at=self._call.now, libraries=libraries))}
         libraries = read_manifest(self._source, clone.read(MANIFEST.__eq__)).libraries
         if libraries and self._only not in libraries:
             raise InvalidInput(f"{self._source} is shared for one library only: add --library {libraries[0][:80]}")
         return {}
 
-    def _receive(self, theirs: Mapping[Library, Contents]) -> dict[Library, Base]:
+    def _receive(self, theirs: Mapping[Library, Contents]) -> dict[Library, SyncBase]:
         bases = {library: self._remotes.base(self._remote, library.name) for library in theirs}
         for library, contents in theirs.items():
             self._report.warn(*contents.warnings)
             dialogue.take_forgotten(library, contents, self._reader)
-        merge = Merge(self._scope, self._report)
+        merge = Merge(self._call, self._report)
         merge.run(theirs, bases)
         for library, contents in theirs.items() if self._remote.dialogue else ():
             self._report.received.turns += dialogue.take_turns(library, contents, self._reader, bases[library].turns)
-        for library in self._scope.store.libraries() if any(contents.lines for contents in theirs.values()) else ():
+        for library in self._call.store.libraries() if any(contents.lines for contents in theirs.values()) else ():
             dialogue.settle(library)
         # From here on the store has all of theirs, whether or not the push succeeds.
         return {
@@ -162,7 +162,7 @@ class _Sync:
             changes.update(line_changes(ours, theirs, forgotten, sent, dialogue=self._remote.dialogue))
         return {prefix_of(library.name) + path: data for path, data in changes.items()}
 
-    def _advance(self, library: Library, base: Base, shared: Contents, left_out: set[str]) -> Base:
+    def _advance(self, library: Library, base: SyncBase, shared: Contents, left_out: set[str]) -> SyncBase:
         after = base.advanced(shared, left_out, dialogue.turn_keys(shared) if self._remote.dialogue else ())
         if after != base:
             self._remotes.save_base(self._remote, library.name, after)

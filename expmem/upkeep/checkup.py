@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.core.store import Library, Store
 from expmem.disk.files import remove_file, write_file
-from expmem.disk.retry import recovering
+from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import ExpmemError
 from expmem.model.text import count
 from expmem.records import saving, searching
@@ -26,32 +26,32 @@ class Checkup:
     warnings: list[str]
 
 
-@recovering
-def check_store(scope: Scope, progress: Callable[[int, int], None]) -> Checkup:
-    store = scope.store
-    libraries = list(dict.fromkeys([*store.libraries(), *scope.libraries()]))
-    checks = [_writable(scope), _model(store), _round_trip(store)]
+@retry_on_damaged_cache
+def check_store(call: Call, progress: Callable[[int, int], None]) -> Checkup:
+    store = call.store
+    libraries = list(dict.fromkeys([*store.libraries(), *call.libraries()]))
+    checks = [_writable(call), _model(store), _round_trip(store)]
     warnings: list[str] = []
     for library in libraries:
         detail, problems = _library(library, progress)
         checks.append((f"library {library.name}", not problems, detail))
         warnings += problems
     checks += [("bindings", False, warning) for warning in store.bindings.warnings()]
-    gone = len(relinking.unreachable_workspaces(scope))
+    gone = len(relinking.unreachable_workspaces(call))
     elsewhere = f"; {gone} not found on this machine: see `expmem relink`" if gone else ""
-    checks.append(("workspace", True, f"{scope.keys[0] if scope.keys else 'global'}{elsewhere}"))
+    checks.append(("workspace", True, f"{call.keys[0] if call.keys else 'global'}{elsewhere}"))
     # A file's stamp begins with the time at which it was written, which a record's own dates need not be.
     newest = "SELECT max(CAST(stamp AS INTEGER)) / 1e9 FROM files"
     written = max(library.archive.catalogue.database.value(newest) or 0 for library in libraries)
-    return Checkup(checks, _time(written), _time(store.sessions.last_injection()), warnings)
+    return Checkup(checks, _time(written), _time(store.conversation_states.last_injection()), warnings)
 
 
 def _time(seconds: float | None) -> datetime | None:
     return datetime.fromtimestamp(seconds, UTC) if seconds else None
 
 
-def _writable(scope: Scope) -> Check:
-    library = scope.personal
+def _writable(call: Call) -> Check:
+    library = call.personal
     probe = library.paths.root / ".doctor"
     try:
         with library.archive.lock.held():
@@ -59,7 +59,7 @@ def _writable(scope: Scope) -> Check:
             remove_file(probe)
     except ExpmemError as error:
         return "store", False, str(error)
-    return "store", True, f"{scope.store.home} can be locked and written"
+    return "store", True, f"{call.store.home} can be locked and written"
 
 
 def _model(store: Store) -> Check:
@@ -71,7 +71,7 @@ def _model(store: Store) -> Check:
 def _round_trip(store: Store) -> Check:
     """In a store of its own, so that the user's gets no record and no tombstone."""
     with tempfile.TemporaryDirectory(prefix="expmem-doctor-", ignore_cleanup_errors=True) as folder:
-        trial = Scope(Store(Path(folder), watch=False, embedder=store.embedder))
+        trial = Call(Store(Path(folder), watch=False, embedder=store.embedder))
         try:
             (record,) = saving.add_records(trial, [{"content": "The doctor called about a lighthouse."}])
             found = record.id in [hit.id for hit in searching.search(trial, query="lighthouse").hits]

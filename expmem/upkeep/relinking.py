@@ -6,15 +6,15 @@ from collections import Counter
 import orjson
 
 from expmem.archive.catalogue import belonging_to
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.errors import InvalidInput, NotFound
 
 
-def unreachable_workspaces(scope: Scope) -> dict[str, int]:
+def unreachable_workspaces(call: Call) -> dict[str, int]:
     """The keys that no known folder of this machine answers to, with the number of their records."""
-    workspaces = scope.store.workspaces
-    answered = {key for workspace in workspaces.known() for key in workspace.keys}.union(scope.keys)
-    archive = scope.personal.archive
+    workspaces = call.store.workspaces
+    answered = {key for workspace in workspaces.known() for key in workspace.keys}.union(call.keys)
+    archive = call.personal.archive
     archive.refresh()
     counts: Counter[str] = Counter()
     for listed, count in archive.catalogue.database.query(
@@ -26,13 +26,13 @@ def unreachable_workspaces(scope: Scope) -> dict[str, int]:
     return dict(counts.most_common())
 
 
-def relink(scope: Scope, old: str, *, dry_run: bool = False) -> list[str]:
-    """Move the records, runs and conversations of `old`, a key or a former folder, to the scope's workspace."""
-    if not scope.workspace:
+def relink(call: Call, old: str, *, dry_run: bool = False) -> list[str]:
+    """Move the records, runs and conversations of `old`, a key or a former folder, to the call's workspace."""
+    if not call.workspace:
         raise InvalidInput("relink needs the workspace that takes the records")
-    library, new = scope.personal, scope.workspace.key
+    library, new = call.personal, call.workspace.key
     archive = library.archive
-    old_keys = {old, *scope.store.workspaces.resolve(old).keys} - {new}
+    old_keys = {old, *call.store.workspaces.resolve(old).keys} - {new}
 
     def moved(keys: list[str]) -> list[str]:
         return list(dict.fromkeys(new if key in old_keys else key for key in keys))

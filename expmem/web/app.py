@@ -16,21 +16,21 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from expmem import limits
-from expmem.core.call import Scope
-from expmem.disk.retry import recovering
+from expmem.core.call import Call
+from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import ExpmemError
 from expmem.hosts.process.background import Background
 from expmem.hosts.process.live_store import LiveStore
-from expmem.memory import scope_of
+from expmem.memory import call_of
 from expmem.web import conversations, libraries, listing, overview, records, reflection, review
 from expmem.web.access import Access
-from expmem.web.calls import Call, Json, error_response, json_body, json_response, placed
+from expmem.web.calls import Json, PageBody, error_response, json_body, json_response, placed
 from expmem.web.guard import SIGN_IN, Guard, content_policy
 from expmem.web.mcp_http import McpEndpoint
 
 STATIC = Path(__file__).parent / "static"
 
-Handler = Callable[[Scope, Any], Json]
+Handler = Callable[[Call, Any], Json]
 
 # Each is a POST to /page/NAME. The type of the handler's `asked` checks the body.
 PAGE_CALLS: dict[str, Handler] = {
@@ -102,14 +102,14 @@ def build_app(store: LiveStore, background: Background) -> ASGIApp:
 
 
 def _page_route(name: str, handler: Handler, store: LiveStore, background: Background) -> Route:
-    arguments: type[Call] = get_type_hints(handler)["asked"]
+    arguments: type[PageBody] = get_type_hints(handler)["asked"]
 
-    @recovering
-    def answer(asked: Call) -> Response:
+    @retry_on_damaged_cache
+    def answer(asked: PageBody) -> Response:
         memory = placed(store.memory(), asked.workspace, asked.library)
         # The pulse comes every second, and must not keep the background awake.
         with nullcontext() if handler is overview.pulse else background.serving(memory):
-            return json_response(handler(scope_of(memory), asked))
+            return json_response(handler(call_of(memory), asked))
 
     async def endpoint(request: Request) -> Response:
         return await run_in_threadpool(answer, arguments.parse(await json_body(request)))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.errors import NotFound
 from expmem.model.record import Record
 from expmem.model.text import shorten
@@ -28,30 +28,30 @@ def turn_brief(turn: Turn, excerpt: str = "") -> Json:
     return turn.to_json() | {"kind": "turn", "text": shorten(excerpt or turn.text, PREVIEW_CHARS)}
 
 
-def everywhere(scope: Scope) -> list[Scope]:
-    """This scope, then the same in each other library: a link can lead out of the one that is on show."""
-    others = [library.name for library in scope.store.libraries() if library is not scope.personal]
-    return [scope, *(scope.at(library_name=name) for name in others)]
+def everywhere(call: Call) -> list[Call]:
+    """This call, then the same in each other library: a link can lead out of the one that is on show."""
+    others = [library.name for library in call.store.libraries() if library is not call.personal]
+    return [call, *(call.at(library_name=name) for name in others)]
 
 
-def holding(scope: Scope, record_id: str) -> Scope:
-    """The scope in which the record's own library and workspace are at hand, to check its anchors and its key."""
-    for candidate in everywhere(scope):
+def holding(call: Call, record_id: str) -> Call:
+    """The call in which the record's own library and workspace are at hand, to check its anchors and its key."""
+    for candidate in everywhere(call):
         with suppress(NotFound):
             library, whole_id = locate(candidate, record_id)
             record = library.archive.view(whole_id)
             if not record or library.is_project or not set(record.workspaces).isdisjoint(candidate.keys):
                 return candidate
             return candidate.at(workspace=next(iter(record.workspaces), None), library_name=library.name)
-    locate(scope, record_id)  # for its message, which tells a forgotten record from an unknown one
-    return scope
+    locate(call, record_id)  # for its message, which tells a forgotten record from an unknown one
+    return call
 
 
-def briefs_of(scope: Scope, ids: Iterable[str]) -> dict[str, Json]:
+def briefs_of(call: Call, ids: Iterable[str]) -> dict[str, Json]:
     """Records and turns by their whole ids. One that is found nowhere has the kind "gone"."""
     found: dict[str, Json] = {}
     wanted = list(dict.fromkeys(ids))
-    for candidate in everywhere(scope):
+    for candidate in everywhere(call):
         for library in candidate.libraries() if len(found) < len(wanted) else ():
             for name in set(wanted).difference(found):
                 if record := library.archive.view(name):

@@ -7,7 +7,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from expmem.archive.documents import check_nesting
-from expmem.core.call import ALL_WORKSPACES, Scope
+from expmem.core.call import ALL_WORKSPACES, Call
 from expmem.errors import EditConflict, InvalidInput, NotFound
 from expmem.memory import Memory
 from expmem.model import base
@@ -18,13 +18,13 @@ Json = dict[str, Any]
 _STATUSES = {InvalidInput: 400, NotFound: 404, EditConflict: 409}
 
 
-class Call(base.Request):
+class PageBody(base.Request):
     workspace: str | None = None  # a folder, a key or "*"; none is global
     library: str | None = None
 
-    def keys(self, scope: Scope) -> tuple[str, ...] | None:
+    def keys(self, call: Call) -> tuple[str, ...] | None:
         """What the call covers besides global memory. None is every workspace."""
-        return None if self.workspace == ALL_WORKSPACES else scope.keys
+        return None if self.workspace == ALL_WORKSPACES else call.keys
 
 
 def checked_workspace(workspace: object) -> str | None:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from expmem.archive.catalogue import visible_from
-from expmem.core.call import ALL_WORKSPACES, Scope
+from expmem.core.call import ALL_WORKSPACES, Call
 from expmem.recall.lookup import within
 from expmem.records import searching
 
@@ -16,33 +16,33 @@ _MATCHES = 50
 _READ_CHARS = 5_000
 
 
-def completed(scope: Scope, query: str, keys: Sequence[str] | None) -> str:
+def completed(call: Call, query: str, keys: Sequence[str] | None) -> str:
     """The query with its last word made the commonest that starts so, unless it is a word of the store already."""
     if not (match := _LAST_WORD.search(query)):
         return query
     start = match[0].lower()
     longer = re.compile(rf"(?<![a-z]){start}[a-z]*")
-    texts = (text[:_READ_CHARS].lower() for text in _sample(scope, start, keys))
+    texts = (text[:_READ_CHARS].lower() for text in _sample(call, start, keys))
     words: Counter[str] = Counter(word for text in texts for word in longer.findall(text))
     if not words or start in words:
         return query
     # The sample is small, and the index may know better.
     hits = searching.search(
-        scope, query=start, tier="all", limit=3, workspace=ALL_WORKSPACES if keys is None else None
+        call, query=start, tier="all", limit=3, workspace=ALL_WORKSPACES if keys is None else None
     ).hits
     if any(start in longer.findall(f"{hit.title} {hit.text}".lower()) for hit in hits):
         return query
     return query + words.most_common(1)[0][0][len(start) :]
 
 
-def _sample(scope: Scope, start: str, keys: Sequence[str] | None) -> Iterator[str]:
+def _sample(call: Call, start: str, keys: Sequence[str] | None) -> Iterator[str]:
     """The newest records and turns, and older records whose file's name, which is their title, has those letters."""
-    for library in scope.libraries():
+    for library in call.libraries():
         select, visible = library.archive.catalogue.select, visible_from(keys)
         named = select(("path LIKE ?", (f"%/%{start}%",)), visible, order="n DESC", limit=_MATCHES)
         for record in library.archive.views([*named, *select(visible, limit=_NEWEST_RECORDS)]):
             yield f"{record.title} {record.content[:_READ_CHARS]}"
     inside, parameters = within(keys)
     recent = f"t.n > (SELECT max(n) FROM turns) - ? AND x.text LIKE ? AND {inside} ORDER BY t.n DESC LIMIT ?"
-    for turn in scope.personal.recall.table.select(recent, [_NEWEST_TURNS, f"%{start}%", *parameters, _MATCHES]):
+    for turn in call.personal.recall.table.select(recent, [_NEWEST_TURNS, f"%{start}%", *parameters, _MATCHES]):
         yield turn.text

@@ -5,14 +5,14 @@ from datetime import UTC, date, datetime, time
 
 from pydantic import Field
 
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.errors import NotFound
 from expmem.model.text import shorten
 from expmem.model.turn import Turn
 from expmem.recall.lookup import Keys, within
-from expmem.recall.recall import Recall
+from expmem.recall.recall import LibraryRecall
 from expmem.web.briefs import PREVIEW_CHARS, briefs_of, everywhere
-from expmem.web.calls import Call, Json
+from expmem.web.calls import Json, PageBody
 
 _RECENT = 6
 _OF_A_DAY = 200
@@ -34,27 +34,27 @@ WHERE c.last_at >= ? AND c.first_at < ? AND t.at >= ? AND t.at < ? AND {} GROUP 
 """
 
 
-class OneDay(Call):
+class OneDay(PageBody):
     day: date | None = Field(None, ge=date(1971, 1, 1), le=date(2999, 1, 1))
 
 
-class OneConversation(Call):
+class OneConversation(PageBody):
     session: str | None = None
     turn: str | None = None  # the one to open at
 
 
-def by_day(scope: Scope, asked: OneDay) -> Json:
+def by_day(call: Call, asked: OneDay) -> Json:
     """Days are this machine's, which is also the browser's."""
-    recall, keys = scope.personal.recall, asked.keys(scope)
+    recall, keys = call.personal.recall, asked.keys(call)
     recall.catch_up()
     inside, parameters = within(keys)
     days = [dict(row) for row in recall.table.database.query(_DAYS.format(inside), parameters)]
     day = asked.day or (date.fromisoformat(days[0]["day"]) if days else None)
     listed = _on_day(recall, day, keys) if day else []
-    return {"days": days, "day": day, "conversations": listed, "recent": _recently_served(scope, keys)}
+    return {"days": days, "day": day, "conversations": listed, "recent": _recently_served(call, keys)}
 
 
-def _on_day(recall: Recall, day: date, keys: Keys) -> list[Json]:
+def _on_day(recall: LibraryRecall, day: date, keys: Keys) -> list[Json]:
     span = [datetime.combine(day, moment).timestamp() for moment in (time.min, time.max)]
     inside, parameters = within(keys)
     rows = recall.table.database.query(_ON_A_DAY.format(inside), [*span, *span, *parameters, _OF_A_DAY])
@@ -66,57 +66,57 @@ def _on_day(recall: Recall, day: date, keys: Keys) -> list[Json]:
     ]
 
 
-def _recently_served(scope: Scope, keys: Keys) -> list[Json]:
+def _recently_served(call: Call, keys: Keys) -> list[Json]:
     """Conversations that asked for memory lately, also those whose turns are not kept."""
-    rows = scope.store.sessions.database.query("SELECT * FROM conversations ORDER BY touched DESC")
+    rows = call.store.conversation_states.database.query("SELECT * FROM conversations ORDER BY touched DESC")
     here = [row for row in rows if keys is None or row["workspace"] in (None, *keys)][:_RECENT]
     return [
-        _heading(_scope_of(scope, row["id"], row).personal.recall, row["id"], row["host"], row["touched"])
+        _heading(_call_of(call, row["id"], row).personal.recall, row["id"], row["host"], row["touched"])
         | {"pressure": row["pressure"]}
         for row in here
     ]
 
 
-def _heading(recall: Recall, session: str, host: str | None, at: float) -> Json:
+def _heading(recall: LibraryRecall, session: str, host: str | None, at: float) -> Json:
     first = recall.table.select("c.session_id = ? AND t.role = 'user' ORDER BY t.at, t.n LIMIT 1", (session,))
     title = shorten(" ".join(first[0].text[:1_000].split()), 120) if first else ""
     return {"session": session, "host": host, "title": title, "at": datetime.fromtimestamp(max(at, 0), UTC)}
 
 
-def _scope_of(scope: Scope, session: str, state: sqlite3.Row | None) -> Scope:
+def _call_of(call: Call, session: str, state: sqlite3.Row | None) -> Call:
     """Where the conversation itself stands, whatever the page is showing."""
-    return Scope(scope.store, session_id=session).at(workspace=state["workspace"] if state else None)
+    return Call(call.store, session_id=session).at(workspace=state["workspace"] if state else None)
 
 
-def show(scope: Scope, asked: OneConversation) -> Json:
-    recall, session = _find(scope, asked)
-    sessions = scope.store.sessions
-    state = sessions.get(session)
+def show(call: Call, asked: OneConversation) -> Json:
+    recall, session = _find(call, asked)
+    states = call.store.conversation_states
+    state = states.get(session)
     last = recall.table.select("c.session_id = ? ORDER BY t.at DESC, t.n DESC LIMIT 1", (session,))
     if not state and not last:
         raise NotFound(f"no conversation {session[:80]!r}: it may have been forgotten")
-    own = _scope_of(scope, session, state)
+    own = _call_of(call, session, state)
     if not state:
         own = own.at(workspace=next(iter(last[0].workspaces), None))
     host, at = (
         (last[0].host, last[0].at.timestamp()) if last else (state["host"], state["touched"]) if state else ("", 0)
     )
-    events = sessions.events(session)
+    events = states.events(session)
     return _heading(recall, session, host, at) | {
         "workspace": own.workspace and own.workspace.key,
         "library": own.chosen_name,
-        "boundTo": scope.store.bindings.library_for(session, ()),
-        "threshold": scope.settings.pressure.ratio,
+        "boundTo": call.store.bindings.library_for(session, ()),
+        "threshold": call.settings.pressure.ratio,
         "pressure": [event for event in events if event["type"] in ("pressure", "compaction")],
         "events": _explained(own, recall, session, [event for event in events if event["type"] != "pressure"]),
         **_window(recall, (asked.turn and recall.get(asked.turn)) or next(iter(last), None)),
     }
 
 
-def _find(scope: Scope, asked: OneConversation) -> tuple[Recall, str]:
+def _find(call: Call, asked: OneConversation) -> tuple[LibraryRecall, str]:
     """The library that has the turn, or else the conversation."""
-    scope.personal.recall.catch_up()
-    recalls = [candidate.personal.recall for candidate in everywhere(scope)]
+    call.personal.recall.catch_up()
+    recalls = [candidate.personal.recall for candidate in everywhere(call)]
     for recall in recalls:
         recall.refresh()
         if asked.turn and (turn := recall.get(asked.turn)):
@@ -127,7 +127,7 @@ def _find(scope: Scope, asked: OneConversation) -> tuple[Recall, str]:
     return next(having, recalls[0]), asked.session
 
 
-def _window(recall: Recall, middle: Turn | None) -> Json:
+def _window(recall: LibraryRecall, middle: Turn | None) -> Json:
     """The turns around one, and the turns just outside, from which the page moves on."""
     if not middle:
         return {"turns": []}
@@ -140,12 +140,12 @@ def _window(recall: Recall, middle: Turn | None) -> Json:
     }
 
 
-def _explained(scope: Scope, recall: Recall, session: str, events: list[Json]) -> list[Json]:
+def _explained(call: Call, recall: LibraryRecall, session: str, events: list[Json]) -> list[Json]:
     """Newest first, with the memories that each names, and the prompt that called for them."""
     events = events[::-1][:_EVENTS]
     for event in events:
         event["items"] = event.get("items") or [{"id": name} for name in event.pop("ids", ())[:_TURNS]]
-    briefs = briefs_of(scope, (item["id"] for event in events for item in event["items"]))
+    briefs = briefs_of(call, (item["id"] for event in events for item in event["items"]))
     for event in events:
         event["items"] = [briefs[item["id"]] | {"factors": item.get("scoreComponents")} for item in event["items"]]
         if event.get("why") == "prompt":
@@ -153,7 +153,7 @@ def _explained(scope: Scope, recall: Recall, session: str, events: list[Json]) -
     return events
 
 
-def _prompt_at(recall: Recall, session: str, at: float) -> Json | None:
+def _prompt_at(recall: LibraryRecall, session: str, at: float) -> Json | None:
     """The log of injections holds no text, so the prompt is the user's turn that is nearest in time."""
     nearest = "c.session_id = ? AND t.role = 'user' AND t.at BETWEEN ? AND ? ORDER BY abs(t.at - ?) LIMIT 1"
     found = recall.table.select(nearest, (session, at - _PROMPT_SECONDS, at + _PROMPT_SECONDS, at))

@@ -1,52 +1,52 @@
 """Libraries, their bindings, and moving a record between them."""
 
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.libraries.managing import Libraries
-from expmem.web.calls import Call, Json
+from expmem.web.calls import Json, PageBody
 from expmem.web.records import AsSeen, as_seen
 
 
-class Create(Call):
+class CreateBody(PageBody):
     name: str
 
 
-class Bind(Call):
+class BindBody(PageBody):
     to: str | None = None  # none lifts the binding
     session: str | None = None  # none binds the workspace
 
 
-class Trust(Call):
+class TrustBody(PageBody):
     trusted: bool
 
 
-class Move(AsSeen):
+class MoveBody(AsSeen):
     to: str
 
 
-def list_libraries(scope: Scope, asked: Call) -> Json:
+def list_libraries(call: Call, asked: PageBody) -> Json:
     return {
-        "libraries": [dict(info) for info in Libraries(scope).list()],
-        "boundTo": scope.store.bindings.library_for(None, scope.keys),
+        "libraries": [dict(info) for info in Libraries(call).list()],
+        "boundTo": call.store.bindings.library_for(None, call.keys),
     }
 
 
-def create(scope: Scope, asked: Create) -> Json:
-    Libraries(scope).create(asked.name)
+def create(call: Call, asked: CreateBody) -> Json:
+    Libraries(call).create(asked.name)
     return {}
 
 
-def bind(scope: Scope, asked: Bind) -> Json:
-    Libraries(scope).bind(asked.to, session_id=asked.session)
+def bind(call: Call, asked: BindBody) -> Json:
+    Libraries(call).bind(asked.to, session_id=asked.session)
     return {}
 
 
-def trust(scope: Scope, asked: Trust) -> Json:
-    Libraries(scope).trust(asked.trusted)
+def trust(call: Call, asked: TrustBody) -> Json:
+    Libraries(call).trust(asked.trusted)
     return {}
 
 
-def move(scope: Scope, asked: Move) -> Json:
-    with as_seen(scope, asked) as there:
+def move(call: Call, asked: MoveBody) -> Json:
+    with as_seen(call, asked) as there:
         pass  # moving takes the locks of both libraries, in an order of its own
     moved = Libraries(there).move(asked.id, asked.to)
     return {"warnings": [warning for record in moved for warning in record.warnings]}

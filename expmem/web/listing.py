@@ -7,17 +7,17 @@ from starlette.datastructures import QueryParams
 
 from expmem import limits
 from expmem.archive.catalogue import CURRENT, unexpired
-from expmem.core.call import ALL_WORKSPACES, Scope
-from expmem.disk.retry import recovering
+from expmem.core.call import ALL_WORKSPACES, Call
+from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput
-from expmem.memory import Memory, scope_of
+from expmem.memory import Memory, call_of
 from expmem.model.record import Kind, Status
 from expmem.model.search import Hit, Tier
 from expmem.records import reading, searching
 from expmem.records.requests import Listing
 from expmem.retrieval.language.tokens import content_terms, terms
 from expmem.web.briefs import record_brief, turn_brief
-from expmem.web.calls import Call, Json, placed
+from expmem.web.calls import Json, PageBody, placed
 from expmem.web.completion import completed
 
 PAGE = 25
@@ -26,7 +26,7 @@ _MARKED_WORDS = 20
 _PARAMETERS = ("workspace", "library", "kind", "status", "tag", "scope", "subject", "limit")
 
 
-@recovering
+@retry_on_damaged_cache
 def list_for_programs(memory: Memory, query: QueryParams) -> Json:
     """As `expmem list --json`."""
     if unknown := [name for name in query if name not in _PARAMETERS]:
@@ -35,13 +35,13 @@ def list_for_programs(memory: Memory, query: QueryParams) -> Json:
     lists = {"kinds": query.getlist("kind"), "statuses": query.getlist("status"), "tags": query.getlist("tag")}
     asked = Listing.parse(fields | {name: values for name, values in lists.items() if values})
     workspace = query.get("workspace")
-    scope = scope_of(placed(memory, workspace, query.get("library")))
-    records = reading.list_matching(scope, asked, ALL_WORKSPACES if workspace == ALL_WORKSPACES else None)
+    call = call_of(placed(memory, workspace, query.get("library")))
+    records = reading.list_matching(call, asked, ALL_WORKSPACES if workspace == ALL_WORKSPACES else None)
     hint = [] if workspace else ["no workspace was named, so these are the global records: add workspace=DIR, or *"]
-    return {"records": [record.to_json() for record in records], "warnings": [*reading.warnings_of(scope), *hint]}
+    return {"records": [record.to_json() for record in records], "warnings": [*reading.warnings_of(call), *hint]}
 
 
-class Search(Call):
+class SearchBody(PageBody):
     query: str = Field("", max_length=limits.QUERY_CHARS)
     tier: Tier = "all"
     kind: Kind | None = None
@@ -55,17 +55,17 @@ class Search(Call):
         return {name: [value] for name, value in named.items() if value}
 
 
-def search(scope: Scope, asked: Search) -> Json:
+def search(call: Call, asked: SearchBody) -> Json:
     tier = "archive" if asked.filters else asked.tier  # a turn has no kind, status or tag
     if tier != "recall" and not asked.query.strip():
-        return _newest_records(scope, asked)
-    start, query = asked.page * PAGE, completed(scope, asked.query, asked.keys(scope))
+        return _newest_records(call, asked)
+    start, query = asked.page * PAGE, completed(call, asked.query, asked.keys(call))
     hits, warnings = searching.search(
-        scope,
+        call,
         query=query,
         tier=tier,
         limit=min(2 * (start + PAGE), searching.MOST_HITS),
-        workspace=ALL_WORKSPACES if asked.keys(scope) is None else None,
+        workspace=ALL_WORKSPACES if asked.keys(call) is None else None,
         **asked.filters,
     )
     if tier == "all":
@@ -88,21 +88,21 @@ def _hit(hit: Hit, scored: bool) -> Json:
     return brief | ({"factors": hit.score_components} if scored else {})
 
 
-def _newest_records(scope: Scope, asked: Search) -> Json:
+def _newest_records(call: Call, asked: SearchBody) -> Json:
     """The catalogue chooses the page, so that only its files are opened."""
-    conditions = reading.record_filters(Listing.parse(asked.filters), asked.keys(scope))
+    conditions = reading.record_filters(Listing.parse(asked.filters), asked.keys(call))
     if not asked.status:
-        conditions += [CURRENT, unexpired(scope.now.timestamp())]
+        conditions += [CURRENT, unexpired(call.now.timestamp())]
     start, total, newest = asked.page * PAGE, 0, []
-    for library in scope.libraries():
+    for library in call.libraries():
         catalogue = library.archive.catalogue
         total += catalogue.select(*conditions, columns="count(*)", order="1")[0][0]
         rows = catalogue.select(*conditions, columns="created, id", limit=start + PAGE)
         newest += [(created, record_id, library) for created, record_id in rows]
     newest.sort(key=lambda entry: entry[0], reverse=True)
     items = [
-        record_brief(reading.present(scope, library, record)) | {"at": record.created_at}
+        record_brief(reading.present(call, library, record)) | {"at": record.created_at}
         for _, record_id, library in newest[start : start + PAGE]
         if (record := library.archive.view(record_id))
     ]
-    return {"items": items, "total": total, "more": total > start + PAGE, "warnings": reading.warnings_of(scope)}
+    return {"items": items, "total": total, "more": total > start + PAGE, "warnings": reading.warnings_of(call)}

@@ -19,7 +19,7 @@ from expmem.web.calls import checked_workspace, placed
 if TYPE_CHECKING:
     from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-    from expmem.tools.mcp_server import Call, Caller
+    from expmem.tools.mcp_server import Caller, McpCall
 
 
 class McpEndpoint:
@@ -55,15 +55,15 @@ class McpEndpoint:
         )
 
     @contextmanager
-    def _caller_of(self, call: Call) -> Iterator[Caller]:
+    def _caller_of(self, mcp_call: McpCall) -> Iterator[Caller]:
         from expmem.tools.mcp_server import Caller
 
-        address = call.request.query_params
-        named = checked_workspace(call.arguments.get("workspace"))
+        address = mcp_call.request.query_params
+        named = checked_workspace(mcp_call.arguments.get("workspace"))
         workspace = checked_workspace(address.get("workspace")) or named
-        if call.name == "expmem_write":
+        if mcp_call.name == "expmem_write":
             workspace = named or workspace
-            if not (workspace or call.arguments.get("global") or call.arguments.get("id")):
+            if not (workspace or mcp_call.arguments.get("global") or mcp_call.arguments.get("id")):
                 raise InvalidInput(
                     "name the workspace, or this would hold in every project: connect to /mcp?workspace=DIR, "
                     'or give `workspace`, or "global": true'

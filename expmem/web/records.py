@@ -7,14 +7,14 @@ from typing import Literal
 
 import orjson
 
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.errors import EditConflict
 from expmem.model.ids import text_hash
 from expmem.model.record import ReasonCode, Record
 from expmem.records import editing, forgetting, lifecycle, reading
 from expmem.records.source_tree import source_tree
 from expmem.web.briefs import briefs_of, holding
-from expmem.web.calls import Call, Json
+from expmem.web.calls import Json, PageBody
 from expmem.web.markup import difference, rendered
 
 _LINKS = 50  # of one type
@@ -22,7 +22,7 @@ _REVISIONS = 30
 _CONVERSATIONS = 5
 
 
-class OneRecord(Call):
+class OneRecord(PageBody):
     id: str
 
 
@@ -30,17 +30,17 @@ class AsSeen(OneRecord):
     version: str
 
 
-class Edit(AsSeen):
+class EditBody(AsSeen):
     fields: Json
 
 
-class Transition(AsSeen):
+class TransitionBody(AsSeen):
     status: Literal["candidate", "verified", "disputed"]
     note: str | None = None
     supersedes: list[str] | None = None
 
 
-class Forget(AsSeen):
+class ForgetBody(AsSeen):
     reason: ReasonCode = "user-request"
 
 
@@ -54,10 +54,10 @@ def check_version(record: Record, version: str | None) -> None:
         raise EditConflict(f"record {record.short_id} has changed since you read it")
 
 
-def show(scope: Scope, asked: OneRecord) -> Json:
-    scope = holding(scope, asked.id)
-    library, record_id = reading.locate(scope, asked.id)
-    record = reading.view(scope, library, record_id)  # looking is no use of it, so its heat stays
+def show(call: Call, asked: OneRecord) -> Json:
+    call = holding(call, asked.id)
+    library, record_id = reading.locate(call, asked.id)
+    record = reading.view(call, library, record_id)  # looking is no use of it, so its heat stays
     links = {
         "supersededBy": [record.superseded_by] if record.superseded_by else [],
         "supersedes": record.supersedes,
@@ -69,13 +69,13 @@ def show(scope: Scope, asked: OneRecord) -> Json:
         "record": record.to_json(),
         "version": version_of(record),
         "hasOwnTitle": record.has_own_title,
-        "expired": record.is_expired(scope.now),
+        "expired": record.is_expired(call.now),
         "rendered": rendered(record.content),
         "changes": _changes(record),
-        "links": {name: list(briefs_of(scope, ids[:_LINKS]).values()) for name, ids in links.items() if ids},
-        "citedTurns": briefs_of(scope, turn_ids),
-        "sources": source_tree(scope, record_id).to_json().get("sources", []),
-        "givenTo": _given_to(scope, record_id),
+        "links": {name: list(briefs_of(call, ids[:_LINKS]).values()) for name, ids in links.items() if ids},
+        "citedTurns": briefs_of(call, turn_ids),
+        "sources": source_tree(call, record_id).to_json().get("sources", []),
+        "givenTo": _given_to(call, record_id),
     }
 
 
@@ -92,43 +92,43 @@ def _changes(record: Record) -> list[Json]:
     ]
 
 
-def _given_to(scope: Scope, record_id: str) -> list[Json]:
+def _given_to(call: Call, record_id: str) -> list[Json]:
     sql = """
         SELECT conversation, host, at, json_extract(data, '$.why') AS why
         FROM events JOIN conversations ON id = conversation
         WHERE type = 'injected' AND instr(data, ?) ORDER BY n DESC LIMIT ?
     """
-    return [dict(row) for row in scope.store.sessions.database.query(sql, (f'"{record_id}"', _CONVERSATIONS))]
+    return [dict(row) for row in call.store.conversation_states.database.query(sql, (f'"{record_id}"', _CONVERSATIONS))]
 
 
 @contextmanager
-def as_seen(scope: Scope, asked: AsSeen) -> Iterator[Scope]:
+def as_seen(call: Call, asked: AsSeen) -> Iterator[Call]:
     """Holds the lock, and refuses if the record is no longer what the person had before their eyes."""
-    scope = holding(scope, asked.id)
-    library, record_id = reading.locate(scope, asked.id)
+    call = holding(call, asked.id)
+    library, record_id = reading.locate(call, asked.id)
     with library.archive.writing():
-        check_version(reading.view(scope, library, record_id), asked.version)
-        yield scope
+        check_version(reading.view(call, library, record_id), asked.version)
+        yield call
 
 
-def edit(scope: Scope, asked: Edit) -> Json:
-    with as_seen(scope, asked) as there:
+def edit(call: Call, asked: EditBody) -> Json:
+    with as_seen(call, asked) as there:
         return {"warnings": editing.update_record(there, asked.id, asked.fields).warnings}
 
 
-def transition(scope: Scope, asked: Transition) -> Json:
+def transition(call: Call, asked: TransitionBody) -> Json:
     fields = {"status": asked.status, "evidence_text": asked.note, "supersedes": asked.supersedes}
-    with as_seen(scope, asked) as there:
+    with as_seen(call, asked) as there:
         return {"warnings": lifecycle.transition_record(there, asked.id, fields).warnings}
 
 
-def confirm(scope: Scope, asked: AsSeen) -> Json:
-    with as_seen(scope, asked) as there:
+def confirm(call: Call, asked: AsSeen) -> Json:
+    with as_seen(call, asked) as there:
         return {"warnings": editing.confirm_record(there, asked.id).warnings}
 
 
-def forget(scope: Scope, asked: Forget) -> Json:
-    with as_seen(scope, asked) as there:
+def forget(call: Call, asked: ForgetBody) -> Json:
+    with as_seen(call, asked) as there:
         pass  # the lock must not be held while the indexes are rebuilt
     forgetting.forget_record(there, asked.id, asked.reason)
     return {}

@@ -3,54 +3,54 @@
 from dataclasses import asdict
 
 from expmem.api.upkeep import Upkeep
-from expmem.core.call import ALL_WORKSPACES, Scope
+from expmem.core.call import ALL_WORKSPACES, Call
 from expmem.errors import InvalidInput
 from expmem.hosts.failures import last_failure
 from expmem.records import editing, forgetting, lifecycle, reading
-from expmem.upkeep.review.report import Action, Item, ItemType
+from expmem.upkeep.review.report import Action, ReviewItem, ReviewItemType
 from expmem.web.briefs import holding, record_brief
-from expmem.web.calls import Call, Json
+from expmem.web.calls import Json, PageBody
 from expmem.web.markup import difference
 from expmem.web.overview import count_records
 from expmem.web.records import AsSeen, as_seen, check_version, version_of
 
 # Up to this many records, comparing them all is quick enough to repeat after every change.
 _COMPARED_UNASKED = 2_000
-_WITHOUT_COMPARING: list[ItemType] = ["conflict", "stale", "fading"]
+_WITHOUT_COMPARING: list[ReviewItemType] = ["conflict", "stale", "fading"]
 _TEXT_CHARS = 2_000
 
 
-class Queue(Call):
+class QueueBody(PageBody):
     compare: bool = False
 
 
-class Settle(AsSeen):
+class SettleBody(AsSeen):
     action: Action
     other: str | None = None
     other_version: str | None = None
 
 
-def _covered(scope: Scope, asked: Call) -> str | None:
-    return ALL_WORKSPACES if asked.keys(scope) is None else None
+def _covered(call: Call, asked: PageBody) -> str | None:
+    return ALL_WORKSPACES if asked.keys(call) is None else None
 
 
-def attention(scope: Scope, asked: Call) -> Json:
+def attention(call: Call, asked: PageBody) -> Json:
     """How many decisions wait. In a large store only disputes are counted."""
-    if count_records(scope, asked) > _COMPARED_UNASKED:
-        return {"count": count_records(scope, asked, "status = 'disputed'"), "complete": False}
+    if count_records(call, asked) > _COMPARED_UNASKED:
+        return {"count": count_records(call, asked, "status = 'disputed'"), "complete": False}
     return {
-        "count": sum(Upkeep(scope).review(limit=0, workspace=_covered(scope, asked)).totals.values()),
+        "count": sum(Upkeep(call).review(limit=0, workspace=_covered(call, asked)).totals.values()),
         "complete": True,
     }
 
 
-def queue(scope: Scope, asked: Queue) -> Json:
-    compared = asked.compare or count_records(scope, asked) <= _COMPARED_UNASKED
-    found = Upkeep(scope).review(types=None if compared else _WITHOUT_COMPARING, workspace=_covered(scope, asked))
+def queue(call: Call, asked: QueueBody) -> Json:
+    compared = asked.compare or count_records(call, asked) <= _COMPARED_UNASKED
+    found = Upkeep(call).review(types=None if compared else _WITHOUT_COMPARING, workspace=_covered(call, asked))
     return {"totals": found.totals, "items": [_item(item) for item in found.items], "compared": compared}
 
 
-def _item(item: Item) -> Json:
+def _item(item: ReviewItem) -> Json:
     texts = [record.content[:_TEXT_CHARS] for record in item.records]
     return {
         "type": item.type,
@@ -60,11 +60,11 @@ def _item(item: Item) -> Json:
     }
 
 
-def settle(scope: Scope, asked: Settle) -> Json:
+def settle(call: Call, asked: SettleBody) -> Json:
     """Carry out one of an item's choices, if its records are still as they were shown."""
     if asked.other:
-        check_version(reading.get_record(holding(scope, asked.other), asked.other), asked.other_version)
-    with as_seen(scope, asked) as there:
+        check_version(reading.get_record(holding(call, asked.other), asked.other), asked.other_version)
+    with as_seen(call, asked) as there:
         if asked.action in ("verify", "resolve"):
             status = "verified" if asked.action == "verify" else "candidate"
             fields = {"status": status, "supersedes": [asked.other] if asked.other else []}
@@ -86,22 +86,22 @@ def settle(scope: Scope, asked: Settle) -> Json:
     return {}
 
 
-def health(scope: Scope, asked: Call) -> Json:
-    found = Upkeep(scope).review(types=(), workspace=_covered(scope, asked))
-    store = scope.store
+def health(call: Call, asked: PageBody) -> Json:
+    found = Upkeep(call).review(types=(), workspace=_covered(call, asked))
+    store = call.store
     embedder = store.embedder
     return found.health | {
         "home": store.home,
         "model": embedder.model if embedder.enabled else None,
         "modelProblem": embedder.problem if embedder.enabled else None,
-        "lastInjection": store.sessions.last_injection(),
+        "lastInjection": store.conversation_states.last_injection(),
         "lastError": last_failure(store.home),
-        "warnings": [*found.warnings, *scope.personal.recall.warnings()],
+        "warnings": [*found.warnings, *call.personal.recall.warnings()],
     }
 
 
-def check_hosts(scope: Scope, asked: Call) -> Json:
+def check_hosts(call: Call, asked: PageBody) -> Json:
     """The hosts' part of `expmem doctor`. It starts processes, so it runs only on request."""
     from expmem.hosts.setup.diagnosis import diagnose
 
-    return {"checks": [asdict(check) for check in diagnose(scope.store.home).checks]}
+    return {"checks": [asdict(check) for check in diagnose(call.store.home).checks]}

@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from expmem import Memory
-from expmem.memory import scope_of
+from expmem.memory import call_of
 from expmem.retrieval.index.library_index import LibraryIndex
 
 
@@ -29,7 +29,7 @@ def started(monkeypatch):
 
 
 def indexed(memory):
-    return scope_of(memory).personal.index.turns.items.database.value("SELECT count(*) FROM terms")
+    return call_of(memory).personal.index.turns.items.database.value("SELECT count(*) FROM terms")
 
 
 def test_the_second_process_indexes_the_named_library_and_ends(home, hosts, started, monkeypatch, tmp_path):

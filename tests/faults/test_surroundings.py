@@ -19,7 +19,7 @@ from watchdog import events
 from expmem import Memory, limits
 from expmem.archive import watcher
 from expmem.errors import StoreError
-from expmem.memory import open_memory, scope_of
+from expmem.memory import call_of, open_memory
 
 CHILD = Path(__file__).with_name("on_a_small_disk.py")
 
@@ -53,8 +53,8 @@ def test_a_write_that_the_system_refuses_names_the_cause_and_keeps_the_old_text(
 
 def test_the_locks_of_a_process_that_died_are_free(home, monkeypatch):
     hold = """
-from expmem.memory import open_memory, scope_of
-library = scope_of(open_memory(watch=False)).personal
+from expmem.memory import open_memory, call_of
+library = call_of(open_memory(watch=False)).personal
 with library.archive.writing(), library.recall.storage.lock.held(), library.archive.catalogue.database.transaction():
     print(flush=True)
     input()
@@ -92,7 +92,7 @@ def test_a_clock_that_jumps_back_does_not_reorder_a_conversation_or_hide_it_behi
         clock.advance(hours=-1)
         memory.observe("s1", "user", "second")
         assert [turn.text for turn in memory.recall.turns("s1")] == ["first", "second"]
-        assert [turn.text for turn in scope_of(memory).personal.recall.turns("s1", in_context=True)] == ["second"]
+        assert [turn.text for turn in call_of(memory).personal.recall.turns("s1", in_context=True)] == ["second"]
 
 
 def stop(observer):
@@ -111,7 +111,7 @@ def test_a_dead_watcher_is_replaced_and_what_it_missed_is_found(home, kill):
     with Memory(home) as memory:
         record = memory.add("Deploy on Friday")
         assert memory.search("Friday")
-        watching = scope_of(memory).personal.archive._watcher
+        watching = call_of(memory).personal.archive._watcher
         kill(watching._observer)
         Path(record.path).write_text(json.dumps({"id": record.id, "content": "Deploy on Monday"}))
         assert [hit.id for hit in memory.search("Monday")] == [record.id]

@@ -8,7 +8,7 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from expmem.hosts.hooks.token_count import Usage, read_usage
+from expmem.hosts.hooks.token_count import TokenCount, read_usage
 from expmem.recall import log_file
 from expmem.recall.log_file import LogFile
 from expmem.recall.log_reader import Compaction, Header, Message, ReaderState
@@ -225,7 +225,7 @@ def test_fields_of_any_type_are_no_error(tmp_path_factory, pattern, junk, stride
     for item in read_whole(host, path, header):
         assert isinstance(item, Compaction) or (item.text.strip() and isinstance(item.id, str))
     if host != "dsh":
-        assert (read_usage(host, path) or Usage(0)).used >= 0
+        assert (read_usage(host, path) or TokenCount(0)).used >= 0
 
 
 def usage_after(pattern, marker, tmp_path, occurrence=0, then=b""):
@@ -239,17 +239,17 @@ def usage_after(pattern, marker, tmp_path, occurrence=0, then=b""):
 def test_claude_usage_is_the_last_replys_or_the_compactions(tmp_path):
     log = "claude/compaction/e*.jsonl"
     long_and_torn = b'{"type":"user","text":"' + b"x" * 300_000 + b'"}\n{"type":"assistant","message":{"usage":{"in'
-    assert usage_after(log, b"No note on that.", tmp_path, then=long_and_torn) == Usage(20_050)
+    assert usage_after(log, b"No note on that.", tmp_path, then=long_and_torn) == TokenCount(20_050)
     compacted = usage_after(log, b'"compact_boundary"', tmp_path)
     assert (compacted.used, bool(compacted.compaction)) == (2947, True)
 
 
 def test_codex_usage_is_the_latest_count_of_either_kind(tmp_path):
     log = "codex/compaction/rollout*"
-    assert usage_after(log, b'"type":"token_usage_record"', tmp_path, 1) == Usage(244_050, 258_400)
+    assert usage_after(log, b'"type":"token_usage_record"', tmp_path, 1) == TokenCount(244_050, 258_400)
     compacted = usage_after(log, b"ContextCompaction", tmp_path)
     assert (compacted.used, compacted.window, bool(compacted.compaction)) == (7407, 258_400, True)
-    assert read_usage(*sample(log)) == Usage(20_050, 258_400)
+    assert read_usage(*sample(log)) == TokenCount(20_050, 258_400)
 
 
 def test_a_log_that_does_not_exist_yet_has_no_usage(tmp_path):

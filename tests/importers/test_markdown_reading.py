@@ -185,9 +185,9 @@ def test_the_folders_of_a_task_group_are_found_in_prose(cwd, paths):
 
 
 def test_an_overlong_header_is_kept_once_and_not_in_every_record_of_its_group():
-    scope = "wide " * 1000
-    found = handbook_drafts("key", f"# Task Group: g\nscope: {scope}\napplies_to: cwd=/a\n## One\n1\n## Two\n2\n")
-    assert [scope in draft.text + draft.remark for draft in found] == [True, False, False]
+    call = "wide " * 1000
+    found = handbook_drafts("key", f"# Task Group: g\nscope: {call}\napplies_to: cwd=/a\n## One\n1\n## Two\n2\n")
+    assert [call in draft.text + draft.remark for draft in found] == [True, False, False]
     assert {draft.place.paths for draft in found} == {("/a",)}
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.core.store import Store
 from expmem.importing.imports import import_from
 
@@ -15,11 +15,11 @@ class Machine:
 
     def __init__(self, home):
         self.home = home
-        self.scope = Scope(Store(home, watch=False))
-        self.archive = self.scope.personal.archive
+        self.call = Call(Store(home, watch=False))
+        self.archive = self.call.personal.archive
 
     def run(self, source, folder=None, **options):
-        return import_from(self.scope, source, folder, **options)
+        return import_from(self.call, source, folder, **options)
 
     def counts(self, source, folder=None, **options):
         report = self.run(source, folder, **options)
@@ -49,7 +49,7 @@ def new_machine(tmp_path_factory):
 
     yield make
     for machine in machines:
-        machine.scope.store.close()
+        machine.call.store.close()
 
 
 @pytest.fixture

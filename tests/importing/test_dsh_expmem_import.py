@@ -45,7 +45,7 @@ def test_evidence_sources_times_and_runs_lose_no_field(machine, dsh_store):
     for ours, item in zip(record.evidence, theirs["evidence"], strict=True):
         assert ours.to_json() | {"observedAt": ours.observed_at.timestamp() * 1000} == item
     assert record.created_at.timestamp() * 1000 == theirs["createdAt"]
-    completed, prepared = machine.scope.personal.runs.all()
+    completed, prepared = machine.call.personal.runs.all()
     insight = machine.record("owns its own state")
     assert (completed.status, completed.insight_memory_ids) == ("completed", [insight.id])
     assert insight.reflection.source_memory_ids == completed.consumed_source_memory_ids
@@ -71,7 +71,7 @@ def test_a_change_there_is_followed_unless_the_record_has_changed_here(machine, 
     assert machine.counts("dsh-expmem", dsh_store) == (0, 1, 13)
     record = machine.record("45 seconds")
     assert "30 seconds" in record.history[0].content
-    update_record(machine.scope, record.id, {"content": "Mine."})
+    update_record(machine.call, record.id, {"content": "Mine."})
     change(dsh_store / GATEWAY, content="Cut off at 50 seconds.")
     assert [warning.code for warning in machine.run("dsh-expmem", dsh_store).warnings] == ["source-changed"]
     assert machine.record("Mine.").id == record.id
@@ -81,7 +81,7 @@ def test_a_tombstone_on_either_side_wins(machine, dsh_store):
     tombstone = {"schemaVersion": 1, "id": Path(GATEWAY).stem, "deletedAt": 5, "reasonCode": "privacy"}
     (dsh_store / "archive" / "tombstones" / Path(GATEWAY).name).write_text(json.dumps(tombstone))
     assert machine.counts("dsh-expmem", dsh_store) == (13, 0, 1)
-    forget_record(machine.scope, Path(BUILD_NOTES).stem)
+    forget_record(machine.call, Path(BUILD_NOTES).stem)
     assert machine.counts("dsh-expmem", dsh_store) == (0, 0, 14)
     assert len(machine.records()) == 12
 

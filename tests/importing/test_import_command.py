@@ -169,4 +169,4 @@ def test_watch_tries_a_failed_import_again_and_repeats_no_warning(notes, between
 def test_imported_records_get_their_vectors_at_once(notes, real_model, new_machine, home):
     assert run_cli("import", "claude").code == 0
     machine = new_machine(home)
-    assert (len(machine.records()), machine.scope.personal.index.pending("archive")) == (1, 0)
+    assert (len(machine.records()), machine.call.personal.index.pending("archive")) == (1, 0)

@@ -8,19 +8,19 @@ from fault_injection import each_fault
 
 from expmem.disk.lock import Lock
 from expmem.importing.imports import import_changes
-from expmem.memory import open_memory, scope_of
+from expmem.memory import call_of, open_memory
 
 
 def assert_completes_after_any_fault(user, home, source):
     def run():
         # As at a session's start, which must not take the half-done import for a finished one.
         with open_memory(home, watch=False) as memory:
-            import_changes(scope_of(memory), source)
+            import_changes(call_of(memory), source)
 
     def stored():
         with open_memory(home, watch=False) as memory:
             records = memory.list(workspace="*")
-            assert scope_of(memory).personal.archive.problems() == []
+            assert call_of(memory).personal.archive.problems() == []
         files = {path.relative_to(home) for path in home.glob("[air]*/**/*.json")}
         return {(r.id, r.title, r.content, len(r.history), bool(r.retracted_at)) for r in records}, files
 
@@ -71,8 +71,8 @@ def test_simultaneous_imports_make_each_record_once(new_machine, home, samples):
 
 def test_a_sessions_start_does_not_wait_for_another_import(machine, notes):
     with Lock(machine.archive.paths.local / "imports" / "claude.lock").held():
-        assert import_changes(machine.scope, "claude") is None
-    assert import_changes(machine.scope, "claude").created == 1
+        assert import_changes(machine.call, "claude") is None
+    assert import_changes(machine.call, "claude").created == 1
 
 
 def test_a_garbled_cache_ledger_or_local_file_makes_no_duplicate(new_machine, home, notes):

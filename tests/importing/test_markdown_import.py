@@ -32,7 +32,7 @@ def replace_in(path, old, new):
 
 
 def titles_found(machine, word, workspace=None):
-    return [hit.title for hit in search(machine.scope.at(workspace=workspace), query=word).hits]
+    return [hit.title for hit in search(machine.call.at(workspace=workspace), query=word).hits]
 
 
 def test_the_samples_give_the_expected_records_each_found_first_from_its_workspace(machine, samples):
@@ -106,8 +106,8 @@ def test_a_source_that_is_changed_back_is_followed(machine, notes):
 
 def test_an_update_keeps_what_a_person_has_set(machine, notes):
     machine.run("claude")
-    update_record(machine.scope, machine.record("8080").id, {"importance": 9, "tags": ["mine"], "pinned": True})
-    relink(machine.scope.at(workspace="/work/moved"), "claude-slug:-work-app")
+    update_record(machine.call, machine.record("8080").id, {"importance": 9, "tags": ["mine"], "pinned": True})
+    relink(machine.call.at(workspace="/work/moved"), "claude-slug:-work-app")
     replace_in(notes / "port.md", "8080", "9090")
     machine.run("claude")
     record = machine.record("9090")
@@ -118,9 +118,9 @@ def test_an_update_keeps_what_a_person_has_set(machine, notes):
 @pytest.mark.parametrize(
     "change",
     [
-        lambda machine, record: transition_record(machine.scope, record.id, {"status": "verified"}),
-        lambda machine, record: transition_record(machine.scope, record.id, {"status": "disputed"}),
-        lambda machine, record: update_record(machine.scope, record.id, {"content": "Mine."}),
+        lambda machine, record: transition_record(machine.call, record.id, {"status": "verified"}),
+        lambda machine, record: transition_record(machine.call, record.id, {"status": "disputed"}),
+        lambda machine, record: update_record(machine.call, record.id, {"content": "Mine."}),
         lambda machine, record: replace_in(record.path, "listens", "waits"),
         lambda machine, record: replace_in(record.path, '"title": "port"', '"title": "Mine"'),
     ],
@@ -191,7 +191,7 @@ def test_a_thread_summarised_again_or_in_both_layouts_is_one_record(machine, sam
 
 def test_a_forgotten_record_does_not_return_however_its_source_changes(machine, notes):
     machine.run("claude")
-    forget_record(machine.scope, machine.record("8080").id)
+    forget_record(machine.call, machine.record("8080").id)
     for change in (
         lambda: replace_in(notes / "port.md", "8080", "8081"),
         lambda: (notes / "port.md").rename(notes / "server.md"),
@@ -342,7 +342,7 @@ def test_an_ambiguous_slug_is_reported_and_shown_to_neither_project_until_relink
     assert "仓库管理" in warning.message
     assert "客户资料" in warning.message
     assert titles_found(machine, "幂等", stock) == titles_found(machine, "幂等", client) == []
-    relink(machine.scope.at(workspace=stock), re.search(r"relink '(.*?)'", warning.message)[1])
+    relink(machine.call.at(workspace=stock), re.search(r"relink '(.*?)'", warning.message)[1])
     assert machine.counts("claude", samples / "claude") == (0, 0, 14)
     assert (titles_found(machine, "幂等", stock), titles_found(machine, "幂等", client)) == (["库存同步会重复扣减"], [])
 
@@ -380,13 +380,13 @@ def test_two_machines_write_the_same_ledger_and_do_not_undo_each_other(new_machi
 
 
 def test_at_a_sessions_start_unchanged_memory_is_not_read(machine, notes, monkeypatch):
-    assert import_changes(machine.scope, "codex") is None
-    assert import_changes(machine.scope, "claude").created == 1
+    assert import_changes(machine.call, "codex") is None
+    assert import_changes(machine.call, "claude").created == 1
     with monkeypatch.context() as patch:
         patch.delattr(claude, "scan")
-        assert import_changes(machine.scope, "claude") is None
+        assert import_changes(machine.call, "claude") is None
     (notes / "port.md").unlink()
-    assert import_changes(machine.scope, "claude").updated == 1
+    assert import_changes(machine.call, "claude").updated == 1
 
 
 def test_transcripts_are_read_once_for_new_records_and_not_at_all_for_unchanged_ones(machine, notes, monkeypatch):
@@ -406,7 +406,7 @@ def test_a_relative_folder_in_a_source_is_not_taken_for_the_current_project(mach
     (tmp_path / "note.md").write_text("---\ncwd: .\n---\nThe zebra rule.")
     assert [warning.code for warning in machine.run("codex", tmp_path).warnings] == ["unknown-workspace"]
     assert titles_found(machine, "zebra", ".") == []
-    relink(machine.scope.at(workspace="/work/app"), "path:.")
+    relink(machine.call.at(workspace="/work/app"), "path:.")
     assert titles_found(machine, "zebra", "/work/app") == ["note"]
 
 

@@ -6,7 +6,7 @@ import pytest
 from support import SAMPLES, files_holding, git, git_repo, run_cli
 
 from expmem.errors import InvalidInput, NotFound
-from expmem.memory import scope_of
+from expmem.memory import call_of
 from expmem.records.saving import add_records
 
 
@@ -80,7 +80,7 @@ def test_a_moved_record_keeps_its_id_history_and_heat_and_can_come_back(memory):
     assert texts(memory) == [] and not memory.search("port")
     assert work.lookup("port").current.history == new.history
     assert [hit.id for hit in work.search("port")] == [new.id]
-    assert scope_of(work).library.usage.heat(new.id, scope_of(work).now.timestamp()) > 0.9
+    assert call_of(work).library.usage.heat(new.id, call_of(work).now.timestamp()) > 0.9
     work.libraries.move(new.id, "default")
     assert texts(memory) == ["The port is 1", "The port is 3"] and texts(work) == []
 
@@ -123,7 +123,7 @@ def test_a_projects_library_holds_no_absolute_path_cache_or_dialogue(machine, tm
     (project / "main.py").write_text("print()")
     memory = machine("laptop", project)
     evidence = [{"kind": "imported-file", "path": str(tmp_path / "notes.md"), "quote": "words of a pelican"}]
-    (record,) = add_records(scope_of(memory), [{"content": "Run main", "paths": ["main.py"], "evidence": evidence}])
+    (record,) = add_records(call_of(memory), [{"content": "Run main", "paths": ["main.py"], "evidence": evidence}])
     memory.libraries.init()
     memory.libraries.bind("project")
     memory.libraries.move(record.id, "project")
@@ -156,7 +156,7 @@ def test_a_library_that_came_with_a_clone_is_not_injected_until_trusted(memory, 
     other.libraries.trust(False)
     assert not injected("3")
     (taken,) = other.libraries.move(record.id, "default")
-    assert taken.verification.unchecked and taken.workspaces == [scope_of(other).workspace.key]
+    assert taken.verification.unchecked and taken.workspaces == [call_of(other).workspace.key]
 
 
 def test_another_workspaces_record_stays_out_of_a_projects_library(memory, tmp_path):
@@ -182,7 +182,7 @@ def test_an_imported_record_brings_no_path_of_this_machine_into_a_projects_libra
     imported = next(record for record in memory.list(workspace="*") if record.evidence)
     file = Path(imported.path)
     file.write_text(json.dumps(json.loads(file.read_bytes()) | {"workspaces": []}))
-    scope_of(memory).library.archive.refresh(scan=True)
+    call_of(memory).library.archive.refresh(scan=True)
     memory.update(imported.id, "Reworded")
     assert files_holding(file.parent, str(SAMPLES))
     memory.libraries.move(imported.id, "project")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from expmem.disk.layout import library_paths
-from expmem.recall.recall import Recall
+from expmem.recall.recall import LibraryRecall
 from expmem.settings import Settings
 
 SAMPLES = Path(__file__).parent.parent / "samples" / "hosts"
@@ -19,7 +19,7 @@ def open_recall(home):
     opened = []
 
     def open_one(library="default", now=NOW, **settings):
-        opened.append(Recall(library_paths(home, library), home, Settings(recall=settings), lambda: now))
+        opened.append(LibraryRecall(library_paths(home, library), home, Settings(recall=settings), lambda: now))
         opened[-1].refresh()
         return opened[-1]
 

@@ -13,7 +13,7 @@ from expmem.hosts.hooks.token_count import read_usage
 from expmem.recall.backfill import backfill
 from expmem.recall.cleaning import clean
 from expmem.recall.log_file import LogFile
-from expmem.recall.recall import Recall
+from expmem.recall.recall import LibraryRecall
 from expmem.settings import Settings
 from expmem.workspaces.workspace import Workspaces
 
@@ -59,7 +59,7 @@ def check_backfill(sample, data, suffix=""):
         home, log = Path(folder, "home"), Path(folder, PLACES[host] + suffix)
         log.parent.mkdir(parents=True)
         log.write_bytes(data)
-        recall, workspaces = Recall(library_paths(home), home, Settings()), Workspaces(home)
+        recall, workspaces = LibraryRecall(library_paths(home), home, Settings()), Workspaces(home)
         first, second = (backfill({host: Path(folder)}, lambda *_: recall, workspaces) for _ in range(2))
         assert first.logs + first.skipped.total() == 1
         assert (len(recall.table.select("TRUE")), second.turns) == (first.turns, 0)
@@ -107,7 +107,7 @@ def test_any_line_of_a_day_file_is_a_turn_or_a_warning(changes):
         lines = [{**GOOD_LINE, "text": "other", **changes}, GOOD_LINE]
         (home / "recall" / "2026-12-25.jsonl").write_text("\n".join(map(json.dumps, lines)))
         (home / "recall" / "forgotten.jsonl").write_text('{"sessionId": "gone"}')
-        recall = Recall(library_paths(home), home, Settings())
+        recall = LibraryRecall(library_paths(home), home, Settings())
         recall.refresh()
         assert len(recall.table.select("TRUE")) + len(recall.warnings()) == 2
         assert sum(recall.days().values()) >= len(recall.conversations()) >= 1

@@ -6,7 +6,7 @@ import tantivy
 from support import files_holding, run_cli
 
 from expmem import InvalidInput, NotFound
-from expmem.memory import scope_of
+from expmem.memory import call_of
 
 
 def indexed_terms(home):
@@ -18,7 +18,7 @@ def indexed_terms(home):
 def test_forgetting_removes_the_words_from_the_index(memory, home):
     record = memory.add("A zanzibar plan")
     memory.add_many({"content": f"A plan that stays, number {n}"} for n in range(300))
-    index = scope_of(memory).library.index
+    index = call_of(memory).library.index
     index.catch_up()
     before = indexed_terms(home)
     memory.forget(record.id)

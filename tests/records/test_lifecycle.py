@@ -5,7 +5,7 @@ import pytest
 from support import run_cli
 
 from expmem import InvalidInput, Memory
-from expmem.memory import scope_of
+from expmem.memory import call_of
 
 
 def statuses(memory, *records):
@@ -145,7 +145,7 @@ def test_heat_rises_by_fetching_citing_and_saving_again_never_by_injection(memor
     record, other = memory.add("The lighthouse job needs the VPN"), memory.add("other")
 
     def heat():
-        return round(scope_of(memory).library.usage.heat(record.id, clock().timestamp()))
+        return round(call_of(memory).library.usage.heat(record.id, clock().timestamp()))
 
     assert record.id[:8] in memory.context("does the lighthouse job need the VPN?")
     memory.search("lighthouse")

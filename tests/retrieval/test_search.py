@@ -4,7 +4,7 @@ import pytest
 from support import run_cli
 
 from expmem import Memory
-from expmem.memory import scope_of
+from expmem.memory import call_of
 
 TEXTS = {
     "profile": "fetchUserProfile caches its result for five minutes",
@@ -126,7 +126,7 @@ def test_a_name_in_the_query_prefers_that_speakers_turns(either):
 def test_edits_removals_and_filters_hold_before_and_after_words_reach_tantivy(memory, count):
     added = memory.add_many({"content": f"Service w{n}x uses the shared pool", "tags": [f"t{n}"]} for n in range(count))
     assert memory.search("w7x")[0].id == added[7].id
-    assert bool(scope_of(memory).personal.index.records.items.state["folder"]) == (count == 400)
+    assert bool(call_of(memory).personal.index.records.items.state["folder"]) == (count == 400)
     memory.update(added[7].id, "Service renamed uses its own pool")
     memory.forget(added[8].id)
     assert memory.search("w7x w8x") == []

@@ -12,7 +12,7 @@ from support import SAMPLES, files_holding, run_cli
 
 from expmem import limits
 from expmem.errors import InvalidInput, NotFound
-from expmem.memory import scope_of
+from expmem.memory import call_of
 from expmem.recall.marks import is_private, mark_private
 from expmem.transfer.zip_file import unpack
 
@@ -57,7 +57,7 @@ def test_restore_brings_everything_back(laptop, desktop, file, state):
     desktop.transfer.restore(file)
     assert true_files(desktop) == true_files(laptop) and state(desktop) == state(laptop)
     assert [hit.text for hit in desktop.search("words", tier="recall")] == ["Words of kept"]
-    assert scope_of(desktop).library.usage.heat(kept.id, scope_of(desktop).now.timestamp()) > 0.9
+    assert call_of(desktop).library.usage.heat(kept.id, call_of(desktop).now.timestamp()) > 0.9
     assert desktop.scoped(session_id="bound").add("x").library == "empty" and is_private(desktop.home, "secret")
     assert desktop.import_from("claude", SAMPLES / "markdown-memory" / "claude").created == 0
     assert stat.S_IMODE(file.stat().st_mode) == 0o600

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from support import files_holding
 
-from expmem.memory import scope_of
+from expmem.memory import call_of
 from expmem.web import listing, review
 
 
@@ -146,6 +146,6 @@ def test_a_large_store_is_compared_only_on_request(server, memory, monkeypatch):
 
 def test_health_names_a_broken_file(server, memory):
     Path(memory.add("Sound.").path).with_name("broken.json").write_text("{")
-    scope_of(memory).library.archive.refresh(scan=True)
+    call_of(memory).library.archive.refresh(scan=True)
     health = server.page("health")
     assert health["records"] == 1 and "broken.json" in health["warnings"][0]

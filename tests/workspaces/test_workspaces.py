@@ -10,7 +10,7 @@ from fault_injection import CRASH, each_fault
 from support import git, git_repo, run_cli
 
 from expmem.errors import NotFound
-from expmem.memory import open_memory, scope_of
+from expmem.memory import call_of, open_memory
 from expmem.upkeep.relinking import relink, unreachable_workspaces
 from expmem.workspaces import workspace
 from expmem.workspaces.keys import remote_key
@@ -173,11 +173,11 @@ def test_relinking_gives_a_renamed_folder_its_records_runs_and_turns(command, se
     before.observe("s1", "user", "a turn")
     run = before.reflection.start()
     memory = command(new := old.rename(tmp_path / "new"))
-    assert unreachable_workspaces(scope_of(memory)) == {f"path:{old.as_posix()}": 1}
-    assert len(relink(scope_of(memory), str(old), dry_run=True)) == 1
+    assert unreachable_workspaces(call_of(memory)) == {f"path:{old.as_posix()}": 1}
+    assert len(relink(call_of(memory), str(old), dry_run=True)) == 1
     assert seen_from(new) == []
-    relink(scope_of(memory), str(old))
-    assert (seen_from(new), unreachable_workspaces(scope_of(memory))) == (["a record"], {})
+    relink(call_of(memory), str(old))
+    assert (seen_from(new), unreachable_workspaces(call_of(memory))) == (["a record"], {})
     assert [each.id for each in memory.reflection.runs()] == [run.id]
     assert [hit.text for hit in memory.search("turn", tier="recall")] == ["a turn"]
 
@@ -207,7 +207,7 @@ def test_a_relinking_that_was_cut_off_completes_when_repeated(home):
 
     def move():
         with open_memory(home, workspace="path:/here", watch=False) as memory, suppress(NotFound):
-            relink(scope_of(memory), "path:/gone")
+            relink(call_of(memory), "path:/gone")
 
     for _ in each_fault(home, move, modes=[CRASH]):
         move()

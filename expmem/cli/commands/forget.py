@@ -26,7 +26,7 @@ def forget(
     as_json: Json = False,
 ) -> None:
     """Remove a record's text from every file of the store, leaving a tombstone."""
-    from expmem.memory import scope_of
+    from expmem.memory import call_of
     from expmem.model.record import KINDS, ReasonCode
     from expmem.records import forgetting
 
@@ -37,15 +37,15 @@ def forget(
     if len(ids) != (0 if subject else 1):
         raise InvalidInput("give one ID, with or without its KIND before it, or --subject")
     with options.open_store(home, workspace, library) as memory:
-        scope = scope_of(memory)
-        ids = forgetting.ids_on_subject(scope, subject, kind) if subject else ids
-        plans = [forgetting.plan_forgetting(scope, name, kind) for name in ids]
+        call = call_of(memory)
+        ids = forgetting.ids_on_subject(call, subject, kind) if subject else ids
+        plans = [forgetting.plan_forgetting(call, name, kind) for name in ids]
         reports = [_report(plan, dry_run) for plan in plans]
         if not yes or dry_run:
             output.warn(*(line for plan in plans for line in _preview(plan)))
         if not dry_run and (yes or options.confirm("Forget for good?")):
             for plan, report in zip(plans, reports, strict=True):
-                tombstone = forgetting.forget_record(scope, plan.id, cast(ReasonCode, reason_code))
+                tombstone = forgetting.forget_record(call, plan.id, cast(ReasonCode, reason_code))
                 path = f"archive/tombstones/{plan.id}.json"
                 report.update(forgotten=True, kind=tombstone.kind, tombstone=tombstone.to_json(), path=path)
     if as_json:

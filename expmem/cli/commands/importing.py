@@ -15,7 +15,7 @@ from expmem.cli.options import DryRun, Home, Json, Library
 from expmem.errors import ExpmemError, InvalidInput
 
 if TYPE_CHECKING:
-    from expmem.core.call import Scope
+    from expmem.core.call import Call
     from expmem.model.import_report import ImportItem, ImportNotice, ImportReport
 
 
@@ -38,7 +38,7 @@ def import_memory(
     """Bring in the memory of Claude Code, Codex or dsh-expmem. Sources are only read, and it is safe to repeat."""
     from expmem.importing.imports import import_from, source_folder
     from expmem.importing.watch import SourceWatch
-    from expmem.memory import scope_of
+    from expmem.memory import call_of
 
     folders = _folders(source, folder, {"claude": claude_dir, "codex": codex_dir})
     roots = [source_folder(name, given) for name, given in folders.items()]
@@ -46,12 +46,12 @@ def import_memory(
         raise InvalidInput(f"there is no folder {roots[0]}")
 
     with options.open_store(home, workspace, library) as memory:
-        scope = scope_of(memory)
+        call = call_of(memory)
         warned: dict[str, set[ImportNotice]] = {}
 
         def run(name: str) -> "ImportReport":
             with output.progress(f"Importing {name}") as advance:
-                return import_from(scope, name, folders[name], workspace=workspace, dry_run=dry_run, progress=advance)
+                return import_from(call, name, folders[name], workspace=workspace, dry_run=dry_run, progress=advance)
 
         def publish(reports: list["ImportReport"], *, changes_only: bool = False) -> None:
             if as_json and watch:
@@ -67,7 +67,7 @@ def import_memory(
                     warned[report.provider] = set(report.warnings)
             sys.stdout.flush()
             if not dry_run and any(report.created or report.updated for report in reports):
-                _embed(scope)
+                _embed(call)
 
         if not watch:
             return publish([run(name) for name in folders])
@@ -97,11 +97,11 @@ def _folders(source: str, folder: str | None, flags: Mapping[str, str | None]) -
     return {source: flags.get(source) if folder is None else folder}
 
 
-def _embed(scope: "Scope") -> None:
+def _embed(call: "Call") -> None:
     """Now, while a person is waiting anyway, so that the first prompt already finds the records by meaning."""
-    if scope.store.embedder.enabled:
+    if call.store.embedder.enabled:
         with output.progress("Embedding") as advance:
-            scope.personal.index.embed_pending("archive", progress=advance)
+            call.personal.index.embed_pending("archive", progress=advance)
 
 
 def _show(report: "ImportReport", *, changes_only: bool = False) -> None:

@@ -24,11 +24,11 @@ def _report(library: "LibraryInfo", as_json: bool, text: str) -> None:
 def _bind(memory: "Memory", name: str | None, session: str | None) -> str:
     """Returns what was bound, in words. A conversation that has not begun yet is known by its whole id only."""
     from expmem.conversations.managing import whole_id
-    from expmem.memory import scope_of
+    from expmem.memory import call_of
 
     if session is not None:
         with suppress(NotFound):
-            session = whole_id(scope_of(memory), session)
+            session = whole_id(call_of(memory), session)
     memory.libraries.bind(name, session_id=session)
     return "This workspace" if session is None else f"The conversation {session}"
 

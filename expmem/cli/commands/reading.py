@@ -6,12 +6,12 @@ import typer
 
 from expmem.cli import options, output, records
 from expmem.cli.options import AllWorkspaces, Home, Json, Library, Workspace
-from expmem.disk.retry import recovering
+from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import NotFound
 from expmem.model.text import one_line, shorten
 
 if TYPE_CHECKING:
-    from expmem.core.call import Scope
+    from expmem.core.call import Call
     from expmem.model.search import Hit
 
 Kinds = Annotated[list[str] | None, typer.Option("--kind", help="Only this kind. May be repeated.")]
@@ -42,7 +42,7 @@ def search(
     as_json: Json = False,
 ) -> None:
     """Search by words and meaning."""
-    from expmem.memory import scope_of
+    from expmem.memory import call_of
     from expmem.records import searching
     from expmem.records.hit_json import hit_json
 
@@ -52,8 +52,8 @@ def search(
     workspace, covered = options.coverage(workspace, all_workspaces)
     with options.open_store(home, workspace, library) as memory:
         if query.strip():
-            _embed_what_waits(scope_of(memory), tier)
-        hits, warnings = searching.search(scope_of(memory), **asked, workspace=covered)
+            _embed_what_waits(call_of(memory), tier)
+        hits, warnings = searching.search(call_of(memory), **asked, workspace=covered)
     if as_json:
         return output.print_json({"hits": [hit_json(hit) for hit in hits], "warnings": warnings})
     if hits:
@@ -63,11 +63,11 @@ def search(
     return output.warn(*warnings)
 
 
-@recovering
-def _embed_what_waits(scope: "Scope", tier: str) -> None:
-    scope.store.embedder.begin_loading()
-    indexes = [library.index for library in scope.libraries()]
-    if not scope.store.embedder.fetch():
+@retry_on_damaged_cache
+def _embed_what_waits(call: "Call", tier: str) -> None:
+    call.store.embedder.begin_loading()
+    indexes = [library.index for library in call.libraries()]
+    if not call.store.embedder.fetch():
         return
     for index in indexes:
         with output.progress("Embedding") as advance:
@@ -109,15 +109,15 @@ def list_records(
     as_json: Json = False,
 ) -> None:
     """List records, newest first."""
-    from expmem.memory import scope_of
+    from expmem.memory import call_of
     from expmem.records import reading
     from expmem.records.requests import Listing
 
     asked = Listing.parse({"kinds": kinds, "statuses": statuses, "tags": tags, "scope": prefix, "subject": subject})
     workspace, covered = options.coverage(workspace, all_workspaces)
     with options.open_store(home, workspace, library) as memory:
-        found = reading.list_matching(scope_of(memory), asked, covered)
-        warnings = reading.warnings_of(scope_of(memory))
+        found = reading.list_matching(call_of(memory), asked, covered)
+        warnings = reading.warnings_of(call_of(memory))
     if any(reading.UNTRUSTED in record.warnings for record in found):
         warnings.append(f"the records marked [project] are {reading.UNTRUSTED}")
     if as_json:
@@ -137,20 +137,20 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Show a record with its history, or a turn with its neighbours."""
-    from expmem.memory import scope_of
+    from expmem.memory import call_of
 
     with options.open_store(home, workspace, library) as memory:
         try:
             record = memory.get(name)
         except NotFound:
-            if not _show_turn(scope_of(memory), name, as_json):
+            if not _show_turn(call_of(memory), name, as_json):
                 raise
             return None
     return output.print_json(record.to_json()) if as_json else records.print_record(record)
 
 
-def _show_turn(scope: "Scope", name: str, as_json: bool) -> bool:
-    recall = scope.personal.recall
+def _show_turn(call: "Call", name: str, as_json: bool) -> bool:
+    recall = call.personal.recall
     if not (turn := recall.get(name)):
         return False
     before, after = recall.neighbours(turn)

@@ -45,12 +45,12 @@ def list_conversations(
     as_json: Json = False,
 ) -> None:
     """List conversations, newest first."""
-    from expmem.memory import scope_of
+    from expmem.memory import call_of
 
     workspace, covered = options.coverage(workspace, all_workspaces)
     with options.open_store(home, workspace, library) as memory:
         found = memory.recall.conversations(workspace=covered, limit=limit)
-        warnings = scope_of(memory).personal.recall.warnings()
+        warnings = call_of(memory).personal.recall.warnings()
     if as_json:
         return output.print_json({"conversations": [each.to_json() for each in found], "warnings": warnings})
     if found:
@@ -67,10 +67,10 @@ def list_conversations(
 def show(name: SessionId, library: Library = None, home: Home = None, as_json: Json = False) -> None:
     """Print one conversation."""
     from expmem.conversations.managing import whole_id
-    from expmem.memory import scope_of
+    from expmem.memory import call_of
 
     with options.open_store(home, library=library) as memory:
-        session_id = whole_id(scope_of(memory), name)
+        session_id = whole_id(call_of(memory), name)
         turns = memory.recall.turns(session_id, workspace="*")
     if not turns:
         raise NotFound(f"conversation {session_id} has no turns here: it was forgotten, or is in another library")
@@ -94,10 +94,10 @@ def forget(
 ) -> None:
     """Remove a conversation and its subagents for good. The host's own log stays."""
     from expmem.conversations.managing import whole_id
-    from expmem.memory import scope_of
+    from expmem.memory import call_of
 
     with options.open_store(home, library=library) as memory:
-        session_id = whole_id(scope_of(memory), name)
+        session_id = whole_id(call_of(memory), name)
         removal = _ask_and_remove(
             f"Forget conversation {session_id}", lambda dry: memory.recall.forget(session_id, dry_run=dry), yes, dry_run
         )
@@ -115,10 +115,10 @@ def exclude(
     as_json: Json = False,
 ) -> None:
     """Remove a workspace's conversations for good, and keep no more of them."""
-    from expmem.memory import scope_of
+    from expmem.memory import call_of
 
     with options.open_store(home, library=library) as memory:
-        key = scope_of(memory).at(workspace=folder).keys[0]
+        key = call_of(memory).at(workspace=folder).keys[0]
         if key.startswith("path:") and not os.path.isdir(key.removeprefix("path:")):
             output.warn(f"{folder} is no folder on this machine: check its spelling")
         removal = _ask_and_remove(

@@ -10,7 +10,7 @@ from expmem.cli.options import DryRun, Home, Json, Yes
 from expmem.errors import ExpmemError, InvalidInput
 
 if TYPE_CHECKING:
-    from expmem.hosts.setup.file_changes import Change
+    from expmem.hosts.setup.file_changes import FileChange
     from expmem.hosts.setup.interface import HostSetup
     from expmem.model.import_report import ImportReport
 
@@ -79,7 +79,7 @@ def _chosen(names: list[str] | None, removing: bool) -> "list[HostSetup]":
     return hosts
 
 
-def _plan_text(hosts: "list[HostSetup]", changes: "list[Change]", removing: bool, *, whole: bool) -> str:
+def _plan_text(hosts: "list[HostSetup]", changes: "list[FileChange]", removing: bool, *, whole: bool) -> str:
     titles = ", ".join(host.title for host in hosts)
     if not changes:
         return f"Nothing to change: expmem is {'not' if removing else 'already'} set up in {titles}."
@@ -98,7 +98,7 @@ def _plan_text(hosts: "list[HostSetup]", changes: "list[Change]", removing: bool
 def _first_import(store: Path, hosts: "list[HostSetup]", yes: bool) -> "list[ImportReport]":
     from expmem.hosts.hooks.memory_files import HOSTS_WITH_MEMORY
     from expmem.importing.imports import find_importer, import_from
-    from expmem.memory import scope_of
+    from expmem.memory import call_of
 
     reports = []
     for host in (host for host in hosts if host.name in HOSTS_WITH_MEMORY):
@@ -110,7 +110,7 @@ def _first_import(store: Path, hosts: "list[HostSetup]", yes: bool) -> "list[Imp
             )
             if yes or options.confirm(question):
                 with options.open_store(store, is_global=True) as memory, output.progress("Importing") as advance:
-                    reports.append(import_from(scope_of(memory), host.name, progress=advance))
+                    reports.append(import_from(call_of(memory), host.name, progress=advance))
                 output.warn(*map(str, reports[-1].warnings))
     return reports
 

@@ -11,11 +11,11 @@ from expmem.cli.options import DryRun, Home, Json, Library, Workspace
 def doctor(workspace: Workspace = None, library: Library = None, home: Home = None, as_json: Json = False) -> None:
     """Check the store, the model and each host, and mend the cache. Exits with 1 if something is wrong."""
     from expmem.hosts.setup.diagnosis import diagnose
-    from expmem.memory import scope_of
+    from expmem.memory import call_of
     from expmem.upkeep.checkup import check_store
 
     with options.open_store(home, workspace, library) as memory, output.progress("Embedding") as advance:
-        checkup = check_store(scope_of(memory), advance)
+        checkup = check_store(call_of(memory), advance)
         hosts = diagnose(memory.home)
     checks = [{"name": name, "ok": ok, "detail": detail} for name, ok, detail in checkup.checks]
     checks += [{"name": f"{check.host} {check.name}", "ok": check.ok, "detail": check.detail} for check in hosts.checks]
@@ -45,19 +45,19 @@ def relink(
     as_json: Json = False,
 ) -> None:
     """Give the records of a workspace that is gone to this one."""
-    from expmem.memory import scope_of
+    from expmem.memory import call_of
     from expmem.upkeep import relinking
 
     with options.open_store(home, workspace, library) as memory:
-        scope = scope_of(memory)
+        call = call_of(memory)
         if old:
-            ids = relinking.relink(scope, old, dry_run=dry_run)
+            ids = relinking.relink(call, old, dry_run=dry_run)
             if as_json:
-                return output.print_json({"workspace": scope.keys[0], "relinked": ids, "dryRun": dry_run})
+                return output.print_json({"workspace": call.keys[0], "relinked": ids, "dryRun": dry_run})
             return output.say(
-                f"{'Would relink' if dry_run else 'Relinked'} {output.count(len(ids), 'record')} to {scope.keys[0]}."
+                f"{'Would relink' if dry_run else 'Relinked'} {output.count(len(ids), 'record')} to {call.keys[0]}."
             )
-        gone = relinking.unreachable_workspaces(scope)
+        gone = relinking.unreachable_workspaces(call)
     if as_json:
         return output.print_json({"workspaces": [{"key": key, "records": count} for key, count in gone.items()]})
     if not gone:

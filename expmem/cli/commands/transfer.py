@@ -47,7 +47,7 @@ def export(
 ) -> None:
     """Write chosen libraries to a file that `restore` takes in, or as Markdown."""
     from expmem.disk.files import write_file
-    from expmem.memory import scope_of
+    from expmem.memory import call_of
     from expmem.transfer.backup import check_destination
 
     with options.open_store(home, workspace) as memory:
@@ -58,7 +58,7 @@ def export(
             raise InvalidInput("give the FILE to write, such as memory.zip, or --markdown")
         page = memory.transfer.markdown(libraries)
         if file:
-            write_file(check_destination(scope_of(memory), file, replace=force), page.encode())
+            write_file(check_destination(call_of(memory), file, replace=force), page.encode())
     if as_json:
         return output.print_json({"path": file} if file else {"markdown": page})
     return output.say(f"Wrote {file}." if file else page.rstrip())
@@ -108,9 +108,9 @@ def sync(
 
 def _embed(memory: "Memory", report: "TransferReport") -> None:
     """Vectors do not travel."""
-    from expmem.memory import scope_of
+    from expmem.memory import call_of
 
-    store = scope_of(memory).store
+    store = call_of(memory).store
     if store.embedder.enabled and (report.received.added or report.received.updated or report.received.turns):
         with output.progress("Embedding") as advance:
             for name in report.libraries:

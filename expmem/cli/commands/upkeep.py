@@ -10,7 +10,7 @@ from expmem.model.text import one_line, shorten
 
 if TYPE_CHECKING:
     from expmem.model.record import Kind
-    from expmem.upkeep.review.report import Item, ItemType, Review
+    from expmem.upkeep.review.report import Review, ReviewItem
 
 _HEADINGS = {
     "conflict": "Conflicts",
@@ -44,7 +44,7 @@ def review(
         if keep:
             memory.upkeep.keep(*keep)
             return output.print_json({"kept": keep}) if as_json else output.say("Kept both.")
-        wanted = cast("list[ItemType] | None", types or None)
+        wanted = cast("list[ReviewItemType] | None", types or None)
         found = memory.upkeep.review(types=wanted, limit=limit, workspace=covered)
     return output.print_json(found.to_json()) if as_json else _print_review(found)
 
@@ -83,7 +83,7 @@ def _print_health(health: dict[str, Any]) -> None:
             output.say(f"{name:<12}{line}")
 
 
-def _print_item(item: "Item") -> None:
+def _print_item(item: "ReviewItem") -> None:
     output.say()
     for record in item.records:
         text = f"{record.title}: {record.content}" if record.has_own_title else record.content
@@ -152,11 +152,11 @@ def heat(
     as_json: Json = False,
 ) -> None:
     """Show, raise or lower a record's heat, which runs from -10 to 10 and reorders search hits."""
-    from expmem.memory import scope_of
+    from expmem.memory import call_of
     from expmem.records.reading import get_record
 
     with options.open_store(home, workspace, library) as memory:
-        record = get_record(scope_of(memory), record_id)
+        record = get_record(call_of(memory), record_id)
         now = round(memory.upkeep.heat(record.id, by), 2)
     if as_json:
         return output.print_json({"id": record.id, "heat": now})

@@ -11,7 +11,7 @@ from expmem.cli.options import Home, Json, Library, RecordId, Workspace
 from expmem.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from expmem.core.call import Scope
+    from expmem.core.call import Call
 
 Title = Annotated[str | None, typer.Option(help="Without one, the start of the text serves.")]
 Importance = Annotated[int | None, typer.Option(help="From 1 to 10. A new record has 5.")]
@@ -45,7 +45,7 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Save a record."""
-    from expmem.memory import scope_of
+    from expmem.memory import call_of
 
     fields = {
         "content": _text(text),
@@ -62,14 +62,14 @@ def add(
         "supersedes": supersedes,
     }
     with options.open_store(home, workspace, library, is_global=is_global) as memory:
-        doubts = _doubts(scope_of(memory))
+        doubts = _doubts(call_of(memory))
         (record,) = memory.add_many([fields])
         record.warnings += doubts
         records.report(
             record, {"created": "Saved", "updated": "Updated"}.get(record.outcome or "", "Already known as"), as_json
         )
-        if scope_of(memory).store.embedder.ready():
-            scope_of(memory).library.index.embed_records([record.id])
+        if call_of(memory).store.embedder.ready():
+            call_of(memory).library.index.embed_records([record.id])
 
 
 def edit(
@@ -109,14 +109,14 @@ def edit(
         records.report(record, "Updated" if record.outcome == "updated" else "No change to", as_json)
 
 
-def _doubts(scope: "Scope") -> list[str]:
+def _doubts(call: "Call") -> list[str]:
     """A record that a mistyped name sends elsewhere would seem lost."""
     from expmem.disk.layout import DEFAULT, SCRATCH
 
     doubts = []
-    if (workspace := scope.workspace) and not workspace.root and workspace.key.startswith("path:"):
+    if (workspace := call.workspace) and not workspace.root and workspace.key.startswith("path:"):
         doubts.append(f"its workspace {workspace.key.removeprefix('path:')} is no folder on this machine")
-    if (library := scope.library).name not in (DEFAULT, SCRATCH) and not library.paths.root.exists():
+    if (library := call.library).name not in (DEFAULT, SCRATCH) and not library.paths.root.exists():
         doubts.append(f"it is the first record of a new library, {library.name}")
     return doubts
 

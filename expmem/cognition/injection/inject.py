@@ -10,9 +10,9 @@ from expmem.cognition.injection import blocks
 from expmem.cognition.injection.pack import pack_sections
 from expmem.cognition.reflection import runs
 from expmem.config import is_private
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.core.conversation_state import PACK, PRESSURE, TOO_LATE, anchor_paths, conversation_key, pressure_of
-from expmem.disk.retry import recovering
+from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import StoreError
 from expmem.model.run import Run, Trigger
 from expmem.model.search import Hit, Query
@@ -41,37 +41,37 @@ class Moment:
     files: Sequence[str] = ()  # that a tool call read or changed
 
 
-@recovering
-def inject(scope: Scope, moment: Moment) -> str:
+@retry_on_damaged_cache
+def inject(call: Call, moment: Moment) -> str:
     """The text to put before the model, or "" for nothing."""
     if is_private():
-        marks.mark_private(scope.store.home, moment.session_id)
-    if marks.is_private(scope.store.home, moment.session_id):
+        marks.mark_private(call.store.home, moment.session_id)
+    if marks.is_private(call.store.home, moment.session_id):
         return ""
-    return _Injection(scope.at(session_id=moment.session_id, host=moment.host), moment).text()
+    return _Injection(call.at(session_id=moment.session_id, host=moment.host), moment).text()
 
 
 class _Injection:
-    def __init__(self, scope: Scope, moment: Moment) -> None:
-        self.scope, self.moment = scope, moment
-        self.settings = scope.settings.inject
-        self.sessions = scope.store.sessions
+    def __init__(self, call: Call, moment: Moment) -> None:
+        self.call, self.moment = call, moment
+        self.settings = call.settings.inject
+        self.states = call.store.conversation_states
         self.key = conversation_key(moment.session_id, moment.agent_id)
-        self.now = scope.now.timestamp()
-        self.libraries = [library for library in scope.libraries() if scope.trusts(library)]
+        self.now = call.now.timestamp()
+        self.libraries = [library for library in call.libraries() if call.trusts(library)]
 
     def text(self) -> str:
-        moment, sessions = self.moment, self.sessions
-        is_new = not (state := sessions.get(self.key)) or not state["watch"]
+        moment, states = self.moment, self.states
+        is_new = not (state := states.get(self.key)) or not state["watch"]
         if is_new:
-            sessions.expire(self.now, self.settings.state_days)
+            states.expire(self.now, self.settings.state_days)
         if is_new and moment.host != "python":
             self._catch_up()
         self._save_state()
-        unannounced = moment.compacted and not sessions.next_cycle(self.key, self.now)
+        unannounced = moment.compacted and not states.next_cycle(self.key, self.now)
         if moment.compacted and not moment.agent_id:
-            self.scope.personal.recall.mark_compacted(moment.session_id)
-        sessions.note_pressure(self.key, moment.used_tokens, moment.limit_tokens, self.now)
+            self.call.personal.recall.mark_compacted(moment.session_id)
+        states.note_pressure(self.key, moment.used_tokens, moment.limit_tokens, self.now)
         main = not (moment.subagent or moment.agent_id)
         # What the prompt asks for is chosen first, so that it is given in full and not as a line of the pack.
         memories = [self._for_prompt(), self._for_failure(), self._for_files()]
@@ -84,25 +84,25 @@ class _Injection:
 
     def _catch_up(self) -> None:
         """The last conversation's end may have been logged late. That is not worth waiting for a backfill."""
-        recall = self.scope.personal.recall
+        recall = self.call.personal.recall
         with suppress(StoreError), recall.storage.lock.held(_LOCK_SECONDS):
             recall.catch_up()
 
     def _save_state(self) -> None:
-        workspace, pressure = self.scope.workspace, self.scope.settings.pressure
+        workspace, pressure = self.call.workspace, self.call.settings.pressure
         offers_files = self.settings.anchors and self._room() >= blocks.SHORTEST_ITEM * 2
         watch = {
             "ratio": pressure.ratio if pressure.notice and not self.moment.subagent else 0,
             "root": str(workspace.root) if workspace and workspace.root and offers_files else None,
-            "keys": self.scope.keys,
+            "keys": self.call.keys,
             "catalogues": [str(library.paths.catalogue) for library in self.libraries],
         }
-        self.sessions.touch(
+        self.states.touch(
             self.key, self.now, host=self.moment.host, workspace=workspace and workspace.key, watch=json.dumps(watch)
         )
 
     def _room(self) -> int:
-        state = self.sessions.get(self.key)
+        state = self.states.get(self.key)
         return int(self.settings.conversation_chars - (state["chars"] if state else 0))
 
     def _may_give(self, hit: Hit) -> bool:
@@ -118,11 +118,11 @@ class _Injection:
             text=as_query(text),
             tier="all" if with_turns else "archive",
             limit=most + _SPARE_HITS,
-            workspaces=self.scope.keys,
-            exclude_ids=frozenset(self.sessions.shown(self.key)),
+            workspaces=self.call.keys,
+            exclude_ids=frozenset(self.states.shown(self.key)),
             hide_context_of=self.moment.session_id,
         )
-        return [hit for hit in run_query(self.scope, self.libraries, query, mode).hits if self._may_give(hit)][:most]
+        return [hit for hit in run_query(self.call, self.libraries, query, mode).hits if self._may_give(hit)][:most]
 
     def _for_prompt(self) -> str:
         if not self.settings.memories or not self.moment.prompt.strip():
@@ -136,24 +136,24 @@ class _Injection:
         return self._memories(self._search(self.moment.error, "error", 1, False), blocks.FAILURE_NOTES, "failure")
 
     def _for_files(self) -> str:
-        scope = self.scope
-        if not self.settings.anchors or not self.moment.files or not scope.workspace or not scope.workspace.root:
+        call = self.call
+        if not self.settings.anchors or not self.moment.files or not call.workspace or not call.workspace.root:
             return ""
-        paths, shown = anchor_paths(str(scope.workspace.root), self.moment.files), self.sessions.shown(self.key)
+        paths, shown = anchor_paths(str(call.workspace.root), self.moment.files), self.states.shown(self.key)
         hits = []
         for library in self.libraries:
-            ids = library.archive.catalogue.anchored_to(paths, scope.keys, self.now)
+            ids = library.archive.catalogue.anchored_to(paths, call.keys, self.now)
             for record in library.archive.views(name for name in ids if name not in shown):
-                hit = Hit(id=record.id, text=record.content, score=0, record=present(scope, library, record))
-                if self._may_give(hit) and not is_outranked(scope, self.libraries, library, record, scope.keys):
+                hit = Hit(id=record.id, text=record.content, score=0, record=present(call, library, record))
+                if self._may_give(hit) and not is_outranked(call, self.libraries, library, record, call.keys):
                     hits.append(hit)
                 else:
-                    self.sessions.claim(self.key, record.id)  # or the hook's quick look would find it every time
+                    self.states.claim(self.key, record.id)  # or the hook's quick look would find it every time
         return self._memories(hits[: self.settings.max_items], blocks.FILE_NOTES, "file")
 
     def _memories(self, hits: list[Hit], heading: str, why: str) -> str:
         room = min(self.settings.max_chars, self._room()) - len(blocks.wrap("memories", [heading]))
-        hits = [hit for hit in hits[: max(room // blocks.SHORTEST_ITEM, 0)] if self.sessions.claim(self.key, hit.id)]
+        hits = [hit for hit in hits[: max(room // blocks.SHORTEST_ITEM, 0)] if self.states.claim(self.key, hit.id)]
         if not hits:
             return ""
         # Short ones are given whole, and leave their share to the long ones.
@@ -162,18 +162,18 @@ class _Injection:
             lines[hit.id] = blocks.item(hit, room // (len(hits) - len(lines)) - 1)
             room -= len(lines[hit.id]) + 1
         text = blocks.wrap("memories", [heading, *(lines[hit.id] for hit in hits)])
-        self.sessions.spend(self.key, len(text))
+        self.states.spend(self.key, len(text))
         return self._logged(text, "memories", why, hits)
 
     def _pack(self) -> str:
-        if not self.settings.session or not self.sessions.claim(self.key, PACK):
+        if not self.settings.session or not self.states.claim(self.key, PACK):
             return ""
-        shown = self.sessions.shown(self.key)
+        shown = self.states.shown(self.key)
         lines: list[str] = []
         given: list[Hit] = []
         left_out = 0
         room = self.settings.session_chars - len(blocks.wrap("session", [blocks.GUIDE, blocks.NOTES])) - 60
-        for section in pack_sections(self.scope, self.libraries, resuming=not self.moment.compacted):
+        for section in pack_sections(self.call, self.libraries, resuming=not self.moment.compacted):
             heading = [section.heading]
             for hit in section.hits:
                 if hit.id in shown or not self._may_give(hit):
@@ -182,7 +182,7 @@ class _Injection:
                 if (size := sum(len(line) + 1 for line in new)) > room:
                     left_out += bool(hit.record)
                     continue
-                self.sessions.claim(self.key, hit.id)
+                self.states.claim(self.key, hit.id)
                 lines, given, room, heading = lines + new, [*given, hit], room - size, []
         if not lines and self.moment.host == "python":  # a Python agent need not have our tools
             return ""
@@ -191,42 +191,40 @@ class _Injection:
         return self._logged(text, "session", "start", given)
 
     def _run(self, trigger: Trigger) -> Run | None:
-        if not self.scope.settings.reflection.enabled:
+        if not self.call.settings.reflection.enabled:
             return None
-        run = runs.start(self.scope, trigger, runs.own_turns(self.scope, in_context=trigger == "pressure"))
-        self.sessions.claim(self.key, _REMINDED)
-        self.sessions.claim_reminder(run.id, self.now)
+        run = runs.start(self.call, trigger, runs.own_turns(self.call, in_context=trigger == "pressure"))
+        self.states.claim(self.key, _REMINDED)
+        self.states.claim_reminder(run.id, self.now)
         return run
 
     def _recovery(self, unannounced: bool) -> str:
-        if not unannounced or not self.scope.settings.pressure.recovery:
+        if not unannounced or not self.call.settings.pressure.recovery:
             return ""
         return self._logged(blocks.recovery_notice(self._run("recovery")), "recovery", "compaction")
 
     def _pressure(self) -> str:
-        settings = self.scope.settings.pressure
+        settings = self.call.settings.pressure
         pressure = pressure_of(self.moment.used_tokens, self.moment.limit_tokens) or 0
-        if not settings.notice or pressure < settings.ratio or PRESSURE in self.sessions.shown(self.key):
+        if not settings.notice or pressure < settings.ratio or PRESSURE in self.states.shown(self.key):
             return ""
         run = self._run("pressure")  # before the claim: if the store is locked now, the next moment tries again
-        if not self.sessions.claim(self.key, PRESSURE):
+        if not self.states.claim(self.key, PRESSURE):
             return ""
         if pressure >= 1 and self.moment.host != "python":
-            self.sessions.claim(self.key, TOO_LATE)
+            self.states.claim(self.key, TOO_LATE)
         return self._logged(blocks.pressure_notice(pressure, run), "pressure", "pressure")
 
     def _reminder(self, is_new: bool) -> str:
-        if self.moment.event == "tool" or _REMINDED in self.sessions.shown(self.key):
+        if self.moment.event == "tool" or _REMINDED in self.states.shown(self.key):
             return ""
-        run = (runs.open_over_conversations(self.scope) if is_new else None) or runs.open_if_due(self.scope)
-        if not run or not self.sessions.claim_reminder(run.id, self.now):
+        run = (runs.open_over_conversations(self.call) if is_new else None) or runs.open_if_due(self.call)
+        if not run or not self.states.claim_reminder(run.id, self.now):
             return ""
-        self.sessions.claim(self.key, _REMINDED)
+        self.states.claim(self.key, _REMINDED)
         return self._logged(blocks.reflection_notice(run), "reflection", run.trigger)
 
     def _logged(self, text: str, kind: blocks.BlockKind, why: str, hits: Sequence[Hit] = ()) -> str:
         items = [{"id": hit.id, "score": hit.score, "scoreComponents": hit.score_components} for hit in hits]
-        self.sessions.log(
-            self.key, "injected", {"kind": kind, "why": why, "chars": len(text), "items": items}, self.now
-        )
+        self.states.log(self.key, "injected", {"kind": kind, "why": why, "chars": len(text), "items": items}, self.now)
         return text

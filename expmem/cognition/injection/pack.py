@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from expmem.archive.catalogue import Condition, one_of, unexpired, visible_from
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.model.search import Hit
 from expmem.records.reading import is_outranked, present
@@ -13,50 +13,50 @@ _PINNED, _HABITS = 50, 5
 _WEAKEST_HABIT = 5  # importance
 
 
-class Section(NamedTuple):
+class PackSection(NamedTuple):
     heading: str
     hits: list[Hit]
     item_chars: int
 
 
-def pack_sections(scope: Scope, libraries: Sequence[Library], *, resuming: bool) -> list[Section]:
+def pack_sections(call: Call, libraries: Sequence[Library], *, resuming: bool) -> list[PackSection]:
     """In the order in which they get room."""
     habits: Condition = (
         "kind = 'habit' AND NOT pinned AND (importance >= ? OR status = 'verified')",
         (_WEAKEST_HABIT,),
     )
     return [
-        Section("Pinned:", _strongest(scope, libraries, ("pinned", ()), _PINNED), 400),
-        Section("The last conversation here ended with:", _last_exchange(scope) if resuming else [], 280),
-        Section("The user's habits:", _strongest(scope, libraries, habits, _HABITS), 260),
+        PackSection("Pinned:", _strongest(call, libraries, ("pinned", ()), _PINNED), 400),
+        PackSection("The last conversation here ended with:", _last_exchange(call) if resuming else [], 280),
+        PackSection("The user's habits:", _strongest(call, libraries, habits, _HABITS), 260),
     ]
 
 
-def _strongest(scope: Scope, libraries: Sequence[Library], wanted: Condition, most: int) -> list[Hit]:
-    standing = [visible_from(scope.keys), one_of("status", ("candidate", "verified")), unexpired(scope.now.timestamp())]
+def _strongest(call: Call, libraries: Sequence[Library], wanted: Condition, most: int) -> list[Hit]:
+    standing = [visible_from(call.keys), one_of("status", ("candidate", "verified")), unexpired(call.now.timestamp())]
     # Before the limit, or a host's own memory files would crowd out all others.
-    givable: Condition = ("NOT retracted AND (provider IS NULL OR provider != ?)", (scope.host or "",))
+    givable: Condition = ("NOT retracted AND (provider IS NULL OR provider != ?)", (call.host or "",))
     hits = []
     for library in libraries:
         order = "status = 'verified' DESC, importance DESC, updated DESC"
         for record in library.archive.views(
             library.archive.catalogue.select(wanted, givable, *standing, order=order, limit=most)
         ):
-            if not is_outranked(scope, libraries, library, record, scope.keys):
+            if not is_outranked(call, libraries, library, record, call.keys):
                 strength = record.importance + 10 * (record.status == "verified")
                 hits.append(
-                    Hit(id=record.id, text=record.content, score=strength, record=present(scope, library, record))
+                    Hit(id=record.id, text=record.content, score=strength, record=present(call, library, record))
                 )
     return sorted(hits, key=lambda hit: -hit.score)[:most]
 
 
-def _last_exchange(scope: Scope) -> list[Hit]:
-    if not scope.workspace or not scope.settings.inject.turns:
+def _last_exchange(call: Call) -> list[Hit]:
+    if not call.workspace or not call.settings.inject.turns:
         return []
-    recall = scope.personal.recall
+    recall = call.personal.recall
     recall.refresh()
-    for conversation in recall.conversations(scope.keys, limit=10):
-        if conversation.session_id != scope.session_id and conversation.workspaces and conversation.user_turns:
+    for conversation in recall.conversations(call.keys, limit=10):
+        if conversation.session_id != call.session_id and conversation.workspaces and conversation.user_turns:
             last = {turn.role: turn for turn in recall.turns(conversation.session_id)}
             turns = sorted((last[role] for role in ("user", "assistant") if role in last), key=lambda turn: turn.at)
             return [Hit(id=turn.id, text=turn.text, score=0, turn=turn) for turn in turns]

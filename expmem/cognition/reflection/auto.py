@@ -9,8 +9,8 @@ from expmem.cognition.reflection import runs
 from expmem.cognition.reflection.endpoint import Endpoint, Halt
 from expmem.cognition.reflection.inquiry import TITLE_CHARS, Inquiry, inquire
 from expmem.cognition.reflection.steps import QUESTION_CHARS, Committed, Reflection, prepared_with
-from expmem.core.call import Scope
-from expmem.disk.retry import recovering
+from expmem.core.call import Call
+from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import EditConflict, InvalidInput
 from expmem.model.base import Model
 from expmem.model.merging import FORGOTTEN
@@ -71,16 +71,16 @@ class AutoReflection:
         }
 
 
-def reflect_automatically(scope: Scope, *, all_workspaces: bool = False) -> AutoReflection:
+def reflect_automatically(call: Call, *, all_workspaces: bool = False) -> AutoReflection:
     """This workspace's open runs and the global ones, oldest first. Raises InvalidInput if no endpoint is set."""
-    endpoint = Endpoint(scope.settings.llm)
+    endpoint = Endpoint(call.settings.llm)
     completed, failed = [], {}
     halted = None
-    for run in _open_runs(scope, all_workspaces):
+    for run in _open_runs(call, all_workspaces):
         try:
             if halted:
                 raise halted
-            completed.append(_complete(scope.at(by_tool=True, host=scope.settings.llm.model), endpoint, run))
+            completed.append(_complete(call.at(by_tool=True, host=call.settings.llm.model), endpoint, run))
         except Halt as halt:
             halted, failed[run.id] = halt, str(halt)
         except EditConflict as error:
@@ -90,33 +90,33 @@ def reflect_automatically(scope: Scope, *, all_workspaces: bool = False) -> Auto
     return AutoReflection(completed, failed, endpoint.calls, endpoint.tokens)
 
 
-@recovering
-def _open_runs(scope: Scope, all_workspaces: bool) -> list[Run]:
-    scope.personal.archive.refresh()
-    runs.open_if_due(scope)
+@retry_on_damaged_cache
+def _open_runs(call: Call, all_workspaces: bool) -> list[Run]:
+    call.personal.archive.refresh()
+    runs.open_if_due(call)
     return [
         run
-        for run in scope.personal.runs.all()
-        if run.is_open and (all_workspaces or not run.workspaces or not set(run.workspaces).isdisjoint(scope.keys))
+        for run in call.personal.runs.all()
+        if run.is_open and (all_workspaces or not run.workspaces or not set(run.workspaces).isdisjoint(call.keys))
     ]
 
 
-def _complete(scope: Scope, endpoint: Endpoint, run: Run) -> Committed:
+def _complete(call: Call, endpoint: Endpoint, run: Run) -> Committed:
     questions = [question.text for question in run.questions if question.text != FORGOTTEN]
-    if not questions and (overview := _overview(scope, run)):
+    if not questions and (overview := _overview(call, run)):
         endpoint.reserve(2)
-        questions = _ask_questions(scope, endpoint, overview)
-    inquiries = recovering(inquire)(scope, run, questions) if questions else []
+        questions = _ask_questions(call, endpoint, overview)
+    inquiries = retry_on_damaged_cache(inquire)(call, run, questions) if questions else []
     insights = _ask_insights(endpoint, inquiries) if any(inquiry.hits for inquiry in inquiries) else []
-    return _commit(scope, run, inquiries, insights)
+    return _commit(call, run, inquiries, insights)
 
 
-@recovering
-def _overview(scope: Scope, run: Run) -> dict[str, Any] | None:
+@retry_on_damaged_cache
+def _overview(call: Call, run: Run) -> dict[str, Any] | None:
     """None if all its sources have been forgotten."""
-    themes = Reflection(scope).themes(run.id)
+    themes = Reflection(call).themes(run.id)
     weightiest = sorted(run.source_memories, key=lambda source: -source.importance)[:_MOST_TITLES]
-    records = scope.personal.archive.views(source.memory_id for source in weightiest)
+    records = call.personal.archive.views(source.memory_id for source in weightiest)
     overview = {
         "themes": [{"words": theme.words, "examples": list(theme.examples.values())} for theme in themes],
         "titles": [shorten(record.title, TITLE_CHARS) for record in records],
@@ -124,8 +124,8 @@ def _overview(scope: Scope, run: Run) -> dict[str, Any] | None:
     return overview if themes or records else None
 
 
-def _ask_questions(scope: Scope, endpoint: Endpoint, overview: dict[str, Any]) -> list[str]:
-    most = scope.settings.reflection.max_insights
+def _ask_questions(call: Call, endpoint: Endpoint, overview: dict[str, Any]) -> list[str]:
+    most = call.settings.reflection.max_insights
     reply = _Questions.parse(endpoint.ask(_ASK_QUESTIONS.format(most=most, data_only=_DATA_ONLY), overview))
     texts = (shorten(redact(" ".join(text.split()))[0], QUESTION_CHARS) for text in reply.questions[:most])
     return list(dict.fromkeys(texts))
@@ -157,10 +157,10 @@ def _ask_insights(endpoint: Endpoint, inquiries: list[Inquiry]) -> list[dict[str
     return insights
 
 
-@recovering
-def _commit(scope: Scope, run: Run, inquiries: list[Inquiry], insights: list[dict[str, Any]]) -> Committed:
+@retry_on_damaged_cache
+def _commit(call: Call, run: Run, inquiries: list[Inquiry], insights: list[dict[str, Any]]) -> Committed:
     """Prepares the run with the very evidence that the model saw, and takes that back if the commit is refused."""
-    library = scope.personal
+    library = call.personal
     catalogue = library.archive.catalogue
     with library.archive.writing():
         before = library.runs.get(run.id)
@@ -169,7 +169,7 @@ def _commit(scope: Scope, run: Run, inquiries: list[Inquiry], insights: list[dic
             raise EditConflict("the run or its evidence changed while the model was answering")
         library.runs.save(prepared_with(run, inquiries, catalogue))
         try:
-            return Reflection(scope).commit(run.id, insights)
+            return Reflection(call).commit(run.id, insights)
         except InvalidInput:
             library.runs.save(before)
             raise

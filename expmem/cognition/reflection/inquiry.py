@@ -5,7 +5,7 @@ from itertools import chain, zip_longest
 
 import orjson
 
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.model.ids import derive_id
 from expmem.model.run import Question, Run
 from expmem.model.search import Hit, Query
@@ -38,29 +38,29 @@ class Inquiry:
         )
 
 
-def inquire(scope: Scope, run: Run, questions: list[str]) -> list[Inquiry]:
+def inquire(call: Call, run: Run, questions: list[str]) -> list[Inquiry]:
     # The run's workspace, not the caller's: a run can be finished from anywhere.
-    keys = scope.keys if not set(run.workspaces).isdisjoint(scope.keys) else ()
-    keys = keys or tuple(key for listed in run.workspaces for key in scope.store.workspaces.resolve(listed).keys)
-    scope.personal.archive.refresh()
+    keys = call.keys if not set(run.workspaces).isdisjoint(call.keys) else ()
+    keys = keys or tuple(key for listed in run.workspaces for key in call.store.workspaces.resolve(listed).keys)
+    call.personal.archive.refresh()
     own = frozenset(run.insight_id(question.id) for question in run.questions)
     inquiries = []
     for text in questions:
         query = Query(text=text, limit=_RECORDS, workspaces=keys, exclude_ids=own)
-        records = run_query(scope, [scope.personal], query).hits
-        hits = [hit for hit in chain(*zip_longest(records, _turns(scope, run, query))) if hit]
+        records = run_query(call, [call.personal], query).hits
+        hits = [hit for hit in chain(*zip_longest(records, _turns(call, run, query))) if hit]
         room = _EVIDENCE_CHARS // len(questions) - _CHARS_AROUND_A_QUESTION - _size(text)
         inquiries.append(Inquiry(derive_id("question", run.id, text), text, _fitted(hits, room)))
     return inquiries
 
 
-def _turns(scope: Scope, run: Run, query: Query) -> list[Hit]:
+def _turns(call: Call, run: Run, query: Query) -> list[Hit]:
     hits: list[Hit] = []
     for span in run.source_turns:
         within = replace(
             query, tier="recall", limit=_TURNS, session_id=span.session_id, since=span.since, until=span.until
         )
-        hits += run_query(scope, [scope.personal], within).hits
+        hits += run_query(call, [call.personal], within).hits
     return sorted(hits, key=lambda hit: -hit.score)[:_TURNS]
 
 

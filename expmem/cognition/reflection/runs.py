@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from expmem.archive.catalogue import CURRENT, Condition, belonging_to, unexpired, visible_from
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.errors import InvalidInput
 from expmem.model.ids import derive_id
 from expmem.model.run import Run, RunSource, Trigger, TurnSpan
@@ -15,71 +15,71 @@ _RECENT_CONVERSATIONS = 50
 _COUNTED: Condition = ("provider IS NULL AND NOT reflective", ())
 
 
-def runs_here(scope: Scope) -> list[Run]:
+def runs_here(call: Call) -> list[Run]:
     """This workspace's runs, oldest first."""
-    runs = scope.personal.runs.all()
-    return [run for run in runs if not set(run.workspaces).isdisjoint(scope.keys) or not (run.workspaces or scope.keys)]
+    runs = call.personal.runs.all()
+    return [run for run in runs if not set(run.workspaces).isdisjoint(call.keys) or not (run.workspaces or call.keys)]
 
 
-def open_run(scope: Scope) -> Run | None:
-    return next((run for run in runs_here(scope) if run.is_open), None)
+def open_run(call: Call) -> Run | None:
+    return next((run for run in runs_here(call) if run.is_open), None)
 
 
-def open_if_due(scope: Scope) -> Run | None:
+def open_if_due(call: Call) -> Run | None:
     """The open run, which is opened now if enough importance has gathered. Imports and insights do not count."""
-    settings = scope.settings.reflection
+    settings = call.settings.reflection
     if not settings.enabled:
         return None
-    if run := open_run(scope):
+    if run := open_run(call):
         return run
-    library = scope.personal
+    library = call.personal
     catalogue = library.archive.catalogue
     # Only a change makes a record unreflected again, so the rows below the oldest unreflected one need no second look.
-    mark, generation = (catalogue.epoch, "".join(scope.keys[:1])), catalogue.generation
+    mark, generation = (catalogue.epoch, "".join(call.keys[:1])), catalogue.generation
     recent: Condition = ("generation >= ?", (library.reflected_below.get(mark, 0),))
-    rows = _unreflected(scope, [recent, _COUNTED, belonging_to(scope.keys)], cancelled_too=False)
+    rows = _unreflected(call, [recent, _COUNTED, belonging_to(call.keys)], cancelled_too=False)
     library.reflected_below[mark] = min((row["generation"] for row in rows), default=generation)
-    return start(scope, "importance") if sum(row["importance"] for row in rows) >= settings.importance else None
+    return start(call, "importance") if sum(row["importance"] for row in rows) >= settings.importance else None
 
 
-def open_over_conversations(scope: Scope) -> Run | None:
+def open_over_conversations(call: Call) -> Run | None:
     """At a session's start: most conversations end long before their context fills."""
-    if not scope.settings.reflection.enabled:
+    if not call.settings.reflection.enabled:
         return None
-    recall, covered = scope.personal.recall, _covered(scope)
+    recall, covered = call.personal.recall, _covered(call)
     spans, user_turns = [], 0
-    for conversation in recall.conversations(scope.keys, limit=_RECENT_CONVERSATIONS):
+    for conversation in recall.conversations(call.keys, limit=_RECENT_CONVERSATIONS):
         session, until = conversation.session_id, covered.get(conversation.session_id)
-        if session == scope.session_id or not conversation.ended or not conversation.live_user_turns:
+        if session == call.session_id or not conversation.ended or not conversation.live_user_turns:
             continue
-        if bool(conversation.workspaces) != bool(scope.keys) or (until and until >= conversation.last_at):
+        if bool(conversation.workspaces) != bool(call.keys) or (until and until >= conversation.last_at):
             continue
         new = [turn for turn in recall.turns(session) if turn.at > until] if until else []
         user_turns += sum(turn.role == "user" for turn in new) if until else conversation.live_user_turns
         spans.append(
             TurnSpan(session_id=session, since=new[0].at if new else conversation.first_at, until=conversation.last_at)
         )
-    return start(scope, "conversations", spans) if user_turns >= scope.settings.reflection.turns else None
+    return start(call, "conversations", spans) if user_turns >= call.settings.reflection.turns else None
 
 
-def own_turns(scope: Scope, *, in_context: bool) -> list[TurnSpan]:
-    """The turns of the scope's conversation that no run has taken up; with `in_context`, only this cycle's."""
-    if not scope.session_id:
+def own_turns(call: Call, *, in_context: bool) -> list[TurnSpan]:
+    """The turns of the call's conversation that no run has taken up; with `in_context`, only this cycle's."""
+    if not call.session_id:
         return []
-    until = _covered(scope).get(scope.session_id)
-    turns = scope.personal.recall.turns(scope.session_id, in_context=in_context)
+    until = _covered(call).get(call.session_id)
+    turns = call.personal.recall.turns(call.session_id, in_context=in_context)
     times = [turn.at for turn in turns if not until or turn.at > until]
-    return [TurnSpan(session_id=scope.session_id, since=min(times), until=max(times))] if times else []
+    return [TurnSpan(session_id=call.session_id, since=min(times), until=max(times))] if times else []
 
 
-def start(scope: Scope, trigger: Trigger, spans: Sequence[TurnSpan] = ()) -> Run:
+def start(call: Call, trigger: Trigger, spans: Sequence[TurnSpan] = ()) -> Run:
     """Open a run, or widen the open one. On request it also takes up imports, global records and what was cancelled."""
-    library = scope.personal
+    library = call.personal
     requested = trigger == "request"
     with library.archive.writing():
-        now, run = scope.now, open_run(scope)
-        wanted = [visible_from(scope.keys)] if requested else [belonging_to(scope.keys), ("provider IS NULL", ())]
-        rows = _unreflected(scope, wanted, cancelled_too=requested)
+        now, run = call.now, open_run(call)
+        wanted = [visible_from(call.keys)] if requested else [belonging_to(call.keys), ("provider IS NULL", ())]
+        rows = _unreflected(call, wanted, cancelled_too=requested)
         rows.sort(key=lambda row: (row["importance"], row["updated"]), reverse=True)
         sources = {source.memory_id: source for source in (run.source_memories if run else ())}
         for row in rows:
@@ -89,9 +89,9 @@ def start(scope: Scope, trigger: Trigger, spans: Sequence[TurnSpan] = ()) -> Run
                 )
         if not run and not sources and not spans and requested:
             raise InvalidInput("nothing to reflect on: every record here has been through a run")
-        before = run or Run(id=_fresh_id(scope, sources, spans), trigger=trigger, created_at=now, updated_at=now)
+        before = run or Run(id=_fresh_id(call, sources, spans), trigger=trigger, created_at=now, updated_at=now)
         after = before.changed(
-            workspaces=before.workspaces or list(scope.keys[:1]),
+            workspaces=before.workspaces or list(call.keys[:1]),
             source_memories=[sources[record_id] for record_id in sorted(sources)],
             source_turns=_joined([*before.source_turns, *spans]),
             total_importance=sum(source.importance for source in sources.values()),
@@ -99,8 +99,8 @@ def start(scope: Scope, trigger: Trigger, spans: Sequence[TurnSpan] = ()) -> Run
         return after if after == run else library.runs.save(after.changed(updated_at=now))
 
 
-def _unreflected(scope: Scope, conditions: list[Condition], *, cancelled_too: bool) -> list[sqlite3.Row]:
-    library = scope.personal
+def _unreflected(call: Call, conditions: list[Condition], *, cancelled_too: bool) -> list[sqlite3.Row]:
+    library = call.personal
     done: set[tuple[str, str]] = set()
     for run in library.runs.all():
         consumed = set(run.consumed_source_memory_ids)
@@ -110,15 +110,15 @@ def _unreflected(scope: Scope, conditions: list[Condition], *, cancelled_too: bo
             for source in run.source_memories
             if dropped or source.memory_id in consumed
         )
-    standing = [CURRENT, unexpired(scope.now.timestamp()), ("NOT retracted", ())]
+    standing = [CURRENT, unexpired(call.now.timestamp()), ("NOT retracted", ())]
     columns = "id, claim, importance, updated, generation"
     rows = library.archive.catalogue.select(*conditions, *standing, columns=columns, order="generation")
     return [row for row in rows if (row["id"], row["claim"]) not in done]
 
 
-def _covered(scope: Scope) -> dict[str, datetime]:
+def _covered(call: Call) -> dict[str, datetime]:
     """Per conversation, the time up to which a run has its turns."""
-    spans = _joined([span for run in scope.personal.runs.all() for span in run.source_turns])
+    spans = _joined([span for run in call.personal.runs.all() for span in run.source_turns])
     return {span.session_id: span.until for span in spans}
 
 
@@ -130,10 +130,10 @@ def _joined(spans: Sequence[TurnSpan]) -> list[TurnSpan]:
     return list(joined.values())
 
 
-def _fresh_id(scope: Scope, sources: dict[str, RunSource], spans: Sequence[TurnSpan]) -> str:
+def _fresh_id(call: Call, sources: dict[str, RunSource], spans: Sequence[TurnSpan]) -> str:
     """Derived from the sources, so that two machines that open the same run agree on it."""
     claims = sorted(f"{source.memory_id}:{source.claim_sha256}" for source in sources.values())
-    run_id = derive_id("run", *scope.keys[:1], *claims, *(f"{span.session_id}:{span.until}" for span in spans))
-    while scope.personal.runs.exists(run_id):
+    run_id = derive_id("run", *call.keys[:1], *claims, *(f"{span.session_id}:{span.until}" for span in spans))
+    while call.personal.runs.exists(run_id):
         run_id = derive_id("run", run_id)
     return run_id

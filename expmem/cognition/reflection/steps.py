@@ -10,12 +10,11 @@ from expmem.archive.catalogue import Catalogue
 from expmem.cognition.reflection import runs
 from expmem.cognition.reflection.inquiry import Inquiry, inquire
 from expmem.cognition.reflection.themes import Theme, find_themes
-from expmem.core.call import Scope
-from expmem.disk.retry import recovering
+from expmem.core.call import Call
+from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput
 from expmem.model.base import Request
-from expmem.model.record import Importance, Record, RecordFile, title_of
-from expmem.model.record import Reflection as Provenance
+from expmem.model.record import Importance, Provenance, Record, RecordFile, title_of
 from expmem.model.redaction import redact, redact_json, redaction_warnings
 from expmem.model.run import Question, Run
 from expmem.records.evidence import with_conversation
@@ -52,48 +51,48 @@ class Committed:
 class Reflection:
     """Turns what has happened into insights. The caller does the thinking; this finds the evidence and checks it."""
 
-    def __init__(self, scope: Scope) -> None:
-        self._scope = scope
+    def __init__(self, call: Call) -> None:
+        self._call = call
 
-    @recovering
+    @retry_on_damaged_cache
     def start(self) -> Run:
         """Open a run over what has not been reflected on, or return the open one."""
-        return runs.start(self._scope, "request", runs.own_turns(self._scope, in_context=False))
+        return runs.start(self._call, "request", runs.own_turns(self._call, in_context=False))
 
     def runs(self) -> list[Run]:
         """This workspace's runs, oldest first."""
-        return runs.runs_here(self._scope)
+        return runs.runs_here(self._call)
 
     def get(self, run_id: str) -> Run:
-        return self._scope.personal.runs.get(run_id)
+        return self._call.personal.runs.get(run_id)
 
     def themes(self, run_id: str) -> list[Theme]:
         """The run's sources in groups, as starting points for questions."""
-        return find_themes(self._scope, self.get(run_id))
+        return find_themes(self._call, self.get(run_id))
 
-    @recovering
+    @retry_on_damaged_cache
     def prepare(self, run_id: str, questions: Sequence[str]) -> Prepared:
         """Retrieve evidence for each question. Preparing again replaces the questions."""
-        scope, library = self._scope, self._scope.personal
+        call, library = self._call, self._call.personal
         run = _still_open(self.get(run_id))
-        texts, redacted = _checked_questions(questions, scope.settings.reflection.max_insights)
-        inquiries = inquire(scope, run, texts)
+        texts, redacted = _checked_questions(questions, call.settings.reflection.max_insights)
+        inquiries = inquire(call, run, texts)
         with library.archive.writing():
             run = _still_open(self.get(run.id))
             catalogue = library.archive.catalogue
             if any(catalogue.is_forgotten(hit.id) for inquiry in inquiries for hit in inquiry.hits):
-                inquiries = inquire(scope, run, texts)
+                inquiries = inquire(call, run, texts)
             changed = prepared_with(run, inquiries, catalogue)
-            run = run if changed == run else library.runs.save(changed.changed(updated_at=scope.now))
+            run = run if changed == run else library.runs.save(changed.changed(updated_at=call.now))
         return Prepared(run, inquiries, redaction_warnings(redacted))
 
-    @recovering
+    @retry_on_damaged_cache
     def commit(self, run_id: str, insights: Sequence[Mapping[str, Any]] = ()) -> Committed:
         """Save the insights as candidates and complete the run. A completed run returns what it has.
 
         Each has `question_id`, `content` and `source_memory_ids`, and may have `title`, `importance` and `tags`.
         """
-        scope, library = self._scope, self._scope.personal
+        call, library = self._call, self._call.personal
         archive = library.archive
         warnings: dict[str, list[str]] = {}
         with archive.writing():
@@ -118,33 +117,33 @@ class Reflection:
                         status="completed",
                         insight_memory_ids=[record_id for record_id in ids if archive.catalogue.row(record_id)],
                         consumed_source_memory_ids=[source.memory_id for source in run.source_memories],
-                        updated_at=scope.now,
-                        completed_at=scope.now,
+                        updated_at=call.now,
+                        completed_at=call.now,
                     )
                 )
-                library.usage.warm({cited for record in records for cited in record.source_ids}, scope.now.timestamp())
+                library.usage.warm({cited for record in records for cited in record.source_ids}, call.now.timestamp())
         saved = [
-            view(scope, library, record_id) for record_id in run.insight_memory_ids if archive.catalogue.row(record_id)
+            view(call, library, record_id) for record_id in run.insight_memory_ids if archive.catalogue.row(record_id)
         ]
         for record in saved:
             record.warnings += warnings.get(record.id, [])
-        scope.note_seen("saved", list(warnings))
+        call.note_seen("saved", list(warnings))
         return Committed(run, saved)
 
     def cancel(self, run_id: str) -> Run:
-        library = self._scope.personal
+        library = self._call.personal
         with library.archive.writing():
             run = self.get(run_id)
             if run.status == "cancelled":
                 return run
-            return library.runs.save(_still_open(run).changed(status="cancelled", updated_at=self._scope.now))
+            return library.runs.save(_still_open(run).changed(status="cancelled", updated_at=self._call.now))
 
     def sources(self, record_id: str) -> Source:
         """A record, the records and turns that it was drawn from, and theirs."""
-        return source_tree(self._scope, record_id)
+        return source_tree(self._call, record_id)
 
     def _record(self, run: Run, insight: Insight) -> RecordFile:
-        scope, library = self._scope, self._scope.personal
+        call, library = self._call, self._call.personal
         questions = {question.id: question for question in run.questions}
         question = questions[_one_of(insight.question_id, list(questions), "is no question of this run")]
         record_id = run.insight_id(question.id)
@@ -163,20 +162,20 @@ class Reflection:
             ),
         }
         if earlier := library.archive.read(record_id):
-            return earlier.revised(scope.now, **fields)
+            return earlier.revised(call.now, **fields)
         return RecordFile(
             id=record_id,
             kind="insight",
             workspaces=run.workspaces,
-            authored_by=scope.actor,
-            evidence=with_conversation(scope, []),
-            created_at=scope.now,
-            updated_at=scope.now,
+            authored_by=call.actor,
+            evidence=with_conversation(call, []),
+            created_at=call.now,
+            updated_at=call.now,
             **fields,
         )
 
     def _citations(self, question: Question, record_id: str, cited: list[str]) -> tuple[list[str], list[str]]:
-        library = self._scope.personal
+        library = self._call.personal
         retrieved = [*question.retrieved_memory_ids, *question.retrieved_turn_ids]
         ids = {_one_of(prefix, retrieved, "was not retrieved for this question") for prefix in cited}
         memories, turns = (

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.model.record import title_of
 from expmem.model.run import Run
 from expmem.model.text import shorten
@@ -25,9 +25,9 @@ class Theme:
     examples: dict[str, str]  # titles by id, the most typical first
 
 
-def find_themes(scope: Scope, run: Run) -> list[Theme]:
+def find_themes(call: Call, run: Run) -> list[Theme]:
     """The largest first."""
-    library = scope.personal
+    library = call.personal
     library.archive.refresh()
     records = library.archive.views(source.memory_id for source in run.source_memories)
     sources = [(record.id, record.title, f"{record.title}\n{record.content}") for record in records]

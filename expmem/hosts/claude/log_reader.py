@@ -9,8 +9,8 @@ from expmem.recall.log_file import Event, LogFile
 from expmem.recall.log_reader import (
     Compaction,
     Header,
+    LogReader,
     Message,
-    Reader,
     blocks,
     items,
     mapping,
@@ -35,7 +35,7 @@ _ECHOES = (
 _HOST_TAGS = ("system-reminder", "ide_opened_file", "ide_selection")
 
 
-class ClaudeReader(Reader):
+class ClaudeReader(LogReader):
     host = "claude"
     expires = True
 

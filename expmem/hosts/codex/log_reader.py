@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Literal
 
 from expmem.recall.log_file import Event, LogFile
-from expmem.recall.log_reader import Compaction, Header, Message, Reader, items, mapping, seconds, string, text_of
+from expmem.recall.log_reader import Compaction, Header, LogReader, Message, items, mapping, seconds, string, text_of
 
 _DATE = re.compile(r"rollout-(\d{4})-(\d\d)-(\d\d)T")
 # Codex flags no failure. It reports one in the lines that it puts before a tool's output.
 _FAILURE = re.compile(r"^(?:(?:Process exited with code|Exit code:) -?[1-9]|Script failed)", re.MULTILINE)
 
 
-class CodexReader(Reader):
+class CodexReader(LogReader):
     host = "codex"
 
     @staticmethod

@@ -23,7 +23,7 @@ from expmem.hosts.hooks import answer as hook_answer
 from expmem.hosts.hooks.memory_files import request_import
 from expmem.hosts.process.background import Background
 from expmem.hosts.process.live_store import LiveStore
-from expmem.memory import Memory, scope_of
+from expmem.memory import Memory, call_of
 from expmem.model.base import Model
 from expmem.recall.marks import mark_private
 from expmem.tools import registry
@@ -149,7 +149,7 @@ class Bridge:
     def _close(self) -> None:
         for session, caller in self._conversations.items():
             with suppress(ExpmemError, OSError):  # a conversation that is not marked ends by lying idle
-                scope_of(self._memory_of(caller)).personal.recall.end(session)
+                call_of(self._memory_of(caller)).personal.recall.end(session)
         if self._background.close():
             self._store.close()
 

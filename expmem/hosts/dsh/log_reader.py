@@ -9,8 +9,8 @@ from expmem.recall.log_file import Event, LogFile
 from expmem.recall.log_reader import (
     Compaction,
     Header,
+    LogReader,
     Message,
-    Reader,
     ReaderState,
     blocks,
     items,
@@ -25,7 +25,7 @@ _LOG_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
 _EXIT_CODE = re.compile(r"\[exit code: -?[1-9]\d*\]\s*\Z")
 
 
-class DshReader(Reader):
+class DshReader(LogReader):
     host = "dsh"
 
     def __init__(self, path: Path, header: Header, state: ReaderState) -> None:

@@ -10,7 +10,7 @@ import yaml
 Chooser = Callable[[Any], bool]
 
 
-class _Entry(NamedTuple):
+class _ListItem(NamedTuple):
     value: Any
     start: int
     end: int
@@ -55,7 +55,7 @@ def drop(text: str, is_ours: Chooser) -> str:
     return drop(before + after, is_ours)
 
 
-def _parse(text: str) -> tuple[yaml.SequenceNode | None, list[_Entry]]:
+def _parse(text: str) -> tuple[yaml.SequenceNode | None, list[_ListItem]]:
     try:
         root = yaml.compose(text, yaml.BaseLoader)
         values = yaml.load(text, yaml.BaseLoader)
@@ -66,7 +66,7 @@ def _parse(text: str) -> tuple[yaml.SequenceNode | None, list[_Entry]]:
     if not isinstance(root, yaml.SequenceNode) or not all(isinstance(value, dict) for value in values):
         raise ValueError("it is not a YAML list of patch entries")
     pairs = zip(values, root.value, strict=True)
-    return root, [_Entry(value, node.start_mark.index, _end(node)) for value, node in pairs]
+    return root, [_ListItem(value, node.start_mark.index, _end(node)) for value, node in pairs]
 
 
 def _end(node: yaml.Node) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import closing
 from pathlib import Path
 
-from expmem.core.conversation_state import Sessions
+from expmem.core.conversation_state import ConversationStates
 from expmem.errors import CacheDiscarded, ExpmemError
 from expmem.hosts.failures import log_failure
 
@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from expmem.core.call import Scope
+    from expmem.core.call import Call
     from expmem.memory import Memory
 
     Request = dict[str, Any]
@@ -24,26 +24,26 @@ _OPENING_CHARS = 200
 
 
 def answer_alone(home: str, request: Request) -> str:
-    with closing(Sessions(Path(home))) as sessions:
-        if is_quiet(sessions, request):
+    with closing(ConversationStates(Path(home))) as states:
+        if is_quiet(states, request):
             return ""
     from expmem.hosts.hooks.memory_files import import_if_requested
-    from expmem.memory import open_memory, scope_of
+    from expmem.memory import call_of, open_memory
 
     with open_memory(home, watch=False, fetch=False) as memory:
-        if _will_search(scope_of(memory), request):
-            scope_of(memory).store.embedder.begin_loading()
+        if _will_search(call_of(memory), request):
+            call_of(memory).store.embedder.begin_loading()
         text = answer(memory_of(memory, request), request)
         if request["event"] == "stop":  # no warm process has done it, and the user has their reply by now
-            import_if_requested(scope_of(memory))
+            import_if_requested(call_of(memory))
     return text
 
 
-def is_quiet(sessions: Sessions, request: Request) -> bool:
+def is_quiet(states: ConversationStates, request: Request) -> bool:
     if request["event"] != "tool" or request["error"]:
         return False
     try:
-        return not sessions.has_news(
+        return not states.has_news(
             *(request[name] for name in ("session_id", "used_tokens", "limit_tokens", "files", "agent_id"))
         )
     except CacheDiscarded:
@@ -58,23 +58,23 @@ def answer(memory: Memory, request: Request) -> str:
     """Take in the conversation's log, and return what to inject."""
     from expmem.cognition.injection.inject import Moment, inject
     from expmem.hosts.hooks.memory_files import request_import
-    from expmem.memory import scope_of
+    from expmem.memory import call_of
 
-    scope, event = scope_of(memory), request["event"]
+    call, event = call_of(memory), request["event"]
     if request["log"]:
-        _capture(scope, request)
+        _capture(call, request)
     if event == "start":
         request_import(memory.home, request["host"])
     if event == "end":
-        scope.personal.recall.end(request["session_id"])
+        call.personal.recall.end(request["session_id"])
     if event in ("stop", "end"):  # text here would force another call of the model
         return ""
-    return inject(scope, Moment(**{name: value for name, value in request.items() if name not in ("workspace", "log")}))
+    return inject(call, Moment(**{name: value for name, value in request.items() if name not in ("workspace", "log")}))
 
 
-def _will_search(scope: Scope, request: Request) -> bool:
+def _will_search(call: Call, request: Request) -> bool:
     """Nearly always right. An "ok" or a "thanks" needs no model."""
-    wanted = scope.settings.inject
+    wanted = call.settings.inject
     if not (text := (wanted.memories and request["prompt"]) or (wanted.failures and request["error"])):
         return False
     from expmem.retrieval.ranking.confidence import says_something
@@ -82,13 +82,13 @@ def _will_search(scope: Scope, request: Request) -> bool:
     return says_something(text[:_OPENING_CHARS])
 
 
-def _capture(scope: Scope, request: Request) -> None:
+def _capture(call: Call, request: Request) -> None:
     """A log that cannot be read, or a lock that is held, costs the conversation none of its memories."""
-    from expmem.disk.retry import recovering
+    from expmem.disk.retry import retry_on_damaged_cache
 
-    recall = scope.personal.recall
+    recall = call.personal.recall
     try:
         with recall.storage.lock.held(_LOCK_SECONDS):
-            recovering(recall.capture)(request["host"], request["log"], scope.workspace)
+            retry_on_damaged_cache(recall.capture)(request["host"], request["log"], call.workspace)
     except ExpmemError as error:
-        log_failure(scope.store.home, request["host"], error)
+        log_failure(call.store.home, request["host"], error)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.hosts.hooks import notes as hook_notes
 
 HOSTS_WITH_MEMORY = ("claude", "codex")
@@ -18,12 +18,12 @@ def last_start(home: Path, host: str) -> float:
     return hook_notes.left_at(home, "host", host)
 
 
-def import_if_requested(scope: Scope) -> None:
+def import_if_requested(call: Call) -> None:
     """From every host that uses this store: what Claude Code noted yesterday, Codex should know today."""
-    home = scope.store.home
-    if hook_notes.take(home, "import", "due") and scope.settings.import_on_start:
+    home = call.store.home
+    if hook_notes.take(home, "import", "due") and call.settings.import_on_start:
         from expmem.importing.imports import import_changes
 
         for host in HOSTS_WITH_MEMORY:
             if hook_notes.read(home, "host", host):
-                import_changes(scope, host)
+                import_changes(call, host)

@@ -10,7 +10,7 @@ _MAX_TAIL = 32 * 1024 * 1024
 _CLAUDE_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 
 
-class Usage(NamedTuple):
+class TokenCount(NamedTuple):
     used: int
     # Claude Code gives its window to hooks, not to the log.
     window: int | None = None
@@ -18,7 +18,7 @@ class Usage(NamedTuple):
     compaction: str | None = None
 
 
-def read_usage(host: str, path: str | os.PathLike[str]) -> Usage | None:
+def read_usage(host: str, path: str | os.PathLike[str]) -> TokenCount | None:
     """The latest token count in a log of "claude" or "codex", or None when there is none to be had."""
     read = {"claude": _claude_usage, "codex": _codex_usage}[host]
     try:
@@ -28,20 +28,20 @@ def read_usage(host: str, path: str | os.PathLike[str]) -> Usage | None:
         return None
 
 
-def _claude_usage(file: BinaryIO) -> Usage | None:
+def _claude_usage(file: BinaryIO) -> TokenCount | None:
     for event in _events_backwards(file, (b'"usage"', b"compact_boundary")):
         if event.get("isSidechain"):
             continue
         if event.get("type") == "system" and event.get("subtype") == "compact_boundary":
-            return Usage(_count(event, "compactMetadata", "postTokens"), compaction=str(event.get("uuid")))
+            return TokenCount(_count(event, "compactMetadata", "postTokens"), compaction=str(event.get("uuid")))
         # The host's own error replies count no tokens.
         used = sum(_count(event, "message", "usage", name) for name in _CLAUDE_COUNTS)
         if event.get("type") == "assistant" and used:
-            return Usage(used)
+            return TokenCount(used)
     return None
 
 
-def _codex_usage(file: BinaryIO) -> Usage | None:
+def _codex_usage(file: BinaryIO) -> TokenCount | None:
     used = window = 0
     compaction = None
     cycle_known = False
@@ -61,7 +61,7 @@ def _codex_usage(file: BinaryIO) -> Usage | None:
             cycle_known = cycle_known or _count(counts, "input_tokens") > 0
         if window and cycle_known:
             break
-    return Usage(used, window or None, compaction) if used or window or compaction else None
+    return TokenCount(used, window or None, compaction) if used or window or compaction else None
 
 
 def _events_backwards(file: BinaryIO, markers: tuple[bytes, ...]) -> Iterator[Any]:

@@ -7,15 +7,15 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.disk.lock import Lock
-from expmem.disk.retry import recovering
+from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import StoreError
 from expmem.hosts.failures import describe, log_failure
 from expmem.hosts.hooks import notes as hook_notes
 from expmem.hosts.hooks.memory_files import import_if_requested
-from expmem.memory import Memory, scope_of
+from expmem.memory import Memory, call_of
 from expmem.retrieval.embedding.embedder import Embedder
 
 _IDLE_SECONDS = 30
@@ -34,7 +34,7 @@ class Background:
         self._changed = threading.Condition()
         self._requests = 0
         self._is_due, self._is_closed = True, False
-        self._served: dict[tuple[object, ...], Scope] = {}
+        self._served: dict[tuple[object, ...], Call] = {}
         self._libraries: dict[Path, Library] = {}
         self._logged: set[str] = set()
 
@@ -47,14 +47,14 @@ class Background:
     @contextmanager
     def serving(self, memory: Memory) -> Iterator[None]:
         """Put around a request. The work pauses for it, and afterwards takes up the libraries that it used."""
-        scope = scope_of(memory)
+        call = call_of(memory)
         with self._changed:
             self._requests += 1
         try:
             yield
         finally:
             with self._changed:
-                self._served[scope.keys, scope.library_name, scope.session_id] = scope
+                self._served[call.keys, call.library_name, call.session_id] = call
                 self._requests -= 1
                 self._is_due = True
                 self._changed.notify_all()
@@ -75,15 +75,15 @@ class Background:
             self._attempt(self._round)
 
     def _round(self) -> None:
-        scope = scope_of(self._memory())
+        call = call_of(self._memory())
         with self._changed:
             served, self._served = self._served, {}
-        for one in (scope, *served.values()):
+        for one in (call, *served.values()):
             self._attempt(partial(self._follow, one))
-        self._attempt(partial(import_if_requested, scope))
+        self._attempt(partial(import_if_requested, call))
         for library in self._libraries.values():
             self._attempt(partial(self._catch_up, library))
-        embedder = scope.store.embedder
+        embedder = call.store.embedder
         if not self._rest(0) or not embedder.enabled:
             return
         if not embedder.ready():
@@ -99,8 +99,8 @@ class Background:
             for library in self._libraries.values():
                 self._attempt(partial(self._embed, library))
 
-    def _follow(self, scope: Scope) -> None:
-        self._libraries.update((library.paths.root, library) for library in scope.libraries())
+    def _follow(self, call: Call) -> None:
+        self._libraries.update((library.paths.root, library) for library in call.libraries())
 
     def _catch_up(self, library: Library) -> None:
         if not library.is_project and self._rest(0):
@@ -137,7 +137,7 @@ class Background:
 
     def _attempt(self, job: Callable[[], object]) -> None:
         try:
-            recovering(job)()
+            retry_on_damaged_cache(job)()
         except Exception as error:  # one job's failure stops no other, and each is tried again in the next round
             if not self._is_closed and (cause := describe(error)) not in self._logged:
                 self._logged.add(cause)

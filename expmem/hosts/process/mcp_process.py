@@ -19,8 +19,8 @@ from expmem.hosts.hooks import notes as hook_notes
 from expmem.hosts.process.background import Background
 from expmem.hosts.process.live_store import LiveStore
 from expmem.hosts.process.warm_server import listening
-from expmem.memory import scope_of
-from expmem.tools.mcp_server import Call, Caller, build_server
+from expmem.memory import call_of
+from expmem.tools.mcp_server import Caller, McpCall, build_server
 
 
 class McpProcess:
@@ -66,8 +66,8 @@ class McpProcess:
             os._exit(0)
 
     @contextmanager
-    def _caller_of(self, call: Call) -> Iterator[Caller]:
-        conversation = self._conversation_of(call)
+    def _caller_of(self, mcp_call: McpCall) -> Iterator[Caller]:
+        conversation = self._conversation_of(mcp_call)
         memory = self._store.memory().scoped(
             workspace=self._workspace or conversation.get("workspace") or self._folder,
             library=self._library,
@@ -77,8 +77,8 @@ class McpProcess:
             self._background.start()
             yield Caller(memory, subagent=bool(conversation.get("agent_id")))
 
-    def _conversation_of(self, call: Call) -> dict[str, Any]:
-        meta = {name: value for name, value in call.meta.items() if isinstance(value, str)}
+    def _conversation_of(self, mcp_call: McpCall) -> dict[str, Any]:
+        meta = {name: value for name, value in mcp_call.meta.items() if isinstance(value, str)}
         if call_id := meta.get("claudecode/toolUseId"):
             # Our PreToolUse hook left the note. The variable goes stale at `/clear`.
             note = hook_notes.take(self._home, "call", call_id)
@@ -89,7 +89,7 @@ class McpProcess:
 
     def _answer_hook(self, request: dict[str, Any]) -> dict[str, Any]:
         memory = self._store.memory()
-        if hook_answer.is_quiet(scope_of(memory).store.sessions, request):
+        if hook_answer.is_quiet(call_of(memory).store.conversation_states, request):
             return {"text": ""}
         memory = hook_answer.memory_of(memory, request)
         with self._background.serving(memory):

@@ -18,7 +18,7 @@ from expmem.model.redaction import redact
 
 
 @dataclass(frozen=True)
-class Change:
+class FileChange:
     """What some edits do to one file. None stands for a file that does not exist."""
 
     path: Path
@@ -38,7 +38,7 @@ class Change:
         return [redact(line)[0] for line in lines if not line.startswith("@@")]
 
 
-def plan(edits: Iterable[Edit], *, removing: bool = False) -> list[Change]:
+def plan(edits: Iterable[Edit], *, removing: bool = False) -> list[FileChange]:
     """The files that would change. Nothing is written, so an unreadable file stops a setup before it begins."""
     by_path: dict[Path, list[Edit]] = {}
     for edit in edits:
@@ -47,7 +47,7 @@ def plan(edits: Iterable[Edit], *, removing: bool = False) -> list[Change]:
     return [change for change in changes if change.after != change.before]
 
 
-def apply(planned: Change) -> Path | None:
+def apply(planned: FileChange) -> Path | None:
     """Make the change, and return the backup of the earlier file if there was one."""
     # A running host may have saved the file while the user was reading the plan.
     change = _change(planned.path, planned.edits, planned.removing)
@@ -72,7 +72,7 @@ def read_text(path: Path) -> str:
     return _text(_read(path))
 
 
-def _change(path: Path, edits: tuple[Edit, ...], removing: bool) -> Change:
+def _change(path: Path, edits: tuple[Edit, ...], removing: bool) -> FileChange:
     try:
         before = _read(path)
         after = _without_us(path, edits, before) if removing else _with_us(edits, before)
@@ -80,7 +80,7 @@ def _change(path: Path, edits: tuple[Edit, ...], removing: bool) -> Change:
         raise ExpmemError(f"Cannot read {path}: it is not UTF-8 text. Save it as UTF-8.") from None
     except (ValueError, OSError, RecursionError) as error:
         raise ExpmemError(f"Cannot read {path}: {error}. Mend that, then run setup again.") from error
-    return Change(path, edits, removing, before, after)
+    return FileChange(path, edits, removing, before, after)
 
 
 def _with_us(edits: tuple[Edit, ...], current: bytes | None) -> bytes | None:

@@ -11,7 +11,7 @@ import numpy as np
 from expmem.disk.database import Database
 from expmem.retrieval.index import columns
 from expmem.retrieval.index.columns import Columns, Numbers
-from expmem.retrieval.index.source import Entry, Source, listed
+from expmem.retrieval.index.source import IndexSource, SourceItem, listed
 from expmem.retrieval.language.tokens import codes
 
 # Raise it when tokens or facts are computed in another way: the index is then built afresh.
@@ -35,7 +35,7 @@ _BATCH = 2_000
 
 
 class Items:
-    def __init__(self, path: Path, source: Source) -> None:
+    def __init__(self, path: Path, source: IndexSource) -> None:
         self.source = source
         self.database = Database(path, _SCHEMA)
         self.facts = Columns(self.database, {**_FIELDS, **source.fields})
@@ -81,7 +81,7 @@ class Items:
             (epoch, self.facts.change),
         )
 
-    def _write(self, connection: sqlite3.Connection, entries: Sequence[Entry], terms: Sequence[bytes]) -> None:
+    def _write(self, connection: sqlite3.Connection, entries: Sequence[SourceItem], terms: Sequence[bytes]) -> None:
         change = self.facts.change + 1
         rows = [(entry.n, found) for entry, found in zip(entries, terms, strict=True) if entry.text is not None]
         connection.executemany("INSERT OR REPLACE INTO terms VALUES (?, ?)", rows)

@@ -7,9 +7,9 @@ import numpy as np
 from expmem.archive.archive import Archive
 from expmem.archive.usage import Usage
 from expmem.disk.layout import LibraryPaths
-from expmem.disk.retry import recovering
+from expmem.disk.retry import retry_on_damaged_cache
 from expmem.model.search import Tier
-from expmem.recall.recall import Recall
+from expmem.recall.recall import LibraryRecall
 from expmem.retrieval.embedding.embedder import Embedder
 from expmem.retrieval.index.record_source import RecordSource
 from expmem.retrieval.index.tier import TierIndex
@@ -20,7 +20,7 @@ class LibraryIndex:
     """Threads and processes may share it. A library without dialogue has no `recall`."""
 
     def __init__(
-        self, paths: LibraryPaths, archive: Archive, recall: Recall | None, embedder: Embedder, usage: Usage
+        self, paths: LibraryPaths, archive: Archive, recall: LibraryRecall | None, embedder: Embedder, usage: Usage
     ) -> None:
         self.archive = archive
         self.recall = recall
@@ -34,7 +34,7 @@ class LibraryIndex:
         records = [self.records] if tier != "recall" else []
         return [*records, self.turns] if self.turns and tier != "archive" else records
 
-    @recovering
+    @retry_on_damaged_cache
     def catch_up(self, tier: Tier = "all") -> None:
         """Index the words of what is new, and purge what is gone. A search does the first of these by itself."""
         for index in self.tiers(tier):
@@ -44,7 +44,7 @@ class LibraryIndex:
         """After forgetting: leave no word and no vector of what is gone."""
         self.catch_up()
 
-    @recovering
+    @retry_on_damaged_cache
     def pending(self, tier: Tier = "all") -> int:
         """How many items have no vector yet."""
         if not self.embedder.enabled:
@@ -73,7 +73,7 @@ class LibraryIndex:
                 progress(done, total)
             return not (stop and stop())
 
-        @recovering
+        @retry_on_damaged_cache
         def embed() -> None:
             for index in self.tiers(tier):
                 if not (stop and stop()):
@@ -96,7 +96,7 @@ class LibraryIndex:
         for index in self.tiers("all"):
             index.close()
 
-    @recovering
+    @retry_on_damaged_cache
     def _embed_some(self, index: TierIndex, numbers: list[int]) -> None:
         if numbers and self.embedder.ready():
             index.update()

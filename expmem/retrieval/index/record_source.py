@@ -9,7 +9,7 @@ from expmem.archive.catalogue import Condition, labelled, one_of, visible_from
 from expmem.model.record import Record
 from expmem.model.search import Query
 from expmem.retrieval.index.columns import Columns, Mask
-from expmem.retrieval.index.source import Entry, listed
+from expmem.retrieval.index.source import SourceItem, listed
 
 _REMEMBERED_FILTERS = 16
 
@@ -27,13 +27,13 @@ class RecordSource:
         self.archive.refresh()
         return self._catalogue.epoch
 
-    def changes(self, generation: int, n: int, limit: int) -> list[Entry]:
+    def changes(self, generation: int, n: int, limit: int) -> list[SourceItem]:
         sql = "SELECT * FROM records WHERE (generation, n) > (?, ?) ORDER BY generation, n LIMIT ?"
         entries = []
         for row in self._catalogue.database.query(sql, (generation, n, limit)):
             record = self.archive.view(row)
             facts = {"at": row["created"], "expires": row["expires"] or np.inf} if record else {}
-            entries.append(Entry(row["n"], row["generation"], _searchable(record) if record else None, facts))
+            entries.append(SourceItem(row["n"], row["generation"], _searchable(record) if record else None, facts))
         return entries
 
     def texts(self, numbers: Sequence[int]) -> dict[int, str]:

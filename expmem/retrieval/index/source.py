@@ -11,21 +11,21 @@ from expmem.model.search import Query
 from expmem.retrieval.index.columns import Columns, Mask
 
 
-class Entry(NamedTuple):
+class SourceItem(NamedTuple):
     n: int
     generation: int
     text: str | None  # None when the item is gone
     facts: Mapping[str, float]  # "at", and the source's own `fields`
 
 
-class Source(Protocol):
+class IndexSource(Protocol):
     fields: Mapping[str, str]  # numpy types by name
     most_passages: int  # that are embedded of one item
 
     def refresh(self) -> str:
         """Look at the files. Returns the epoch, within which an item keeps its number."""
 
-    def changes(self, generation: int, n: int, limit: int) -> list[Entry]:
+    def changes(self, generation: int, n: int, limit: int) -> list[SourceItem]:
         """The entries that come after that generation and number, in that order."""
 
     def texts(self, numbers: Sequence[int]) -> dict[int, str]:

@@ -16,7 +16,7 @@ from expmem.model.search import Query
 from expmem.retrieval.embedding.embedder import Embedder
 from expmem.retrieval.index.columns import Mask, Numbers
 from expmem.retrieval.index.items import Items, text_key
-from expmem.retrieval.index.source import Source
+from expmem.retrieval.index.source import IndexSource
 from expmem.retrieval.index.vectors import VectorStore, pack
 from expmem.retrieval.index.words import WordIndex
 from expmem.retrieval.language.passages import passages
@@ -29,7 +29,7 @@ _EMBED_ITEMS = 32
 class TierIndex:
     """Hold `guard` while reading the arrays. Indexing and embedding go on outside it, and hold up no search."""
 
-    def __init__(self, folder: Path, lock: Path, source: Source, embedder: Embedder) -> None:
+    def __init__(self, folder: Path, lock: Path, source: IndexSource, embedder: Embedder) -> None:
         self.source = source
         self.embedder = embedder
         self.guard = threading.RLock()

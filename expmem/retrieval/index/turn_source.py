@@ -8,9 +8,9 @@ import numpy as np
 from expmem.archive.catalogue import visible_from
 from expmem.model.search import Query
 from expmem.model.turn import Role
-from expmem.recall.recall import Recall
+from expmem.recall.recall import LibraryRecall
 from expmem.retrieval.index.columns import Columns, Mask
-from expmem.retrieval.index.source import Entry, listed
+from expmem.retrieval.index.source import SourceItem, listed
 from expmem.retrieval.index.turn_traits import traits
 
 _ROLES = get_args(Role)
@@ -28,7 +28,7 @@ class TurnSource:
     }
     most_passages = 3
 
-    def __init__(self, recall: Recall) -> None:
+    def __init__(self, recall: LibraryRecall) -> None:
         self.recall = recall
         self._database = recall.table.database
         self._visible: tuple[object, Mask] = (None, np.zeros(0, bool))
@@ -37,7 +37,7 @@ class TurnSource:
         self.recall.refresh()
         return self._database.epoch
 
-    def changes(self, generation: int, n: int, limit: int) -> list[Entry]:
+    def changes(self, generation: int, n: int, limit: int) -> list[SourceItem]:
         sql = """
             SELECT n, generation, live, at, conversation, previous, role, speaker, text
             FROM turns LEFT JOIN texts USING (n) WHERE {} ORDER BY generation, n LIMIT ?
@@ -50,9 +50,9 @@ class TurnSource:
             if live and text is not None:
                 facts = traits(text, speaker if role != "tool" else None)
                 facts.update(at=at, conversation=conversation, previous=previous, role=_ROLES.index(role))
-                entries.append(Entry(number, changed, _searchable(speaker, text), facts))
+                entries.append(SourceItem(number, changed, _searchable(speaker, text), facts))
             else:
-                entries.append(Entry(number, changed, None, {}))
+                entries.append(SourceItem(number, changed, None, {}))
         return entries
 
     def texts(self, numbers: Sequence[int]) -> dict[int, str]:

@@ -15,7 +15,7 @@ from expmem.retrieval.index.tier import TierIndex
 from expmem.retrieval.index.vectors import Embedded
 from expmem.retrieval.language.tokens import code_of, terms
 from expmem.retrieval.ranking.matches import Matches, TermLists
-from expmem.retrieval.ranking.question import Question
+from expmem.retrieval.ranking.question import AnalysedQuery
 
 _DEPTH = 20  # seeds by words, and as many by meaning
 _SIGNS_PER_SEED = 4
@@ -29,7 +29,7 @@ class Probe:
     The caller holds the indexes' guards.
     """
 
-    def __init__(self, question: Question, indexes: Collection[TierIndex]) -> None:
+    def __init__(self, question: AnalysedQuery, indexes: Collection[TierIndex]) -> None:
         self.question = question
         speakers = set().union(*(index.speakers() for index in indexes))
         self.names = np.array([code in speakers for code in question.codes.tolist()], bool)
@@ -69,7 +69,7 @@ class Probe:
         return nearness
 
 
-class Reader:
+class CandidateFinder:
     """Reads each item's terms and vectors once in a search. The caller holds the index's guard."""
 
     def __init__(self, index: TierIndex, probe: Probe, query: Query) -> None:
@@ -127,7 +127,7 @@ class Reader:
 class Candidates:
     """Items of one index, with all that ranking needs to know. Arrays have a row for each of `numbers`."""
 
-    def __init__(self, reader: Reader, numbers: Numbers) -> None:
+    def __init__(self, reader: CandidateFinder, numbers: Numbers) -> None:
         self.probe = reader.probe
         self.numbers = numbers
         self.facts: dict[str, NDArray[Any]] = reader.index.facts.rows(numbers)

@@ -18,7 +18,7 @@ _READ_CHARS = 4_000
 _EMBEDDED_CHARS = 600
 
 
-class Question:
+class AnalysedQuery:
     def __init__(self, text: str, now: datetime, embedder: Embedder) -> None:
         self.text = text if len(text) <= _READ_CHARS else f"{text[: _READ_CHARS // 2]}\n{text[-_READ_CHARS // 2 :]}"
         self.now = now.timestamp()

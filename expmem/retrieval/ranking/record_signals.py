@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from expmem.retrieval.ranking.candidates import Candidates, Reader
+from expmem.retrieval.ranking.candidates import CandidateFinder, Candidates
 from expmem.retrieval.ranking.signals import Signals, has_bearing
 
 # Fitted by benchmarks/tune.py, but for `date`, on which the notes have no queries.
@@ -19,7 +19,7 @@ WEIGHTS = {
 _OPENING_TERMS = 160
 
 
-def record_signals(reader: Reader) -> Signals:
+def record_signals(reader: CandidateFinder) -> Signals:
     probe, question = reader.probe, reader.probe.question
     found = Candidates(reader, reader.seeds())
     # A record that keeps returning to a term is about it, so repeats count for longer than in usual BM25.

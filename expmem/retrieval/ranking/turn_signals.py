@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from expmem.retrieval.index.columns import Floats, Numbers
 from expmem.retrieval.index.tier import TierIndex
-from expmem.retrieval.ranking.candidates import Candidates, Reader, distinct
+from expmem.retrieval.ranking.candidates import CandidateFinder, Candidates, distinct
 from expmem.retrieval.ranking.signals import Signals, has_bearing
 
 Array = TypeVar("Array", bound=NDArray[Any])
@@ -36,7 +36,7 @@ _EXPANDED = 15  # the best seeds, whose neighbours become candidates
 _ASKS_WHEN = re.compile(r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:year|month|day|date)\b|什么时候|何时|哪[天年]|多久")
 
 
-def turn_signals(reader: Reader) -> Signals:
+def turn_signals(reader: CandidateFinder) -> Signals:
     probe, question = reader.probe, reader.probe.question
     seeds = Candidates(reader, reader.seeds())
     promise = seeds.coverage + 1.5 * question.trust * seeds.overall + probe.nearness_in_time(seeds.facts["at"])

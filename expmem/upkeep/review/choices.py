@@ -6,11 +6,11 @@ import sys
 from pathlib import Path
 
 from expmem.config import find_home
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.model.record import Record
 from expmem.records import links
-from expmem.upkeep.review.entries import Entry
-from expmem.upkeep.review.report import Action, Choice, ItemType
+from expmem.upkeep.review.entries import ReviewedRecord
+from expmem.upkeep.review.report import Action, Choice, ReviewItemType
 
 _SPELLING: dict[Action, str] = {
     "verify": "verify {}",
@@ -24,12 +24,14 @@ _SPELLING: dict[Action, str] = {
 
 
 class Chooser:
-    def __init__(self, scope: Scope) -> None:
-        self._scope = scope
-        self._libraries = scope.libraries()
-        self._flags = _flags(scope)
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._libraries = call.libraries()
+        self._flags = _flags(call)
 
-    def choices(self, type_: ItemType, entries: tuple[Entry, ...], records: list[Record]) -> list[Choice]:
+    def choices(
+        self, type_: ReviewItemType, entries: tuple[ReviewedRecord, ...], records: list[Record]
+    ) -> list[Choice]:
         record = records[0]
         if len(records) == 2:
             return self._for_a_pair(type_, entries, records)
@@ -42,10 +44,12 @@ class Chooser:
             return [confirm, forget]
         others = [self._choice("Pin it", "pin", record), self._choice("Let it fade", "cool", record)]
         # Anchors can be renewed only where their files are.
-        elsewhere = record.anchors and entries[0].workspaces(self._scope).isdisjoint(self._scope.keys)
+        elsewhere = record.anchors and entries[0].workspaces(self._call).isdisjoint(self._call.keys)
         return others if elsewhere else [confirm, *others]
 
-    def _for_a_pair(self, type_: ItemType, entries: tuple[Entry, ...], records: list[Record]) -> list[Choice]:
+    def _for_a_pair(
+        self, type_: ReviewItemType, entries: tuple[ReviewedRecord, ...], records: list[Record]
+    ) -> list[Choice]:
         one, other = records
         same_library = entries[0].library is entries[1].library
         choices = []
@@ -79,13 +83,13 @@ class Chooser:
         return record.short_id if len(rivals) == 1 else record.id
 
 
-def _flags(scope: Scope) -> list[str]:
+def _flags(call: Call) -> list[str]:
     """What a command typed in the current folder would not find by itself."""
     flags = []
-    if scope.workspace and scope.workspace.root != Path.cwd().resolve():
-        flags += ["--workspace", str(scope.workspace.root or scope.keys[0])]
-    if scope.chosen_name != scope.at(library_name=None, session_id=None).chosen_name or not scope.workspace:
-        flags += ["--library", scope.chosen_name]
-    if scope.store.home != find_home():
-        flags += ["--home", str(scope.store.home)]
+    if call.workspace and call.workspace.root != Path.cwd().resolve():
+        flags += ["--workspace", str(call.workspace.root or call.keys[0])]
+    if call.chosen_name != call.at(library_name=None, session_id=None).chosen_name or not call.workspace:
+        flags += ["--library", call.chosen_name]
+    if call.store.home != find_home():
+        flags += ["--home", str(call.store.home)]
     return flags

@@ -8,7 +8,7 @@ import orjson
 
 from expmem.archive.catalogue import visible_from
 from expmem.archive.usage import cooled
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.core.store import Library
 
 _DAY = 86_400
@@ -17,7 +17,7 @@ _WARM = 1.0  # the heat of one fresh use
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Entry:
+class ReviewedRecord:
     library: Library
     row: sqlite3.Row
     id: str
@@ -45,37 +45,37 @@ class Entry:
     def is_idle_for(self, days: float) -> bool:
         return self.idle_days >= days and self.heat < _WARM and not self.row["pinned"]
 
-    def workspaces(self, scope: Scope) -> set[str]:
+    def workspaces(self, call: Call) -> set[str]:
         """Its keys, and all of this workspace's if it is here."""
         keys = set(orjson.loads(self.row["workspaces"]))
-        return keys.union(scope.keys) if scope.owns(self.library, keys) else keys
+        return keys.union(call.keys) if call.owns(self.library, keys) else keys
 
 
 @dataclass(frozen=True)
 class Finding:
     """An item before its records are read. Of two entries, the first is the likelier one to keep."""
 
-    entries: tuple[Entry, ...]
+    entries: tuple[ReviewedRecord, ...]
     reason: str
 
 
-def entries_in(scope: Scope, keys: Sequence[str] | None) -> list[Entry]:
+def entries_in(call: Call, keys: Sequence[str] | None) -> list[ReviewedRecord]:
     """Those of a workspace and global ones, oldest first."""
-    now = scope.now.timestamp()
+    now = call.now.timestamp()
     entries = []
-    for library in scope.libraries():
+    for library in call.libraries():
         uses = {use["id"]: use for use in library.usage.changed_since(0)}
         for row in library.archive.catalogue.select(visible_from(keys), order="created, n"):
             use = uses.get(row["id"])
             heat = cooled(use["heat"], use["used"], now) if use else 0.0
             touched = max(row["updated"], use["used"]) if use and heat > 0 else row["updated"]
             is_expired = row["expires"] is not None and row["expires"] <= now
-            entries.append(Entry(library, row, row["id"], is_expired, heat, (now - touched) / _DAY))
+            entries.append(ReviewedRecord(library, row, row["id"], is_expired, heat, (now - touched) / _DAY))
     return sorted(entries, key=lambda entry: entry.row["created"])
 
 
-def links_of(scope: Scope, link: str) -> list[tuple[str, str]]:
+def links_of(call: Call, link: str) -> list[tuple[str, str]]:
     """Every link of one type, as its source and target."""
     sql = "SELECT source, target FROM links WHERE type = ?"
-    rows = (row for library in scope.libraries() for row in library.archive.catalogue.database.query(sql, (link,)))
+    rows = (row for library in call.libraries() for row in library.archive.catalogue.database.query(sql, (link,)))
     return [(source, target) for source, target in rows]

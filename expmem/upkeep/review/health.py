@@ -6,23 +6,23 @@ from datetime import UTC, datetime
 from typing import Any
 
 from expmem.cognition.reflection import runs
-from expmem.core.call import Scope
+from expmem.core.call import Call
 from expmem.model.text import shorten
-from expmem.upkeep.review.entries import Entry
+from expmem.upkeep.review.entries import ReviewedRecord
 
 _AGES = {"week": 7, "month": 30, "year": 365}
 _MOST_WRITERS = 10
 
 
-def health_of(scope: Scope, entries: list[Entry], keys: Sequence[str] | None, *, sound: bool) -> dict[str, Any]:
-    now = scope.now.timestamp()
+def health_of(call: Call, entries: list[ReviewedRecord], keys: Sequence[str] | None, *, sound: bool) -> dict[str, Any]:
+    now = call.now.timestamp()
     rows = [entry.row for entry in entries]
     ages = Counter(_age(now - row["created"]) for row in rows)
     writers = Counter(shorten(row["author"] or "unknown", 40) for row in rows)
-    recall = scope.personal.recall
+    recall = call.personal.recall
     recall.refresh()
     conversations = recall.conversations(keys)
-    run = runs.open_run(scope)
+    run = runs.open_run(call)
     return {
         "state": "ok" if sound else "needs attention",
         "records": len(rows),

@@ -7,27 +7,27 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from expmem.archive.documents import read_document
-from expmem.core.call import Scope
-from expmem.disk.retry import recovering
+from expmem.core.call import Call
+from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput
 from expmem.model.ids import derive_id
 from expmem.model.record import RecordFile, title_of
 from expmem.model.redaction import redact_json
 from expmem.records import links
 from expmem.records.reading import locate
-from expmem.upkeep.review.entries import Entry, Finding, links_of
+from expmem.upkeep.review.entries import Finding, ReviewedRecord, links_of
 
 _NAMES = ("key", "subject", "scope")  # where these differ, the user has said that the facts do
 
 
 class _Text(NamedTuple):
-    entry: Entry
+    entry: ReviewedRecord
     title: str  # empty if it only repeats the content
     content: str
     marks: list[str]
 
 
-def alike_pairs(scope: Scope, entries: list[Entry]) -> dict[str, list[Finding]]:
+def alike_pairs(call: Call, entries: list[ReviewedRecord]) -> dict[str, list[Finding]]:
     """Duplicates and disagreements, the most alike first.
 
     A record is paired with one earlier record at most, so ten alike records are nine decisions and not 45.
@@ -40,7 +40,7 @@ def alike_pairs(scope: Scope, entries: list[Entry]) -> dict[str, list[Finding]]:
     from expmem.upkeep.review.wording import judge
 
     citing = defaultdict(set)
-    for source, target in links_of(scope, "source"):
+    for source, target in links_of(call, "source"):
         citing[target].add(source)
     summaries = {text.entry.id for text in texts if text.entry.row["reflective"]}
     judged = []
@@ -48,7 +48,7 @@ def alike_pairs(scope: Scope, entries: list[Entry]) -> dict[str, list[Finding]]:
         new = texts[position]
         for other, cosine in matches:
             old = texts[other]
-            if _are_meant_apart(scope, new.entry, old.entry):
+            if _are_meant_apart(call, new.entry, old.entry):
                 continue
             if verdict := judge(new.content, old.content, cosine):
                 if not _is_settled(new, old, citing, summaries):
@@ -62,14 +62,14 @@ def alike_pairs(scope: Scope, entries: list[Entry]) -> dict[str, list[Finding]]:
     return found
 
 
-@recovering
-def keep_both(scope: Scope, prefix: str, other_prefix: str) -> None:
+@retry_on_damaged_cache
+def keep_both(call: Call, prefix: str, other_prefix: str) -> None:
     """Both hold as they are. That ends a conflict between them, and lapses when either text changes."""
-    sides = sorted((locate(scope, prefix), locate(scope, other_prefix)), key=lambda side: side[0].is_project)
+    sides = sorted((locate(call, prefix), locate(call, other_prefix)), key=lambda side: side[0].is_project)
     one, other = (links.read(*side) for side in sides)
     if one.id == other.id:
         raise InvalidInput("name two different records")
-    if sides[0][0] is sides[1][0] and other.id in links.same_key(scope, sides[0][0], one):
+    if sides[0][0] is sides[1][0] and other.id in links.same_key(call, sides[0][0], one):
         raise InvalidInput(f"the key {one.key!r} has one value: let one of the two supersede the other")
     mark = _mark(one.claim_sha256, other.claim_sha256)
     for (library, record_id), rival in zip(sides, (other, one), strict=True):
@@ -79,7 +79,7 @@ def keep_both(scope: Scope, prefix: str, other_prefix: str) -> None:
             if record_id == one.id:  # one side is enough, and a project's shared files are spared if they can be
                 after = after.changed(kept_pairs=list(dict.fromkeys([*after.kept_pairs, mark])))
             if after != before:
-                library.archive.save([after.revised(scope.now)])
+                library.archive.save([after.revised(call.now)])
 
 
 def _at_peace_with(record: RecordFile, rival: str) -> RecordFile:
@@ -95,7 +95,7 @@ def _mark(*claims: str) -> str:
     return derive_id("pair", *sorted(claims))
 
 
-def _texts(entries: list[Entry]) -> Iterator[_Text]:
+def _texts(entries: list[ReviewedRecord]) -> Iterator[_Text]:
     """Straight from the files: the catalogue has validated them, and doing so again would double the time."""
     for entry in entries:
         with suppress(InvalidInput, OSError):  # changed a moment ago
@@ -107,14 +107,14 @@ def _texts(entries: list[Entry]) -> Iterator[_Text]:
                 yield _Text(entry, "" if title == title_of(content) else title, content, marks)
 
 
-def _are_meant_apart(scope: Scope, one: Entry, other: Entry) -> bool:
+def _are_meant_apart(call: Call, one: ReviewedRecord, other: ReviewedRecord) -> bool:
     if any(one.row[name] and other.row[name] and one.row[name] != other.row[name] for name in _NAMES):
         return True
     if one.row["key"] and other.row["key"] and one.is_global != other.is_global:  # a workspace's own value
         return True
     if one.is_global or other.is_global or one.row["workspaces"] == other.row["workspaces"]:
         return False
-    return one.workspaces(scope).isdisjoint(other.workspaces(scope))
+    return one.workspaces(call).isdisjoint(other.workspaces(call))
 
 
 def _is_settled(new: _Text, old: _Text, citing: dict[str, set[str]], summaries: set[str]) -> bool:

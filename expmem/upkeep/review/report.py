@@ -6,8 +6,8 @@ from typing import Any, Literal, get_args
 from expmem.model.record import Record
 from expmem.model.text import shorten
 
-ItemType = Literal["conflict", "disagreement", "duplicate", "stale", "fading"]
-ITEM_TYPES: tuple[ItemType, ...] = get_args(ItemType)
+ReviewItemType = Literal["conflict", "disagreement", "duplicate", "stale", "fading"]
+ITEM_TYPES: tuple[ReviewItemType, ...] = get_args(ReviewItemType)
 Action = Literal["verify", "resolve", "keep", "confirm", "pin", "cool", "forget"]
 
 _PREVIEW_CHARS = 300
@@ -26,10 +26,10 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Item:
+class ReviewItem:
     """Something that needs a decision. The first choice is the likeliest."""
 
-    type: ItemType
+    type: ReviewItemType
     reason: str
     records: list[Record]
     choices: list[Choice]
@@ -50,7 +50,7 @@ class Review:
 
     health: dict[str, Any]
     totals: dict[str, int]
-    items: list[Item]
+    items: list[ReviewItem]
     warnings: list[str]
 
     def to_json(self) -> dict[str, Any]:

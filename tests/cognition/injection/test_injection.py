@@ -3,7 +3,7 @@ import re
 import pytest
 
 from expmem.cognition.injection.inject import Moment, inject
-from expmem.memory import scope_of
+from expmem.memory import call_of
 from expmem.recall.cleaning import clean
 from expmem.tools import registry
 
@@ -16,7 +16,7 @@ def kinds(text):
 
 
 def at(memory, event, **fields):
-    return inject(scope_of(memory), Moment(event=event, **{"session_id": "chat", "host": "dsh", **fields}))
+    return inject(call_of(memory), Moment(event=event, **{"session_id": "chat", "host": "dsh", **fields}))
 
 
 def test_a_memory_comes_with_its_id_date_status_and_origin_marked_as_a_note(memory):
@@ -139,7 +139,7 @@ def test_a_session_start_opens_a_run_over_ended_conversations(configured):
     for n in range(3):
         memory.observe("earlier", "user", f"Request number {n}")
     assert "reflection" not in kinds(at(memory, "start", session_id="meanwhile"))
-    scope_of(memory).personal.recall.end("earlier")
+    call_of(memory).personal.recall.end("earlier")
     assert "reflection" in kinds(at(memory, "start"))
     assert [run.trigger for run in memory.reflection.runs()] == ["conversations"]
 
@@ -153,7 +153,7 @@ def test_a_failing_tool_call_brings_the_record_that_solved_it(memory):
 def test_a_files_records_are_offered_once(memory, project):
     (project / "tides.py").write_text("")
     memory.add("Generated: edit the template", paths=["tides.py"])
-    files, sessions = [str(project / "tides.py")], scope_of(memory).store.sessions
+    files, sessions = [str(project / "tides.py")], call_of(memory).store.conversation_states
     at(memory, "start")
     assert not sessions.has_news("chat", None, None, [str(project / "other.py")])
     assert sessions.has_news("chat", None, None, files)
@@ -191,7 +191,7 @@ def test_a_private_conversation_gets_nothing_and_leaves_nothing(memory, monkeypa
 def test_what_a_conversation_was_shown_expires(memory, clock):
     memory.add(FACT)
     memory.context(ASKED, "old")
-    sessions = scope_of(memory).store.sessions
+    sessions = call_of(memory).store.conversation_states
     assert [event["type"] for event in sessions.events("old")] == ["injected"]
     clock.advance(days=31)
     memory.context("", "new")

@@ -16,7 +16,7 @@ from expmem.hosts.codex import hook as codex_hook
 from expmem.hosts.failures import last_failure
 from expmem.hosts.hooks import answer as hook_answer
 from expmem.hosts.hooks.runner import respond
-from expmem.memory import open_memory, scope_of
+from expmem.memory import call_of, open_memory
 
 ERROR = "ld: error: undefined symbol: zlibVersion_compat referenced by packer.o"
 REMEDY = "Link with -lzcompat before -lz."
@@ -96,7 +96,7 @@ def test_real_payloads_capture_the_dialogue_and_lifecycle_events_make_no_records
             assert payload["hook_event_name"] in ("SessionStart", "UserPromptSubmit", "PostToolUse")
     assert last_failure(home) is None
     assert memory.list(workspace="*") == []
-    conversations = scope_of(memory).personal.recall.conversations(scope_of(memory).keys)
+    conversations = call_of(memory).personal.recall.conversations(call_of(memory).keys)
     assert any(conversation.ended and conversation.live_user_turns for conversation in conversations)
 
 
@@ -331,7 +331,7 @@ def test_a_locked_store_costs_a_prompt_none_of_its_memories(chat, home, memory, 
     monkeypatch.setattr(hook_answer, "_LOCK_SECONDS", 0.01)
     memory.add(CLAIM)
     chat.say("The codename is Marmalade Falcon.")
-    library = scope_of(memory).personal
+    library = call_of(memory).personal
     with library.archive.lock.held(), library.recall.storage.lock.held(), ThreadPoolExecutor() as pool:
         assert CLAIM in pool.submit(chat.prompt, QUESTION).result()
     assert "has held" in last_failure(home)["error"]

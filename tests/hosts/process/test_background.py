@@ -15,7 +15,7 @@ from expmem.hosts.process import background as module
 from expmem.hosts.process.background import Background
 from expmem.hosts.process.live_store import LiveStore
 from expmem.hosts.process.warm_server import listening
-from expmem.memory import scope_of
+from expmem.memory import call_of
 from expmem.retrieval.index.library_index import LibraryIndex
 
 
@@ -83,14 +83,14 @@ def test_late_log_lines_are_captured_and_old_day_files_pruned(background, store,
 
 def test_vectors_follow_a_request_in_its_own_library_and_wait_for_its_end(real_model, background, store, rounds):
     memory = store.memory().scoped(library="notes")
-    scope = scope_of(memory)
-    assert scope.store.embedder.fetch()
+    call = call_of(memory)
+    assert call.store.embedder.fetch()
     with background.serving(memory):
         background.start()
         memory.add(CLAIM)
         assert not rounds.acquire(timeout=0.2)
-        assert scope.personal.index.pending() == 1
-    eventually(lambda: scope.personal.index.pending() == 0)
+        assert call.personal.index.pending() == 1
+    eventually(lambda: call.personal.index.pending() == 0)
 
 
 def test_a_failure_is_logged_once_and_the_work_resumes_when_it_is_mended(background, store, home, rounds):

@@ -18,7 +18,7 @@ from support import SAMPLES, run_cli
 from expmem import limits
 from expmem.hosts.hooks.warm_client import read_address
 from expmem.hosts.process.mcp_process import McpProcess
-from expmem.memory import open_memory, scope_of
+from expmem.memory import call_of, open_memory
 from expmem.retrieval.embedding import model_files
 from expmem.tools import registry
 
@@ -203,7 +203,7 @@ def test_after_100_hook_calls_and_closing_stdin_no_process_port_or_socket_remain
 
     # Not even a write that is waiting for the lock keeps it alive.
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "any", "version": "1"}}
-    with open_memory(home, watch=False) as memory, scope_of(memory).personal.archive.lock.held():
+    with open_memory(home, watch=False) as memory, call_of(memory).personal.archive.lock.held():
         send(server, id=1, method="initialize", params=hello)
         server.stdout.readline()
         send(server, method="notifications/initialized")

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from expmem import Memory
-from expmem.memory import open_memory, scope_of
+from expmem.memory import call_of, open_memory
 from expmem.retrieval.embedding import model_files
 from expmem.retrieval.index.vectors import VectorStore, pack
 from expmem.settings import Settings
@@ -98,7 +98,7 @@ def test_a_tool_call_never_waits_for_the_download(hub, home):
         memory.add(CLAIM)
         assert_words_alone(memory, "not downloaded yet")
         assert hub.calls == 0
-        download = threading.Thread(target=scope_of(memory).store.embedder.fetch)
+        download = threading.Thread(target=call_of(memory).store.embedder.fetch)
         download.start()
         try:
             assert hub.started.wait(60)
@@ -106,7 +106,7 @@ def test_a_tool_call_never_waits_for_the_download(hub, home):
         finally:
             hub.may_end.set()
             download.join()
-        scope_of(memory).personal.index.embed_pending()
+        call_of(memory).personal.index.embed_pending()
         assert_meaning_works(memory)
 
 
@@ -124,7 +124,7 @@ def test_vectors_follow_newest_first(real_model, home):
     with open_memory(home, fetch=False) as memory:
         memory.observe("new", "user", CLAIM, at="2026-02-01")
         memory.observe("old", "user", "Our pet cat eats sardines", at="2026-01-01")
-        assert scope_of(memory).personal.index.embed_pending(limit=1) == 1
+        assert call_of(memory).personal.index.embed_pending(limit=1) == 1
         assert [hit.text for hit in memory.search("feline food", tier="recall")] == [CLAIM]
 
 
@@ -159,7 +159,7 @@ def test_a_search_works_where_no_thread_can_start(with_model, monkeypatch):
 def test_a_failure_of_the_model_is_raised_in_the_callers_thread_alone(with_model, monkeypatch):
     with_model.add(CLAIM)
     assert_meaning_works(with_model)
-    monkeypatch.setattr(scope_of(with_model).store.embedder.encoder, "encode", lambda _: 1 / 0)
+    monkeypatch.setattr(call_of(with_model).store.embedder.encoder, "encode", lambda _: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         with_model.search(BY_MEANING)
 
