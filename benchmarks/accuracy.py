@@ -11,7 +11,6 @@ import numpy as np
 import stores
 from corpora import Corpus
 
-from expmem.memory import call_of
 from expmem.retrieval.index.vectors import Embedded
 from expmem.retrieval.language.tokens import content_terms
 
@@ -35,7 +34,7 @@ def bm25(corpus: Corpus, k: float = 1.2, b: float = 0.75) -> Hits:
 def dense(work: Path, corpus: Corpus) -> Hits:
     """An exact scan of the stored vectors. A long text scores as its best passage."""
     with stores.opened(work, corpus) as store:
-        call = call_of(store.memory)
+        call = store.memory._call
         [index], embedder = call.personal.index.tiers(store.tier), call.store.embedder
         keys = index.facts["text"][np.argsort(store.numbered)[-len(corpus.texts) :]]
         stored = index.vectors.read(keys)

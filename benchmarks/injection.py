@@ -14,7 +14,6 @@ import stores
 from corpora import Corpus
 
 from expmem.cognition.injection.inject import Moment, inject
-from expmem.memory import call_of
 
 
 def store_sets(notes: Path) -> Iterator[tuple[str, list[Corpus]]]:
@@ -47,7 +46,7 @@ def outcomes(store: stores.Store, corpus: Corpus) -> Iterator[tuple[str, bool]]:
         return store.memory.context(prompt, session_id=uuid4().hex)
 
     def at_error(error: str) -> str:
-        return inject(call_of(store.memory), Moment(event="tool", session_id=uuid4().hex, error=error))
+        return inject(store.memory._call, Moment(event="tool", session_id=uuid4().hex, error=error))
 
     for number, (prompt, (answer,)) in enumerate(zip(corpus.queries, corpus.answers, strict=True)):
         yield "right record", ids[answer] in at_prompt(prompt)

@@ -16,7 +16,6 @@ import numpy as np
 import stores
 
 from expmem import Memory
-from expmem.memory import call_of
 from expmem.model.record import title_of
 
 RECORDS, TURNS, MEMORY_FILES = 10_000, 100_000, 200
@@ -72,7 +71,7 @@ def build(work: Path, notes: corpora.Corpus, scale: int) -> Path:
             memory.recall.backfill({"claude": claude})
         done.touch()
     with Memory(home) as memory:
-        call, chance = call_of(memory), np.random.default_rng(1)
+        call, chance = memory._call, np.random.default_rng(1)
         encoder = call.store.embedder.encoder
 
         def random_vectors(texts: Sequence[str]) -> np.ndarray:

@@ -13,7 +13,6 @@ import numpy as np
 from corpora import Corpus
 
 from expmem import Memory
-from expmem.memory import call_of
 
 
 class Store(NamedTuple):
@@ -38,7 +37,7 @@ def opened(work: Path, corpus: Corpus, **settings: str) -> Iterator[Store]:
     with memory:
         if not listing.exists():
             listing.write_text(json.dumps(_fill(memory, corpus, tier)))
-        call = call_of(memory)
+        call = memory._call
         if not call.store.embedder.fetch() and call.store.embedder.enabled:
             raise SystemExit(call.store.embedder.problem)
         call.personal.index.embed_pending()  # after a change of model, or a run that was cut off

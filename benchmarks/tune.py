@@ -15,7 +15,6 @@ import own_set
 import stores
 from scipy.optimize import minimize
 
-from expmem.memory import call_of
 from expmem.model.search import Query
 from expmem.retrieval.ranking import record_signals, turn_signals
 from expmem.retrieval.ranking.question import AnalysedQuery
@@ -53,7 +52,7 @@ class Example(NamedTuple):
 
 def candidates(store: stores.Store, text: str) -> tuple[Signals, np.ndarray]:
     """With the position of each candidate's text in its corpus."""
-    call = call_of(store.memory)
+    call = store.memory._call
     [index] = call.personal.index.tiers(store.tier)
     index.update()
     question = AnalysedQuery(text, datetime.now(UTC), call.store.embedder)

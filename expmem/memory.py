@@ -1,4 +1,4 @@
-"""The one door to a store."""
+"""`Memory`, the Python API."""
 
 from __future__ import annotations
 
@@ -8,22 +8,21 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from expmem.config import find_home, is_private
+from expmem.cognition.remembering import remember
+from expmem.config import is_private
 from expmem.core.call import AnyPath, Call
-from expmem.core.store import Store
-from expmem.disk.layout import check_library_name
-from expmem.model.base import Clock, utc_now
+from expmem.hosts.open_store import open_store
 from expmem.model.record import Kind, ReasonCode, Record, Status
 from expmem.model.search import Hit, Tier
-from expmem.records import editing, forgetting, lifecycle, reading, saving, searching
+from expmem.records import editing, forgetting, lifecycle, reading, searching
 from expmem.records.requests import ContextRequest, Listing
 
 if TYPE_CHECKING:
+    from expmem.api.libraries import Libraries
+    from expmem.api.recall import Recall
+    from expmem.api.reflection import Reflection
     from expmem.api.transfer import Transfer
     from expmem.api.upkeep import Upkeep
-    from expmem.cognition.reflection.steps import Reflection
-    from expmem.conversations.managing import History
-    from expmem.libraries.managing import Libraries
     from expmem.model.import_report import ImportReport
     from expmem.model.turn import Role, Turn
 
@@ -46,7 +45,7 @@ class Memory:
     def __init__(
         self, home: AnyPath | None = None, workspace: AnyPath | None = None, *, library: str | None = None
     ) -> None:
-        self._call = _narrowed(Call(Store(find_home(home))), workspace, library)
+        self._call = open_store(home, workspace=workspace, library=library)
         self._owns_store = True
 
     @property
@@ -57,8 +56,9 @@ class Memory:
         self, *, workspace: AnyPath | None = None, library: str | None = None, session_id: str | None = None
     ) -> Memory:
         """The same open store from another workspace, library or conversation. It needs no closing."""
-        call = _narrowed(self._call, workspace, library)
-        return _around(call.at(session_id=session_id or call.session_id), owns_store=False)
+        return _around(
+            self._call.narrowed(workspace=workspace, library=library, session_id=session_id), owns_store=False
+        )
 
     def add(
         self,
@@ -100,7 +100,7 @@ class Memory:
 
     def add_many(self, records: Iterable[Mapping[str, Any]]) -> builtins.list[Record]:
         """Save many, each with the arguments of `add`. If one is invalid, none is saved."""
-        return saving.add_records(self._call, list(records))
+        return remember(self._call, list(records))
 
     def get(self, id: str) -> Record:
         """The whole record. Fetching it raises its heat. For a turn, see `recall.turns`."""
@@ -257,15 +257,15 @@ class Memory:
 
     @property
     def reflection(self) -> Reflection:
-        from expmem.cognition.reflection.steps import Reflection
+        from expmem.api.reflection import Reflection
 
         return Reflection(self._call)
 
     @property
-    def recall(self) -> History:
-        from expmem.conversations.managing import History
+    def recall(self) -> Recall:
+        from expmem.api.recall import Recall
 
-        return History(self._call)
+        return Recall(self._call)
 
     @property
     def upkeep(self) -> Upkeep:
@@ -275,7 +275,7 @@ class Memory:
 
     @property
     def libraries(self) -> Libraries:
-        from expmem.libraries.managing import Libraries
+        from expmem.api.libraries import Libraries
 
         return Libraries(self._call)
 
@@ -294,29 +294,6 @@ class Memory:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def open_memory(
-    home: AnyPath | None = None,
-    *,
-    workspace: AnyPath | None = None,
-    library: str | None = None,
-    watch: bool = True,
-    fetch: bool = True,
-    clock: Clock = utc_now,
-) -> Memory:
-    """A Memory with the choices that expmem's own commands, hooks and servers need: see Store."""
-    store = Store(find_home(home), watch=watch, fetch=fetch, clock=clock)
-    return _around(_narrowed(Call(store), workspace, library), owns_store=True)
-
-
-def call_of(memory: Memory) -> Call:
-    """For expmem's own commands, hooks and servers, which do more than the public class promises."""
-    return memory._call
-
-
-def _narrowed(call: Call, workspace: AnyPath | None, library: str | None) -> Call:
-    return call.at(workspace=workspace, library_name=check_library_name(library) if library else call.library_name)
 
 
 def _around(call: Call, *, owns_store: bool) -> Memory:

@@ -1,9 +1,8 @@
 """Fixtures of an open store, which several folders' conftest.py take up."""
 
 import pytest
-from support import Clock
+from support import Clock, call_of, open_memory
 
-from expmem.memory import open_memory
 from expmem.tools import registry
 
 
@@ -30,7 +29,7 @@ def tool(memory):
     """Calls a tool as an agent in the conversation "chat" does."""
 
     def call(name, /, **arguments):
-        return registry.call(memory.scoped(session_id="chat"), f"expmem_{name}", arguments, host="dsh")
+        return registry.call_tool(call_of(memory.scoped(session_id="chat")), f"expmem_{name}", arguments, host="dsh")
 
     return call
 

@@ -35,6 +35,24 @@ def run_cli(*arguments, stdin=""):
     return Ran(code, out.getvalue(), err.getvalue())
 
 
+def call_of(memory):
+    """The call behind a Memory, through which a test reaches the open store."""
+    return memory._call
+
+
+def memory_on(call, *, owns_store=False):
+    from expmem.memory import _around
+
+    return _around(call, owns_store=owns_store)
+
+
+def open_memory(home=None, **options):
+    """A Memory on a store that is opened as a command, a hook or a server would, or with a clock."""
+    from expmem.hosts.open_store import open_store
+
+    return memory_on(open_store(home, **options), owns_store=True)
+
+
 def git(folder, *arguments):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     command = ["git", "-C", str(folder), *identity, *map(str, arguments)]

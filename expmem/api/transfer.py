@@ -1,45 +1,32 @@
-"""Backups, exports and sync."""
+"""`Memory.transfer`."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from expmem.core.call import AnyPath, Call
-from expmem.core.store import Library
-from expmem.disk.retry import retry_on_damaged_cache
-from expmem.libraries.managing import existing_library
-from expmem.transfer.backup import check_destination, restore_zip, write_zip
-from expmem.transfer.markdown import as_markdown
+from expmem.transfer import transfers
 from expmem.transfer.report import TransferReport
-from expmem.transfer.sync import sync_store
 
 
 class Transfer:
-    """`Memory.transfer`. It deals in whole libraries, with the records of every workspace."""
+    """Backups, exports and sync. They deal in whole libraries, with the records of every workspace."""
 
     def __init__(self, call: Call) -> None:
         self._call = call
 
-    @retry_on_damaged_cache
     def backup(self, path: AnyPath, *, replace: bool = False) -> TransferReport:
         """Write the whole store, as it is at one moment, to a ZIP file. Other processes may go on writing."""
-        call = self._call
-        file = check_destination(call, Path(path), replace=replace)
-        return write_zip(call, file, call.store.libraries(), with_dialogue=True, is_backup=True)
+        return transfers.back_up(self._call, path, replace=replace)
 
-    @retry_on_damaged_cache
     def export(
         self, path: AnyPath, libraries: Sequence[str] | None = None, *, dialogue: bool = True, replace: bool = False
     ) -> TransferReport:
         """Write some libraries, or else the one in use, to a ZIP file that `restore` takes in."""
-        file = check_destination(self._call, Path(path), replace=replace)
-        return write_zip(self._call, file, self._named(libraries), with_dialogue=dialogue, is_backup=False)
+        return transfers.export(self._call, path, libraries, dialogue=dialogue, replace=replace)
 
-    @retry_on_damaged_cache
     def markdown(self, libraries: Sequence[str] | None = None) -> str:
         """The records of some libraries, or else of the one in use, as a page to read. It cannot be restored."""
-        return as_markdown(self._call, self._named(libraries))
+        return transfers.export_markdown(self._call, libraries)
 
-    @retry_on_damaged_cache
     def restore(
         self, path: AnyPath, libraries: Sequence[str] | None = None, *, into: str | None = None
     ) -> TransferReport:
@@ -47,9 +34,8 @@ class Transfer:
 
         Nothing is doubled, later edits stay, and what has been forgotten does not come back.
         """
-        return restore_zip(self._call, Path(path).expanduser(), _listed(libraries), into)
+        return transfers.restore(self._call, path, libraries, into=into)
 
-    @retry_on_damaged_cache
     def sync(
         self, remote: str | None = None, *, library: str | None = None, dialogue: bool | None = None
     ) -> TransferReport:
@@ -58,12 +44,4 @@ class Transfer:
         With `library`, the remote is for that library alone. `dialogue` sends and takes day files too. The remote
         and that choice are remembered. Forgetting removes a record from the remote's files, not from its history.
         """
-        return sync_store(self._call, remote, library, dialogue)
-
-    def _named(self, libraries: Sequence[str] | None) -> list[Library]:
-        names = _listed(libraries) or [self._call.chosen_name]
-        return [existing_library(self._call, name) for name in dict.fromkeys(names)]
-
-
-def _listed(names: Sequence[str] | None) -> Sequence[str] | None:
-    return [names] if isinstance(names, str) else names
+        return transfers.sync(self._call, remote, library=library, dialogue=dialogue)

@@ -1,6 +1,7 @@
 """The reflection runs of one library, one file each."""
 
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 
 from expmem.archive.documents import Problem, dump_document, fault_code, read_document
@@ -22,6 +23,13 @@ class Runs:
         """Oldest first."""
         runs = {run.id: run for run in self._load().values() if isinstance(run, Run)}
         return sorted(runs.values(), key=lambda run: (run.created_at, run.id))
+
+    def of_workspace(self, keys: Sequence[str]) -> list[Run]:
+        """Return a workspace's runs, oldest first. With no keys, return the global ones."""
+        return [run for run in self.all() if not set(run.workspaces).isdisjoint(keys) or not (run.workspaces or keys)]
+
+    def open_in(self, keys: Sequence[str]) -> Run | None:
+        return next((run for run in self.of_workspace(keys) if run.is_open), None)
 
     def problems(self) -> list[Problem]:
         return [problem for problem in self._load().values() if isinstance(problem, Problem)]

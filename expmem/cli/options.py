@@ -1,6 +1,8 @@
-"""The flags that commands share, and the Memory that they open."""
+"""The flags that commands share, and the store that they open."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +12,7 @@ from expmem import limits
 from expmem.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from expmem.memory import Memory
+    from expmem.core.call import Call
 
 Home = Annotated[
     Path | None,
@@ -31,15 +33,18 @@ RecordId = Annotated[str, typer.Argument(metavar="ID", help="A record's id, or a
 TEXT_MAY_START_WITH_A_DASH = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 
+@contextmanager
 def open_store(
     home: Path | None, workspace: str | None = None, library: str | None = None, *, is_global: bool = False
-) -> "Memory":
-    """A Memory for one command, in the current folder's workspace unless told otherwise."""
-    from expmem.memory import open_memory
+) -> "Iterator[Call]":
+    """Open the store for one command, in the current folder's workspace unless told otherwise."""
+    from expmem.hosts.open_store import open_store
 
     if is_global and workspace:
         raise InvalidInput("give --workspace or --global, not both")
-    return open_memory(home, workspace=None if is_global else workspace or ".", library=library, watch=False)
+    call = open_store(home, workspace=None if is_global else workspace or ".", library=library, watch=False)
+    with closing(call.store):
+        yield call
 
 
 def coverage(workspace: str | None, all_workspaces: bool) -> tuple[str | None, str | None]:

@@ -1,4 +1,8 @@
-"""Where a call stands: its store, workspace, library and conversation, and who makes it."""
+"""The context of one call: the open store, the workspace, library and conversation, and who is calling.
+
+This is the one way into the features. `Memory`, the tools, the commands, the page and the hooks each make a `Call`
+and hand it to a feature's function. None of them goes through another.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +13,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from expmem.core.store import Library, Store
-from expmem.disk.layout import DEFAULT, PROJECT, SCRATCH, find_project
+from expmem.disk.layout import DEFAULT, PROJECT, SCRATCH, check_library_name, find_project, library_names
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.evidence import Actor
 from expmem.settings import Settings
@@ -30,11 +34,18 @@ class Call:
     subagent: bool = False
 
     def at(self, *, workspace: AnyPath | Workspace | None = None, **others: Any) -> Call:
-        """The same call, but for what is named. The workspace may be a folder or a key."""
+        """Return a copy with the named fields changed. The workspace may be a folder or a key."""
         if workspace is not None:
             resolved = workspace if isinstance(workspace, Workspace) else self.store.workspaces.resolve(workspace)
             others["workspace"] = resolved
         return replace(self, **others)
+
+    def narrowed(
+        self, *, workspace: AnyPath | None = None, library: str | None = None, session_id: str | None = None
+    ) -> Call:
+        """Like `at`, for names that come from outside: they are checked, and an empty one changes nothing."""
+        name = check_library_name(library) if library else self.library_name
+        return self.at(workspace=workspace, library_name=name, session_id=session_id or self.session_id)
 
     @property
     def settings(self) -> Settings:
@@ -76,6 +87,12 @@ class Call:
     def project(self) -> Library | None:
         paths = find_project(self.store.home, self.workspace.root if self.workspace else None)
         return self.store.library_at(paths) if paths else None
+
+    def existing_library(self, name: str) -> Library:
+        """Return the library of that name. Unlike `Store.library`, this takes an unknown name for a typing error."""
+        if check_library_name(name) not in (PROJECT, SCRATCH, *library_names(self.store.home)):
+            raise NotFound(f"no library {name!r}: create it with `expmem library create {name}`")
+        return self.at(library_name=name).library
 
     def libraries(self) -> list[Library]:
         """What this call reads, up to date. `scratch` stands alone, so that a trial can change nothing else."""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -85,6 +86,12 @@ class Library:
         if first:
             self.index.embed_pending("archive", limit=_LEFT_BY_OTHERS)
 
+    def erase_moved_records(self) -> None:
+        """Leave no trace of records that now live elsewhere: forgetting them there will not look here."""
+        self.archive.remove_debris()
+        self.index.purge()
+        self.archive.catalogue.database.scrub()
+
     def close(self) -> None:
         for part in (self._index, self._recall, self.archive, self.usage):
             if part is not None:
@@ -137,3 +144,12 @@ class Store:
             library.close()
         for part in (self.workspaces, self.bindings, self.conversation_states):
             part.close()
+
+
+@contextmanager
+def writing_to(libraries: Iterable[Library]) -> Iterator[None]:
+    """Hold the locks of several libraries, always taken in one order so that two holders cannot block each other."""
+    with ExitStack() as locks:
+        for library in sorted(set(libraries), key=lambda library: library.name):
+            locks.enter_context(library.archive.writing())
+        yield

@@ -1,12 +1,11 @@
 """Moves records between libraries, ids and all. A move that was cut off can be repeated."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
 from datetime import timedelta
 
 from expmem.archive.moves import Move, read_moves, write_move
 from expmem.core.call import Call
-from expmem.core.store import Library
+from expmem.core.store import Library, writing_to
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.merging import merge_records, text_marks
@@ -17,27 +16,11 @@ from expmem.records.evidence import fit_for
 from expmem.records.reading import is_visible, locate, view
 
 
-@contextmanager
-def writing(libraries: Iterable[Library]) -> Iterator[None]:
-    """Hold the locks of several libraries, always taken in one order so that two holders cannot block each other."""
-    with ExitStack() as locks:
-        for library in sorted(set(libraries), key=lambda library: library.name):
-            locks.enter_context(library.archive.writing())
-        yield
-
-
-def scrub_departed(library: Library) -> None:
-    """Leave no trace of records that now live elsewhere: forgetting them there will not look here."""
-    library.archive.remove_debris()
-    library.index.purge()
-    library.archive.catalogue.database.scrub()
-
-
 @retry_on_damaged_cache
 def move_records(call: Call, prefixes: Sequence[str], target: Library) -> list[Record]:
     sources = [library for library in call.libraries() if library is not target]
     ids = list(dict.fromkeys(_whole_id(call, prefix, target) for prefix in prefixes))
-    with writing([*sources, target]):
+    with writing_to([*sources, target]):
         leaving = {source: _with_superseded(source, ids) for source in sources}
         arriving = {
             source: [_fitted(call, source, record_id, target) for record_id in leaving[source]] for source in sources
@@ -50,7 +33,7 @@ def move_records(call: Call, prefixes: Sequence[str], target: Library) -> list[R
             for record_id in reversed(leaving[source]):
                 source.archive.remove_files(record_id)
     for source in sources:
-        scrub_departed(source)
+        source.erase_moved_records()
     moved = dict.fromkeys([*ids, *(record_id for gone in leaving.values() for record_id in gone)])
     return [view(call, target, record_id) for record_id in moved]
 

@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 from expmem.archive.anchors import make_anchor
 from expmem.archive.catalogue import CURRENT, belonging_to
-from expmem.cognition.reflection import runs
 from expmem.core.call import Call
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput, NotFound
@@ -54,7 +53,6 @@ def add_records(call: Call, drafts: Sequence[Mapping[str, Any]]) -> list[Record]
         record.outcome = claim.outcome
         record.warnings += claim.warnings
     call.note_seen("saved", [record.id for record in records])
-    runs.open_if_due(call)
     return records
 
 

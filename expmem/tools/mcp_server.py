@@ -11,8 +11,8 @@ from mcp import types
 from mcp.server import Server, ServerRequestContext
 
 from expmem import __version__
+from expmem.core.call import Call
 from expmem.errors import ExpmemError
-from expmem.memory import Memory
 from expmem.tools import registry
 
 _HOSTS = {"claude-code": "claude", "codex-mcp-client": "codex"}
@@ -31,7 +31,7 @@ class McpCall:
 
 @dataclass(frozen=True)
 class Caller:
-    memory: Memory  # in the call's workspace and conversation
+    call: Call  # in the call's workspace and conversation
     subagent: bool = False
 
 
@@ -57,8 +57,8 @@ def build_server(
     def run(mcp_call: McpCall) -> types.CallToolResult:
         try:
             with caller_of(mcp_call) as caller:
-                answer = registry.call(
-                    caller.memory, mcp_call.name, mcp_call.arguments, mcp_call.host, subagent=caller.subagent
+                answer = registry.call_tool(
+                    caller.call, mcp_call.name, mcp_call.arguments, mcp_call.host, subagent=caller.subagent
                 )
         except (ExpmemError, OSError) as error:
             # A result and not a protocol error, so that the model reads it and can mend its call.

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, WithJsonSchema
 
-from expmem.cognition.reflection import runs
+from expmem.cognition.reflection import steps
 from expmem.cognition.reflection.inquiry import TITLE_CHARS
-from expmem.cognition.reflection.steps import Prepared, Reflection
+from expmem.cognition.reflection.steps import Prepared
 from expmem.core.call import Call
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.run import Run
@@ -40,28 +40,27 @@ class ReflectArguments(Arguments):
 
 
 def _reflect(call: Call, asked: ReflectArguments) -> Json:
-    reflection = Reflection(call)
     if asked.action == "start":
-        return _state(reflection, reflection.start())
-    run = reflection.get(asked.run_id) if asked.run_id else runs.open_run(call)
+        return _state(call, steps.start_run(call))
+    run = steps.get_run(call, asked.run_id) if asked.run_id else call.personal.runs.open_in(call.keys)
     if asked.action == "status":
-        return _state(reflection, run) if run else {"run": None}
+        return _state(call, run) if run else {"run": None}
     if not run:
         raise NotFound('no run is open: call action "start"')
     if asked.action == "prepare":
-        return prepared_answer(reflection.prepare(run.id, asked.questions or []))
+        return prepared_answer(steps.prepare_run(call, run.id, asked.questions or []))
     if asked.action == "cancel":
-        return {"run": run_answer(reflection.cancel(run.id))}
+        return {"run": run_answer(steps.cancel_run(call, run.id))}
     if asked.insights is None and run.is_open:
         raise InvalidInput("insights: give a list, which may be empty")
-    committed = reflection.commit(run.id, asked.insights or [])
+    committed = steps.commit_run(call, run.id, asked.insights or [])
     return {"run": run_answer(committed.run), "insights": [record_answer(insight) for insight in committed.insights]}
 
 
-def _state(reflection: Reflection, run: Run) -> Json:
+def _state(call: Call, run: Run) -> Json:
     answer: Json = {"run": run_answer(run)}
     if run.status == "pending":
-        answer["themes"] = [asdict(theme) for theme in reflection.themes(run.id)]
+        answer["themes"] = [asdict(theme) for theme in steps.run_themes(call, run.id)]
     if run.questions:
         answer["questions"] = [question.to_json() for question in run.questions]
     return answer

@@ -3,8 +3,8 @@
 from typing import Any
 
 from expmem.archive.documents import check_nesting
+from expmem.core.call import Call
 from expmem.errors import InvalidInput, NotFound
-from expmem.memory import Memory, call_of
 from expmem.tools import forget, get, reflect, review, search, transition, write
 from expmem.tools.tool import Json, Tool
 
@@ -26,13 +26,13 @@ def definitions() -> list[Json]:
     return [tool.definition() for tool in _TOOLS]
 
 
-def call(memory: Memory, name: str, arguments: object, host: str | None = None, *, subagent: bool = False) -> Json:
-    """Run a tool in the memory's workspace and conversation. Raises ExpmemError."""
+def call_tool(call: Call, name: str, arguments: object, host: str | None = None, *, subagent: bool = False) -> Json:
+    """Run a tool in the call's workspace and conversation. Raises ExpmemError."""
     tool = next((tool for tool in _TOOLS if tool.name == name), None)
     if tool is None:
         raise NotFound(f"no tool {name[:80]!r}")
     if subagent and tool is reflect.TOOL:
         raise InvalidInput("reflection is for the main agent, which has the whole conversation")
     check_nesting(arguments)
-    call = call_of(memory).at(host=host, by_tool=True, subagent=subagent)
+    call = call.at(host=host, by_tool=True, subagent=subagent)
     return tool.run(call, tool.arguments.parse(arguments or {}))

@@ -5,12 +5,12 @@ from itertools import chain, groupby, zip_longest
 import orjson
 from pydantic import Field
 
-from expmem.api.upkeep import Upkeep
 from expmem.core.call import Call
 from expmem.model.text import shorten
 from expmem.tools.answers import few
 from expmem.tools.tool import Arguments, Json, Tool
 from expmem.upkeep.review.report import ReviewItem, ReviewItemType
+from expmem.upkeep.review.review import review_archive
 
 _MOST_ITEMS = 15
 _ITEM_BYTES = 6_000  # for all of them
@@ -22,7 +22,7 @@ class ReviewArguments(Arguments):
 
 
 def _review(call: Call, asked: ReviewArguments) -> Json:
-    review = Upkeep(call).review(types=asked.types, limit=_MOST_ITEMS)
+    review = review_archive(call, types=asked.types, limit=_MOST_ITEMS)
     by_type = [list(items) for _, items in groupby(review.items, lambda item: item.type)]
     items, room = [], _ITEM_BYTES
     for item in map(_brief, filter(None, chain(*zip_longest(*by_type)))):  # each type gets its turn

@@ -5,10 +5,11 @@ from typing import Any
 
 from pydantic import Field
 
+from expmem.cognition.remembering import remember
 from expmem.core.call import Call
 from expmem.errors import InvalidInput
 from expmem.model.record import Importance, Kind
-from expmem.records import editing, reading, saving
+from expmem.records import editing, reading
 from expmem.tools.answers import record_answer
 from expmem.tools.targets import linked, target
 from expmem.tools.tool import Arguments, Json, Tool, Unlisted
@@ -43,7 +44,7 @@ def _write(call: Call, asked: WriteArguments) -> Json:
         fields |= linked(call, supersedes=asked.supersedes, consolidates=asked.consolidates)
         if asked.everywhere:  # its library is still the one that this workspace is bound to
             call = replace(call, workspace=None, library_name=call.personal.name)
-        return record_answer(saving.add_records(call, [fields])[0])
+        return record_answer(remember(call, [fields])[0])
     if asked.supersedes or asked.consolidates:
         raise InvalidInput("supersedes and consolidates are for a new record: leave out id")
     record_id = target(call, asked.id, asked.kind)

@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 from expmem.archive.documents import dump_document
 from expmem.core.call import Call
-from expmem.core.store import Library
+from expmem.core.store import Library, writing_to
 from expmem.disk.files import store_errors, sync_folder, write_file
-from expmem.libraries.moving import scrub_departed, writing
 from expmem.model.merging import FORGOTTEN, Outline, merge_records, merge_runs
 from expmem.model.record import RecordFile, Tombstone
 from expmem.records.conflicts import raise_conflicts
@@ -138,7 +137,7 @@ class Merge:
         """Our copy of a record that was moved elsewhere follows it, with whatever was changed here."""
         if not (departed := moved.departed_from(library)):
             return
-        with writing(others):
+        with writing_to(others):
             leaving: dict[Library | None, list[_Arrival]] = defaultdict(list)
             for record in filter(None, map(library.archive.read, departed)):
                 if (home := moved.home_of(library, record)) is not library:
@@ -147,7 +146,7 @@ class Merge:
                 self._take_records(home, leaving[home])
             for name in {arrival.record.id for arrivals in leaving.values() for arrival in arrivals} - self.left_out:
                 library.archive.remove_files(name)
-        scrub_departed(library)
+        library.erase_moved_records()
 
     def _finish_forgetting(self, library: Library, contents: Contents, new: set[str]) -> None:
         """Purge what the new tombstones bury, and the questions about forgotten records that have just arrived."""

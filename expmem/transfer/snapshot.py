@@ -5,10 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, suppress
 
 from expmem.archive.documents import complete_record, dump_document, parse_document
-from expmem.core.store import Library
+from expmem.core.store import Library, writing_to
 from expmem.disk.files import scan_json, store_errors
 from expmem.errors import InvalidInput
-from expmem.libraries.moving import writing
 from expmem.transfer.contents import Contents, ContentsParser
 from expmem.transfer.names import prefix_of, role_of, size_limit
 
@@ -22,7 +21,7 @@ def take_snapshot(
     files: dict[str, bytes] = {}
     too_large: list[tuple[str, str]] = []
     talking = [library for library in libraries if library.name in dialogue and library.paths.recall.is_dir()]
-    with writing(libraries), ExitStack() as locks:
+    with writing_to(libraries), ExitStack() as locks:
         for library in sorted(talking, key=lambda library: library.name):
             locks.enter_context(library.recall.storage.lock.held())
         for library in libraries:

@@ -21,7 +21,6 @@ from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import ExpmemError
 from expmem.hosts.process.background import Background
 from expmem.hosts.process.live_store import LiveStore
-from expmem.memory import call_of
 from expmem.web import conversations, libraries, listing, overview, records, reflection, review
 from expmem.web.access import Access
 from expmem.web.calls import Json, PageBody, error_response, json_body, json_response, placed
@@ -74,7 +73,7 @@ def build_app(store: LiveStore, background: Background) -> ASGIApp:
         return json_response({"error": "this link has been used or has expired: run `expmem ui` again"}, 401)
 
     def list_records(request: Request) -> Response:
-        return json_response(listing.list_for_programs(store.memory(), request.query_params))
+        return json_response(listing.list_for_programs(store.call(), request.query_params))
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
@@ -106,10 +105,10 @@ def _page_route(name: str, handler: Handler, store: LiveStore, background: Backg
 
     @retry_on_damaged_cache
     def answer(asked: PageBody) -> Response:
-        memory = placed(store.memory(), asked.workspace, asked.library)
+        call = placed(store.call(), asked.workspace, asked.library)
         # The pulse comes every second, and must not keep the background awake.
-        with nullcontext() if handler is overview.pulse else background.serving(memory):
-            return json_response(handler(call_of(memory), asked))
+        with nullcontext() if handler is overview.pulse else background.serving(call):
+            return json_response(handler(call, asked))
 
     async def endpoint(request: Request) -> Response:
         return await run_in_threadpool(answer, arguments.parse(await json_body(request)))

@@ -9,7 +9,6 @@ from starlette.responses import Response
 from expmem.archive.documents import check_nesting
 from expmem.core.call import ALL_WORKSPACES, Call
 from expmem.errors import EditConflict, InvalidInput, NotFound
-from expmem.memory import Memory
 from expmem.model import base
 from expmem.workspaces.keys import PREFIXES, is_windows_path
 
@@ -38,8 +37,8 @@ def checked_workspace(workspace: object) -> str | None:
     raise InvalidInput('workspace: give an absolute folder, a workspace key or "*"')
 
 
-def placed(memory: Memory, workspace: object, library: str | None) -> Memory:
-    return memory.scoped(workspace=checked_workspace(workspace), library=library or None)
+def placed(call: Call, workspace: object, library: str | None) -> Call:
+    return call.narrowed(workspace=checked_workspace(workspace), library=library or None)
 
 
 def json_response(data: Json, status: int = 200) -> Response:

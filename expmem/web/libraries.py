@@ -1,7 +1,7 @@
 """Libraries, their bindings, and moving a record between them."""
 
 from expmem.core.call import Call
-from expmem.libraries.managing import Libraries
+from expmem.libraries import managing
 from expmem.web.calls import Json, PageBody
 from expmem.web.records import AsSeen, as_seen
 
@@ -25,28 +25,28 @@ class MoveBody(AsSeen):
 
 def list_libraries(call: Call, asked: PageBody) -> Json:
     return {
-        "libraries": [dict(info) for info in Libraries(call).list()],
+        "libraries": [dict(info) for info in managing.list_libraries(call)],
         "boundTo": call.store.bindings.library_for(None, call.keys),
     }
 
 
 def create(call: Call, asked: CreateBody) -> Json:
-    Libraries(call).create(asked.name)
+    managing.create_library(call, asked.name)
     return {}
 
 
 def bind(call: Call, asked: BindBody) -> Json:
-    Libraries(call).bind(asked.to, session_id=asked.session)
+    managing.bind_library(call, asked.to, session_id=asked.session)
     return {}
 
 
 def trust(call: Call, asked: TrustBody) -> Json:
-    Libraries(call).trust(asked.trusted)
+    managing.trust_project_library(call, asked.trusted)
     return {}
 
 
 def move(call: Call, asked: MoveBody) -> Json:
     with as_seen(call, asked) as there:
         pass  # moving takes the locks of both libraries, in an order of its own
-    moved = Libraries(there).move(asked.id, asked.to)
+    moved = managing.move_to_library(there, asked.id, asked.to)
     return {"warnings": [warning for record in moved for warning in record.warnings]}

@@ -10,7 +10,6 @@ from expmem.archive.catalogue import CURRENT, unexpired
 from expmem.core.call import ALL_WORKSPACES, Call
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput
-from expmem.memory import Memory, call_of
 from expmem.model.record import Kind, Status
 from expmem.model.search import Hit, Tier
 from expmem.records import reading, searching
@@ -27,7 +26,7 @@ _PARAMETERS = ("workspace", "library", "kind", "status", "tag", "scope", "subjec
 
 
 @retry_on_damaged_cache
-def list_for_programs(memory: Memory, query: QueryParams) -> Json:
+def list_for_programs(call: Call, query: QueryParams) -> Json:
     """As `expmem list --json`."""
     if unknown := [name for name in query if name not in _PARAMETERS]:
         raise InvalidInput(f"unknown parameter {unknown[0][:80]!r}: use {', '.join(_PARAMETERS)}")
@@ -35,7 +34,7 @@ def list_for_programs(memory: Memory, query: QueryParams) -> Json:
     lists = {"kinds": query.getlist("kind"), "statuses": query.getlist("status"), "tags": query.getlist("tag")}
     asked = Listing.parse(fields | {name: values for name, values in lists.items() if values})
     workspace = query.get("workspace")
-    call = call_of(placed(memory, workspace, query.get("library")))
+    call = placed(call, workspace, query.get("library"))
     records = reading.list_matching(call, asked, ALL_WORKSPACES if workspace == ALL_WORKSPACES else None)
     hint = [] if workspace else ["no workspace was named, so these are the global records: add workspace=DIR, or *"]
     return {"records": [record.to_json() for record in records], "warnings": [*reading.warnings_of(call), *hint]}

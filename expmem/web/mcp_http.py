@@ -68,6 +68,6 @@ class McpEndpoint:
                     "name the workspace, or this would hold in every project: connect to /mcp?workspace=DIR, "
                     'or give `workspace`, or "global": true'
                 )
-        memory = placed(self._store.memory(), workspace, address.get("library"))
-        with self._background.serving(memory):
-            yield Caller(memory)
+        call = placed(self._store.call(), workspace, address.get("library"))
+        with self._background.serving(call):
+            yield Caller(call)

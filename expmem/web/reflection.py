@@ -4,8 +4,7 @@ from collections import Counter
 
 from pydantic import Field
 
-from expmem.cognition.reflection import runs
-from expmem.cognition.reflection.steps import Reflection
+from expmem.cognition.reflection.steps import cancel_run
 from expmem.core.call import Call
 from expmem.model.run import Run, RunStatus
 from expmem.records.source_tree import source_tree
@@ -26,7 +25,7 @@ class OneRun(PageBody):
 
 
 def list_runs(call: Call, asked: RunsBody) -> Json:
-    here = call.personal.runs.all() if asked.keys(call) is None else runs.runs_here(call)
+    here = call.personal.runs.all() if asked.keys(call) is None else call.personal.runs.of_workspace(call.keys)
     chosen = [run for run in reversed(here) if asked.status in (None, run.status)]
     chosen.sort(key=lambda run: not run.is_open)
     start = asked.page * PAGE
@@ -55,5 +54,5 @@ def _run(call: Call, run: Run) -> Json:
 
 
 def cancel(call: Call, asked: OneRun) -> Json:
-    Reflection(call).cancel(asked.id)
+    cancel_run(call, asked.id)
     return {}

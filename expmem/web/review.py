@@ -2,12 +2,14 @@
 
 from dataclasses import asdict
 
-from expmem.api.upkeep import Upkeep
 from expmem.core.call import ALL_WORKSPACES, Call
 from expmem.errors import InvalidInput
 from expmem.hosts.failures import last_failure
 from expmem.records import editing, forgetting, lifecycle, reading
+from expmem.upkeep.heat import change_heat
+from expmem.upkeep.review.pairs import keep_both
 from expmem.upkeep.review.report import Action, ReviewItem, ReviewItemType
+from expmem.upkeep.review.review import review_archive
 from expmem.web.briefs import holding, record_brief
 from expmem.web.calls import Json, PageBody
 from expmem.web.markup import difference
@@ -39,14 +41,14 @@ def attention(call: Call, asked: PageBody) -> Json:
     if count_records(call, asked) > _COMPARED_UNASKED:
         return {"count": count_records(call, asked, "status = 'disputed'"), "complete": False}
     return {
-        "count": sum(Upkeep(call).review(limit=0, workspace=_covered(call, asked)).totals.values()),
+        "count": sum(review_archive(call, limit=0, workspace=_covered(call, asked)).totals.values()),
         "complete": True,
     }
 
 
 def queue(call: Call, asked: QueueBody) -> Json:
     compared = asked.compare or count_records(call, asked) <= _COMPARED_UNASKED
-    found = Upkeep(call).review(types=None if compared else _WITHOUT_COMPARING, workspace=_covered(call, asked))
+    found = review_archive(call, types=None if compared else _WITHOUT_COMPARING, workspace=_covered(call, asked))
     return {"totals": found.totals, "items": [_item(item) for item in found.items], "compared": compared}
 
 
@@ -72,13 +74,13 @@ def settle(call: Call, asked: SettleBody) -> Json:
     # These take locks of their own, of two libraries or of the indexes.
     match asked.action:
         case "keep" if asked.other:
-            Upkeep(there).keep(asked.id, asked.other)
+            keep_both(there, asked.id, asked.other)
         case "confirm":
             editing.confirm_record(there, asked.id)
         case "pin":
             editing.update_record(there, asked.id, {"pinned": True})
         case "cool":
-            Upkeep(there).heat(asked.id, -1)
+            change_heat(there, asked.id, -1)
         case "forget":
             forgetting.forget_record(there, asked.id)
         case _:
@@ -87,7 +89,7 @@ def settle(call: Call, asked: SettleBody) -> Json:
 
 
 def health(call: Call, asked: PageBody) -> Json:
-    found = Upkeep(call).review(types=(), workspace=_covered(call, asked))
+    found = review_archive(call, types=(), workspace=_covered(call, asked))
     store = call.store
     embedder = store.embedder
     return found.health | {

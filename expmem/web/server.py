@@ -19,7 +19,7 @@ _CLOSING_SECONDS = 2
 class Server(uvicorn.Server):
     def __init__(self, home: Path) -> None:
         self._store = LiveStore(home)
-        self._background = Background(home, self._store.memory)
+        self._background = Background(home, self._store.call)
         self._app = build_app(self._store, self._background)
         self._has_cut_off = False
         super().__init__(

@@ -1,6 +1,5 @@
 import pytest
-
-from expmem.memory import open_memory
+from support import open_memory
 
 
 @pytest.fixture

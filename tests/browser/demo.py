@@ -2,10 +2,9 @@
 
 from datetime import timedelta
 
-from support import Clock, git_repo
+from support import Clock, call_of, git_repo, open_memory
 
-from expmem.memory import open_memory
-from expmem.tools.registry import call
+from expmem.tools.registry import call_tool
 
 # kind, importance, days ago, tags, then title and text in each language
 RECORDS = {
@@ -113,7 +112,7 @@ def fill(home, project, language):
         _converse(memory, clock, which)
         quote = DIALOGUE[1][0][which]
         asked = {"id": ids["utc"], "status": "verified", "method": "user-confirmation", "quote": quote}
-        call(memory, "expmem_transition", asked)
+        call_tool(call_of(memory), "expmem_transition", asked)
         memory.scoped(session_id=SESSION).add(text["saved"], text["saved title"], "decision", 6)
         memory.search(text["question"], "all")  # which embeds all of it
     return ids

@@ -5,10 +5,10 @@ import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from support import open_memory
 
 from expmem import Memory
 from expmem.errors import InvalidInput, NotFound
-from expmem.memory import open_memory
 from expmem.recall import log_file
 from expmem.workspaces.bindings import Bindings
 

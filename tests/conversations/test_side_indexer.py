@@ -6,9 +6,9 @@ import sys
 import threading
 
 import pytest
+from support import call_of
 
 from expmem import Memory
-from expmem.memory import call_of
 from expmem.retrieval.index.library_index import LibraryIndex
 
 

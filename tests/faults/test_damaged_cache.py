@@ -7,10 +7,9 @@ import sys
 from contextlib import closing
 
 import pytest
-from support import run_cli
+from support import open_memory, run_cli
 
 from expmem import Memory
-from expmem.memory import open_memory
 from expmem.retrieval.index import words
 
 PAGE = 4_096

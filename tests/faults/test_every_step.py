@@ -5,9 +5,7 @@ from contextlib import suppress
 
 import pytest
 from fault_injection import CRASH, Crash, Fault, each_fault, striking
-from support import files_holding
-
-from expmem.memory import open_memory
+from support import files_holding, open_memory
 
 pytestmark = pytest.mark.slow
 

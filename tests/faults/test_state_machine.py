@@ -12,10 +12,9 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
-from support import files_holding
+from support import files_holding, open_memory
 
 from expmem.errors import InvalidInput, NotFound
-from expmem.memory import open_memory
 
 # `TEST_EFFORT=50 pytest ...` tries 50 times as many sequences.
 EFFORT = int(os.environ.get("TEST_EFFORT", "1"))

@@ -13,13 +13,12 @@ from unittest import mock
 
 import pytest
 from fault_injection import intercepting
-from support import Clock, run_cli
+from support import Clock, call_of, open_memory, run_cli
 from watchdog import events
 
 from expmem import Memory, limits
 from expmem.archive import watcher
 from expmem.errors import StoreError
-from expmem.memory import call_of, open_memory
 
 CHILD = Path(__file__).with_name("on_a_small_disk.py")
 
@@ -53,8 +52,8 @@ def test_a_write_that_the_system_refuses_names_the_cause_and_keeps_the_old_text(
 
 def test_the_locks_of_a_process_that_died_are_free(home, monkeypatch):
     hold = """
-from expmem.memory import open_memory, call_of
-library = call_of(open_memory(watch=False)).personal
+from expmem.hosts.open_store import open_store
+library = open_store(watch=False).personal
 with library.archive.writing(), library.recall.storage.lock.held(), library.archive.catalogue.database.transaction():
     print(flush=True)
     input()

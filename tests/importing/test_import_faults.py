@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from fault_injection import each_fault
+from support import call_of, open_memory
 
 from expmem.disk.lock import Lock
 from expmem.importing.imports import import_changes
-from expmem.memory import call_of, open_memory
 
 
 def assert_completes_after_any_fault(user, home, source):
@@ -78,7 +78,7 @@ def test_a_sessions_start_does_not_wait_for_another_import(machine, notes):
 def test_a_garbled_cache_ledger_or_local_file_makes_no_duplicate(new_machine, home, notes):
     first = new_machine(home)
     first.run("claude")
-    first.scope.store.close()
+    first.call.store.close()
     before = first.files("archive")
     for path in first.files("cache", "imports", "local"):
         path.write_bytes(b"garbled" * 1000)

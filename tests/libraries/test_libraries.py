@@ -3,10 +3,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import SAMPLES, files_holding, git, git_repo, run_cli
+from support import SAMPLES, call_of, files_holding, git, git_repo, run_cli
 
 from expmem.errors import InvalidInput, NotFound
-from expmem.memory import call_of
 from expmem.records.saving import add_records
 
 

@@ -78,7 +78,7 @@ def schema_of(name, schema):
 
 def routes(home):
     store = LiveStore(home)
-    for route in build_app(store, Background(home, store.memory))._app.routes:
+    for route in build_app(store, Background(home, store.call))._app.routes:
         if not route.path.startswith(("/page/", "/static")):  # private to the page
             yield route.path
 

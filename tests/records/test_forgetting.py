@@ -3,10 +3,9 @@ from pathlib import Path
 
 import pytest
 import tantivy
-from support import files_holding, run_cli
+from support import call_of, files_holding, run_cli
 
 from expmem import InvalidInput, NotFound
-from expmem.memory import call_of
 
 
 def indexed_terms(home):

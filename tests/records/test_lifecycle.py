@@ -2,10 +2,9 @@ import json
 from pathlib import Path
 
 import pytest
-from support import run_cli
+from support import call_of, run_cli
 
 from expmem import InvalidInput, Memory
-from expmem.memory import call_of
 
 
 def statuses(memory, *records):

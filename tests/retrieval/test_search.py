@@ -1,10 +1,9 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from support import run_cli
+from support import call_of, run_cli
 
 from expmem import Memory
-from expmem.memory import call_of
 
 TEXTS = {
     "profile": "fetchUserProfile caches its result for five minutes",

@@ -2,6 +2,7 @@ import json
 
 import jsonschema
 import pytest
+from support import call_of
 
 from expmem import ExpmemError, InvalidInput, NotFound
 from expmem.tools import registry
@@ -151,7 +152,7 @@ def test_an_agent_takes_a_run_to_completed(memory, tool):
 
 def test_a_subagent_may_not_reflect(memory):
     with pytest.raises(InvalidInput, match="main agent"):
-        registry.call(memory, "expmem_reflect", {"action": "start"}, subagent=True)
+        registry.call_tool(call_of(memory), "expmem_reflect", {"action": "start"}, subagent=True)
 
 
 @pytest.mark.parametrize("name", [tool["name"] for tool in registry.definitions()])
@@ -162,7 +163,7 @@ def test_any_argument_gives_an_answer_or_a_clear_error(memory, name, value):
     valid = {"content": "x", "id": record.id, "status": "disputed", "action": "status", "query": "x"}
     for field in definition["inputSchema"].get("properties", ()):
         try:
-            answer = registry.call(memory, name, valid | {field: value})
+            answer = registry.call_tool(call_of(memory), name, valid | {field: value})
         except ExpmemError as error:
             assert len(str(error).splitlines()) == 1
         else:

@@ -1,9 +1,7 @@
 import os
 
 import pytest
-from support import Clock, git
-
-from expmem.memory import open_memory
+from support import Clock, git, open_memory
 
 
 @pytest.fixture(autouse=True)

@@ -8,11 +8,10 @@ from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
-from support import SAMPLES, files_holding, run_cli
+from support import SAMPLES, call_of, files_holding, run_cli
 
 from expmem import limits
 from expmem.errors import InvalidInput, NotFound
-from expmem.memory import call_of
 from expmem.recall.marks import is_private, mark_private
 from expmem.transfer.zip_file import unpack
 

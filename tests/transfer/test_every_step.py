@@ -4,9 +4,7 @@ import zipfile
 
 import pytest
 from fault_injection import each_fault
-from support import files_holding
-
-from expmem.memory import open_memory
+from support import files_holding, open_memory
 
 pytestmark = pytest.mark.slow
 

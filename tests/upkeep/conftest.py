@@ -1,9 +1,7 @@
 from pathlib import Path
 
 import pytest
-from support import Clock
-
-from expmem.memory import open_memory
+from support import Clock, open_memory
 
 
 @pytest.fixture

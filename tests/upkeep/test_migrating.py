@@ -8,12 +8,11 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from support import CHECKOUT, SAMPLES, files_holding, git, git_repo, run_cli
+from support import CHECKOUT, SAMPLES, call_of, files_holding, git, git_repo, open_memory, run_cli
 
 from expmem import ExpmemError, Memory
 from expmem.hosts.dsh.bridge import Bridge
 from expmem.hosts.dsh.log_reader import DshReader
-from expmem.memory import open_memory
 from expmem.tools import registry
 
 PAGE = (CHECKOUT / "docs" / "migrating.md").read_text(encoding="utf-8")
@@ -57,7 +56,7 @@ def test_every_command_and_flag_on_the_page_exists():
 def tool(name, session="chat", **arguments):
     """Each call opens the store afresh, and so sees the settings as they are now."""
     with opened() as memory:
-        return registry.call(memory.scoped(session_id=session), f"expmem_{name}", arguments, "dsh")
+        return registry.call_tool(call_of(memory.scoped(session_id=session)), f"expmem_{name}", arguments, "dsh")
 
 
 def opened():
@@ -370,8 +369,8 @@ def test_a_record_expires_and_is_counted(memory, clock):
     saved = tool("write", content=CLAIM, tags=["db"], ttlDays=1)
     assert (saved["tags"], found(QUESTION, limit=1)) == (["db"], [CLAIM])
     clock.advance(days=2)
-    assert registry.call(memory, "expmem_search", {"query": QUESTION})["hits"] == []
-    health = registry.call(memory, "expmem_review", {"types": []})["health"]
+    assert registry.call_tool(call_of(memory), "expmem_search", {"query": QUESTION})["hits"] == []
+    health = registry.call_tool(call_of(memory), "expmem_review", {"types": []})["health"]
     assert [health[name] for name in ("records", "expired", "expiring", "state")] == [1, 1, 0, "ok"]
 
 

@@ -4,8 +4,9 @@ import os
 import time
 
 import pytest
+from support import call_of
 
-from expmem.tools.registry import call
+from expmem.tools.registry import call_tool
 
 PROMPT = "Why does the lighthouse lamp overheat in summer?"
 
@@ -38,7 +39,7 @@ def test_evidence_leads_to_its_turn_in_a_long_conversation(server, memory):
     turns = [memory.observe("s", "user", f"The keeper's log, entry {number}.") for number in range(90)]
     record = memory.add("The keeper keeps a log.")
     asked = {"id": record.id, "status": "verified", "method": "user-confirmation", "quote": turns[44].text}
-    call(memory, "expmem_transition", asked)
+    call_tool(call_of(memory), "expmem_transition", asked)
     (cited,) = server.page("record", id=record.id)["citedTurns"]
     shown = server.page("conversation", turn=cited)
     assert [turn["id"] for turn in shown["turns"]] == [turn.id for turn in turns[4:85]]

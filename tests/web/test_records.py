@@ -3,9 +3,8 @@
 import json
 from pathlib import Path
 
-from support import files_holding
+from support import call_of, files_holding
 
-from expmem.memory import call_of
 from expmem.web import listing, review
 
 

@@ -7,10 +7,9 @@ from contextlib import suppress
 
 import pytest
 from fault_injection import CRASH, each_fault
-from support import git, git_repo, run_cli
+from support import call_of, git, git_repo, open_memory, run_cli
 
 from expmem.errors import NotFound
-from expmem.memory import call_of, open_memory
 from expmem.upkeep.relinking import relink, unreachable_workspaces
 from expmem.workspaces import workspace
 from expmem.workspaces.keys import remote_key

@@ -26,7 +26,6 @@ def forget(
     as_json: Json = False,
 ) -> None:
     """Remove a record's text from every file of the store, leaving a tombstone."""
-    from expmem.memory import call_of
     from expmem.model.record import KINDS, ReasonCode
     from expmem.records import forgetting
 
@@ -36,8 +35,7 @@ def forget(
     kind = ids.pop(0) if ids and ids[0] in KINDS else None
     if len(ids) != (0 if subject else 1):
         raise InvalidInput("give one ID, with or without its KIND before it, or --subject")
-    with options.open_store(home, workspace, library) as memory:
-        call = call_of(memory)
+    with options.open_store(home, workspace, library) as call:
         ids = forgetting.ids_on_subject(call, subject, kind) if subject else ids
         plans = [forgetting.plan_forgetting(call, name, kind) for name in ids]
         reports = [_report(plan, dry_run) for plan in plans]

@@ -38,15 +38,13 @@ def import_memory(
     """Bring in the memory of Claude Code, Codex or dsh-expmem. Sources are only read, and it is safe to repeat."""
     from expmem.importing.imports import import_from, source_folder
     from expmem.importing.watch import SourceWatch
-    from expmem.memory import call_of
 
     folders = _folders(source, folder, {"claude": claude_dir, "codex": codex_dir})
     roots = [source_folder(name, given) for name, given in folders.items()]
     if not watch and None not in folders.values() and not any(map(os.path.exists, roots)):
         raise InvalidInput(f"there is no folder {roots[0]}")
 
-    with options.open_store(home, workspace, library) as memory:
-        call = call_of(memory)
+    with options.open_store(home, workspace, library) as call:
         warned: dict[str, set[ImportNotice]] = {}
 
         def run(name: str) -> "ImportReport":

@@ -10,8 +10,8 @@ from expmem.cli.options import Home, Json, Library, Workspace
 from expmem.errors import NotFound
 
 if TYPE_CHECKING:
+    from expmem.core.call import Call
     from expmem.libraries.managing import LibraryInfo
-    from expmem.memory import Memory
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="Lower-case letters, digits, - and _.")]
 Session = Annotated[str | None, typer.Option(metavar="ID", help="One conversation, in place of the workspace.")]
@@ -21,15 +21,15 @@ def _report(library: "LibraryInfo", as_json: bool, text: str) -> None:
     return output.print_json(dict(library)) if as_json else output.say(text)
 
 
-def _bind(memory: "Memory", name: str | None, session: str | None) -> str:
+def _bind(call: "Call", name: str | None, session: str | None) -> str:
     """Returns what was bound, in words. A conversation that has not begun yet is known by its whole id only."""
-    from expmem.conversations.managing import whole_id
-    from expmem.memory import call_of
+    from expmem.conversations.listing import whole_id
+    from expmem.libraries.managing import bind_library
 
     if session is not None:
         with suppress(NotFound):
-            session = whole_id(call_of(memory), session)
-    memory.libraries.bind(name, session_id=session)
+            session = whole_id(call, session)
+    bind_library(call, name, session_id=session)
     return "This workspace" if session is None else f"The conversation {session}"
 
 
@@ -41,8 +41,10 @@ def _library(context: typer.Context) -> None:
 
 def list_libraries(workspace: Workspace = None, home: Home = None, as_json: Json = False) -> None:
     """List the libraries. A star marks the one that this workspace uses."""
-    with options.open_store(home, workspace) as memory:
-        libraries = memory.libraries.list()
+    from expmem.libraries import managing
+
+    with options.open_store(home, workspace) as call:
+        libraries = managing.list_libraries(call)
     if as_json:
         return output.print_json({"libraries": [dict(library) for library in libraries]})
     rows = (
@@ -59,29 +61,33 @@ def list_libraries(workspace: Workspace = None, home: Home = None, as_json: Json
 
 def create(name: Name, home: Home = None, as_json: Json = False) -> None:
     """Make a named library."""
-    with options.open_store(home) as memory:
-        library = memory.libraries.create(name)
+    from expmem.libraries.managing import create_library
+
+    with options.open_store(home) as call:
+        library = create_library(call, name)
     _report(library, as_json, f"The library {name} is at {library.path}. Use it here with: expmem library bind {name}")
 
 
 def bind(name: Name, session: Session = None, workspace: Workspace = None, home: Home = None) -> None:
     """Have this workspace, or one conversation, use a library."""
-    with options.open_store(home, workspace) as memory:
-        bound = _bind(memory, name, session)
+    with options.open_store(home, workspace) as call:
+        bound = _bind(call, name, session)
     output.say(f"{bound} now uses the library {name}.")
 
 
 def unbind(session: Session = None, workspace: Workspace = None, home: Home = None) -> None:
     """Lift the binding of this workspace, or of one conversation."""
-    with options.open_store(home, workspace) as memory:
-        unbound = _bind(memory, None, session)
+    with options.open_store(home, workspace) as call:
+        unbound = _bind(call, None, session)
     output.say(f"{unbound} is bound to no library.")
 
 
 def init(workspace: Workspace = None, home: Home = None, as_json: Json = False) -> None:
     """Give this project a library of its own, .expmem/, which can be committed."""
-    with options.open_store(home, workspace) as memory:
-        library = memory.libraries.init()
+    from expmem.libraries.managing import init_project_library
+
+    with options.open_store(home, workspace) as call:
+        library = init_project_library(call)
     advice = (
         "Save to it with --library project, or from now on with: expmem library bind project"
         if library.trusted
@@ -97,8 +103,10 @@ def trust(
     as_json: Json = False,
 ) -> None:
     """Let this project's own library be injected. Read it first: it may be another person's text."""
-    with options.open_store(home, workspace) as memory:
-        library = memory.libraries.trust(not revoke)
+    from expmem.libraries.managing import trust_project_library
+
+    with options.open_store(home, workspace) as call:
+        library = trust_project_library(call, not revoke)
     effect = "is no longer injected" if revoke else "can now be injected, with all that later commits add to it"
     _report(library, as_json, f"{library.path} ({output.count(library.records, 'record')}) {effect}.")
 
@@ -112,8 +120,10 @@ def move(
     as_json: Json = False,
 ) -> None:
     """Move records to another library, with those that they superseded."""
-    with options.open_store(home, workspace, library) as memory:
-        records = memory.libraries.move(ids, to)
+    from expmem.libraries.managing import move_to_library
+
+    with options.open_store(home, workspace, library) as call:
+        records = move_to_library(call, ids, to)
     if as_json:
         return output.print_json({"records": [record.to_json() for record in records]})
     output.print_table(("Id", "Status", "Title"), ((one.short_id, one.status, one.title) for one in records))

@@ -1,11 +1,15 @@
 """verify, dispute, resolve, confirm"""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from expmem.cli import options, records
 from expmem.cli.options import Home, Json, Library, RecordId, Workspace
+
+if TYPE_CHECKING:
+    from expmem.core.call import Call
+    from expmem.model.record import Record
 
 Supersedes = Annotated[list[str] | None, typer.Option(metavar="ID", help="A record that this one replaces.")]
 Note = Annotated[str | None, typer.Option(help="Why.")]
@@ -21,15 +25,17 @@ def verify(
     as_json: Json = False,
 ) -> None:
     """Vouch for a record yourself. This also ends its dispute."""
-    with options.open_store(home, workspace, library) as memory:
+    with options.open_store(home, workspace, library) as call:
         records.report(
-            memory.transition(record_id, "verified", supersedes=supersedes or (), note=note), "Verified", as_json
+            _transition(call, record_id, status="verified", supersedes=supersedes, evidence_text=note),
+            "Verified",
+            as_json,
         )
 
 
 def dispute(
     record_id: RecordId,
-    rivals: Annotated[
+    conflicting: Annotated[
         list[str] | None, typer.Option("--conflicts-with", metavar="ID", help="A record that disagrees.")
     ] = None,
     note: Note = None,
@@ -39,9 +45,11 @@ def dispute(
     as_json: Json = False,
 ) -> None:
     """Mark a record as in doubt."""
-    with options.open_store(home, workspace, library) as memory:
+    with options.open_store(home, workspace, library) as call:
         records.report(
-            memory.transition(record_id, "disputed", conflicts_with=rivals or (), note=note), "Disputed", as_json
+            _transition(call, record_id, status="disputed", conflicts_with=conflicting, evidence_text=note),
+            "Disputed",
+            as_json,
         )
 
 
@@ -55,8 +63,8 @@ def resolve(
     as_json: Json = False,
 ) -> None:
     """Make a record a plain candidate again, ending its dispute or its verification."""
-    with options.open_store(home, workspace, library) as memory:
-        record = memory.transition(record_id, "candidate", supersedes=supersedes or (), note=note)
+    with options.open_store(home, workspace, library) as call:
+        record = _transition(call, record_id, status="candidate", supersedes=supersedes, evidence_text=note)
         records.report(record, "Resolved" if record.status == "candidate" else "Could not resolve", as_json)
 
 
@@ -64,8 +72,16 @@ def confirm(
     record_id: RecordId, workspace: Workspace = None, library: Library = None, home: Home = None, as_json: Json = False
 ) -> None:
     """Say that a record still holds, which renews its anchors and stops its fading."""
-    with options.open_store(home, workspace, library) as memory:
-        records.report(memory.confirm(record_id), "Confirmed", as_json)
+    from expmem.records.editing import confirm_record
+
+    with options.open_store(home, workspace, library) as call:
+        records.report(confirm_record(call, record_id), "Confirmed", as_json)
+
+
+def _transition(call: "Call", record_id: str, **fields: object) -> "Record":
+    from expmem.records.lifecycle import transition_record
+
+    return transition_record(call, record_id, fields)
 
 
 def register(app: typer.Typer) -> None:

@@ -42,7 +42,6 @@ def search(
     as_json: Json = False,
 ) -> None:
     """Search by words and meaning."""
-    from expmem.memory import call_of
     from expmem.records import searching
     from expmem.records.hit_json import hit_json
 
@@ -50,10 +49,10 @@ def search(
     asked |= {"scope": prefix, "session_id": session, "since": since, "until": until}
     searching.SearchRequest.parse(asked)  # before any download
     workspace, covered = options.coverage(workspace, all_workspaces)
-    with options.open_store(home, workspace, library) as memory:
+    with options.open_store(home, workspace, library) as call:
         if query.strip():
-            _embed_what_waits(call_of(memory), tier)
-        hits, warnings = searching.search(call_of(memory), **asked, workspace=covered)
+            _embed_what_waits(call, tier)
+        hits, warnings = searching.search(call, **asked, workspace=covered)
     if as_json:
         return output.print_json({"hits": [hit_json(hit) for hit in hits], "warnings": warnings})
     if hits:
@@ -109,15 +108,14 @@ def list_records(
     as_json: Json = False,
 ) -> None:
     """List records, newest first."""
-    from expmem.memory import call_of
     from expmem.records import reading
     from expmem.records.requests import Listing
 
     asked = Listing.parse({"kinds": kinds, "statuses": statuses, "tags": tags, "scope": prefix, "subject": subject})
     workspace, covered = options.coverage(workspace, all_workspaces)
-    with options.open_store(home, workspace, library) as memory:
-        found = reading.list_matching(call_of(memory), asked, covered)
-        warnings = reading.warnings_of(call_of(memory))
+    with options.open_store(home, workspace, library) as call:
+        found = reading.list_matching(call, asked, covered)
+        warnings = reading.warnings_of(call)
     if any(reading.UNTRUSTED in record.warnings for record in found):
         warnings.append(f"the records marked [project] are {reading.UNTRUSTED}")
     if as_json:
@@ -137,13 +135,13 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Show a record with its history, or a turn with its neighbours."""
-    from expmem.memory import call_of
+    from expmem.records.reading import fetch_record
 
-    with options.open_store(home, workspace, library) as memory:
+    with options.open_store(home, workspace, library) as call:
         try:
-            record = memory.get(name)
+            record = fetch_record(call, name)
         except NotFound:
-            if not _show_turn(call_of(memory), name, as_json):
+            if not _show_turn(call, name, as_json):
                 raise
             return None
     return output.print_json(record.to_json()) if as_json else records.print_record(record)
@@ -176,8 +174,10 @@ def lookup(
     as_json: Json = False,
 ) -> None:
     """Show a key's current value and its history."""
-    with options.open_store(home, workspace, library) as memory:
-        value = memory.lookup(key)
+    from expmem.records.reading import look_up
+
+    with options.open_store(home, workspace, library) as call:
+        value = look_up(call, key)
     if as_json:
         history = [record.to_json() for record in value.history]
         return output.print_json({"key": key, "current": value.current and value.current.to_json(), "history": history})

@@ -26,8 +26,10 @@ def backfill(
     as_json: Json = False,
 ) -> None:
     """Take in the conversations that your hosts have logged. Run it again to go on where it stopped."""
-    with options.open_store(home, library=library) as memory, output.progress("Reading logs") as advance:
-        report = memory.recall.backfill(dict.fromkeys(hosts or ()), workspace=workspace, progress=advance)
+    from expmem.conversations.backfilling import backfill_logs
+
+    with options.open_store(home, library=library) as call, output.progress("Reading logs") as advance:
+        report = backfill_logs(call, dict.fromkeys(hosts or ()), workspace=workspace, progress=advance)
     if as_json:
         return output.print_json(vars(report))
     output.say(f"Read {output.count(report.logs, 'log')} and found {output.count(report.turns, 'new turn')}.")
@@ -45,12 +47,12 @@ def list_conversations(
     as_json: Json = False,
 ) -> None:
     """List conversations, newest first."""
-    from expmem.memory import call_of
+    from expmem.conversations import listing
 
     workspace, covered = options.coverage(workspace, all_workspaces)
-    with options.open_store(home, workspace, library) as memory:
-        found = memory.recall.conversations(workspace=covered, limit=limit)
-        warnings = call_of(memory).personal.recall.warnings()
+    with options.open_store(home, workspace, library) as call:
+        found = listing.list_conversations(call, workspace=covered, limit=limit)
+        warnings = call.personal.recall.warnings()
     if as_json:
         return output.print_json({"conversations": [each.to_json() for each in found], "warnings": warnings})
     if found:
@@ -66,12 +68,11 @@ def list_conversations(
 
 def show(name: SessionId, library: Library = None, home: Home = None, as_json: Json = False) -> None:
     """Print one conversation."""
-    from expmem.conversations.managing import whole_id
-    from expmem.memory import call_of
+    from expmem.conversations.listing import list_turns, whole_id
 
-    with options.open_store(home, library=library) as memory:
-        session_id = whole_id(call_of(memory), name)
-        turns = memory.recall.turns(session_id, workspace="*")
+    with options.open_store(home, library=library) as call:
+        session_id = whole_id(call, name)
+        turns = list_turns(call, session_id, workspace="*")
     if not turns:
         raise NotFound(f"conversation {session_id} has no turns here: it was forgotten, or is in another library")
     if as_json:
@@ -93,13 +94,16 @@ def forget(
     as_json: Json = False,
 ) -> None:
     """Remove a conversation and its subagents for good. The host's own log stays."""
-    from expmem.conversations.managing import whole_id
-    from expmem.memory import call_of
+    from expmem.conversations.listing import whole_id
+    from expmem.conversations.removal import forget_conversation
 
-    with options.open_store(home, library=library) as memory:
-        session_id = whole_id(call_of(memory), name)
+    with options.open_store(home, library=library) as call:
+        session_id = whole_id(call, name)
         removal = _ask_and_remove(
-            f"Forget conversation {session_id}", lambda dry: memory.recall.forget(session_id, dry_run=dry), yes, dry_run
+            f"Forget conversation {session_id}",
+            lambda dry: forget_conversation(call, session_id, dry_run=dry),
+            yes,
+            dry_run,
         )
     _report(removal, as_json, sessionId=session_id)
 
@@ -115,14 +119,14 @@ def exclude(
     as_json: Json = False,
 ) -> None:
     """Remove a workspace's conversations for good, and keep no more of them."""
-    from expmem.memory import call_of
+    from expmem.conversations.removal import exclude_workspace
 
-    with options.open_store(home, library=library) as memory:
-        key = call_of(memory).at(workspace=folder).keys[0]
+    with options.open_store(home, library=library) as call:
+        key = call.at(workspace=folder).keys[0]
         if key.startswith("path:") and not os.path.isdir(key.removeprefix("path:")):
             output.warn(f"{folder} is no folder on this machine: check its spelling")
         removal = _ask_and_remove(
-            f"Exclude {key}", lambda dry: memory.recall.exclude(folder, dry_run=dry), yes, dry_run
+            f"Exclude {key}", lambda dry: exclude_workspace(call, folder, dry_run=dry), yes, dry_run
         )
     _report(removal, as_json, workspace=key)
 
@@ -136,9 +140,11 @@ def prune(
     as_json: Json = False,
 ) -> None:
     """Delete the day files that are older than some days."""
-    with options.open_store(home, library=library) as memory:
+    from expmem.conversations.removal import prune_day_files
+
+    with options.open_store(home, library=library) as call:
         action = f"Delete the day files older than {output.count(days, 'day')}"
-        removal = _ask_and_remove(action, lambda dry: memory.recall.prune(days, dry_run=dry), yes, dry_run)
+        removal = _ask_and_remove(action, lambda dry: prune_day_files(call, days, dry_run=dry), yes, dry_run)
     _report(removal, as_json, days=days)
 
 

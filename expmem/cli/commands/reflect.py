@@ -10,8 +10,8 @@ from expmem.errors import InvalidInput, NotFound
 from expmem.model.text import one_line
 
 if TYPE_CHECKING:
-    from expmem.cognition.reflection.steps import Committed, Prepared, Reflection
-    from expmem.memory import Memory
+    from expmem.cognition.reflection.steps import Committed, Prepared
+    from expmem.core.call import Call
     from expmem.model.run import Run
     from expmem.records.source_tree import Source
 
@@ -44,35 +44,39 @@ def reflect(
 
     A commit without an insight ends the run with none. `sources` shows the tree of a record's sources.
     """
+    from expmem.cognition.reflection import steps
+    from expmem.records.source_tree import source_tree
+
     if (questions and action != "prepare") or ((insight or cited or file) and action != "commit"):
         raise InvalidInput("--question goes with prepare; --insight, --cite and --file go with commit")
     if (auto and action != "status") or (all_workspaces and not auto):
         raise InvalidInput("--auto takes no action, and --all-workspaces goes with --auto")
-    with options.open_store(home, workspace, library) as memory:
+    with options.open_store(home, workspace, library) as call:
         if auto:
-            return _reflect_automatically(memory, all_workspaces, as_json)
-        reflection = memory.reflection
+            return _reflect_automatically(call, all_workspaces, as_json)
         if action == "sources":
             if not name:
                 raise InvalidInput("give the id of the record whose sources you want")
-            tree = reflection.sources(name)
+            tree = source_tree(call, name)
             return output.print_json(tree.to_json()) if as_json else _print_tree(tree, "")
         if action == "start":
-            return _print_state(reflection, reflection.start(), as_json)
-        run = reflection.get(name) if name else next((run for run in reflection.runs() if run.is_open), None)
+            return _print_state(call, steps.start_run(call), as_json)
+        run = steps.get_run(call, name) if name else call.personal.runs.open_in(call.keys)
         if action == "status":
-            return _print_state(reflection, run, as_json)
+            return _print_state(call, run, as_json)
         if not run:
             raise NotFound("no run is open: `expmem reflect start` opens one")
         if action == "prepare":
-            return _print_prepared(reflection.prepare(run.id, questions or []), as_json)
+            return _print_prepared(steps.prepare_run(call, run.id, questions or []), as_json)
         if action == "cancel":
-            return _print_state(reflection, reflection.cancel(run.id), as_json)
-        return _print_committed(reflection.commit(run.id, _insights(run, insight, cited or [], file)), as_json)
+            return _print_state(call, steps.cancel_run(call, run.id), as_json)
+        return _print_committed(steps.commit_run(call, run.id, _insights(run, insight, cited or [], file)), as_json)
 
 
-def _reflect_automatically(memory: "Memory", all_workspaces: bool, as_json: bool) -> None:
-    done = memory.upkeep.reflect(all_workspaces=all_workspaces)
+def _reflect_automatically(call: "Call", all_workspaces: bool, as_json: bool) -> None:
+    from expmem.cognition.reflection.auto import reflect_automatically
+
+    done = reflect_automatically(call, all_workspaces=all_workspaces)
     if as_json:
         output.print_json(done.to_json())
     elif done.completed or done.failed:
@@ -108,9 +112,11 @@ def _insights(run: "Run", text: str | None, cited: list[str], file: str | None) 
     raise InvalidInput("--cite takes ids that `expmem reflect prepare` retrieved for one and the same question")
 
 
-def _print_state(reflection: "Reflection", run: "Run | None", as_json: bool) -> None:
-    themes = reflection.themes(run.id) if run and run.is_open else []
-    every = reflection.runs()
+def _print_state(call: "Call", run: "Run | None", as_json: bool) -> None:
+    from expmem.cognition.reflection import steps
+
+    themes = steps.run_themes(call, run.id) if run and run.is_open else []
+    every = call.personal.runs.of_workspace(call.keys)
     if as_json:
         return output.print_json(
             {"run": run and run.to_json(), "themes": themes, "runs": [one.to_json() for one in every]}

@@ -36,11 +36,10 @@ def ui(
     import webbrowser
     from urllib.parse import urlencode
 
-    from expmem.memory import call_of
     from expmem.web.access import TICKET_SECONDS, new_ticket
 
-    with options.open_store(home) as memory:
-        workspace = call_of(memory).keys[0]
+    with options.open_store(home) as call:
+        workspace = call.keys[0]
 
     def sign_in(store: Path, address: str) -> None:
         link = f"{address}/#/?{urlencode({'ticket': new_ticket(store), 'workspace': workspace})}"

@@ -98,7 +98,6 @@ def _plan_text(hosts: "list[HostSetup]", changes: "list[FileChange]", removing: 
 def _first_import(store: Path, hosts: "list[HostSetup]", yes: bool) -> "list[ImportReport]":
     from expmem.hosts.hooks.memory_files import HOSTS_WITH_MEMORY
     from expmem.importing.imports import find_importer, import_from
-    from expmem.memory import call_of
 
     reports = []
     for host in (host for host in hosts if host.name in HOSTS_WITH_MEMORY):
@@ -109,8 +108,8 @@ def _first_import(store: Path, hosts: "list[HostSetup]", yes: bool) -> "list[Imp
                 f"unless you set `import_on_start = false` in {store / 'config.toml'}."
             )
             if yes or options.confirm(question):
-                with options.open_store(store, is_global=True) as memory, output.progress("Importing") as advance:
-                    reports.append(import_from(call_of(memory), host.name, progress=advance))
+                with options.open_store(store, is_global=True) as call, output.progress("Importing") as advance:
+                    reports.append(import_from(call, host.name, progress=advance))
                 output.warn(*map(str, reports[-1].warnings))
     return reports
 

@@ -11,18 +11,19 @@ from expmem.cli.options import DryRun, Home, Json, Library, Workspace
 def doctor(workspace: Workspace = None, library: Library = None, home: Home = None, as_json: Json = False) -> None:
     """Check the store, the model and each host, and mend the cache. Exits with 1 if something is wrong."""
     from expmem.hosts.setup.diagnosis import diagnose
-    from expmem.memory import call_of
     from expmem.upkeep.checkup import check_store
 
-    with options.open_store(home, workspace, library) as memory, output.progress("Embedding") as advance:
-        checkup = check_store(call_of(memory), advance)
-        hosts = diagnose(memory.home)
+    with options.open_store(home, workspace, library) as call, output.progress("Embedding") as advance:
+        checkup = check_store(call, advance)
+        hosts = diagnose(call.store.home)
     checks = [{"name": name, "ok": ok, "detail": detail} for name, ok, detail in checkup.checks]
     checks += [{"name": f"{check.host} {check.name}", "ok": check.ok, "detail": check.detail} for check in hosts.checks]
     healthy = all(check["ok"] for check in checks)
     last = {"lastWrite": checkup.last_write, "lastInjection": checkup.last_injection, "lastHookError": hosts.last_error}
     if as_json:
-        output.print_json({"ok": healthy, "home": memory.home, "checks": checks, **last, "warnings": checkup.warnings})
+        output.print_json(
+            {"ok": healthy, "home": call.store.home, "checks": checks, **last, "warnings": checkup.warnings}
+        )
     else:
         output.print_table(
             ("Check", "", "Detail"), ((c["name"], "ok" if c["ok"] else "FAILED", c["detail"]) for c in checks)
@@ -45,11 +46,9 @@ def relink(
     as_json: Json = False,
 ) -> None:
     """Give the records of a workspace that is gone to this one."""
-    from expmem.memory import call_of
     from expmem.upkeep import relinking
 
-    with options.open_store(home, workspace, library) as memory:
-        call = call_of(memory)
+    with options.open_store(home, workspace, library) as call:
         if old:
             ids = relinking.relink(call, old, dry_run=dry_run)
             if as_json:

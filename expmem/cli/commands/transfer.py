@@ -10,7 +10,7 @@ from expmem.cli.options import Home, Json, Workspace
 from expmem.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from expmem.memory import Memory
+    from expmem.core.call import Call
     from expmem.transfer.report import Counts, TransferReport
 
 Force = Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")]
@@ -24,8 +24,10 @@ def backup(
     as_json: Json = False,
 ) -> None:
     """Write the whole store to one file, even while agents use it."""
-    with options.open_store(home, is_global=True) as memory:
-        report = memory.transfer.backup(file, replace=force)
+    from expmem.transfer import transfers
+
+    with options.open_store(home, is_global=True) as call:
+        report = transfers.back_up(call, file, replace=force)
     _print(report, as_json, _written(report, file))
 
 
@@ -47,18 +49,18 @@ def export(
 ) -> None:
     """Write chosen libraries to a file that `restore` takes in, or as Markdown."""
     from expmem.disk.files import write_file
-    from expmem.memory import call_of
+    from expmem.transfer import transfers
     from expmem.transfer.backup import check_destination
 
-    with options.open_store(home, workspace) as memory:
+    with options.open_store(home, workspace) as call:
         if file and not markdown and file.suffix.lower() != ".md":
-            report = memory.transfer.export(file, libraries, dialogue=dialogue, replace=force)
+            report = transfers.export(call, file, libraries, dialogue=dialogue, replace=force)
             return _print(report, as_json, _written(report, file))
         if not file and not markdown:
             raise InvalidInput("give the FILE to write, such as memory.zip, or --markdown")
-        page = memory.transfer.markdown(libraries)
+        page = transfers.export_markdown(call, libraries)
         if file:
-            write_file(check_destination(call_of(memory), file, replace=force), page.encode())
+            write_file(check_destination(call, file, replace=force), page.encode())
     if as_json:
         return output.print_json({"path": file} if file else {"markdown": page})
     return output.say(f"Wrote {file}." if file else page.rstrip())
@@ -74,9 +76,11 @@ def restore(
     as_json: Json = False,
 ) -> None:
     """Merge a backup or an export into the store. Later edits stay, and nothing is doubled."""
-    with options.open_store(home, is_global=True) as memory:
-        report = memory.transfer.restore(file, libraries, into=into)
-        _embed(memory, report)
+    from expmem.transfer import transfers
+
+    with options.open_store(home, is_global=True) as call:
+        report = transfers.restore(call, file, libraries, into=into)
+        _embed(call, report)
     _print(report, as_json, f"Restored {', '.join(report.libraries)}: {_counted(report.received)}.")
 
 
@@ -97,20 +101,21 @@ def sync(
 
     Forgetting a record removes it from the remote's files and from the other machines. It does not rewrite git history.
     """
-    with options.open_store(home, is_global=True) as memory:
-        report = memory.transfer.sync(remote, library=library, dialogue=dialogue)
-        _embed(memory, report)
+    from expmem.transfer import transfers
+
+    with options.open_store(home, is_global=True) as call:
+        report = transfers.sync(call, remote, library=library, dialogue=dialogue)
+        _embed(call, report)
     lines = [f"Synced {', '.join(report.libraries)}.", f"Received: {_counted(report.received)}."]
     lines += [f"Sent: {_counted(report.sent)}."]
     lines += ["Forgetting does not rewrite the remote's git history."] if report.sent.forgotten else []
     _print(report, as_json, "\n".join(lines))
 
 
-def _embed(memory: "Memory", report: "TransferReport") -> None:
+def _embed(call: "Call", report: "TransferReport") -> None:
     """Vectors do not travel."""
-    from expmem.memory import call_of
 
-    store = call_of(memory).store
+    store = call.store
     if store.embedder.enabled and (report.received.added or report.received.updated or report.received.turns):
         with output.progress("Embedding") as advance:
             for name in report.libraries:

@@ -10,7 +10,7 @@ from expmem.model.text import one_line, shorten
 
 if TYPE_CHECKING:
     from expmem.model.record import Kind
-    from expmem.upkeep.review.report import Review, ReviewItem
+    from expmem.upkeep.review.report import Review, ReviewItem, ReviewItemType
 
 _HEADINGS = {
     "conflict": "Conflicts",
@@ -39,13 +39,16 @@ def review(
     as_json: Json = False,
 ) -> None:
     """Show the Archive's health and what needs a decision, with the commands that settle it."""
+    from expmem.upkeep.review.pairs import keep_both
+    from expmem.upkeep.review.review import review_archive
+
     workspace, covered = options.coverage(workspace, all_workspaces)
-    with options.open_store(home, workspace, library) as memory:
+    with options.open_store(home, workspace, library) as call:
         if keep:
-            memory.upkeep.keep(*keep)
+            keep_both(call, *keep)
             return output.print_json({"kept": keep}) if as_json else output.say("Kept both.")
         wanted = cast("list[ReviewItemType] | None", types or None)
-        found = memory.upkeep.review(types=wanted, limit=limit, workspace=covered)
+        found = review_archive(call, types=wanted, limit=limit, workspace=covered)
     return output.print_json(found.to_json()) if as_json else _print_review(found)
 
 
@@ -107,9 +110,11 @@ def consolidate(
     as_json: Json = False,
 ) -> None:
     """Save a record that sums up two or more others, which stay."""
+    from expmem.upkeep import consolidating
+
     content = options.read_text(text) if text == "-" else text
-    with options.open_store(home, workspace, library) as memory:
-        record = memory.upkeep.consolidate(cited, content, title, cast("Kind", kind), importance)
+    with options.open_store(home, workspace, library) as call:
+        record = consolidating.consolidate(call, cited, content, title, cast("Kind", kind), importance)
     records.report(record, "Saved", as_json)
 
 
@@ -124,17 +129,19 @@ def prune(
     as_json: Json = False,
 ) -> None:
     """List expired records, ask, and forget them. Verified and pinned ones are spared."""
+    from expmem.upkeep import pruning
+    from expmem.upkeep.pruning import prunable
+
     workspace, covered = options.coverage(workspace, all_workspaces)
-    with options.open_store(home, workspace, library) as memory:
-        upkeep = memory.upkeep
-        due = upkeep.prunable(idle_days=idle_days, workspace=covered)
+    with options.open_store(home, workspace, library) as call:
+        due = prunable(call, idle_days, call.keys_for(covered))
         if due and not as_json:
             records.print_records(due)
         elif not (yes or dry_run):  # whoever is asked must see the list, and stdout is taken
             output.warn(*(f"{record.short_id} {record.title}" for record in due))
         question = f"Forget {output.count(len(due), 'record')} for good?"
         agreed = not dry_run and (yes or not due or options.confirm(question))
-        pruned = upkeep.prune([record.id for record in due], idle_days=idle_days) if agreed else []
+        pruned = pruning.prune(call, [record.id for record in due], idle_days) if agreed else []
     if as_json:
         listed = [{"id": record.id, "kind": record.kind, "title": record.title} for record in due]
         return output.print_json({"records": listed, "pruned": pruned, "dryRun": dry_run})
@@ -152,12 +159,12 @@ def heat(
     as_json: Json = False,
 ) -> None:
     """Show, raise or lower a record's heat, which runs from -10 to 10 and reorders search hits."""
-    from expmem.memory import call_of
     from expmem.records.reading import get_record
+    from expmem.upkeep.heat import change_heat
 
-    with options.open_store(home, workspace, library) as memory:
-        record = get_record(call_of(memory), record_id)
-        now = round(memory.upkeep.heat(record.id, by), 2)
+    with options.open_store(home, workspace, library) as call:
+        record = get_record(call, record_id)
+        now = round(change_heat(call, record.id, by), 2)
     if as_json:
         return output.print_json({"id": record.id, "heat": now})
     return output.say(f"{record.short_id} has heat {now:g}: {one_line(record.title)}")

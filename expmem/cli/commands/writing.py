@@ -45,7 +45,7 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Save a record."""
-    from expmem.memory import call_of
+    from expmem.cognition.remembering import remember
 
     fields = {
         "content": _text(text),
@@ -61,15 +61,15 @@ def add(
         "pinned": pin or None,
         "supersedes": supersedes,
     }
-    with options.open_store(home, workspace, library, is_global=is_global) as memory:
-        doubts = _doubts(call_of(memory))
-        (record,) = memory.add_many([fields])
+    with options.open_store(home, workspace, library, is_global=is_global) as call:
+        doubts = _doubts(call)
+        (record,) = remember(call, [fields])
         record.warnings += doubts
         records.report(
             record, {"created": "Saved", "updated": "Updated"}.get(record.outcome or "", "Already known as"), as_json
         )
-        if call_of(memory).store.embedder.ready():
-            call_of(memory).library.index.embed_records([record.id])
+        if call.store.embedder.ready():
+            call.library.index.embed_records([record.id])
 
 
 def edit(
@@ -90,22 +90,14 @@ def edit(
     as_json: Json = False,
 ) -> None:
     """Change a record, keeping its earlier text. An empty value clears a field."""
+    from expmem.records.editing import update_record
+
     if all(value is None for value in (text, title, importance, tags, key, subject, scope, paths, ttl_days, pin)):
         raise InvalidInput("give a new text or a flag; `expmem show` names the file, to edit it by hand")
-    with options.open_store(home, workspace, library) as memory:
-        record = memory.update(
-            record_id,
-            text and _text(text),
-            title=title,
-            importance=importance,
-            tags=tags,
-            key=key,
-            subject=subject,
-            scope=scope,
-            paths=_files(paths, workspace),
-            ttl_days=ttl_days,
-            pinned=pin,
-        )
+    with options.open_store(home, workspace, library) as call:
+        texts = {"content": text and _text(text), "title": title, "key": key, "subject": subject, "scope": scope}
+        others = {"importance": importance, "tags": tags, "ttl_days": ttl_days, "pinned": pin}
+        record = update_record(call, record_id, {**texts, **others, "paths": _files(paths, workspace)})
         records.report(record, "Updated" if record.outcome == "updated" else "No change to", as_json)
 
 

@@ -8,7 +8,13 @@ from pydantic import Field, StringConstraints
 from expmem.cognition.reflection import runs
 from expmem.cognition.reflection.endpoint import Endpoint, Halt
 from expmem.cognition.reflection.inquiry import TITLE_CHARS, Inquiry, inquire
-from expmem.cognition.reflection.steps import QUESTION_CHARS, Committed, Reflection, prepared_with
+from expmem.cognition.reflection.steps import (
+    QUESTION_CHARS,
+    Committed,
+    commit_run,
+    prepared_with,
+    run_themes,
+)
 from expmem.core.call import Call
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import EditConflict, InvalidInput
@@ -114,7 +120,7 @@ def _complete(call: Call, endpoint: Endpoint, run: Run) -> Committed:
 @retry_on_damaged_cache
 def _overview(call: Call, run: Run) -> dict[str, Any] | None:
     """None if all its sources have been forgotten."""
-    themes = Reflection(call).themes(run.id)
+    themes = run_themes(call, run.id)
     weightiest = sorted(run.source_memories, key=lambda source: -source.importance)[:_MOST_TITLES]
     records = call.personal.archive.views(source.memory_id for source in weightiest)
     overview = {
@@ -169,7 +175,7 @@ def _commit(call: Call, run: Run, inquiries: list[Inquiry], insights: list[dict[
             raise EditConflict("the run or its evidence changed while the model was answering")
         library.runs.save(prepared_with(run, inquiries, catalogue))
         try:
-            return Reflection(call).commit(run.id, insights)
+            return commit_run(call, run.id, insights)
         except InvalidInput:
             library.runs.save(before)
             raise

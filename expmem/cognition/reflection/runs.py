@@ -15,22 +15,12 @@ _RECENT_CONVERSATIONS = 50
 _COUNTED: Condition = ("provider IS NULL AND NOT reflective", ())
 
 
-def runs_here(call: Call) -> list[Run]:
-    """This workspace's runs, oldest first."""
-    runs = call.personal.runs.all()
-    return [run for run in runs if not set(run.workspaces).isdisjoint(call.keys) or not (run.workspaces or call.keys)]
-
-
-def open_run(call: Call) -> Run | None:
-    return next((run for run in runs_here(call) if run.is_open), None)
-
-
 def open_if_due(call: Call) -> Run | None:
     """The open run, which is opened now if enough importance has gathered. Imports and insights do not count."""
     settings = call.settings.reflection
     if not settings.enabled:
         return None
-    if run := open_run(call):
+    if run := call.personal.runs.open_in(call.keys):
         return run
     library = call.personal
     catalogue = library.archive.catalogue
@@ -77,7 +67,7 @@ def start(call: Call, trigger: Trigger, spans: Sequence[TurnSpan] = ()) -> Run:
     library = call.personal
     requested = trigger == "request"
     with library.archive.writing():
-        now, run = call.now, open_run(call)
+        now, run = call.now, call.personal.runs.open_in(call.keys)
         wanted = [visible_from(call.keys)] if requested else [belonging_to(call.keys), ("provider IS NULL", ())]
         rows = _unreflected(call, wanted, cancelled_too=requested)
         rows.sort(key=lambda row: (row["importance"], row["updated"]), reverse=True)

@@ -20,7 +20,6 @@ from expmem.model.run import Question, Run
 from expmem.records.evidence import with_conversation
 from expmem.records.reading import view
 from expmem.records.requests import Labels, Text, Title
-from expmem.records.source_tree import Source, source_tree
 
 QUESTION_CHARS = 300
 _SHORTEST_CITATION = 6
@@ -48,146 +47,135 @@ class Committed:
     insights: list[Record]
 
 
-class Reflection:
-    """Turns what has happened into insights. The caller does the thinking; this finds the evidence and checks it."""
+@retry_on_damaged_cache
+def start_run(call: Call) -> Run:
+    """Open a run over what has not been reflected on, or return the open one."""
+    return runs.start(call, "request", runs.own_turns(call, in_context=False))
 
-    def __init__(self, call: Call) -> None:
-        self._call = call
 
-    @retry_on_damaged_cache
-    def start(self) -> Run:
-        """Open a run over what has not been reflected on, or return the open one."""
-        return runs.start(self._call, "request", runs.own_turns(self._call, in_context=False))
+def get_run(call: Call, run_id: str) -> Run:
+    return call.personal.runs.get(run_id)
 
-    def runs(self) -> list[Run]:
-        """This workspace's runs, oldest first."""
-        return runs.runs_here(self._call)
 
-    def get(self, run_id: str) -> Run:
-        return self._call.personal.runs.get(run_id)
+def run_themes(call: Call, run_id: str) -> list[Theme]:
+    """The run's sources in groups, as starting points for questions."""
+    return find_themes(call, get_run(call, run_id))
 
-    def themes(self, run_id: str) -> list[Theme]:
-        """The run's sources in groups, as starting points for questions."""
-        return find_themes(self._call, self.get(run_id))
 
-    @retry_on_damaged_cache
-    def prepare(self, run_id: str, questions: Sequence[str]) -> Prepared:
-        """Retrieve evidence for each question. Preparing again replaces the questions."""
-        call, library = self._call, self._call.personal
-        run = _still_open(self.get(run_id))
-        texts, redacted = _checked_questions(questions, call.settings.reflection.max_insights)
-        inquiries = inquire(call, run, texts)
-        with library.archive.writing():
-            run = _still_open(self.get(run.id))
-            catalogue = library.archive.catalogue
-            if any(catalogue.is_forgotten(hit.id) for inquiry in inquiries for hit in inquiry.hits):
-                inquiries = inquire(call, run, texts)
-            changed = prepared_with(run, inquiries, catalogue)
-            run = run if changed == run else library.runs.save(changed.changed(updated_at=call.now))
-        return Prepared(run, inquiries, redaction_warnings(redacted))
+@retry_on_damaged_cache
+def prepare_run(call: Call, run_id: str, questions: Sequence[str]) -> Prepared:
+    """Retrieve evidence for each question. Preparing again replaces the questions."""
+    library = call.personal
+    run = _still_open(get_run(call, run_id))
+    texts, redacted = _checked_questions(questions, call.settings.reflection.max_insights)
+    inquiries = inquire(call, run, texts)
+    with library.archive.writing():
+        run = _still_open(get_run(call, run.id))
+        catalogue = library.archive.catalogue
+        if any(catalogue.is_forgotten(hit.id) for inquiry in inquiries for hit in inquiry.hits):
+            inquiries = inquire(call, run, texts)
+        changed = prepared_with(run, inquiries, catalogue)
+        run = run if changed == run else library.runs.save(changed.changed(updated_at=call.now))
+    return Prepared(run, inquiries, redaction_warnings(redacted))
 
-    @retry_on_damaged_cache
-    def commit(self, run_id: str, insights: Sequence[Mapping[str, Any]] = ()) -> Committed:
-        """Save the insights as candidates and complete the run. A completed run returns what it has.
 
-        Each has `question_id`, `content` and `source_memory_ids`, and may have `title`, `importance` and `tags`.
-        """
-        call, library = self._call, self._call.personal
-        archive = library.archive
-        warnings: dict[str, list[str]] = {}
-        with archive.writing():
-            run = self.get(run_id)
-            if run.status != "completed":
-                if _still_open(run).status == "pending" and insights:
-                    raise InvalidInput(
-                        "prepare the run first: an insight must cite what was retrieved for its question"
-                    )
-                records = []
-                for insight in insights:
-                    clean, kinds = redact_json(dict(insight) if isinstance(insight, Mapping) else insight)
-                    records.append(self._record(run, Insight.parse(clean)))
-                    warnings[records[-1].id] = redaction_warnings(kinds)
-                if len(warnings) < len(records):
-                    raise InvalidInput("insights: give at most one for each question")
-                # The run comes last: after a crash it is still prepared, and the same ids are written again.
-                archive.save(records)
-                ids = [run.insight_id(question.id) for question in run.questions]
-                run = library.runs.save(
-                    run.changed(
-                        status="completed",
-                        insight_memory_ids=[record_id for record_id in ids if archive.catalogue.row(record_id)],
-                        consumed_source_memory_ids=[source.memory_id for source in run.source_memories],
-                        updated_at=call.now,
-                        completed_at=call.now,
-                    )
+@retry_on_damaged_cache
+def commit_run(call: Call, run_id: str, insights: Sequence[Mapping[str, Any]] = ()) -> Committed:
+    """Save the insights as candidates and complete the run. A completed run returns what it has.
+
+    Each has `question_id`, `content` and `source_memory_ids`, and may have `title`, `importance` and `tags`.
+    """
+    library = call.personal
+    archive = library.archive
+    warnings: dict[str, list[str]] = {}
+    with archive.writing():
+        run = get_run(call, run_id)
+        if run.status != "completed":
+            if _still_open(run).status == "pending" and insights:
+                raise InvalidInput("prepare the run first: an insight must cite what was retrieved for its question")
+            records = []
+            for insight in insights:
+                clean, kinds = redact_json(dict(insight) if isinstance(insight, Mapping) else insight)
+                records.append(_record(call, run, Insight.parse(clean)))
+                warnings[records[-1].id] = redaction_warnings(kinds)
+            if len(warnings) < len(records):
+                raise InvalidInput("insights: give at most one for each question")
+            # The run comes last: after a crash it is still prepared, and the same ids are written again.
+            archive.save(records)
+            ids = [run.insight_id(question.id) for question in run.questions]
+            run = library.runs.save(
+                run.changed(
+                    status="completed",
+                    insight_memory_ids=[record_id for record_id in ids if archive.catalogue.row(record_id)],
+                    consumed_source_memory_ids=[source.memory_id for source in run.source_memories],
+                    updated_at=call.now,
+                    completed_at=call.now,
                 )
-                library.usage.warm({cited for record in records for cited in record.source_ids}, call.now.timestamp())
-        saved = [
-            view(call, library, record_id) for record_id in run.insight_memory_ids if archive.catalogue.row(record_id)
-        ]
-        for record in saved:
-            record.warnings += warnings.get(record.id, [])
-        call.note_seen("saved", list(warnings))
-        return Committed(run, saved)
+            )
+            library.usage.warm({cited for record in records for cited in record.source_ids}, call.now.timestamp())
+    saved = [view(call, library, record_id) for record_id in run.insight_memory_ids if archive.catalogue.row(record_id)]
+    for record in saved:
+        record.warnings += warnings.get(record.id, [])
+    call.note_seen("saved", list(warnings))
+    return Committed(run, saved)
 
-    def cancel(self, run_id: str) -> Run:
-        library = self._call.personal
-        with library.archive.writing():
-            run = self.get(run_id)
-            if run.status == "cancelled":
-                return run
-            return library.runs.save(_still_open(run).changed(status="cancelled", updated_at=self._call.now))
 
-    def sources(self, record_id: str) -> Source:
-        """A record, the records and turns that it was drawn from, and theirs."""
-        return source_tree(self._call, record_id)
+def cancel_run(call: Call, run_id: str) -> Run:
+    library = call.personal
+    with library.archive.writing():
+        run = get_run(call, run_id)
+        if run.status == "cancelled":
+            return run
+        return library.runs.save(_still_open(run).changed(status="cancelled", updated_at=call.now))
 
-    def _record(self, run: Run, insight: Insight) -> RecordFile:
-        call, library = self._call, self._call.personal
-        questions = {question.id: question for question in run.questions}
-        question = questions[_one_of(insight.question_id, list(questions), "is no question of this run")]
-        record_id = run.insight_id(question.id)
-        memories, turns = self._citations(question, record_id, insight.source_memory_ids)
-        fields: dict[str, Any] = {
-            "title": insight.title or title_of(insight.content),
-            "content": insight.content,
-            "importance": insight.importance,
-            "tags": sorted(insight.tags),
-            "reflection": Provenance(
-                question=question.text,
-                source_memory_ids=memories,
-                source_turn_ids=turns,
-                run_id=run.id,
-                question_id=question.id,
-            ),
-        }
-        if earlier := library.archive.read(record_id):
-            return earlier.revised(call.now, **fields)
-        return RecordFile(
-            id=record_id,
-            kind="insight",
-            workspaces=run.workspaces,
-            authored_by=call.actor,
-            evidence=with_conversation(call, []),
-            created_at=call.now,
-            updated_at=call.now,
-            **fields,
-        )
 
-    def _citations(self, question: Question, record_id: str, cited: list[str]) -> tuple[list[str], list[str]]:
-        library = self._call.personal
-        retrieved = [*question.retrieved_memory_ids, *question.retrieved_turn_ids]
-        ids = {_one_of(prefix, retrieved, "was not retrieved for this question") for prefix in cited}
-        memories, turns = (
-            sorted(ids.intersection(question.retrieved_memory_ids)),
-            sorted(ids - {*question.retrieved_memory_ids}),
-        )
-        for source in ids:
-            if not (library.archive.catalogue.row(source) if source in memories else library.recall.get(source)):
-                raise InvalidInput(f"the source {source[:8]} is gone: prepare the run again")
-            if library.archive.catalogue.reaches(source, record_id, "source"):
-                raise InvalidInput(f"the source {source[:8]} is drawn from this very insight")
-        return memories, turns
+def _record(call: Call, run: Run, insight: Insight) -> RecordFile:
+    library = call.personal
+    questions = {question.id: question for question in run.questions}
+    question = questions[_one_of(insight.question_id, list(questions), "is no question of this run")]
+    record_id = run.insight_id(question.id)
+    memories, turns = _citations(call, question, record_id, insight.source_memory_ids)
+    fields: dict[str, Any] = {
+        "title": insight.title or title_of(insight.content),
+        "content": insight.content,
+        "importance": insight.importance,
+        "tags": sorted(insight.tags),
+        "reflection": Provenance(
+            question=question.text,
+            source_memory_ids=memories,
+            source_turn_ids=turns,
+            run_id=run.id,
+            question_id=question.id,
+        ),
+    }
+    if earlier := library.archive.read(record_id):
+        return earlier.revised(call.now, **fields)
+    return RecordFile(
+        id=record_id,
+        kind="insight",
+        workspaces=run.workspaces,
+        authored_by=call.actor,
+        evidence=with_conversation(call, []),
+        created_at=call.now,
+        updated_at=call.now,
+        **fields,
+    )
+
+
+def _citations(call: Call, question: Question, record_id: str, cited: list[str]) -> tuple[list[str], list[str]]:
+    library = call.personal
+    retrieved = [*question.retrieved_memory_ids, *question.retrieved_turn_ids]
+    ids = {_one_of(prefix, retrieved, "was not retrieved for this question") for prefix in cited}
+    memories, turns = (
+        sorted(ids.intersection(question.retrieved_memory_ids)),
+        sorted(ids - {*question.retrieved_memory_ids}),
+    )
+    for source in ids:
+        if not (library.archive.catalogue.row(source) if source in memories else library.recall.get(source)):
+            raise InvalidInput(f"the source {source[:8]} is gone: prepare the run again")
+        if library.archive.catalogue.reaches(source, record_id, "source"):
+            raise InvalidInput(f"the source {source[:8]} is drawn from this very insight")
+    return memories, turns
 
 
 def prepared_with(run: Run, inquiries: Sequence[Inquiry], catalogue: Catalogue) -> Run:

@@ -17,15 +17,16 @@ from pydantic import Field
 
 from expmem.cognition.injection import blocks
 from expmem.config import is_private
+from expmem.core.call import Call
 from expmem.errors import EditConflict, ExpmemError, InvalidInput, NotFound
 from expmem.hosts.failures import describe, log_failure
 from expmem.hosts.hooks import answer as hook_answer
 from expmem.hosts.hooks.memory_files import request_import
 from expmem.hosts.process.background import Background
 from expmem.hosts.process.live_store import LiveStore
-from expmem.memory import Memory, call_of
 from expmem.model.base import Model
 from expmem.recall.marks import mark_private
+from expmem.records.searching import search
 from expmem.tools import registry
 from expmem.tools.answers import few
 
@@ -77,7 +78,7 @@ class Bridge:
     def __init__(self, home: Path) -> None:
         self._home = home
         self._store = LiveStore(home)
-        self._background = Background(home, self._store.memory)
+        self._background = Background(home, self._store.call)
         self._conversations: dict[str, _Caller] = {}
 
     def serve(self, requests: Iterable[bytes], answers: BinaryIO) -> None:
@@ -110,24 +111,24 @@ class Bridge:
             return {"instructions": registry.INSTRUCTIONS, "tools": registry.definitions()}
         if caller.session and is_private():
             mark_private(self._home, caller.session)
-        memory = self._memory_of(caller)
-        with self._background.serving(memory):
+        call = self._call_of(caller)
+        with self._background.serving(call):
             match request.method:
                 case "call":
-                    _capture(memory, caller)
-                    return registry.call(memory, params.name, params.arguments, _HOST, subagent=caller.subagent)
+                    _capture(call, caller)
+                    return registry.call_tool(call, params.name, params.arguments, _HOST, subagent=caller.subagent)
                 case "command":
-                    return _listing(memory, params.query)
+                    return _listing(call, params.query)
                 case "step":
-                    return self._step(memory, params)
+                    return self._step(call, params)
                 case "capture":
-                    _capture(memory, caller)
+                    _capture(call, caller)
                     return None
 
-    def _memory_of(self, caller: _Caller) -> Memory:
-        return self._store.memory().scoped(workspace=caller.cwd, session_id=caller.session)
+    def _call_of(self, caller: _Caller) -> Call:
+        return self._store.call().narrowed(workspace=caller.cwd, session_id=caller.session)
 
-    def _step(self, memory: Memory, step: _Params) -> str:
+    def _step(self, call: Call, step: _Params) -> str:
         caller = step.caller
         if not caller.session:
             raise InvalidInput("caller.session: a step belongs to a conversation")
@@ -144,25 +145,25 @@ class Bridge:
             "log": caller.log,
         }
         others = [{**common, "event": "tool", "error": error, "log": None} for error in other_errors]
-        return "\n".join(filter(None, (hook_answer.answer(memory, moment) for moment in (main, *others))))
+        return "\n".join(filter(None, (hook_answer.answer(call, moment) for moment in (main, *others))))
 
     def _close(self) -> None:
         for session, caller in self._conversations.items():
             with suppress(ExpmemError, OSError):  # a conversation that is not marked ends by lying idle
-                call_of(self._memory_of(caller)).personal.recall.end(session)
+                self._call_of(caller).personal.recall.end(session)
         if self._background.close():
             self._store.close()
 
 
-def _capture(memory: Memory, caller: _Caller) -> None:
-    hook_answer.answer(memory, {"event": "stop", "host": _HOST, "log": caller.log})
+def _capture(call: Call, caller: _Caller) -> None:
+    hook_answer.answer(call, {"event": "stop", "host": _HOST, "log": caller.log})
 
 
-def _listing(memory: Memory, query: str) -> str:
+def _listing(call: Call, query: str) -> str:
     """What `/memory` shows the person. DSH folds away all but the first line."""
-    hits = memory.search(query, limit=_LISTED)
+    hits, warnings = search(call, query=query, limit=_LISTED)
     if hits:
         heading = f"{'Best matches' if query else 'Newest memories'}: {len(hits)}"
     else:
         heading = "No memory matches." if query else "No memories here yet. Ask the agent to remember something."
-    return "\n".join([heading, *(blocks.item(hit, _LISTED_CHARS) for hit in hits), *few(hits.warnings)])
+    return "\n".join([heading, *(blocks.item(hit, _LISTED_CHARS) for hit in hits), *few(warnings)])

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from expmem.core.call import Call
-    from expmem.memory import Memory
 
     Request = dict[str, Any]
 
@@ -28,14 +27,15 @@ def answer_alone(home: str, request: Request) -> str:
         if is_quiet(states, request):
             return ""
     from expmem.hosts.hooks.memory_files import import_if_requested
-    from expmem.memory import call_of, open_memory
+    from expmem.hosts.open_store import open_store
 
-    with open_memory(home, watch=False, fetch=False) as memory:
-        if _will_search(call_of(memory), request):
-            call_of(memory).store.embedder.begin_loading()
-        text = answer(memory_of(memory, request), request)
+    call = open_store(home, watch=False, fetch=False)
+    with closing(call.store):
+        if _will_search(call, request):
+            call.store.embedder.begin_loading()
+        text = answer(call_in(call, request), request)
         if request["event"] == "stop":  # no warm process has done it, and the user has their reply by now
-            import_if_requested(call_of(memory))
+            import_if_requested(call)
     return text
 
 
@@ -50,21 +50,20 @@ def is_quiet(states: ConversationStates, request: Request) -> bool:
         return False
 
 
-def memory_of(memory: Memory, conversation: Request) -> Memory:
-    return memory.scoped(workspace=conversation["workspace"], session_id=conversation["session_id"])
+def call_in(call: Call, conversation: Request) -> Call:
+    return call.narrowed(workspace=conversation["workspace"], session_id=conversation["session_id"])
 
 
-def answer(memory: Memory, request: Request) -> str:
+def answer(call: Call, request: Request) -> str:
     """Take in the conversation's log, and return what to inject."""
     from expmem.cognition.injection.inject import Moment, inject
     from expmem.hosts.hooks.memory_files import request_import
-    from expmem.memory import call_of
 
-    call, event = call_of(memory), request["event"]
+    event = request["event"]
     if request["log"]:
         _capture(call, request)
     if event == "start":
-        request_import(memory.home, request["host"])
+        request_import(call.store.home, request["host"])
     if event == "end":
         call.personal.recall.end(request["session_id"])
     if event in ("stop", "end"):  # text here would force another call of the model

@@ -15,7 +15,6 @@ from expmem.errors import StoreError
 from expmem.hosts.failures import describe, log_failure
 from expmem.hosts.hooks import notes as hook_notes
 from expmem.hosts.hooks.memory_files import import_if_requested
-from expmem.memory import Memory, call_of
 from expmem.retrieval.embedding.embedder import Embedder
 
 _IDLE_SECONDS = 30
@@ -25,10 +24,10 @@ _VECTORS_PER_ROUND = 500  # then whatever is newer goes first
 
 
 class Background:
-    """Its threads never keep the process alive. `memory` gives the open store, and may raise."""
+    """Its threads never keep the process alive. `open_call` gives a call on the open store, and may raise."""
 
-    def __init__(self, home: Path, memory: Callable[[], Memory]) -> None:
-        self._home, self._memory = home, memory
+    def __init__(self, home: Path, open_call: Callable[[], Call]) -> None:
+        self._home, self._open_call = home, open_call
         self._thread = threading.Thread(target=self._run, name="expmem-background", daemon=True)
         self._download = threading.Thread()
         self._changed = threading.Condition()
@@ -45,9 +44,8 @@ class Background:
                 self._thread.start()
 
     @contextmanager
-    def serving(self, memory: Memory) -> Iterator[None]:
+    def serving(self, call: Call) -> Iterator[None]:
         """Put around a request. The work pauses for it, and afterwards takes up the libraries that it used."""
-        call = call_of(memory)
         with self._changed:
             self._requests += 1
         try:
@@ -75,7 +73,7 @@ class Background:
             self._attempt(self._round)
 
     def _round(self) -> None:
-        call = call_of(self._memory())
+        call = self._open_call()
         with self._changed:
             served, self._served = self._served, {}
         for one in (call, *served.values()):

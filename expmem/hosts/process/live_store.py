@@ -4,8 +4,9 @@ import os
 import threading
 from pathlib import Path
 
+from expmem.core.call import Call
 from expmem.disk.files import stamp_of
-from expmem.memory import Memory, open_memory
+from expmem.hosts.open_store import open_store
 
 
 class LiveStore:
@@ -15,18 +16,18 @@ class LiveStore:
         self.home = home
         self._opening = threading.Lock()
         self._settings_stamp: str | None = None
-        self._opened: list[Memory] = []  # another thread may still be using an earlier one
+        self._opened: list[Call] = []  # another thread may still be using an earlier one
 
-    def memory(self) -> Memory:
-        """Global, and never waiting for the model's download."""
+    def call(self) -> Call:
+        """Return a call in no workspace, which never waits for the model's download."""
         config = self.home / "config.toml"
         stamp = stamp_of(config.stat()) if os.path.exists(config) else ""
         with self._opening:
             if stamp != self._settings_stamp:
-                self._opened.append(open_memory(self.home, fetch=False))
+                self._opened.append(open_store(self.home, fetch=False))
                 self._settings_stamp = stamp
             return self._opened[-1]
 
     def close(self) -> None:
-        for memory in self._opened:
-            memory.close()
+        for call in self._opened:
+            call.store.close()

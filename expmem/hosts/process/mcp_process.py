@@ -19,7 +19,6 @@ from expmem.hosts.hooks import notes as hook_notes
 from expmem.hosts.process.background import Background
 from expmem.hosts.process.live_store import LiveStore
 from expmem.hosts.process.warm_server import listening
-from expmem.memory import call_of
 from expmem.tools.mcp_server import Caller, McpCall, build_server
 
 
@@ -31,7 +30,7 @@ class McpProcess:
         self._home, self._workspace, self._library = home, workspace, library
         self._folder = os.getcwd()
         self._store = LiveStore(home)
-        self._background = Background(home, self._store.memory)
+        self._background = Background(home, self._store.call)
         self._cleanup = ExitStack()
         # Hosts do not wait long for the list of tools, so nothing is loaded before it.
         self.server = build_server(self._caller_of, on_listing=self._background.start)
@@ -68,14 +67,14 @@ class McpProcess:
     @contextmanager
     def _caller_of(self, mcp_call: McpCall) -> Iterator[Caller]:
         conversation = self._conversation_of(mcp_call)
-        memory = self._store.memory().scoped(
+        call = self._store.call().narrowed(
             workspace=self._workspace or conversation.get("workspace") or self._folder,
             library=self._library,
             session_id=conversation.get("session_id"),
         )
-        with self._background.serving(memory):
+        with self._background.serving(call):
             self._background.start()
-            yield Caller(memory, subagent=bool(conversation.get("agent_id")))
+            yield Caller(call, subagent=bool(conversation.get("agent_id")))
 
     def _conversation_of(self, mcp_call: McpCall) -> dict[str, Any]:
         meta = {name: value for name, value in mcp_call.meta.items() if isinstance(value, str)}
@@ -88,9 +87,9 @@ class McpProcess:
         return {"session_id": session, "agent_id": thread if session and thread != session else None}
 
     def _answer_hook(self, request: dict[str, Any]) -> dict[str, Any]:
-        memory = self._store.memory()
-        if hook_answer.is_quiet(call_of(memory).store.conversation_states, request):
+        call = self._store.call()
+        if hook_answer.is_quiet(call.store.conversation_states, request):
             return {"text": ""}
-        memory = hook_answer.memory_of(memory, request)
-        with self._background.serving(memory):
-            return {"text": hook_answer.answer(memory, request)}
+        call = hook_answer.call_in(call, request)
+        with self._background.serving(call):
+            return {"text": hook_answer.answer(call, request)}

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from expmem.cognition.reflection import runs
 from expmem.core.call import Call
 from expmem.model.text import shorten
 from expmem.upkeep.review.entries import ReviewedRecord
@@ -22,7 +21,7 @@ def health_of(call: Call, entries: list[ReviewedRecord], keys: Sequence[str] | N
     recall = call.personal.recall
     recall.refresh()
     conversations = recall.conversations(keys)
-    run = runs.open_run(call)
+    run = call.personal.runs.open_in(call.keys)
     return {
         "state": "ok" if sound else "needs attention",
         "records": len(rows),

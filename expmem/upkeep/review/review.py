@@ -29,7 +29,9 @@ class _ReviewRequest(Request):
 
 
 @retry_on_damaged_cache
-def review(call: Call, types: Sequence[ReviewItemType] | None, limit: int, workspace: AnyPath | None) -> Review:
+def review_archive(
+    call: Call, *, types: Sequence[ReviewItemType] | None = None, limit: int = 20, workspace: AnyPath | None = None
+) -> Review:
     asked = _ReviewRequest.parse({"types": types, "limit": limit})
     keys = call.keys_for(workspace)
     if keys and workspace is not None:

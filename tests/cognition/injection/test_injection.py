@@ -1,9 +1,9 @@
 import re
 
 import pytest
+from support import call_of
 
 from expmem.cognition.injection.inject import Moment, inject
-from expmem.memory import call_of
 from expmem.recall.cleaning import clean
 from expmem.tools import registry
 
@@ -244,7 +244,7 @@ def test_a_notice_past_the_compaction_point_is_made_up_for_after_it(memory):
 
 
 def test_what_a_subagent_saved_can_still_be_given_to_its_parent(memory):
-    registry.call(memory.scoped(session_id="chat"), "expmem_write", {"content": FACT}, subagent=True)
+    registry.call_tool(call_of(memory.scoped(session_id="chat")), "expmem_write", {"content": FACT}, subagent=True)
     assert FACT in memory.context(ASKED, "chat")
 
 

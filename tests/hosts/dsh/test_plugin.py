@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support import call_of
 
 from expmem import Memory
 from expmem.hosts.dsh.setup import PLUGIN
@@ -44,7 +45,7 @@ def test_the_tab_reads_what_the_tools_really_answer(home, log_format):
     with Memory(home) as memory:
 
         def call(name, **arguments):
-            answer = registry.call(memory, name, arguments)
+            answer = registry.call_tool(call_of(memory), name, arguments)
             events.extend(called(name, arguments, json.dumps(answer), log_format))
             return answer
 

@@ -9,14 +9,13 @@ import pytest
 from hook_driver import CLAIM, QUESTION, Conversation, command, context
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support import SAMPLES, files_holding, git, git_repo, run_cli
+from support import SAMPLES, call_of, files_holding, git, git_repo, open_memory, run_cli
 
 from expmem.hosts.claude import hook as claude_hook
 from expmem.hosts.codex import hook as codex_hook
 from expmem.hosts.failures import last_failure
 from expmem.hosts.hooks import answer as hook_answer
 from expmem.hosts.hooks.runner import respond
-from expmem.memory import call_of, open_memory
 
 ERROR = "ld: error: undefined symbol: zlibVersion_compat referenced by packer.o"
 REMEDY = "Link with -lzcompat before -lz."

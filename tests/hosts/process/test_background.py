@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 from hook_driver import CLAIM, QUESTION, Conversation, eventually
+from support import call_of, memory_on
 
 from expmem.hosts.failures import last_failure
 from expmem.hosts.hooks import warm_client
@@ -15,7 +16,6 @@ from expmem.hosts.process import background as module
 from expmem.hosts.process.background import Background
 from expmem.hosts.process.live_store import LiveStore
 from expmem.hosts.process.warm_server import listening
-from expmem.memory import call_of
 from expmem.retrieval.index.library_index import LibraryIndex
 
 
@@ -28,7 +28,7 @@ def store(home):
 @pytest.fixture
 def background(home, store, monkeypatch):
     monkeypatch.setattr(module, "_SETTLE_SECONDS", 0)
-    work = Background(home, store.memory)
+    work = Background(home, store.call)
     yield work
     eventually(work.close)
 
@@ -54,7 +54,7 @@ def test_what_claude_noted_is_imported_when_codex_starts(background, store, home
     write_claude_memory(scratch_homes)
     Conversation("codex", home).fire("SessionStart")
     background.start()
-    assert [record.content for record in eventually(lambda: store.memory().list(workspace="*"))] == [CLAIM]
+    assert [record.content for record in eventually(lambda: memory_on(store.call()).list(workspace="*"))] == [CLAIM]
 
 
 @pytest.mark.parametrize(("host", "setting"), [("codex", "true"), ("claude", "false")])
@@ -66,7 +66,7 @@ def test_no_import_from_a_host_without_hooks_or_when_switched_off(
     Conversation(host, home).fire("SessionStart")
     background.start()
     assert rounds.acquire(timeout=30)
-    assert store.memory().list(workspace="*") == []
+    assert memory_on(store.call()).list(workspace="*") == []
 
 
 def test_late_log_lines_are_captured_and_old_day_files_pruned(background, store, home):
@@ -82,10 +82,10 @@ def test_late_log_lines_are_captured_and_old_day_files_pruned(background, store,
 
 
 def test_vectors_follow_a_request_in_its_own_library_and_wait_for_its_end(real_model, background, store, rounds):
-    memory = store.memory().scoped(library="notes")
+    memory = memory_on(store.call()).scoped(library="notes")
     call = call_of(memory)
     assert call.store.embedder.fetch()
-    with background.serving(memory):
+    with background.serving(call_of(memory)):
         background.start()
         memory.add(CLAIM)
         assert not rounds.acquire(timeout=0.2)
@@ -94,13 +94,13 @@ def test_vectors_follow_a_request_in_its_own_library_and_wait_for_its_end(real_m
 
 
 def test_a_failure_is_logged_once_and_the_work_resumes_when_it_is_mended(background, store, home, rounds):
-    memory = store.memory()
+    memory = memory_on(store.call())
     home.mkdir(exist_ok=True)
     (home / "config.toml").write_text("model = ")
     background.start()
     assert "config.toml" in eventually(lambda: last_failure(home))["error"]
     (home / "config.toml").unlink()
-    with background.serving(memory):
+    with background.serving(call_of(memory)):
         pass
     assert rounds.acquire(timeout=30)
 

@@ -13,12 +13,11 @@ import psutil
 import pytest
 from hook_driver import CLAIM, QUESTION, Conversation, command, context, eventually
 from mcp import Client, StdioServerParameters, types
-from support import SAMPLES, run_cli
+from support import SAMPLES, call_of, open_memory, run_cli
 
 from expmem import limits
 from expmem.hosts.hooks.warm_client import read_address
 from expmem.hosts.process.mcp_process import McpProcess
-from expmem.memory import call_of, open_memory
 from expmem.retrieval.embedding import model_files
 from expmem.tools import registry
 

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from support import call_of, open_memory
 
 from expmem import Memory
-from expmem.memory import call_of, open_memory
 from expmem.retrieval.embedding import model_files
 from expmem.retrieval.index.vectors import VectorStore, pack
 from expmem.settings import Settings

@@ -3,8 +3,8 @@ from datetime import UTC, date, datetime, timedelta, timezone
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from support import open_memory
 
-from expmem.memory import open_memory
 from expmem.retrieval.language.dates import periods
 
 NOW = datetime(2026, 5, 14, 12, tzinfo=UTC)  # a Thursday

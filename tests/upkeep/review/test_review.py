@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from support import run_cli
+from support import call_of, run_cli
 
 from expmem import InvalidInput, Memory
 from expmem.tools import registry
@@ -243,7 +243,7 @@ def test_only_valuable_unpinned_unused_records_fade(memory, clock):
 def test_health_counts_ages_writers_and_expiry(memory, clock):
     memory.add("alpha", created_at=days_ago(400), pinned=True, ttl_days=1)
     memory.add("bravo", kind="habit", created_at=days_ago(10), ttl_days=1)
-    registry.call(memory, "expmem_write", {"content": "charlie", "ttlDays": 5}, host="codex")
+    registry.call_tool(call_of(memory), "expmem_write", {"content": "charlie", "ttlDays": 5}, host="codex")
     memory.observe("s", "user", "hello")
     clock.advance(days=2)
     health = memory.upkeep.review(types=()).health
@@ -296,17 +296,17 @@ def test_a_bad_flag_is_named(flag, value):
 def test_the_tools_answer_is_bounded_and_has_room_for_each_type(memory):
     memory.add_many({"content": f"{'数据库迁移之前需要备份' * 200} {number}"} for number in range(40))
     long_unused(memory)
-    answer = registry.call(memory, "expmem_review", {})
+    answer = registry.call_tool(call_of(memory), "expmem_review", {})
     assert answer["totals"]["disagreement"] == 39
     assert {item["type"] for item in answer["items"]} == {"disagreement", "fading"}
     assert len(json.dumps(answer, ensure_ascii=False).encode()) < 8_000
-    assert registry.call(memory, "expmem_review", {"types": []})["items"] == []
+    assert registry.call_tool(call_of(memory), "expmem_review", {"types": []})["items"] == []
 
 
 def test_one_text_under_two_titles_is_listed_with_both_titles(memory):
     titles = {"Grafana login", "Snowflake login"}
     for title in titles:
         memory.add("Ask the platform team for access in the support channel.", title=title)
-    (item,) = registry.call(memory, "expmem_review", {})["items"]
+    (item,) = registry.call_tool(call_of(memory), "expmem_review", {})["items"]
     assert item["reason"] == "they have the same words, under different titles"
     assert {record["title"] for record in item["records"]} == titles

@@ -1,0 +1,51 @@
+"""Takes the logs that hosts have already written into Recall, each in the library that it belongs to."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from expmem.conversations.side_indexer import SideIndexer
+from expmem.core.call import ALL_WORKSPACES, AnyPath, Call
+from expmem.disk.retry import retry_on_damaged_cache
+from expmem.errors import InvalidInput
+from expmem.recall.backfill import BackfillReport, backfill
+from expmem.recall.readers import READERS
+from expmem.recall.recall import LibraryRecall
+from expmem.workspaces.workspace import Workspace
+
+
+@retry_on_damaged_cache
+def backfill_logs(
+    call: Call,
+    hosts: Mapping[str, AnyPath | None] | None = None,
+    *,
+    workspace: AnyPath | None = ALL_WORKSPACES,
+    progress: Callable[[int, int], object] | None = None,
+) -> BackfillReport:
+    """Take in the logs of some hosts, or of all. Each host maps to its folder, or to None for the usual one."""
+    folders = {host: _folder_of(host, folder) for host, folder in (hosts or dict.fromkeys(READERS)).items()}
+    libraries = {call.personal.name: call.personal}
+
+    def route(session_id: str, place: Workspace) -> LibraryRecall:
+        # A binding says where a conversation belongs, whichever library this call was made in.
+        bound = call.store.bindings.library_for(session_id, place.keys)
+        library = call.at(workspace=place, session_id=session_id, library_name=bound or call.library_name).personal
+        return libraries.setdefault(library.name, library).recall
+
+    with SideIndexer(call.store.home) as indexer:
+        only = call.keys_for(workspace)
+        report = backfill(folders, route, call.store.workspaces, only, progress, indexer.keep_up)
+    for library in libraries.values():
+        library.recall.storage.drop_deleted_logs()
+        library.index.catch_up("recall")
+    return report
+
+
+def _folder_of(host: str, folder: AnyPath | None) -> Path:
+    if host not in READERS:
+        raise InvalidInput(f"unknown host {host!r}: use {', '.join(READERS)}")
+    if folder is None:
+        return READERS[host].default_folder()
+    if not os.path.isdir(path := Path(folder).expanduser()):
+        raise InvalidInput(f"{path} is not a folder")
+    return path
