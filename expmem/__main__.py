@@ -8,9 +8,9 @@ def main() -> int:
     arguments = sys.argv[1:]
     # A hook runs around every prompt and tool call, so it must not wait for typer or pydantic to load.
     if arguments[:1] == ["hook"] and len(arguments) > 1 and "--help" not in arguments:
-        from expmem.hosts.hooks import runner
+        from expmem.hosts import hook_command
 
-        return runner.main(arguments[1:])
+        return hook_command.main(arguments[1:])
     if arguments[:1] == ["search"]:
         from expmem.start_up import trim_start_up
 

@@ -6,10 +6,12 @@ import subprocess
 import sys
 import time
 from datetime import UTC, datetime
+from importlib import import_module
 from pathlib import Path
 from uuid import uuid4
 
-from expmem.hosts.hooks.runner import respond
+from expmem.hosts.hooks import runner
+from expmem.hosts.registry import get_host
 
 CLAIM = "The staging database listens on port 6543 and is reached through the bastion called heron."
 QUESTION = "Which port does the staging database listen on?"
@@ -26,6 +28,14 @@ def eventually(condition, seconds=30):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return result
+
+
+def respond(home, host, payload):
+    return runner.respond(home, get_host(host).hook(), payload)
+
+
+def read_usage(host, log):
+    return import_module(f"expmem.hosts.{host}.token_count").read_count(log)
 
 
 def context(output):

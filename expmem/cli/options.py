@@ -10,9 +10,12 @@ import typer
 
 from expmem import limits
 from expmem.errors import InvalidInput
+from expmem.hosts.registry import PACKAGES
 
 if TYPE_CHECKING:
     from expmem.core.call import Call
+
+HOST_NAMES = ", ".join(PACKAGES)
 
 Home = Annotated[
     Path | None,

@@ -9,7 +9,7 @@ from expmem.core.call import ALL_WORKSPACES, AnyPath, Call
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput
 from expmem.recall.backfill import BackfillReport, backfill
-from expmem.recall.readers import READERS
+from expmem.recall.log_reader import LogReaders
 from expmem.recall.recall import LibraryRecall
 from expmem.workspaces.workspace import Workspace
 
@@ -23,7 +23,8 @@ def backfill_logs(
     progress: Callable[[int, int], object] | None = None,
 ) -> BackfillReport:
     """Take in the logs of some hosts, or of all. Each host maps to its folder, or to None for the usual one."""
-    folders = {host: _folder_of(host, folder) for host, folder in (hosts or dict.fromkeys(READERS)).items()}
+    readers = call.store.log_readers()
+    folders = {host: _folder_of(readers, host, folder) for host, folder in (hosts or dict.fromkeys(readers)).items()}
     libraries = {call.personal.name: call.personal}
 
     def route(session_id: str, place: Workspace) -> LibraryRecall:
@@ -34,18 +35,18 @@ def backfill_logs(
 
     with SideIndexer(call.store.home) as indexer:
         only = call.keys_for(workspace)
-        report = backfill(folders, route, call.store.workspaces, only, progress, indexer.keep_up)
+        report = backfill(readers, folders, route, call.store.workspaces, only, progress, indexer.keep_up)
     for library in libraries.values():
         library.recall.storage.drop_deleted_logs()
         library.index.catch_up("recall")
     return report
 
 
-def _folder_of(host: str, folder: AnyPath | None) -> Path:
-    if host not in READERS:
-        raise InvalidInput(f"unknown host {host!r}: use {', '.join(READERS)}")
+def _folder_of(readers: LogReaders, host: str, folder: AnyPath | None) -> Path:
+    if host not in readers:
+        raise InvalidInput(f"unknown host {host!r}: use {', '.join(readers)}")
     if folder is None:
-        return READERS[host].default_folder()
+        return readers[host].default_folder()
     if not os.path.isdir(path := Path(folder).expanduser()):
         raise InvalidInput(f"{path} is not a folder")
     return path

@@ -8,11 +8,9 @@ from __future__ import annotations
 import subprocess
 import sys
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
-
-from expmem.core.store import Store
 
 _ROUND_TURNS = 4_000  # fewer are indexed in less time than the process takes to start
 
@@ -53,16 +51,6 @@ class SideIndexer:
 
     def _start(self) -> subprocess.Popen[bytes]:
         # Not multiprocessing, which would run the caller's script again. -P: no imports from the current folder.
-        command = [sys.executable, "-P", "-m", __name__, str(self._home)]
+        command = [sys.executable, "-P", "-m", "expmem.index_worker", str(self._home)]
         silent = subprocess.DEVNULL
         return subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=silent, stderr=silent)
-
-
-def _follow(home: Path) -> None:
-    with closing(Store(home, watch=False, fetch=False)) as store:
-        while name := sys.stdin.buffer.readline().decode().strip():
-            store.library(name).index.catch_up("recall")
-
-
-if __name__ == "__main__":
-    _follow(Path(sys.argv[1]))

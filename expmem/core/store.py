@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +21,7 @@ from expmem.workspaces.bindings import Bindings
 from expmem.workspaces.workspace import Workspaces
 
 if TYPE_CHECKING:
+    from expmem.recall.log_reader import LogReaders
     from expmem.recall.recall import LibraryRecall
     from expmem.retrieval.index.library_index import LibraryIndex
 
@@ -55,7 +56,8 @@ class Library:
 
         with self._opening:
             if self._recall is None:
-                self._recall = LibraryRecall(self.paths, self._store.home, self._store.settings, self._store.clock)
+                store = self._store
+                self._recall = LibraryRecall(self.paths, store.home, store.settings, store.log_readers(), store.clock)
             return self._recall
 
     @property
@@ -104,6 +106,7 @@ class Store:
     def __init__(
         self,
         home: Path,
+        log_readers: Callable[[], LogReaders],
         *,
         watch: bool = True,
         fetch: bool = True,
@@ -112,6 +115,7 @@ class Store:
     ) -> None:
         check_home(home)
         self.home = home
+        self.log_readers = log_readers  # a function, since only Recall needs them loaded
         self.watch = watch
         self.fetch = fetch
         self.clock = clock

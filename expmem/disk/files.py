@@ -51,16 +51,21 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
-def write_file(path: Path, data: bytes, *, mode: int = 0o600, flush_folder: bool = True) -> None:
-    """Replace the file in one step. A batch passes `flush_folder=False` and calls `sync_folder` once."""
+def write_file(path: Path, data: bytes, *, keep_mode: bool = False, flush_folder: bool = True) -> None:
+    """Replace the file in one step. It is private to the user, unless `keep_mode` keeps an existing file's permissions.
+
+    A batch passes `flush_folder=False` and calls `sync_folder` once.
+    """
     make_folder(path.parent)
     temporary = path.with_name(TEMPORARY.replace("*", os.urandom(8).hex()))
     with store_errors("write", path):
         try:
-            with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
+            if keep_mode and path.exists():
+                temporary.chmod(path.stat().st_mode & 0o7777)
             _retry_on_windows(lambda: os.replace(temporary, path))
         except BaseException:
             with suppress(OSError):

@@ -3,6 +3,7 @@
 from expmem.config import find_home
 from expmem.core.call import AnyPath, Call
 from expmem.core.store import Store
+from expmem.hosts.registry import log_readers
 from expmem.model.base import Clock, utc_now
 
 
@@ -16,5 +17,5 @@ def open_store(
     clock: Clock = utc_now,
 ) -> Call:
     """Return a call on the newly opened store, which `call.store.close()` closes. `Store` explains the switches."""
-    store = Store(find_home(home), watch=watch, fetch=fetch, clock=clock)
+    store = Store(find_home(home), log_readers, watch=watch, fetch=fetch, clock=clock)
     return Call(store).narrowed(workspace=workspace, library=library)

@@ -9,8 +9,7 @@ from typing import NamedTuple
 from expmem.disk.layout import SCRATCH
 from expmem.errors import InvalidInput
 from expmem.recall.capture import Capture
-from expmem.recall.log_reader import Header
-from expmem.recall.readers import READERS
+from expmem.recall.log_reader import Header, LogReaders
 from expmem.recall.recall import LibraryRecall, workspace_of
 from expmem.workspaces.workspace import Workspace, Workspaces
 
@@ -39,6 +38,7 @@ class _Log(NamedTuple):
 
 
 def backfill(
+    readers: LogReaders,
     folders: Mapping[str, Path],
     route: Route,
     workspaces: Workspaces,
@@ -48,7 +48,7 @@ def backfill(
 ) -> BackfillReport:
     """`folders` gives the home of each host to read. `only` holds the keys of the one workspace to take."""
     report = BackfillReport()
-    logs = _find(folders, report)
+    logs = _find(readers, folders, report)
     headers = {log.header.session_id: log.header for log in logs}
     captures: dict[LibraryRecall, Capture] = {}
     places: dict[tuple[str, Path | None], Workspace] = {}
@@ -92,13 +92,13 @@ def backfill(
     return report
 
 
-def _find(folders: Mapping[str, Path], report: BackfillReport) -> list[_Log]:
+def _find(readers: LogReaders, folders: Mapping[str, Path], report: BackfillReport) -> list[_Log]:
     """Oldest first, so that a conversation comes before its forks."""
     found = []
     for host, folder in folders.items():
-        for path in READERS[host].find_logs(folder.absolute()):
+        for path in readers[host].find_logs(folder.absolute()):
             try:
-                if header := READERS[host].read_header(path):
+                if header := readers[host].read_header(path):
                     found.append((header.started_at, path.stat().st_mtime, _Log(host, path, header)))
                 else:
                     report.skipped["no conversation"] += 1

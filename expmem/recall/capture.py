@@ -18,7 +18,6 @@ from expmem.recall.lineage import Lineage
 from expmem.recall.log_file import LogFile
 from expmem.recall.log_reader import Compaction, Header, Message
 from expmem.recall.marks import mark_scratch
-from expmem.recall.readers import READERS
 from expmem.recall.storage import Storage
 from expmem.recall.turn_table import StoredTurn, time_of
 
@@ -60,7 +59,7 @@ class Capture:
             return "oversized header"
         log = self._storage.known.get(header.session_id)
         refusal = self.lineage.refusal(header, [*keys, *(log.keys if log else ())])
-        if refusal := refusal or (None if log else self.lineage.twin_refusal(header, path)):
+        if refusal := refusal or (None if log else self.lineage.twin_refusal(host, header, path)):
             return refusal
         if live and self._storage.paths.name == SCRATCH:
             mark_scratch(self._storage.home, header.session_id)
@@ -83,7 +82,7 @@ class Capture:
         """Read again what a lost cache held of a log."""
         if self._storage.forgotten().reason((log.session_id, log.parent), log.keys):
             return
-        reader = READERS[log.host]
+        reader = self._storage.readers[log.host]
         path = reader.follow(Path(log.path))
         if self.has_changed(log, path) and (header := reader.read_header(path)):
             self._read(log, path, header, until=log.read_until)
@@ -130,7 +129,7 @@ class Capture:
             return
         if cursor.path != str(path) or LogFile(path, cursor.offset).seal() != cursor.seal:
             cursor = Cursor()
-        file, reader = LogFile(path, cursor.offset), READERS[log.host](path, header, cursor.state)
+        file, reader = LogFile(path, cursor.offset), self._storage.readers[log.host](path, header, cursor.state)
         turns: dict[str, LoggedTurn] = {}
         compacted, whole = None, True
         for item in (item for event in file for item in reader.read(event)):

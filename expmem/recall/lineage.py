@@ -6,11 +6,9 @@ from itertools import takewhile
 from pathlib import Path
 
 from expmem.disk.layout import SCRATCH
-from expmem.hosts.claude.log_reader import ClaudeReader
 from expmem.recall.known_logs import KnownLog
-from expmem.recall.log_reader import Header, Message
+from expmem.recall.log_reader import Header, LogReader, Message
 from expmem.recall.marks import Mark, has_mark, marked, set_mark
-from expmem.recall.readers import read_whole
 from expmem.recall.storage import Storage
 
 
@@ -39,46 +37,48 @@ class Lineage:
             return mark
         return self._storage.forgotten().reason(self.ancestors(log, forks=False), keys)
 
-    def twin_refusal(self, header: Header, path: Path) -> str | None:
-        return self._mark_among([twin.session_id for twin, _ in self._twins(header, path)])
+    def twin_refusal(self, host: str, header: Header, path: Path) -> str | None:
+        return self._mark_among([twin.session_id for twin, _ in self._twins(host, header, path)])
 
     def copied_until(self, host: str, header: Header, path: Path) -> float:
         """The time of the last message that a fork which does not name its source shares with another log."""
+        reader = self._storage.readers[host]
         shared: set[tuple[str, str]] = set()
-        for twin, twin_path in self._twins(header, path):
-            shared.update((message.id, message.text) for message in _messages(host, twin_path, twin))
+        for twin, twin_path in self._twins(host, header, path):
+            shared.update((message.id, message.text) for message in _messages(reader, twin_path, twin))
         if not shared:
             return 0
-        copies = takewhile(lambda message: (message.id, message.text) in shared, _messages(host, path, header))
+        copies = takewhile(lambda message: (message.id, message.text) in shared, _messages(reader, path, header))
         return max((message.at for message in copies), default=0)
 
     def _mark_among(self, sessions: list[str]) -> Mark | None:
         home = self._storage.home
         return next((mark for mark in self._marks for name in sessions if has_mark(home, mark, name)), None)
 
-    def _twins(self, header: Header, path: Path) -> list[tuple[Header, Path]]:
-        """Known or barred logs that open with the same message. Only Claude Code's headers name theirs."""
+    def _twins(self, host: str, header: Header, path: Path) -> list[tuple[Header, Path]]:
+        """Return the known or barred logs that open with the same message."""
         if not header.first_message:
             return []
+        reader = self._storage.readers[host]
         if path.parent not in self._barred:
             barred = {name for mark in self._marks for name in marked(self._storage.home, mark)}
             barred |= self._storage.forgotten().sessions
-            beside = [log for log in path.parent.glob("*.jsonl") if log.stem in barred] if barred else []
-            self._barred[path.parent] = list(_with_headers(beside))
+            beside = reader.logs_beside(path, barred) if barred else []
+            self._barred[path.parent] = list(_with_headers(reader, beside))
         known = [Path(log.path) for log in self._storage.known.select("first_message = ?", (header.first_message,))]
         return [
             (other, other_path)
-            for other, other_path in [*self._barred[path.parent], *_with_headers(known)]
+            for other, other_path in [*self._barred[path.parent], *_with_headers(reader, known)]
             if other.first_message == header.first_message and other.session_id != header.session_id
         ]
 
 
-def _with_headers(paths: list[Path]) -> Iterator[tuple[Header, Path]]:
+def _with_headers(reader: type[LogReader], paths: list[Path]) -> Iterator[tuple[Header, Path]]:
     for path in paths:
         with suppress(OSError):
-            if header := ClaudeReader.read_header(path):
+            if header := reader.read_header(path):
                 yield header, path
 
 
-def _messages(host: str, path: Path, header: Header) -> Iterator[Message]:
-    return (item for item in read_whole(host, path, header) if isinstance(item, Message))
+def _messages(reader: type[LogReader], path: Path, header: Header) -> Iterator[Message]:
+    return (item for item in reader.read_whole(path, header) if isinstance(item, Message))

@@ -3,13 +3,13 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
 
-from expmem.recall.log_file import Event
+from expmem.recall.log_file import Event, LogFile
 
 # Calls whose output is our own memory: our tools, our command, or a look into our folder.
 _OWN_CALL = re.compile(
@@ -74,9 +74,10 @@ class ReaderState:
 class LogReader(ABC):
     """Turns one host's events into messages and compactions."""
 
-    host: ClassVar[str]
     # Whether the host deletes its logs after a while.
     expires: ClassVar[bool] = False
+    # The field that numbers the log's events, for a host whose agents cite them by number.
+    number_field: ClassVar[str | None] = None
 
     def __init__(self, path: Path, header: Header, state: ReaderState) -> None:
         self.header = header
@@ -107,6 +108,17 @@ class LogReader(ABC):
         """Those that can be found without a search."""
         return []
 
+    @staticmethod
+    def logs_beside(path: Path, session_ids: Collection[str]) -> list[Path]:
+        """Return the logs of these conversations that `path` could be a fork of. Needed only with `first_message`."""
+        return []
+
+    @classmethod
+    def read_whole(cls, path: Path, header: Header) -> Iterator[Message | Compaction]:
+        reader = cls(path, header, ReaderState())
+        for event in LogFile(path):
+            yield from reader.read(event)
+
     @abstractmethod
     def read(self, event: Event) -> Iterator[Message | Compaction]: ...
 
@@ -133,6 +145,10 @@ class LogReader(ABC):
             yield Message(
                 string(message_id) or string(call_id), "tool", text, self.state.at, tool or None, subject, failed
             )
+
+
+# By the name of their host.
+LogReaders = Mapping[str, type[LogReader]]
 
 
 def string(value: object) -> str:

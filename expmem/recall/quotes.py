@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Literal
 
 from expmem.disk.database import LISTED
-from expmem.hosts.dsh.log_reader import DshReader
 from expmem.model.redaction import MARK
 from expmem.model.turn import PYTHON, Turn
 from expmem.recall.capture import turn_of
@@ -14,9 +13,8 @@ from expmem.recall.cleaning import ERROR_CHARS, clean, clip, text_to_keep
 from expmem.recall.known_logs import KnownLog
 from expmem.recall.lineage import Lineage
 from expmem.recall.log_file import LogFile
-from expmem.recall.log_reader import Message, ReaderState
+from expmem.recall.log_reader import LogReader, Message, ReaderState
 from expmem.recall.lookup import within
-from expmem.recall.readers import READERS, read_whole
 from expmem.recall.storage import Storage
 from expmem.recall.turn_table import as_json
 
@@ -40,22 +38,28 @@ def locate(
             return turn
     if source == "user":
         return None
-    return next((turn for log in _logs(storage, keys, session_id) for turn in _results(log, wanted)), None)
+    return next(
+        (turn for log in _logs(storage, keys, session_id) for turn in _results(storage.readers[log.host], log, wanted)),
+        None,
+    )
 
 
 def locate_range(
     storage: Storage, session_id: str, events: range, source: QuotedRole, keys: Sequence[str]
 ) -> Turn | None:
     log = storage.known.get(session_id)
-    if not log or log.host != DshReader.host or log.keys[0] not in keys or Lineage(storage).refusal(log, log.keys):
+    if not log or log.keys[0] not in keys or Lineage(storage).refusal(log, log.keys):
+        return None
+    kind = storage.readers[log.host]
+    if not kind.number_field:
         return None
     with suppress(OSError):
-        path = DshReader.follow(Path(log.path))
-        if header := DshReader.read_header(path):
-            reader = DshReader(path, header, ReaderState())
+        path = kind.follow(Path(log.path))
+        if header := kind.read_header(path):
+            reader = kind(path, header, ReaderState())
             for event in LogFile(path):
                 for item in reader.read(event):
-                    if isinstance(item, Message) and item.role == source and event["seq"] in events:
+                    if isinstance(item, Message) and item.role == source and event[kind.number_field] in events:
                         return turn_of(log, item, text_to_keep(item)).as_turn()
     return None
 
@@ -92,12 +96,12 @@ def _logs(storage: Storage, keys: Sequence[str], session_id: str | None) -> list
     return [log for log in (*own, *others) if not lineage.refusal(log, log.keys)]
 
 
-def _results(log: KnownLog, wanted: str) -> Iterator[Turn]:
-    reader, opening = READERS[log.host], wanted.partition(MARK.lower())[0]
+def _results(reader: type[LogReader], log: KnownLog, wanted: str) -> Iterator[Turn]:
+    opening = wanted.partition(MARK.lower())[0]
     with suppress(OSError):
         path = reader.follow(Path(log.path))
         header = reader.read_header(path)
-        for item in read_whole(log.host, path, header) if header else ():
+        for item in reader.read_whole(path, header) if header else ():
             if not isinstance(item, Message) or item.role != "tool":
                 continue
             # Redaction is the slow step, so a text must first hold the part of the quote that it left alone.

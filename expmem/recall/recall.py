@@ -19,15 +19,14 @@ from expmem.recall import quotes
 from expmem.recall.capture import Capture
 from expmem.recall.cleaning import clean
 from expmem.recall.known_logs import Compacted
-from expmem.recall.log_reader import Header
+from expmem.recall.log_reader import Header, LogReaders
 from expmem.recall.lookup import Lookup
 from expmem.recall.marks import is_private
-from expmem.recall.readers import READERS
 from expmem.recall.storage import Storage
 from expmem.recall.turn_table import time_of
 from expmem.settings import Settings
 from expmem.workspaces.bindings import Bindings
-from expmem.workspaces.keys import is_windows_path, path_key
+from expmem.workspaces.keys import SLUG_PREFIX, is_windows_path, path_key
 from expmem.workspaces.workspace import Workspace, Workspaces
 
 _SCAN_SECONDS = 0.5
@@ -44,8 +43,10 @@ def workspace_of(header: Header, path: Path, workspaces: Workspaces) -> Workspac
 class LibraryRecall(Lookup):
     """Writes take care of themselves. Before reading, call `refresh`."""
 
-    def __init__(self, paths: LibraryPaths, home: Path, settings: Settings, clock: Clock = utc_now) -> None:
-        self.storage = Storage(paths, home, settings.recall, clock)
+    def __init__(
+        self, paths: LibraryPaths, home: Path, settings: Settings, readers: LogReaders, clock: Clock = utc_now
+    ) -> None:
+        self.storage = Storage(paths, home, settings.recall, clock, readers)
         super().__init__(self.storage)
         self._workspaces = Workspaces(home, share_worktrees=settings.share_worktrees)
         self._bindings = Bindings(home)
@@ -104,8 +105,8 @@ class LibraryRecall(Lookup):
     @retry_on_damaged_cache
     def capture(self, host: str, log_path: str | os.PathLike[str], workspace: Workspace | None = None) -> int:
         """Take in what is new in the log of a running conversation, and count the turns."""
-        if host not in READERS:
-            raise InvalidInput(f"unknown host {host!r}: use {', '.join(READERS)}")
+        if host not in self.storage.readers:
+            raise InvalidInput(f"unknown host {host!r}: use {', '.join(self.storage.readers)}")
         self.refresh()
         capture, path = Capture(self.storage), Path(log_path).absolute()
         with store_errors("read", path):
@@ -121,7 +122,7 @@ class LibraryRecall(Lookup):
         capture, logs = Capture(self.storage), self.storage.known.awaited()
         for log in self.storage.known.select(f"live_since IS NOT NULL ORDER BY read_until DESC LIMIT {_RECENT_LOGS}"):
             with suppress(OSError):
-                if capture.has_changed(log, path := READERS[log.host].follow(Path(log.path))):
+                if capture.has_changed(log, path := self.storage.readers[log.host].follow(Path(log.path))):
                     logs.append((log.host, path))
         for host, path in logs:
             with suppress(OSError):
@@ -158,7 +159,7 @@ class LibraryRecall(Lookup):
         source: quotes.QuotedRole = "user",
         keys: Sequence[str] = (),
     ) -> Turn | None:
-        """The first prompt or tool result among some events of a DSH log, which is how dsh-expmem's calls cite."""
+        """Return the first prompt or tool result among some numbered events of a log. dsh-expmem's calls cite so."""
         self.catch_up()
         return quotes.locate_range(self.storage, session_id, range(start_seq, end_seq + 1), source, keys)
 
@@ -183,7 +184,7 @@ class LibraryRecall(Lookup):
         """Remove a workspace's turns and keep no more, and count those removed."""
         self.refresh()
         # A slug can stand for several folders.
-        keys = [key for key in workspace.keys if key == workspace.key or not key.startswith("claude-slug:")]
+        keys = [key for key in workspace.keys if key == workspace.key or not key.startswith(SLUG_PREFIX)]
         if dry_run:
             return self.storage.count_barred(self.storage.forgotten().including(workspaces=keys))
         return self.storage.forget("workspace", keys)
@@ -206,7 +207,7 @@ class LibraryRecall(Lookup):
         self, capture: Capture, host: str, path: Path, workspace: Workspace | None, *, unless_rebound: bool = False
     ) -> bool:
         """False when there is no log yet."""
-        reader = READERS[host]
+        reader = self.storage.readers[host]
         path = reader.follow(path)
         if not path.is_file() or not (header := reader.read_header(path)):
             return False

@@ -15,13 +15,16 @@ from expmem.recall.day_files import DayFiles, with_key
 from expmem.recall.forgotten import FILE_NAME, Forgotten
 from expmem.recall.jsonl import append_lines, stamp
 from expmem.recall.known_logs import KnownLogs
-from expmem.recall.readers import READERS
+from expmem.recall.log_reader import LogReaders
 from expmem.recall.turn_table import StoredTurn, TurnTable, as_json
 from expmem.settings import RecallSettings
 
 
 class Storage:
-    def __init__(self, paths: LibraryPaths, home: Path, settings: RecallSettings, clock: Clock) -> None:
+    def __init__(
+        self, paths: LibraryPaths, home: Path, settings: RecallSettings, clock: Clock, readers: LogReaders
+    ) -> None:
+        self.readers = readers
         self.paths = paths
         self.home = home
         self.clock = clock
@@ -36,7 +39,7 @@ class Storage:
 
     def keeps(self, host: str) -> bool:
         """Whether this host's turns are copied into day files."""
-        return self._settings.keep == "all" or (self._settings.keep == "expiring" and READERS[host].expires)
+        return self._settings.keep == "all" or (self._settings.keep == "expiring" and self.readers[host].expires)
 
     def cursors(self, host: str) -> Cursors:
         """A cursor lasts as long as what was read: a copied turn that someone removed is not copied again."""
@@ -121,7 +124,7 @@ class Storage:
         in_log = "day IS NULL AND conversation IN (SELECT n FROM conversations WHERE session_id = ?)"
         erasures = self.table.note("erasures")
         for log in self.known.select():
-            if not self.keeps(log.host) and not stamp(READERS[log.host].follow(Path(log.path))):
+            if not self.keeps(log.host) and not stamp(self.readers[log.host].follow(Path(log.path))):
                 with self.lock.held(), self.table.database.transaction():
                     if self.table.remove(in_log, (log.session_id,)):
                         self.table.note_erasure()

@@ -1,1 +1,1 @@
-"""The agent's tools, each defined once for MCP and for the DSH plugin."""
+"""The agent's tools, each defined once for MCP and for a host's plugin."""

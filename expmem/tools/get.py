@@ -9,7 +9,7 @@ from expmem.records import reading
 from expmem.tools.answers import PREVIEW_CHARS, record_answer, turn_answer
 from expmem.tools.tool import Arguments, Json, Tool
 
-_PAGE_CHARS = 12_000  # hosts cut long results, Codex by bytes
+_PAGE_CHARS = 12_000  # hosts cut long results, some by bytes
 _EARLIER_TEXTS = 10
 _EARLIER_CHARS = 300
 

@@ -15,8 +15,7 @@ from expmem.core.call import Call
 from expmem.errors import ExpmemError
 from expmem.tools import registry
 
-_HOSTS = {"claude-code": "claude", "codex-mcp-client": "codex"}
-# Claude Code otherwise shows a model only the names.
+# A host that defers tools would otherwise show a model only their names.
 _LOAD_UP_FRONT = {"anthropic/alwaysLoad": True}
 
 
@@ -25,13 +24,14 @@ class McpCall:
     name: str
     arguments: dict[str, Any]  # the tool gets what is left in it after its caller is found
     meta: Mapping[str, Any]
-    host: str  # "claude", "codex", or "mcp" for any other client
+    client: str  # the name that the client gives itself
     request: Any  # over HTTP, Starlette's request
 
 
 @dataclass(frozen=True)
 class Caller:
     call: Call  # in the call's workspace and conversation
+    host: str
     subagent: bool = False
 
 
@@ -49,8 +49,8 @@ def build_server(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         client = context.session.client_params
-        host = _HOSTS.get(client.client_info.name if client else "", "mcp")
-        mcp_call = McpCall(params.name, dict(params.arguments or {}), context.meta or {}, host, context.request)
+        name = client.client_info.name if client else ""
+        mcp_call = McpCall(params.name, dict(params.arguments or {}), context.meta or {}, name, context.request)
         # A call that waits for a lock must not keep the process alive once its host has gone.
         return await anyio.to_thread.run_sync(run, mcp_call, abandon_on_cancel=True)
 
@@ -58,7 +58,7 @@ def build_server(
         try:
             with caller_of(mcp_call) as caller:
                 answer = registry.call_tool(
-                    caller.call, mcp_call.name, mcp_call.arguments, mcp_call.host, subagent=caller.subagent
+                    caller.call, mcp_call.name, mcp_call.arguments, caller.host, subagent=caller.subagent
                 )
         except (ExpmemError, OSError) as error:
             # A result and not a protocol error, so that the model reads it and can mend its call.

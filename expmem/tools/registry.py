@@ -8,7 +8,7 @@ from expmem.errors import InvalidInput, NotFound
 from expmem.tools import forget, get, reflect, review, search, transition, write
 from expmem.tools.tool import Json, Tool
 
-# Codex shows only the first 250 characters until the model asks for more.
+# A host may show only the first 250 characters until the model asks for more.
 INSTRUCTIONS = (
     "expmem is your long-term memory across sessions. Call expmem_search before redoing or guessing at earlier work, "
     "and expmem_write when you learn a user preference, a decision or the fix for an error. "

@@ -71,7 +71,7 @@ def _model(store: Store) -> Check:
 def _round_trip(store: Store) -> Check:
     """In a store of its own, so that the user's gets no record and no tombstone."""
     with tempfile.TemporaryDirectory(prefix="expmem-doctor-", ignore_cleanup_errors=True) as folder:
-        trial = Call(Store(Path(folder), watch=False, embedder=store.embedder))
+        trial = Call(Store(Path(folder), store.log_readers, watch=False, embedder=store.embedder))
         try:
             (record,) = saving.add_records(trial, [{"content": "The doctor called about a lighthouse."}])
             found = record.id in [hit.id for hit in searching.search(trial, query="lighthouse").hits]

@@ -1,5 +1,7 @@
 """The routes. `/mcp` and `/api/records` are for programs and kept for good; `/page/…` is private to the page."""
 
+import html
+import json
 import mimetypes
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, nullcontext
@@ -21,6 +23,7 @@ from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import ExpmemError
 from expmem.hosts.process.background import Background
 from expmem.hosts.process.live_store import LiveStore
+from expmem.hosts.registry import all_hosts
 from expmem.web import conversations, libraries, listing, overview, records, reflection, review
 from expmem.web.access import Access
 from expmem.web.calls import Json, PageBody, error_response, json_body, json_response, placed
@@ -62,6 +65,7 @@ def build_app(store: LiveStore, background: Background) -> ASGIApp:
     for suffix, media_type in ((".js", "text/javascript"), (".mjs", "text/javascript"), (".css", "text/css")):
         mimetypes.add_type(media_type, suffix)  # Windows' registry may say otherwise, and browsers then refuse them
     page = (STATIC / "index.html").read_text("utf-8")
+    page = page.replace("{hosts}", html.escape(json.dumps({host.name: host.short_title for host in all_hosts()})))
     access, tools = Access(store.home), McpEndpoint(store, background)
 
     async def index(request: Request) -> Response:

@@ -14,6 +14,7 @@ from expmem import limits
 from expmem.errors import InvalidInput
 from expmem.hosts.process.background import Background
 from expmem.hosts.process.live_store import LiveStore
+from expmem.hosts.registry import name_of_mcp_client
 from expmem.web.calls import checked_workspace, placed
 
 if TYPE_CHECKING:
@@ -70,4 +71,4 @@ class McpEndpoint:
                 )
         call = placed(self._store.call(), workspace, address.get("library"))
         with self._background.serving(call):
-            yield Caller(call)
+            yield Caller(call, name_of_mcp_client(mcp_call.client))

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from expmem.core.call import ALL_WORKSPACES, Call
 from expmem.errors import InvalidInput
-from expmem.hosts.failures import last_failure
+from expmem.hosts.error_log import last_failure
 from expmem.records import editing, forgetting, lifecycle, reading
 from expmem.upkeep.heat import change_heat
 from expmem.upkeep.review.pairs import keep_both

@@ -8,6 +8,7 @@ from pathlib import Path
 import uvicorn
 from starlette.types import Receive, Scope, Send
 
+from expmem.hosts.error_log import logging_errors
 from expmem.hosts.process.background import Background
 from expmem.hosts.process.live_store import LiveStore
 from expmem.web.app import build_app
@@ -38,7 +39,8 @@ class Server(uvicorn.Server):
     def serve_on(self, listener: socket.socket) -> None:
         """Until a signal, or until `should_exit` is set."""
         try:
-            self.run([listener])
+            with logging_errors(self._store.home):
+                self.run([listener])
         finally:
             # The thread of a request that was cut off may still be in the store.
             if self._background.close() and not self._has_cut_off:

@@ -3,6 +3,7 @@
 import os
 import re
 
+SLUG_PREFIX = "claude-slug:"
 PREFIXES = ("git:", "commit:", "path:", "claude-slug:")
 _SLUG_UNITS = 200
 

@@ -19,7 +19,7 @@ def started(monkeypatch):
 
     def noting(command, **options):
         process = start(command, **options)
-        processes.extend([process] if "expmem.conversations.side_indexer" in command else [])
+        processes.extend([process] if "expmem.index_worker" in command else [])
         return process
 
     monkeypatch.setattr(subprocess, "Popen", noting)

@@ -5,15 +5,17 @@ from pathlib import Path
 
 import pytest
 import zstandard
+from hook_driver import read_usage
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from expmem.hosts.hooks.token_count import TokenCount, read_usage
+from expmem.hosts.hooks.log_tail import TokenCount
+from expmem.hosts.registry import log_readers
 from expmem.recall import log_file
 from expmem.recall.log_file import LogFile
 from expmem.recall.log_reader import Compaction, Header, Message, ReaderState
-from expmem.recall.readers import READERS, read_whole
 
+READERS = log_readers()
 SAMPLES = Path(__file__).parent.parent / "samples" / "hosts"
 RUNNER = [("user", "Which test runner does this project use?"), ("assistant", "It uses pytest.")]
 CHECKED = [RUNNER[0], ("assistant", "Let me check memory."), RUNNER[1]]
@@ -72,7 +74,7 @@ def sample(pattern):
 
 
 def read(host, path):
-    return list(read_whole(host, path, READERS[host].read_header(path)))
+    return list(READERS[host].read_whole(path, READERS[host].read_header(path)))
 
 
 def dialogue(found):
@@ -222,7 +224,7 @@ def test_fields_of_any_type_are_no_error(tmp_path_factory, pattern, junk, stride
     path = tmp_path_factory.mktemp("log") / "log.jsonl"
     path.write_text("".join(json.dumps(event) + "\n" for event in events))
     header = READERS[host].read_header(path) or READERS[host].read_header(source)
-    for item in read_whole(host, path, header):
+    for item in READERS[host].read_whole(path, header):
         assert isinstance(item, Compaction) or (item.text.strip() and isinstance(item.id, str))
     if host != "dsh":
         assert (read_usage(host, path) or TokenCount(0)).used >= 0

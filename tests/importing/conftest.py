@@ -5,6 +5,7 @@ import pytest
 
 from expmem.core.call import Call
 from expmem.core.store import Store
+from expmem.hosts.registry import log_readers
 from expmem.importing.imports import import_from
 
 SAMPLES = Path(__file__).parent.parent / "samples"
@@ -15,7 +16,7 @@ class Machine:
 
     def __init__(self, home):
         self.home = home
-        self.call = Call(Store(home, watch=False))
+        self.call = Call(Store(home, log_readers, watch=False))
         self.archive = self.call.personal.archive
 
     def run(self, source, folder=None, **options):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from expmem.disk.layout import library_paths
+from expmem.hosts.registry import log_readers
 from expmem.recall.recall import LibraryRecall
 from expmem.settings import Settings
 
@@ -19,7 +20,9 @@ def open_recall(home):
     opened = []
 
     def open_one(library="default", now=NOW, **settings):
-        opened.append(LibraryRecall(library_paths(home, library), home, Settings(recall=settings), lambda: now))
+        opened.append(
+            LibraryRecall(library_paths(home, library), home, Settings(recall=settings), log_readers(), lambda: now)
+        )
         opened[-1].refresh()
         return opened[-1]
 

@@ -5,11 +5,12 @@ import os
 import tempfile
 from pathlib import Path
 
+from hook_driver import read_usage
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from expmem.disk.layout import library_paths
-from expmem.hosts.hooks.token_count import read_usage
+from expmem.hosts.registry import log_readers
 from expmem.recall.backfill import backfill
 from expmem.recall.cleaning import clean
 from expmem.recall.log_file import LogFile
@@ -59,8 +60,8 @@ def check_backfill(sample, data, suffix=""):
         home, log = Path(folder, "home"), Path(folder, PLACES[host] + suffix)
         log.parent.mkdir(parents=True)
         log.write_bytes(data)
-        recall, workspaces = LibraryRecall(library_paths(home), home, Settings()), Workspaces(home)
-        first, second = (backfill({host: Path(folder)}, lambda *_: recall, workspaces) for _ in range(2))
+        recall, workspaces = LibraryRecall(library_paths(home), home, Settings(), log_readers()), Workspaces(home)
+        first, second = (backfill(log_readers(), {host: Path(folder)}, lambda *_: recall, workspaces) for _ in range(2))
         assert first.logs + first.skipped.total() == 1
         assert (len(recall.table.select("TRUE")), second.turns) == (first.turns, 0)
         assert all(each.workspaces for each in recall.conversations())
@@ -107,7 +108,7 @@ def test_any_line_of_a_day_file_is_a_turn_or_a_warning(changes):
         lines = [{**GOOD_LINE, "text": "other", **changes}, GOOD_LINE]
         (home / "recall" / "2026-12-25.jsonl").write_text("\n".join(map(json.dumps, lines)))
         (home / "recall" / "forgotten.jsonl").write_text('{"sessionId": "gone"}')
-        recall = LibraryRecall(library_paths(home), home, Settings())
+        recall = LibraryRecall(library_paths(home), home, Settings(), log_readers())
         recall.refresh()
         assert len(recall.table.select("TRUE")) + len(recall.warnings()) == 2
         assert sum(recall.days().values()) >= len(recall.conversations()) >= 1

@@ -6,6 +6,7 @@ import shutil
 import pytest
 import zstandard
 
+from expmem.hosts.registry import log_readers
 from expmem.recall.backfill import backfill
 from expmem.recall.marks import mark_private
 from expmem.workspaces.bindings import Bindings
@@ -29,7 +30,7 @@ def everything(recall):
 def fill(home, scratch_homes):
     def run(recall, route=None, **more):
         folders = {host: scratch_homes / f".{host}" for host in ("claude", "codex", "dsh")}
-        return backfill(folders, route or (lambda *_: recall), Workspaces(home), **more)
+        return backfill(log_readers(), folders, route or (lambda *_: recall), Workspaces(home), **more)
 
     return run
 

@@ -160,8 +160,9 @@ def test_processes_that_write_at_once_lose_nothing(recall, home):
     program = """
 import sys; from pathlib import Path
 from expmem.disk.layout import library_paths; from expmem.recall.recall import LibraryRecall
+from expmem.hosts.registry import log_readers
 from expmem.settings import Settings
-home = Path(sys.argv[1]); recall = LibraryRecall(library_paths(home), home, Settings())
+home = Path(sys.argv[1]); recall = LibraryRecall(library_paths(home), home, Settings(), log_readers())
 for _ in range(25): print(recall.observe("s", "user", "the same words").id)
 """
     writers = [subprocess.Popen([sys.executable, "-c", program, home], stdout=subprocess.PIPE) for _ in range(4)]

@@ -1,5 +1,6 @@
 """import"""
 
+import inspect
 import json
 import os
 import sys
@@ -13,19 +14,21 @@ import typer
 from expmem.cli import options, output
 from expmem.cli.options import DryRun, Home, Json, Library
 from expmem.errors import ExpmemError, InvalidInput
+from expmem.hosts.registry import hosts_with_memory_files
 
 if TYPE_CHECKING:
     from expmem.core.call import Call
     from expmem.model.import_report import ImportItem, ImportNotice, ImportReport
 
+# The help of each host's --NAME-dir.
+_FOLDER_FLAGS = {host.name: host.memory_files for host in hosts_with_memory_files()}
+
 
 def import_memory(
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help="claude, codex, all (those two) or dsh-expmem.")],
+    source: Annotated[
+        str, typer.Argument(metavar="SOURCE", help=f"{', '.join(_FOLDER_FLAGS)}, all (of those) or dsh-expmem.")
+    ],
     folder: Annotated[str | None, typer.Argument(metavar="DIR", help="Default: the source's usual folder.")] = None,
-    claude_dir: Annotated[
-        str | None, typer.Option(metavar="DIR", help="Claude Code's folder, its projects, or one memory folder.")
-    ] = None,
-    codex_dir: Annotated[str | None, typer.Option(metavar="DIR", help="Codex's home, or one memory folder.")] = None,
     workspace: Annotated[
         str | None, typer.Option(metavar="DIR", help="Give the records to this project. Default: each source's own.")
     ] = None,
@@ -34,12 +37,13 @@ def import_memory(
     library: Library = None,
     home: Home = None,
     as_json: Json = False,
+    **host_folders: str | None,
 ) -> None:
-    """Bring in the memory of Claude Code, Codex or dsh-expmem. Sources are only read, and it is safe to repeat."""
+    """Bring in a host's memory files, or a store of dsh-expmem. Sources are only read, and it is safe to repeat."""
     from expmem.importing.imports import import_from, source_folder
     from expmem.importing.watch import SourceWatch
 
-    folders = _folders(source, folder, {"claude": claude_dir, "codex": codex_dir})
+    folders = _folders(source, folder, {name: host_folders[f"{name}_dir"] for name in _FOLDER_FLAGS})
     roots = [source_folder(name, given) for name, given in folders.items()]
     if not watch and None not in folders.values() and not any(map(os.path.exists, roots)):
         raise InvalidInput(f"there is no folder {roots[0]}")
@@ -88,7 +92,7 @@ def _folders(source: str, folder: str | None, flags: Mapping[str, str | None]) -
         raise InvalidInput("an export or a backup of expmem is taken in by `expmem restore FILE`")
     if source == "all":
         if folder is not None:
-            raise InvalidInput("`import all` takes its folders as --claude-dir and --codex-dir")
+            raise InvalidInput("`import all` takes its folders as " + " and ".join(f"--{name}-dir" for name in flags))
         return dict(flags)
     if folder is not None and flags.get(source) is not None:
         raise InvalidInput(f"give DIR or --{source}-dir, not both")
@@ -127,4 +131,17 @@ def _about(item: "ImportItem", report: "ImportReport") -> str:
 
 
 def register(app: typer.Typer) -> None:
+    # typer reads the flags from the signature, so each host's own takes the place of **host_folders there.
+    signature = inspect.signature(import_memory)
+    own = [each for each in signature.parameters.values() if each.kind is each.POSITIONAL_OR_KEYWORD]
+    flags = [
+        inspect.Parameter(
+            f"{name}_dir",
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[str | None, typer.Option(metavar="DIR", help=text)],
+        )
+        for name, text in _FOLDER_FLAGS.items()
+    ]
+    import_memory.__signature__ = signature.replace(parameters=[*own, *flags])  # type: ignore[attr-defined]
     app.command("import")(import_memory)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from expmem.cli.options import Home, Library, Workspace
+from expmem.cli.options import HOST_NAMES, Home, Library, Workspace
 
 
 def mcp(workspace: Workspace = None, library: Library = None, home: Home = None) -> None:
@@ -16,9 +16,9 @@ def mcp(workspace: Workspace = None, library: Library = None, home: Home = None)
     McpProcess(find_home(home), workspace, library and check_library_name(library)).serve()
 
 
-def hook(host: Annotated[str, typer.Argument(help="claude, codex or dsh.")], home: Home = None) -> None:
+def hook(host: Annotated[str, typer.Argument(help=f"{HOST_NAMES}.")], home: Home = None) -> None:
     """Answer a host's hook on standard input and output. `expmem setup` registers it."""
-    from expmem.hosts.hooks.runner import main
+    from expmem.hosts.hook_command import main
 
     raise typer.Exit(main([host, *(["--home", str(home)] if home else [])]))
 

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 import typer
 
 from expmem.cli import options, output
-from expmem.cli.options import AllWorkspaces, DryRun, Home, Json, Library, Workspace, Yes
+from expmem.cli.options import HOST_NAMES, AllWorkspaces, DryRun, Home, Json, Library, Workspace, Yes
 from expmem.errors import NotFound
 from expmem.model.text import one_line
 
@@ -17,9 +17,7 @@ SessionId = Annotated[
 
 
 def backfill(
-    hosts: Annotated[
-        list[str] | None, typer.Argument(metavar="[HOST]...", help="claude, codex or dsh. Default: all three.")
-    ] = None,
+    hosts: Annotated[list[str] | None, typer.Argument(metavar="[HOST]...", help=f"{HOST_NAMES}. Default: all.")] = None,
     workspace: Annotated[str, typer.Option(metavar="DIR", help="Only this project's conversations; * is all.")] = "*",
     library: Library = None,
     home: Home = None,

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from expmem.cli import options, output
-from expmem.cli.options import DryRun, Home, Json, Yes
+from expmem.cli.options import HOST_NAMES, DryRun, Home, Json, Yes
 from expmem.errors import ExpmemError, InvalidInput
 
 if TYPE_CHECKING:
+    from expmem.hosts.host import Host
     from expmem.hosts.setup.file_changes import FileChange
-    from expmem.hosts.setup.interface import HostSetup
     from expmem.model.import_report import ImportReport
 
 _PRIVACY = (
@@ -23,7 +23,7 @@ _SHOWN_LINES = 12
 
 def setup(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[HOST]...", help="claude, codex or dsh. Default: those installed.")
+        list[str] | None, typer.Argument(metavar="[HOST]...", help=f"{HOST_NAMES}. Default: those installed.")
     ] = None,
     remove: Annotated[bool, typer.Option("--remove", help="Take expmem out again. The store stays.")] = False,
     dry_run: DryRun = False,
@@ -31,7 +31,7 @@ def setup(
     home: Home = None,
     as_json: Json = False,
 ) -> None:
-    """Connect Claude Code, Codex and DeepSeek Harness to the store, and import their memory."""
+    """Connect your coding agents to the store, and import their memory."""
     from expmem.config import find_home
     from expmem.core.home_check import check_home
     from expmem.hosts.setup import file_changes
@@ -41,7 +41,7 @@ def setup(
     if not remove:
         check_home(store)
     say = (lambda text="": None) if as_json else output.say
-    edits = [edit for host in hosts for edit in host.edits(Launcher(store))]
+    edits = [edit for host in hosts for edit in host.setup().edits(Launcher(store))]
     changes = file_changes.plan(edits, removing=remove)
     say(_plan_text(hosts, changes, remove, whole=dry_run))
     done: dict[Path, Path | None] = {}
@@ -59,7 +59,7 @@ def setup(
             imports = _first_import(store, hosts, yes)
             for report in imports:
                 say(f"Imported {output.count(report.created + report.updated, 'record')} from {report.source_dir}")
-    steps = [step for host in hosts for step in host.next_steps] if done and not remove else []
+    steps = [step for host in hosts for step in host.setup().next_steps] if done and not remove else []
     if steps:
         say("\n".join(["", "Still to do:", *(f"  {step}" for step in steps), "  Check it all with `expmem doctor`."]))
     if as_json:
@@ -68,18 +68,18 @@ def setup(
         output.print_json({**chosen, "changes": files, "imports": [one.to_json() for one in imports], "toDo": steps})
 
 
-def _chosen(names: list[str] | None, removing: bool) -> "list[HostSetup]":
-    from expmem.hosts.registry import HOSTS
+def _chosen(names: list[str] | None, removing: bool) -> "list[Host]":
+    from expmem.hosts.registry import PACKAGES, all_hosts
 
-    if unknown := [name for name in names or () if name not in HOSTS]:
-        raise InvalidInput(f"unknown host {unknown[0][:80]!r}: use {', '.join(HOSTS)}")
-    hosts = [host for name, host in HOSTS.items() if (name in names if names else removing or host.detected())]
+    if unknown := [name for name in names or () if name not in PACKAGES]:
+        raise InvalidInput(f"unknown host {unknown[0][:80]!r}: use {', '.join(PACKAGES)}")
+    hosts = [host for host in all_hosts() if (host.name in names if names else removing or host.setup().detected())]
     if not hosts:
-        raise ExpmemError(f"found none of {', '.join(HOSTS)} here: name one, or give `expmem mcp` to any MCP client")
+        raise ExpmemError(f"found none of {', '.join(PACKAGES)} here: name one, or give `expmem mcp` to any MCP client")
     return hosts
 
 
-def _plan_text(hosts: "list[HostSetup]", changes: "list[FileChange]", removing: bool, *, whole: bool) -> str:
+def _plan_text(hosts: "list[Host]", changes: "list[FileChange]", removing: bool, *, whole: bool) -> str:
     titles = ", ".join(host.title for host in hosts)
     if not changes:
         return f"Nothing to change: expmem is {'not' if removing else 'already'} set up in {titles}."
@@ -91,16 +91,20 @@ def _plan_text(hosts: "list[HostSetup]", changes: "list[FileChange]", removing: 
         lines += [f"{change.path}: {'take back ' if removing else ''}{change.purpose}"]
         lines += [*(f"    {line}" for line in (*shown, *more)), ""]
     if not removing:
-        lines += ["What is captured:", *(f"  {host.title}: {host.captured}" for host in hosts), f"  {_PRIVACY}", ""]
+        lines += [
+            "What is captured:",
+            *(f"  {host.title}: {host.setup().captured}" for host in hosts),
+            f"  {_PRIVACY}",
+            "",
+        ]
     return "\n".join(lines)
 
 
-def _first_import(store: Path, hosts: "list[HostSetup]", yes: bool) -> "list[ImportReport]":
-    from expmem.hosts.hooks.memory_files import HOSTS_WITH_MEMORY
+def _first_import(store: Path, hosts: "list[Host]", yes: bool) -> "list[ImportReport]":
     from expmem.importing.imports import find_importer, import_from
 
     reports = []
-    for host in (host for host in hosts if host.name in HOSTS_WITH_MEMORY):
+    for host in (host for host in hosts if host.memory_files):
         importer = find_importer(host.name)
         if files := importer.list_files(importer.default_folder()):
             question = (

@@ -19,10 +19,11 @@ def doctor(workspace: Workspace = None, library: Library = None, home: Home = No
     checks = [{"name": name, "ok": ok, "detail": detail} for name, ok, detail in checkup.checks]
     checks += [{"name": f"{check.host} {check.name}", "ok": check.ok, "detail": check.detail} for check in hosts.checks]
     healthy = all(check["ok"] for check in checks)
+    log = log_path(call.store.home)
     last = {"lastWrite": checkup.last_write, "lastInjection": checkup.last_injection, "lastHookError": hosts.last_error}
     if as_json:
         output.print_json(
-            {"ok": healthy, "home": call.store.home, "checks": checks, **last, "warnings": checkup.warnings}
+            {"ok": healthy, "home": call.store.home, "checks": checks, **last, "log": log, "warnings": checkup.warnings}
         )
     else:
         output.print_table(
@@ -32,6 +33,7 @@ def doctor(workspace: Workspace = None, library: Library = None, home: Home = No
         for name, time in (("write", checkup.last_write), ("injection", checkup.last_injection)):
             output.say(f"Last {name}: {f'{time.astimezone():%Y-%m-%d %H:%M}' if time else 'none yet'}")
         output.say(f"Last hook error: {' '.join(hosts.last_error.values()) if hosts.last_error else 'none'}")
+        output.say(f"Error log, with tracebacks: {log}{'' if log.exists() else ' (nothing logged yet)'}")
         output.warn(*checkup.warnings)
     if not healthy:
         raise typer.Exit(1)

@@ -1,10 +1,10 @@
 """Claude Code's transcripts: <config>/projects/<slug>/<session>.jsonl, with subagents in a folder beside each."""
 
-import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from expmem.hosts.claude import config_folder
 from expmem.recall.log_file import Event, LogFile
 from expmem.recall.log_reader import (
     Compaction,
@@ -36,12 +36,11 @@ _HOST_TAGS = ("system-reminder", "ide_opened_file", "ide_selection")
 
 
 class ClaudeReader(LogReader):
-    host = "claude"
     expires = True
 
     @staticmethod
     def default_folder() -> Path:
-        return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
+        return Path(config_folder())
 
     @staticmethod
     def find_logs(folder: Path) -> list[Path]:
@@ -50,6 +49,10 @@ class ClaudeReader(LogReader):
     @staticmethod
     def subagent_logs(path: Path) -> list[Path]:
         return sorted(path.with_suffix("").glob("subagents/**/agent-*.jsonl"))
+
+    @staticmethod
+    def logs_beside(path: Path, session_ids: Collection[str]) -> list[Path]:
+        return [log for log in path.parent.glob("*.jsonl") if log.stem in session_ids]
 
     @staticmethod
     def read_header(path: Path) -> Header | None:

@@ -4,7 +4,8 @@ import os
 import shutil
 from pathlib import Path
 
-from expmem.hosts.claude.hook import EVENTS, config_folder
+from expmem.hosts.claude import HOST, config_folder
+from expmem.hosts.claude.hook import EVENTS
 from expmem.hosts.setup import json_files
 from expmem.hosts.setup.file_changes import read_text
 from expmem.hosts.setup.interface import Check, Edit, Launcher
@@ -16,8 +17,6 @@ _PERMISSIONS = [f"mcp__{SERVER}__{tool}" for tool in APPROVED_TOOLS]
 
 
 class ClaudeSetup:
-    name = "claude"
-    title = "Claude Code"
     captured = (
         "Your prompts, the replies and tool errors are indexed, and the dialogue is copied into the store, since "
         "Claude Code deletes its logs after 30 days. Its memory files are imported at each session's start."
@@ -30,7 +29,7 @@ class ClaudeSetup:
     def edits(self, launcher: Launcher) -> list[Edit]:
         def add_settings(settings: Json) -> None:
             # With `args` no shell is involved, so no path needs quoting.
-            command, *args = launcher.argv("hook", self.name)
+            command, *args = launcher.argv("hook", HOST.name)
             json_files.add_hooks(settings, hook_groups(EVENTS, {"command": command, "args": args}), _is_our_hook)
             allowed = member(member(settings, "permissions", dict), "allow", list)
             allowed.extend([rule for rule in _PERMISSIONS if rule not in allowed])
@@ -45,7 +44,7 @@ class ClaudeSetup:
         return [
             Edit(
                 _settings_file(),
-                "hooks, and approval of every tool but expmem_forget",
+                "hooks, and approval of today's tools, except expmem_forget",
                 rewriting(add_settings),
                 rewriting(_remove_settings),
             ),
@@ -63,9 +62,9 @@ class ClaudeSetup:
         hooks = {event: [handler["command"], *handler["args"]] for event, handler in handlers.items()}
         entry = json_files.parse(read_text(_state_file())).get("mcpServers", {}).get(SERVER, {})
         server = [entry["command"], *entry.get("args", [])] if "command" in entry else None
-        checks = round_trip(self.name, EVENTS, hooks, server, home, scratch)
+        checks = round_trip(HOST.name, EVENTS, hooks, server, home, scratch)
         if settings.get("disableAllHooks"):
-            checks.append(Check(self.name, "hooks enabled", False, f"disableAllHooks is set in {_settings_file()}."))
+            checks.append(Check(HOST.name, "hooks enabled", False, f"disableAllHooks is set in {_settings_file()}."))
         return checks
 
 

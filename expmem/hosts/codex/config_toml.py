@@ -7,8 +7,9 @@ from typing import Any
 import tomlkit
 from tomlkit.items import InlineTable
 
+from expmem.hosts.registry import hosts_with_memory_files
 from expmem.hosts.setup.interface import Launcher
-from expmem.hosts.setup.registration import GUARDED_TOOL, SERVER
+from expmem.hosts.setup.registration import APPROVED_TOOLS, SERVER
 
 # Codex waits one second for a server's tools, and ours would miss the first request. `required = true` waits too,
 # but then a broken expmem would keep Codex from starting.
@@ -16,7 +17,8 @@ _GRACE_KEY = "mcp_optional_startup_grace_ms"
 _GRACE_LINE = f"{_GRACE_KEY} = 8000 # added by expmem setup\n"
 # Codex hides from a server every variable that is not named.
 _VARIABLES = [
-    *("EXPMEM_OFF", "EXPMEM_MODEL", "EXPMEM_LIBRARY", "CODEX_HOME", "CLAUDE_CONFIG_DIR"),
+    *("EXPMEM_OFF", "EXPMEM_MODEL", "EXPMEM_LIBRARY"),
+    *(host.folder_variable for host in hosts_with_memory_files()),
     *("HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_ENDPOINT", "XDG_CACHE_HOME", "HTTPS_PROXY", "https_proxy"),
 ]
 
@@ -57,8 +59,21 @@ def _fill(entry: Any, launcher: Launcher) -> None:
             entry[key] = value
     # What the user has chosen for these stands.
     entry.setdefault("omit_tools_from", ["deferred", "code_mode"])
-    entry.setdefault("default_tools_approval_mode", "approve")
-    _table(_table(entry, "tools", header=False), GUARDED_TOOL).setdefault("approval_mode", "prompt")
+    _approve_tools(entry)
+
+
+def _approve_tools(entry: Any) -> None:
+    tools = _table(entry, "tools", header=False)
+    has_our_list = any(
+        _table(tools, tool).get("approval_mode") == "approve" for tool in APPROVED_TOOLS if tool in tools
+    )
+    # Earlier setups wrote "approve", which would also cover any tool that is added later. Without a default, Codex
+    # runs every tool unasked that calls itself harmless. Any other default is the user's choice.
+    if not has_our_list and entry.get("default_tools_approval_mode", "approve") == "approve":
+        entry["default_tools_approval_mode"], has_our_list = "prompt", True
+    for tool in APPROVED_TOOLS if has_our_list else ():
+        _table(tools, tool).setdefault("approval_mode", "approve")
+    _table(tools, "expmem_forget").setdefault("approval_mode", "prompt")
 
 
 def _table(parent: Any, key: str, *, header: bool = True) -> Any:

@@ -1,12 +1,12 @@
 """Codex's rollouts, in the paginated and the legacy history mode, live, archived or compressed."""
 
 import hashlib
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
+from expmem.hosts.codex import config_folder
 from expmem.recall.log_file import Event, LogFile
 from expmem.recall.log_reader import Compaction, Header, LogReader, Message, items, mapping, seconds, string, text_of
 
@@ -16,11 +16,9 @@ _FAILURE = re.compile(r"^(?:(?:Process exited with code|Exit code:) -?[1-9]|Scri
 
 
 class CodexReader(LogReader):
-    host = "codex"
-
     @staticmethod
     def default_folder() -> Path:
-        return Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser()
+        return Path(config_folder())
 
     @staticmethod
     def find_logs(folder: Path) -> list[Path]:

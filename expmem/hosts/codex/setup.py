@@ -7,8 +7,8 @@ import sys
 import tomllib
 from pathlib import Path
 
-from expmem.hosts.codex import config_toml
-from expmem.hosts.codex.hook import EVENTS, config_folder
+from expmem.hosts.codex import HOST, config_folder, config_toml
+from expmem.hosts.codex.hook import EVENTS
 from expmem.hosts.hooks.memory_files import last_start
 from expmem.hosts.setup import json_files
 from expmem.hosts.setup.file_changes import read_text
@@ -25,8 +25,6 @@ _CLOSING_SECONDS = 3  # the most that Codex allows
 
 
 class CodexSetup:
-    name = "codex"
-    title = "Codex"
     captured = (
         "Your prompts, the replies and tool errors are indexed where Codex keeps them. "
         "Its memory files are imported at each session's start."
@@ -38,7 +36,7 @@ class CodexSetup:
 
     def edits(self, launcher: Launcher) -> list[Edit]:
         def add_hooks(document: Json) -> None:
-            command = _shell_line(launcher.argv("hook", self.name))
+            command = _shell_line(launcher.argv("hook", HOST.name))
             groups = hook_groups(EVENTS, {"command": command})
             for event in _INJECTING_EVENTS:
                 groups[event]["hooks"][0]["additionalContextLimit"] = _CONTEXT_TOKENS
@@ -55,7 +53,7 @@ class CodexSetup:
             ),
             Edit(
                 _config_file(),
-                "the MCP server, with its tools loaded up front and all but expmem_forget approved",
+                "the MCP server, with its tools loaded up front and today's approved, except expmem_forget",
                 lambda text: config_toml.add_server(text, launcher),
                 config_toml.remove_server,
             ),
@@ -68,16 +66,16 @@ class CodexSetup:
         config = tomllib.loads(read_text(_config_file()))
         entry = config.get("mcp_servers", {}).get(SERVER, {})
         server = [entry["command"], *entry.get("args", [])] if "command" in entry else None
-        checks = round_trip(self.name, EVENTS, hooks, server, home, scratch)
+        checks = round_trip(HOST.name, EVENTS, hooks, server, home, scratch)
         if handlers:
             trusted = all(_trust_is_recorded(config, document, *found) for found in handlers.items())
-            checks.append(Check(self.name, "hook trust", trusted, _trust_detail(home) if trusted else _TRUST))
+            checks.append(Check(HOST.name, "hook trust", trusted, _trust_detail(home) if trusted else _TRUST))
         switches = {
             "features.hooks": config.get("features", {}).get("hooks"),
             f"mcp_servers.{SERVER}.enabled": entry.get("enabled"),
         }
         if off := [name for name, value in switches.items() if value is False]:
-            checks.append(Check(self.name, "enabled", False, f"{_config_file()} switches off {' and '.join(off)}."))
+            checks.append(Check(HOST.name, "enabled", False, f"{_config_file()} switches off {' and '.join(off)}."))
         return checks
 
 

@@ -19,18 +19,20 @@ from expmem.cognition.injection import blocks
 from expmem.config import is_private
 from expmem.core.call import Call
 from expmem.errors import EditConflict, ExpmemError, InvalidInput, NotFound
-from expmem.hosts.failures import describe, log_failure
+from expmem.hosts.dsh import HOST
+from expmem.hosts.error_log import describe, log_failure, logging_errors
 from expmem.hosts.hooks import answer as hook_answer
 from expmem.hosts.hooks.memory_files import request_import
+from expmem.hosts.hooks.request import HookRequest
 from expmem.hosts.process.background import Background
 from expmem.hosts.process.live_store import LiveStore
+from expmem.hosts.setup.registration import APPROVED_TOOLS
 from expmem.model.base import Model
 from expmem.recall.marks import mark_private
 from expmem.records.searching import search
 from expmem.tools import registry
 from expmem.tools.answers import few
 
-_HOST = "dsh"
 _ERRORS_PER_STEP = 3
 _LISTED = 10
 _LISTED_CHARS = 300
@@ -66,12 +68,13 @@ class _Request(Model):
     params: _Params = Field(default_factory=_Params)
 
 
-def serve(home: str) -> NoReturn:
-    # Ctrl-C reaches DSH's children too. DSH hands over its last turn and then closes our input.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    with suppress(BrokenPipeError):
-        Bridge(Path(home)).serve(sys.stdin.buffer, sys.stdout.buffer)
-    os._exit(0)  # no download or import may outlive DSH, and every write survives being cut off
+class BridgeHook:
+    def run(self, home: str) -> NoReturn:
+        # Ctrl-C reaches DSH's children too. DSH hands over its last turn and then closes our input.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        with suppress(BrokenPipeError), logging_errors(home):
+            Bridge(Path(home)).serve(sys.stdin.buffer, sys.stdout.buffer)
+        os._exit(0)  # no download or import may outlive DSH, and every write survives being cut off
 
 
 class Bridge:
@@ -101,14 +104,14 @@ class Bridge:
             if is_tool_call and isinstance(error, InvalidInput | NotFound | EditConflict):
                 outcome = {"error": str(error)}  # for the model to read, and mend its call
             else:
-                log_failure(self._home, _HOST, error)
+                log_failure(self._home, HOST.name, error)
                 outcome = {"error": describe(error)}
         return {"id": request.get("id") if isinstance(request, dict) else None, **outcome}
 
     def _result(self, request: _Request) -> object:
         params, caller = request.params, request.params.caller
         if request.method == "describe":  # without the store, so that a broken one does not take the tools away
-            return {"instructions": registry.INSTRUCTIONS, "tools": registry.definitions()}
+            return {"instructions": registry.INSTRUCTIONS, "tools": registry.definitions(), "approved": APPROVED_TOOLS}
         if caller.session and is_private():
             mark_private(self._home, caller.session)
         call = self._call_of(caller)
@@ -116,7 +119,7 @@ class Bridge:
             match request.method:
                 case "call":
                     _capture(call, caller)
-                    return registry.call_tool(call, params.name, params.arguments, _HOST, subagent=caller.subagent)
+                    return registry.call_tool(call, params.name, params.arguments, HOST.name, subagent=caller.subagent)
                 case "command":
                     return _listing(call, params.query)
                 case "step":
@@ -134,18 +137,22 @@ class Bridge:
             raise InvalidInput("caller.session: a step belongs to a conversation")
         self._conversations[caller.session] = caller
         if step.first and not caller.subagent:
-            request_import(self._home, _HOST)
-        common = {"host": _HOST, "session_id": caller.session, "subagent": caller.subagent}
+            request_import(self._home, HOST.name)
+        bare = HookRequest(HOST.name, "tool", caller.session, subagent=caller.subagent)
         first_error, *other_errors = step.errors[-_ERRORS_PER_STEP:] or [""]
-        main = {
-            **common,
-            **step.model_dump(include={"prompt", "used_tokens", "limit_tokens", "compacted", "files"}),
-            "event": "prompt" if step.prompt or step.first else "tool",
-            "error": first_error,
-            "log": caller.log,
-        }
-        others = [{**common, "event": "tool", "error": error, "log": None} for error in other_errors]
-        return "\n".join(filter(None, (hook_answer.answer(call, moment) for moment in (main, *others))))
+        used, limit = HOST.count_tokens(str(self._home), dict(step), caller.cwd or "") or (None, None)
+        main = bare._replace(
+            event="prompt" if step.prompt or step.first else "tool",
+            log=caller.log,
+            prompt=step.prompt,
+            error=first_error,
+            files=step.files,
+            used_tokens=used,
+            limit_tokens=limit,
+            compacted=step.compacted,
+        )
+        requests = [main, *(bare._replace(error=error) for error in other_errors)]
+        return "\n".join(filter(None, (hook_answer.answer(call, request) for request in requests)))
 
     def _close(self) -> None:
         for session, caller in self._conversations.items():
@@ -156,7 +163,8 @@ class Bridge:
 
 
 def _capture(call: Call, caller: _Caller) -> None:
-    hook_answer.answer(call, {"event": "stop", "host": _HOST, "log": caller.log})
+    if caller.log:
+        hook_answer.capture(call, HOST.name, caller.log)
 
 
 def _listing(call: Call, query: str) -> str:

@@ -1,10 +1,10 @@
 """DeepSeek Harness's session logs, formats 0, 3 and 4: sessions/<folder>/<session>/session[.vN].jsonl[.zstd]."""
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from expmem.hosts.dsh import config_folder
 from expmem.recall.log_file import Event, LogFile
 from expmem.recall.log_reader import (
     Compaction,
@@ -26,7 +26,7 @@ _EXIT_CODE = re.compile(r"\[exit code: -?[1-9]\d*\]\s*\Z")
 
 
 class DshReader(LogReader):
-    host = "dsh"
+    number_field = "seq"
 
     def __init__(self, path: Path, header: Header, state: ReaderState) -> None:
         super().__init__(path, header, state)
@@ -35,7 +35,7 @@ class DshReader(LogReader):
 
     @staticmethod
     def default_folder() -> Path:
-        return Path(os.environ.get("DSH_HOME") or "~/.dsh").expanduser()
+        return Path(config_folder())
 
     @staticmethod
     def find_logs(folder: Path) -> list[Path]:

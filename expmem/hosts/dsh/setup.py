@@ -8,11 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from expmem.hosts.dsh import patch_file
+from expmem.hosts.dsh import HOST, config_folder, patch_file
 from expmem.hosts.setup.file_changes import read_text
 from expmem.hosts.setup.interface import Check, Edit, Launcher
 
 PLUGIN = Path(__file__).with_name("plugin") / "index.mjs"
+# Where earlier setups point. pyproject.toml installs the plugin there too.
+_FORMER_PLUGIN = PLUGIN.parents[2] / "dsh_plugin" / PLUGIN.name
 _PATCH = "cordis.patch.yml"
 # The plugin looks for this id too.
 _ROW_ID = "expmem-setup"
@@ -22,8 +24,6 @@ _ROUND_TRIP_SECONDS = 60
 
 
 class DshSetup:
-    name = "dsh"
-    title = "DeepSeek Harness"
     captured = "What you and the assistant say, and failed tool calls, are indexed from DSH's own session logs."
     next_steps: tuple[str, ...] = (
         "Restart DSH if it is running.",
@@ -50,19 +50,19 @@ class DshSetup:
         checks = [self._plugin_check(home, scratch)]
         for profile in filter(_runs_old_plugin, _profiles()):
             detail = f"It is on in the {profile.name} profile and takes our tools' names. Run `expmem setup dsh`."
-            checks.append(Check(self.name, "dsh-expmem", False, detail))
+            checks.append(Check(HOST.name, "dsh-expmem", False, detail))
         return checks
 
     def _plugin_check(self, home: Path, scratch: Path) -> Check:
         try:
             _round_trip(_registered_command(home), scratch)
         except (ValueError, OSError, subprocess.TimeoutExpired) as error:
-            return Check(self.name, "plugin", False, f"{error}. Run `expmem setup dsh`.")
-        return Check(self.name, "plugin", True, "The registered command saved a record and injected it.")
+            return Check(HOST.name, "plugin", False, f"{error}. Run `expmem setup dsh`.")
+        return Check(HOST.name, "plugin", True, "The registered command saved a record and injected it.")
 
 
 def _folder() -> Path:
-    return Path(os.environ.get("DSH_HOME", "").strip() or "~/.dsh").expanduser()
+    return Path(config_folder())
 
 
 def _edit(path: Path, purpose: str, entry: str, is_ours: patch_file.Chooser, question: str | None = None) -> Edit:
@@ -120,7 +120,7 @@ def _registered_command(home: Path) -> list[str]:
     """The command that DSH would start, less the store's path at its end."""
     for entry in filter(_is_our_row, patch_file.entries(read_text(_folder() / _PATCH))):
         match entry["insert"][0]:
-            case {"name": name} if name != PLUGIN.as_uri():
+            case {"name": name} if name not in [path.as_uri() for path in (PLUGIN, _FORMER_PLUGIN) if path.exists()]:
                 raise ValueError(f"DSH loads the plugin of another installation, {name}")
             case {"config": {"command": [*command, "--home", str(store)]}}:
                 if Path(store).resolve() != home.resolve():

@@ -4,8 +4,7 @@ from pathlib import Path
 
 from expmem.core.call import Call
 from expmem.hosts.hooks import notes as hook_notes
-
-HOSTS_WITH_MEMORY = ("claude", "codex")
+from expmem.hosts.registry import hosts_with_memory_files
 
 
 def request_import(home: Path, host: str) -> None:
@@ -19,11 +18,11 @@ def last_start(home: Path, host: str) -> float:
 
 
 def import_if_requested(call: Call) -> None:
-    """From every host that uses this store: what Claude Code noted yesterday, Codex should know today."""
+    """Import from every host that uses this store: what one noted yesterday, the others should know today."""
     home = call.store.home
     if hook_notes.take(home, "import", "due") and call.settings.import_on_start:
         from expmem.importing.imports import import_changes
 
-        for host in HOSTS_WITH_MEMORY:
-            if hook_notes.read(home, "host", host):
-                import_changes(call, host)
+        for host in hosts_with_memory_files():
+            if hook_notes.read(home, "host", host.name):
+                import_changes(call, host.name)

@@ -12,7 +12,7 @@ from expmem.core.store import Library
 from expmem.disk.lock import Lock
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import StoreError
-from expmem.hosts.failures import describe, log_failure
+from expmem.hosts.error_log import describe, log_failure
 from expmem.hosts.hooks import notes as hook_notes
 from expmem.hosts.hooks.memory_files import import_if_requested
 from expmem.retrieval.embedding.embedder import Embedder
@@ -139,4 +139,4 @@ class Background:
         except Exception as error:  # one job's failure stops no other, and each is tried again in the next round
             if not self._is_closed and (cause := describe(error)) not in self._logged:
                 self._logged.add(cause)
-                log_failure(self._home, "background", cause)
+                log_failure(self._home, "background", error)

@@ -13,12 +13,14 @@ from mcp.server.stdio import stdio_server
 from expmem.config import is_private
 from expmem.core.home_check import check_home
 from expmem.errors import StoreError
-from expmem.hosts.failures import log_failure
+from expmem.hosts.error_log import log_failure, logging_errors
 from expmem.hosts.hooks import answer as hook_answer
-from expmem.hosts.hooks import notes as hook_notes
+from expmem.hosts.hooks.request import HookRequest
+from expmem.hosts.host import ToolCaller
 from expmem.hosts.process.background import Background
 from expmem.hosts.process.live_store import LiveStore
 from expmem.hosts.process.warm_server import listening
+from expmem.hosts.registry import all_hosts, name_of_mcp_client
 from expmem.tools.mcp_server import Caller, McpCall, build_server
 
 
@@ -39,7 +41,7 @@ class McpProcess:
         for name in ("SIGINT", "SIGTERM", "SIGHUP"):
             if hasattr(signal, name):
                 signal.signal(getattr(signal, name), self._end)
-        with self._cleanup:
+        with self._cleanup, logging_errors(self._home):
             try:
                 if not is_private():  # or it would take every conversation that it answers for private
                     self._cleanup.enter_context(listening(self._home, self._answer_hook))
@@ -66,27 +68,23 @@ class McpProcess:
 
     @contextmanager
     def _caller_of(self, mcp_call: McpCall) -> Iterator[Caller]:
-        conversation = self._conversation_of(mcp_call)
+        origin = self._find_tool_caller(mcp_call)
         call = self._store.call().narrowed(
-            workspace=self._workspace or conversation.get("workspace") or self._folder,
+            workspace=self._workspace or origin.workspace or self._folder,
             library=self._library,
-            session_id=conversation.get("session_id"),
+            session_id=origin.session_id,
         )
         with self._background.serving(call):
             self._background.start()
-            yield Caller(call, subagent=bool(conversation.get("agent_id")))
+            yield Caller(call, name_of_mcp_client(mcp_call.client), subagent=bool(origin.agent_id))
 
-    def _conversation_of(self, mcp_call: McpCall) -> dict[str, Any]:
+    def _find_tool_caller(self, mcp_call: McpCall) -> ToolCaller:
         meta = {name: value for name, value in mcp_call.meta.items() if isinstance(value, str)}
-        if call_id := meta.get("claudecode/toolUseId"):
-            # Our PreToolUse hook left the note. The variable goes stale at `/clear`.
-            note = hook_notes.take(self._home, "call", call_id)
-            return note if isinstance(note, dict) else {"session_id": os.environ.get("CLAUDE_CODE_SESSION_ID")}
-        # Codex names the conversation in each call, and starts one server per folder.
-        session, thread = meta.get("sessionId"), meta.get("threadId")
-        return {"session_id": session, "agent_id": thread if session and thread != session else None}
+        found = (host.find_tool_caller(str(self._home), meta) for host in all_hosts())
+        return next(filter(None, found), ToolCaller())
 
-    def _answer_hook(self, request: dict[str, Any]) -> dict[str, Any]:
+    def _answer_hook(self, fields: dict[str, Any]) -> dict[str, Any]:
+        request = HookRequest(**fields)
         call = self._store.call()
         if hook_answer.is_quiet(call.store.conversation_states, request):
             return {"text": ""}

@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from expmem.disk.files import make_folder
-from expmem.hosts.failures import describe
+from expmem.errors import ExpmemError
+from expmem.hosts.error_log import describe, log_failure
 from expmem.hosts.hooks.warm_client import GREETING, address_folder, fingerprint, read_address
 
 Handler = Callable[[dict[str, Any]], dict[str, Any]]
@@ -37,7 +38,9 @@ def listening(home: Path, handler: Handler) -> Iterator[None]:
     try:
         with Listener(address, backlog=64) as listener:
             for _ in range(_THREADS):
-                threading.Thread(target=_accept, args=(listener, handler), name="expmem-warm", daemon=True).start()
+                threading.Thread(
+                    target=_accept, args=(listener, handler, home), name="expmem-warm", daemon=True
+                ).start()
             entry.write_bytes(os.fsencode(address))
             yield
     finally:
@@ -80,19 +83,21 @@ def _withdraw(entry: Path, address: str) -> None:
             Path(address).parent.rmdir()
 
 
-def _accept(listener: Listener, handler: Handler) -> None:
+def _accept(listener: Listener, handler: Handler, home: Path) -> None:
     with contextlib.suppress(OSError):  # the listener was closed
         while True:
             with contextlib.suppress(ConnectionAbortedError):  # how macOS reports a hook that did not wait
-                _answer(listener.accept(), handler)
+                _answer(listener.accept(), handler, home)
 
 
-def _answer(connection: Any, handler: Handler) -> None:
+def _answer(connection: Any, handler: Handler, home: Path) -> None:
     with connection, contextlib.suppress(OSError, EOFError):  # the hook has gone
         connection.send_bytes(GREETING)
         request = connection.recv_bytes(_MAX_REQUEST_BYTES)
         try:
             answer = handler(json.loads(request))
-        except Exception as error:  # the hook logs it, and counts it as its own failure
+        except Exception as error:  # the hook logs the cause, and counts it as its own failure
+            if not isinstance(error, ExpmemError):
+                log_failure(home, "mcp", error)  # only this process has the traceback
             answer = {"error": describe(error)}
         connection.send_bytes(json.dumps(answer).encode())

@@ -4,10 +4,11 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from expmem.hosts.failures import describe, last_failure
-from expmem.hosts.registry import HOSTS
+from expmem.hosts.error_log import describe, last_failure
+from expmem.hosts.host import Host
+from expmem.hosts.registry import all_hosts
 from expmem.hosts.setup import file_changes
-from expmem.hosts.setup.interface import Check, HostSetup, Launcher
+from expmem.hosts.setup.interface import Check, Launcher
 
 
 @dataclass(frozen=True)
@@ -18,15 +19,15 @@ class Diagnosis:
 
 def diagnose(home: Path) -> Diagnosis:
     """A real round trip through each host that is set up. It uses a temporary store, and writes nothing to `home`."""
-    checks = [check for host in HOSTS.values() if host.detected() for check in _checks(host, home)]
+    checks = [check for host in all_hosts() if host.setup().detected() for check in _checks(host, home)]
     return Diagnosis(checks, last_failure(home))
 
 
-def _checks(host: HostSetup, home: Path) -> list[Check]:
+def _checks(host: Host, home: Path) -> list[Check]:
     try:
-        if not file_changes.plan(host.edits(Launcher(home)), removing=True):
+        if not file_changes.plan(host.setup().edits(Launcher(home)), removing=True):
             return [Check(host.name, "registration", True, f"Not set up. `expmem setup {host.name}` adds it.")]
         with tempfile.TemporaryDirectory(prefix="expmem-doctor-", ignore_cleanup_errors=True) as folder:
-            return host.checks(home, Path(folder, "store"))
+            return host.setup().checks(home, Path(folder, "store"))
     except Exception as error:  # a host's files can hold anything, and the other hosts are still worth checking
         return [Check(host.name, "registration", False, describe(error))]

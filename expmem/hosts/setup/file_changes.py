@@ -3,16 +3,14 @@
 import codecs
 import difflib
 import glob
-import os
-import shutil
-import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import reduce
 from pathlib import Path
 
-from expmem.errors import ExpmemError
+from expmem.disk.files import write_file
+from expmem.errors import ExpmemError, StoreError
 from expmem.hosts.setup.interface import Edit
 from expmem.model.redaction import redact
 
@@ -57,14 +55,17 @@ def apply(planned: FileChange) -> Path | None:
         backup = None
         if change.before is not None:
             backup = change.path.with_name(f"{change.path.name}.expmem-{datetime.now(UTC):%Y%m%dT%H%M%S%f}.bak")
-            _replace(backup, change.before)
+            write_file(backup, change.before)
         if change.after is None:
             change.path.unlink()
         else:
             # Through a link, not over it: many people keep these files in a dotfiles repository.
-            _replace(change.path.resolve(), change.after)
-    except OSError as error:
-        raise ExpmemError(f"Cannot write {change.path}: {error.strerror}. It is as it was.") from error
+            write_file(change.path.resolve(), change.after, keep_mode=True, flush_folder=False)
+    except (OSError, StoreError) as error:
+        cause = error.__cause__ or error
+        raise ExpmemError(
+            f"Cannot write {change.path}: {getattr(cause, 'strerror', cause)}. It is as it was."
+        ) from error
     return backup
 
 
@@ -126,20 +127,3 @@ def _like(original: bytes | None, text: str) -> bytes | None:
     if b"\r\n" in original:
         text = text.replace("\n", "\r\n")
     return text.encode("utf-8-sig" if original.startswith(codecs.BOM_UTF8) else "utf-8")
-
-
-def _replace(path: Path, data: bytes) -> None:
-    """Atomically. A new file is private to the user, and an existing one keeps its permissions."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(descriptor)
-        if path.exists():
-            shutil.copymode(path, temporary)
-        os.replace(temporary, path)
-    except BaseException:
-        Path(temporary).unlink(missing_ok=True)
-        raise

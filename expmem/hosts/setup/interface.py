@@ -48,8 +48,6 @@ class Check:
 
 
 class HostSetup(Protocol):
-    name: str
-    title: str
     # One sentence each: what expmem will keep of this host's conversations, and what is left for the user to do.
     captured: str
     next_steps: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""Edits to the JSON files of Claude Code and Codex, which list their hooks in the same shape."""
+"""Edits a host's JSON files, and the list of hooks that several hosts keep there in the same shape."""
 
 import json
 import re
@@ -31,7 +31,7 @@ def rewriting(change: Callable[[Json], None]) -> Callable[[str], str]:
             return text
         indent = re.search(r'^[ \t]+(?=")', text, re.MULTILINE)
         text = json.dumps(document, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n" if document else ""
-        # Claude Code's state can hold half of a surrogate pair, which goes back as the escape that it came from.
+        # A JavaScript host's file can hold half of a surrogate pair, which goes back as the escape that it came from.
         return text.encode(errors="backslashreplace").decode()
 
     return rewrite
@@ -61,7 +61,7 @@ def our_handlers(document: Json, is_ours: IsOurs) -> dict[str, Json]:
 
 
 def add_hooks(document: Json, groups: dict[str, Json], is_ours: IsOurs) -> None:
-    """Ours are updated where they stand, or else appended: Codex trusts a hook by its position."""
+    """Update our hooks where they stand, or else append them: a host may trust a hook by its position."""
     for event, group in groups.items():
         member(member(document, "hooks", dict), event, list)
         present = [handler for name, _, handler in _find(document, is_ours) if name == event]

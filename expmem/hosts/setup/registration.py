@@ -1,17 +1,16 @@
-"""What Claude Code and Codex are both told: the server's name, the approved tools and the hooks."""
+"""What setup registers alike in several hosts: the server's name, the approved tools and the hooks."""
 
 from collections.abc import Iterable
 
 from expmem.hosts.setup.json_files import Json
-from expmem.tools.registry import definitions
 
 SERVER = "expmem"
-GUARDED_TOOL = "expmem_forget"
-APPROVED_TOOLS = [tool["name"] for tool in definitions() if tool["name"] != GUARDED_TOOL]
+# A host runs these without asking. Any other tool, such as expmem_forget, needs the user's approval at each call.
+APPROVED_TOOLS = ("expmem_search", "expmem_get", "expmem_write", "expmem_transition", "expmem_reflect", "expmem_review")
 
 
 def hook_groups(events: Iterable[str], command: Json) -> dict[str, Json]:
-    """Keep these stable: any change to a hook makes its user trust it again in Codex."""
+    """Keep these stable: in a host that has its user trust each hook, any change asks for that again."""
     groups: dict[str, Json] = {}
     for event in events:
         handler = {"type": "command", **command, "timeout": 15}  # the hook gives up by itself sooner

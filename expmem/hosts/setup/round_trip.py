@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from expmem.errors import ExpmemError
-from expmem.hosts.failures import describe, last_failure
+from expmem.hosts.error_log import describe, last_failure
 from expmem.hosts.setup.interface import Check
 
 _CLAIM = "The heliotrope gasket probe needs a quartz flange (垫片 ✓)."
@@ -54,8 +54,7 @@ def _save(command: list[str], project: Path) -> None:
     import anyio
     from mcp import Client, StdioServerParameters, stdio_client
 
-    environment = _environment() | {"CLAUDE_PROJECT_DIR": str(project)}
-    server = StdioServerParameters(command=command[0], args=command[1:], env=environment, cwd=project)
+    server = StdioServerParameters(command=command[0], args=command[1:], env=_environment(), cwd=project)
 
     async def write() -> str:
         with anyio.fail_after(_SECONDS):

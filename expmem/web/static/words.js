@@ -55,5 +55,5 @@ export function workspaceName(key) {
   return parts.slice(-2).filter(Boolean).join("/") || key;
 }
 
-const HOSTS = { claude: "Claude Code", codex: "Codex", dsh: "DSH", python: "Python" };
+const HOSTS = { ...JSON.parse(document.querySelector('meta[name="hosts"]').content), python: "Python" };
 export const hostName = (host) => (Object.hasOwn(HOSTS, host) ? HOSTS[host] : host);

@@ -11,7 +11,7 @@ from support import SAMPLES, git_repo
 from expmem import Memory
 from expmem.hosts.dsh.bridge import Bridge
 from expmem.hosts.dsh.log_reader import DshReader
-from expmem.hosts.failures import last_failure
+from expmem.hosts.error_log import last_failure
 from expmem.recall.marks import is_private
 
 CLAIM = "The staging database listens on port 6543."

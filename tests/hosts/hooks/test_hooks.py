@@ -6,16 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from hook_driver import CLAIM, QUESTION, Conversation, command, context
+from hook_driver import CLAIM, QUESTION, Conversation, command, context, respond
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support import SAMPLES, call_of, files_holding, git, git_repo, open_memory, run_cli
 
 from expmem.hosts.claude import hook as claude_hook
-from expmem.hosts.codex import hook as codex_hook
-from expmem.hosts.failures import last_failure
+from expmem.hosts.claude import token_count as claude_tokens
+from expmem.hosts.codex import token_count as codex_tokens
+from expmem.hosts.error_log import last_failure
 from expmem.hosts.hooks import answer as hook_answer
-from expmem.hosts.hooks.runner import respond
 
 ERROR = "ld: error: undefined symbol: zlibVersion_compat referenced by packer.o"
 REMEDY = "Link with -lzcompat before -lz."
@@ -141,19 +141,19 @@ def test_a_prompt_to_claude_is_measured_against_the_window_of_the_last_turn(home
 
 
 def test_the_compaction_point_follows_the_hosts_settings(scratch_homes, monkeypatch):
-    assert claude_hook.compaction_point(1_000_000, ".") == 967_000
+    assert claude_tokens.compaction_point(1_000_000, ".") == 967_000
     Path(".claude").mkdir()
     Path(".claude/settings.json").write_text('{"autoCompactWindow": 300000}', "utf-8-sig")
-    assert claude_hook.compaction_point(1_000_000, ".") == 267_000
+    assert claude_tokens.compaction_point(1_000_000, ".") == 267_000
     monkeypatch.setenv("CLAUDE_CODE_AUTO_COMPACT_WINDOW", "200000")
-    assert claude_hook.compaction_point(1_000_000, ".") == 167_000
+    assert claude_tokens.compaction_point(1_000_000, ".") == 167_000
     monkeypatch.setenv("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", "50")
-    assert claude_hook.compaction_point(1_000_000, ".") == 90_000
+    assert claude_tokens.compaction_point(1_000_000, ".") == 90_000
 
-    assert codex_hook.compaction_point(258_400, ".") == 244_800
+    assert codex_tokens.compaction_point(258_400, ".") == 244_800
     (scratch_homes / ".codex").mkdir()
     (scratch_homes / ".codex/config.toml").write_text("model_auto_compact_token_limit = 50_000\r\n", "utf-8-sig")
-    assert codex_hook.compaction_point(258_400, ".") == 50_000
+    assert codex_tokens.compaction_point(258_400, ".") == 50_000
 
 
 def test_a_failure_in_claude_brings_its_record_and_an_interruption_does_not(home, memory):
@@ -339,7 +339,8 @@ def test_a_locked_store_costs_a_prompt_none_of_its_memories(chat, home, memory, 
 
 
 def test_a_hook_that_gets_no_answer_gives_up_with_exit_code_0(home):
-    program = "from expmem.hosts.hooks import runner; runner._GIVE_UP_SECONDS = 0.1; runner.main(['claude'])"
+    program = "from expmem.hosts.hooks import runner; runner._GIVE_UP_SECONDS = 0.1\n"
+    program += "from expmem.hosts.hook_command import main; main(['claude'])"
     with subprocess.Popen([sys.executable, "-c", program], stdin=subprocess.PIPE) as process:
         assert process.wait(30) == 0
     assert "no answer" in last_failure(home)["error"]

@@ -10,7 +10,7 @@ import pytest
 from hook_driver import CLAIM, QUESTION, Conversation, eventually
 from support import call_of, memory_on
 
-from expmem.hosts.failures import last_failure
+from expmem.hosts.error_log import last_failure
 from expmem.hosts.hooks import warm_client
 from expmem.hosts.process import background as module
 from expmem.hosts.process.background import Background

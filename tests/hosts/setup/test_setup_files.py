@@ -8,9 +8,10 @@ from fault_injection import CRASH, each_fault
 
 from expmem.errors import ExpmemError
 from expmem.hosts.codex import setup as codex_setup
-from expmem.hosts.registry import HOSTS
+from expmem.hosts.registry import get_host
 from expmem.hosts.setup import file_changes
 from expmem.hosts.setup.interface import Launcher
+from expmem.hosts.setup.registration import APPROVED_TOOLS
 
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "say hello"}]}
 CLAUDE_SETTINGS = """{
@@ -55,7 +56,7 @@ def user(scratch_homes):
 def changes(user, removing=False, python="/opt/my python/bin/python"):
     launcher = Launcher(user / ".expmem", python)
     return file_changes.plan(
-        [e for name in ("claude", "codex") for e in HOSTS[name].edits(launcher)], removing=removing
+        [e for name in ("claude", "codex") for e in get_host(name).setup().edits(launcher)], removing=removing
     )
 
 
@@ -115,8 +116,9 @@ def test_tools_are_loaded_up_front_and_all_but_forget_are_approved(user):
     server = load(user / ".codex/config.toml")["mcp_servers"]["expmem"]
     assert server["args"][-3:] == ["mcp", "--home", str(user / ".expmem")]
     assert server["omit_tools_from"] == ["deferred", "code_mode"]
-    assert server["default_tools_approval_mode"] == "approve"
-    assert server["tools"] == {"expmem_forget": {"approval_mode": "prompt"}}
+    assert server["default_tools_approval_mode"] == "prompt"
+    approved = {tool: {"approval_mode": "approve"} for tool in APPROVED_TOOLS}
+    assert server["tools"] == approved | {"expmem_forget": {"approval_mode": "prompt"}}
 
 
 def test_files_that_setup_made_are_removed_with_it(user):

@@ -53,7 +53,7 @@ function commandFromSetup(ctx) {
   return rows.find((row) => row.options.id === 'expmem-setup')?.options.config?.command
 }
 
-function offerTools(ctx, { instructions, tools }, ask) {
+function offerTools(ctx, { instructions, tools, approved }, ask) {
   for (const { name, description, inputSchema } of tools) {
     ctx.tools.register({
       name,
@@ -65,12 +65,14 @@ function offerTools(ctx, { instructions, tools }, ask) {
   }
   ctx.systemPrompt.section({ name: 'expmem', order: 2350, text: instructions })
 
+  const unapproved = tools.map((tool) => tool.name).filter((name) => !approved.includes(name))
   ctx.on('tools/pre-execute', async (exec, next) => {
     const decision = await next()
-    if (exec.name !== 'expmem_forget' || decision.kind !== 'allow' || !exec.agent) return decision
+    if (!unapproved.includes(exec.name) || decision.kind !== 'allow' || !exec.agent) return decision
     // A user who has switched prompts off has granted full access, and DSH would reject the question unasked.
     if (ctx.get('approval')?.effectivePolicy?.(exec.agent.session) === 'never') return decision
-    return { kind: 'ask', reason: 'This deletes a memory for good.' }
+    const deletes = exec.name === 'expmem_forget'
+    return { kind: 'ask', reason: deletes ? 'This deletes a memory for good.' : 'This tool is not approved in advance.' }
   })
 }
 

@@ -1,0 +1,17 @@
+"""`expmem hook HOST`: reads the arguments without typer, which is slow to import, and starts that host's hook."""
+
+import os
+import sys
+
+from expmem.hosts.registry import PACKAGES, get_host
+
+
+def main(arguments: list[str]) -> int:
+    name, *flags = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    named_home = flags[1] if len(flags) == 2 and flags[0] in ("--home", "--root-dir") else None
+    if name not in PACKAGES or (flags and not named_home):
+        print(f"expmem: usage: expmem hook {'|'.join(PACKAGES)} [--home DIR]", file=sys.stderr)
+        return 1  # 2 would tell a host to block the prompt
+    # As config.find_home, which needs pathlib.
+    home = os.path.realpath(os.path.expanduser(named_home or os.environ.get("EXPMEM_HOME") or "~/.expmem"))
+    return get_host(name).hook().run(home)

@@ -1,0 +1,96 @@
+"""The hook of a host that starts a command for each event, with JSON on standard input and output.
+
+The defaults follow the payloads that most such hosts share. A host's subclass overrides what it does differently.
+"""
+
+import os
+import re
+from typing import Any, ClassVar
+
+from expmem.hosts.hooks.payload import Payload, mapping, text
+from expmem.hosts.hooks.request import Event, HookRequest
+from expmem.hosts.host import Host
+
+_MAX_FILES = 20
+_MAX_COMMAND_CHARACTERS = 2000
+
+
+class EventHook:
+    # Our name for each of the host's events. Any other event gets no answer.
+    events: ClassVar[dict[str, Event]] = {
+        "SessionStart": "start",
+        "UserPromptSubmit": "prompt",
+        "PostToolUse": "tool",
+        "PostToolUseFailure": "tool",
+        "Stop": "stop",
+        "SessionEnd": "end",
+    }
+
+    def __init__(self, host: Host) -> None:
+        self.host = host
+
+    def run(self, home: str) -> int:
+        from expmem.hosts.hooks.runner import answer_one_event
+
+        return answer_one_event(home, self)
+
+    def event(self, payload: Payload) -> Event | None:
+        return self.events.get(text(payload, "hook_event_name"))
+
+    def session_id(self, payload: Payload) -> str:
+        """Return the conversation's id, or "" for a payload that is to be ignored."""
+        return text(payload, "session_id")
+
+    def request(self, home: str, payload: Payload) -> HookRequest | None:
+        """Turn the payload into a request. Nothing past this point sees a host's own fields."""
+        if not (event := self.event(payload)):
+            return None
+        workspace, log = os.path.abspath(self.workspace(home, payload)), text(payload, "transcript_path")
+        agent_id = text(payload, "agent_id") or None
+        # At a compaction the log still shows the old count, and a subagent's count is not its parent's.
+        has_count = event not in ("start", "end") and not agent_id
+        used, limit = (has_count and self.host.count_tokens(home, payload, workspace)) or (None, None)
+        return HookRequest(
+            self.host.name,
+            event,
+            self.session_id(payload),
+            workspace=workspace,
+            log=log and os.path.abspath(os.path.expanduser(log)),
+            agent_id=agent_id,
+            prompt=self.prompt(payload) if event == "prompt" else "",
+            error=self.error(payload) if event == "tool" else "",
+            files=self.files(payload) if event == "tool" else (),
+            used_tokens=used,
+            limit_tokens=limit,
+            compacted=event == "start" and text(payload, "source") == "compact",
+        )
+
+    def tell_model(self, payload: Payload, context: str) -> dict[str, Any]:
+        """Return the output that puts `context` before the model."""
+        return {"hookSpecificOutput": {"hookEventName": text(payload, "hook_event_name"), "additionalContext": context}}
+
+    def tell_user(self, notice: str) -> dict[str, Any]:
+        """Return the output that shows `notice` to the user alone."""
+        return {"systemMessage": notice}
+
+    def workspace(self, home: str, payload: Payload) -> str:
+        return text(payload, "cwd")
+
+    def prompt(self, payload: Payload) -> str:
+        return text(payload, "prompt")
+
+    def error(self, payload: Payload) -> str:
+        return text(payload, "error")
+
+    def files(self, payload: Payload) -> list[str]:
+        """Return the existing files that a tool call names, by absolute path."""
+        names = filter(None, self.file_names(payload))
+        paths = dict.fromkeys(os.path.normpath(os.path.join(text(payload, "cwd"), name)) for name in names)
+        return [path for path in paths if os.path.isfile(path)][:_MAX_FILES]
+
+    def file_names(self, payload: Payload) -> list[str]:
+        """Return what may be a file's name in a tool call. Agents read files through the shell too."""
+        arguments = mapping(payload, "tool_input")
+        command = text(arguments, "command")[:_MAX_COMMAND_CHARACTERS]
+        words = re.findall(r"""'([^']*)'|"([^"]*)"|([^\s'"|&;<>()]+)""", command) if command else []
+        return [text(arguments, "file_path"), text(arguments, "notebook_path"), *map("".join, words)]

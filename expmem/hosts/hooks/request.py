@@ -1,0 +1,24 @@
+"""What a hook asks of expmem, in the same form for every host."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+Event = Literal["start", "prompt", "tool", "stop", "end"]
+
+
+class HookRequest(NamedTuple):
+    """One event of a conversation. It goes to a warm process as JSON, so every field is a plain value."""
+
+    host: str
+    event: Event
+    session_id: str
+    workspace: str | None = None  # an absolute folder: a warm process can be running in another
+    log: str | None = None  # the conversation's log, whose new lines are captured first
+    subagent: bool = False
+    agent_id: str | None = None  # of a subagent that shares its parent's session id
+    prompt: str = ""  # the user's own words
+    error: str = ""  # what a failed tool call printed
+    files: Sequence[str] = ()  # that a tool call read or changed
+    used_tokens: int | None = None
+    limit_tokens: int | None = None  # where the host compacts
+    compacted: bool = False

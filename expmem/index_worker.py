@@ -1,0 +1,21 @@
+"""The program that a large backfill starts beside itself: see conversations/side_indexer.py."""
+
+import sys
+from contextlib import closing
+
+from expmem.hosts.error_log import log_failure
+from expmem.hosts.open_store import open_store
+
+
+def main(home: str) -> None:
+    """Index the turns of each library that standard input names, until an empty line."""
+    try:
+        with closing(open_store(home, watch=False, fetch=False).store) as store:
+            while name := sys.stdin.buffer.readline().decode().strip():
+                store.library(name).index.catch_up("recall")
+    except Exception as error:  # nobody sees this process's output, and the backfill does what is left
+        log_failure(home, "backfill", error)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
