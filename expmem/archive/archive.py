@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
-from expmem.archive.catalogue import CURRENT, Catalogue
+from expmem.archive.catalogue import Catalogue
 from expmem.archive.cataloguer import TOMBSTONES, Cataloguer
 from expmem.archive.documents import Problem, complete_record, dump_document, read_document
+from expmem.archive.record_filter import RecordFilter
 from expmem.disk.files import TEMPORARY, editor_copies, remove_file, store_errors, sync_folder, write_file
 from expmem.disk.layout import PROJECT, LibraryPaths
 from expmem.disk.lock import Lock
@@ -60,13 +61,13 @@ class Archive:
             if scan or changed is None or epoch != scanned:
                 self._cataloguer.scan()
             else:
-                changed.update(self.catalogue.database.column("SELECT path FROM intents"))
+                changed.update(self.catalogue.intents())
                 self._cataloguer.update([path for path in changed if not self._cataloguer.is_current(path)])
             self._scanned_epoch = epoch
 
     def problems(self) -> list[Problem]:
-        rows = self.catalogue.database.query("SELECT path, code, message FROM files WHERE code IS NOT NULL")
-        return sorted(Problem(str(self.paths.archive / path), code, message) for path, code, message in rows)
+        rows = self.catalogue.faulty_files()
+        return sorted(Problem(str(self.paths.archive / row["path"]), row["code"], row["message"]) for row in rows)
 
     def read(self, record_id: str) -> RecordFile | None:
         """The record as its file has it now: the starting point of every change."""
@@ -100,7 +101,7 @@ class Archive:
             return
         self.refresh()  # the long part, before others have to wait
         with self.lock.held():
-            if left := self.catalogue.database.column("SELECT path FROM intents"):
+            if left := self.catalogue.intents():
                 self._finish(left)
             yield
 
@@ -184,7 +185,7 @@ class Archive:
         view.status = "superseded" if view.superseded_by else view.own_status
         rivals = sorted({*view.conflicts_with, *(source for link, source in links if link == "conflicts")})
         if rivals:  # a conflict ends when either side is superseded or forgotten
-            standing = [rival for rival in rivals if self.catalogue.select(("id = ?", (rival,)), CURRENT, columns="id")]
+            standing = sorted(self.catalogue.ids(RecordFilter(ids=rivals, current=True), order="any"))
             view.conflicts_with = [] if view.status == "superseded" else standing
 
     def _path_for(self, record: RecordFile, taken: dict[str, bytes]) -> str:
@@ -206,13 +207,13 @@ class Archive:
     @contextmanager
     def _changing(self, paths: list[str]) -> Iterator[None]:
         """Log the intent first: if this process dies, running ones still learn which files to read again."""
-        self.catalogue.database.execute_many("INSERT OR IGNORE INTO intents VALUES (?)", [(path,) for path in paths])
+        self.catalogue.add_intents(paths)
         yield
         self._finish(paths)
 
     def _finish(self, paths: list[str]) -> None:
         self._cataloguer.update(paths)
-        self.catalogue.database.query("DELETE FROM intents")
+        self.catalogue.clear_intents()
 
 
 def _slug(title: str) -> str:

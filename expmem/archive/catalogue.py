@@ -1,4 +1,4 @@
-"""What the Archive's files hold, as a table that can be asked quickly. It holds no title and no content.
+"""The tables that say what the Archive's files hold, and all SQL about them. They hold no title and no content.
 
 `records.n` is a dense number for arrays and indexes. Every change gives a row the next `generation`, and a removed
 record stays as `live = 0`, so that whatever is built on this table catches up from the rows after its own generation.
@@ -7,11 +7,12 @@ Standard library only: hooks look up anchors here.
 
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from expmem.disk.database import LISTED, Database, marks
+from expmem.archive.record_filter import Order, RecordFilter
+from expmem.disk.database import LISTED, Database, as_json
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (
@@ -42,40 +43,42 @@ CREATE INDEX IF NOT EXISTS links_by_target ON links (target, type)
 # `records.tags` and `.workspaces` are JSON lists, and `.expires` is NULL for a pinned record.
 # `links.type` is supersedes, conflicts or source, with a record's id as the target, or anchor, with a file's path.
 
-Condition = tuple[str, Sequence[Any]]
-
-
-def visible_from(keys: Sequence[str] | None) -> Condition:
-    """Records of a workspace and global ones. None is every workspace."""
-    if keys is None:
-        return "1", ()
-    return f"(workspaces = '[]' OR EXISTS (SELECT 1 FROM json_each(workspaces) WHERE value IN ({marks(keys)})))", keys
-
-
-def belonging_to(keys: Sequence[str]) -> Condition:
-    """Records of exactly this workspace. No keys is the global one."""
-    if not keys:
-        return "workspaces = '[]'", ()
-    return f"EXISTS (SELECT 1 FROM json_each(workspaces) WHERE value IN ({marks(keys)}))", keys
-
-
-def one_of(column: str, values: Sequence[str] | None) -> Condition:
-    return ("1", ()) if values is None else (f"{column} IN ({marks(values)})", values)
-
-
-def labelled(tags: Sequence[str], scope: str | None) -> list[Condition]:
-    """Records with all of the tags, whose scope starts so. The prefix src/auth/ takes in the scope src/auth."""
-    conditions: list[Condition] = [("EXISTS (SELECT 1 FROM json_each(tags) WHERE value = ?)", (tag,)) for tag in tags]
-    if scope:
-        conditions.append(("instr(scope || '/', ?) = 1", (scope,)))
-    return conditions
-
-
-def unexpired(now: float) -> Condition:
-    return "(expires IS NULL OR expires > ?)", (now,)
-
-
-CURRENT: Condition = ("status != 'superseded'", ())
+_ANY_WORKSPACE_OF = f"EXISTS (SELECT 1 FROM json_each(workspaces) WHERE value IN {LISTED})"
+# The condition for each field of a RecordFilter that has one parameter. A collection is passed as JSON.
+_CONDITIONS = {
+    "visible_from": f"(workspaces = '[]' OR {_ANY_WORKSPACE_OF})",
+    "kinds": f"kind IN {LISTED}",
+    "statuses": f"status IN {LISTED}",
+    "unexpired_at": "(expires IS NULL OR expires > ?)",
+    "subject": "subject = ?",
+    "key": "key = ?",
+    "fingerprint": "fingerprint = ?",
+    "pinned": "pinned = ?",
+    "retracted": "retracted = ?",
+    "reflective": "reflective = ?",
+    "imported": "(provider IS NOT NULL) = ?",
+    "imported_from": "provider = ?",
+    "not_imported_from": "provider IS NOT ?",
+    "verified_or_importance": "(importance >= ? OR status = 'verified')",
+    "anchored_to": f"id IN (SELECT source FROM links WHERE type = 'anchor' AND target IN {LISTED})",
+    "file_name_holds": "path LIKE '%/%' || ? || '%'",
+    "from_generation": "generation >= ?",
+    "ids": f"id IN {LISTED}",
+    "numbers": f"n IN {LISTED}",
+}
+_ORDERS: dict[Order, str] = {
+    "any": "1",
+    "newest": "created DESC, n DESC",
+    "oldest": "created, n",
+    "first catalogued": "n",
+    "last catalogued": "n DESC",
+    "least recently updated": "updated",
+    "least recently changed": "generation",
+    "most important": "importance DESC, updated DESC",
+    "strongest": "status = 'verified' DESC, importance DESC, updated DESC",
+    "verified, then oldest": "status != 'verified', created, id",
+}
+_ALL = RecordFilter()
 
 
 class Catalogue:
@@ -90,26 +93,47 @@ class Catalogue:
     def generation(self) -> int:
         return self.database.value("SELECT max(generation) FROM records") or 0
 
-    def changed_since(self, generation: int) -> list[sqlite3.Row]:
-        return self.database.query("SELECT * FROM records WHERE generation > ? ORDER BY generation", (generation,))
+    def changed_after(self, generation: int, n: int, limit: int) -> list[sqlite3.Row]:
+        """Return the rows, removed ones too, that come after that generation and number, in that order."""
+        sql = "SELECT * FROM records WHERE (generation, n) > (?, ?) ORDER BY generation, n LIMIT ?"
+        return self.database.query(sql, (generation, n, limit))
 
     def row(self, record_id: str) -> sqlite3.Row | None:
         rows = self.database.query("SELECT * FROM records WHERE id = ? AND live", (record_id,))
         return rows[0] if rows else None
 
     def select(
-        self,
-        *conditions: Condition,
-        columns: str = "*",
-        order: str = "created DESC, n DESC",
-        limit: int = -1,
-        offset: int = 0,
+        self, wanted: RecordFilter = _ALL, *, order: Order = "newest", columns: Sequence[str] = ("*",), limit: int = -1
     ) -> list[sqlite3.Row]:
-        """Live records that meet all conditions, newest first."""
-        where = " AND ".join(["live", *(sql for sql, _ in conditions)])
-        values = [value for _, values in conditions for value in values]
-        sql = f"SELECT {columns} FROM records WHERE {where} ORDER BY {order} LIMIT ? OFFSET ?"
-        return self.database.query(sql, [*values, limit, offset])
+        """Return the rows of the live records that pass the filter."""
+        where, values = _where(wanted)
+        sql = f"SELECT {', '.join(columns)} FROM records WHERE {where} ORDER BY {_ORDERS[order]} LIMIT ?"
+        return self.database.query(sql, [*values, limit])
+
+    def ids(self, wanted: RecordFilter, *, order: Order = "newest") -> list[str]:
+        return [row[0] for row in self.select(wanted, order=order, columns=["id"])]
+
+    def count(self, wanted: RecordFilter = _ALL) -> int:
+        where, values = _where(wanted)
+        return int(self.database.value(f"SELECT count(*) FROM records WHERE {where}", values))
+
+    def filter_changes(self, wanted: RecordFilter, generation: int) -> tuple[int, str, str]:
+        """Return the latest generation, the numbers of the rows changed after `generation`, and those that pass.
+
+        The numbers come joined by commas, which numpy reads faster than it would read rows.
+        """
+        where, values = _where(wanted)
+        latest, changed, passing = self.database.query(
+            f"SELECT max(generation), group_concat(n), group_concat(n) FILTER (WHERE {where}) "
+            "FROM records WHERE generation > ?",
+            [*values, generation],
+        )[0]
+        return latest or generation, changed or "", passing or ""
+
+    def counts_by_workspaces(self) -> list[tuple[list[str], int]]:
+        """Return each list of workspace keys that records have, with the number of those records."""
+        rows = self.database.query("SELECT workspaces, count(*) FROM records WHERE live GROUP BY 1")
+        return [(json.loads(keys), count) for keys, count in rows]
 
     def starting_with(self, prefix: str) -> list[str]:
         """Ids of live records."""
@@ -132,10 +156,22 @@ class Catalogue:
         return self.database.query(sql, (prefix, prefix + "~"))
 
     def anchored_to(self, paths: Sequence[str], keys: Sequence[str], now: float) -> list[str]:
-        """Ids of the current records about these files, the most important first."""
-        anchored = f"id IN (SELECT source FROM links WHERE type = 'anchor' AND target IN ({marks(paths)}))"
-        conditions = ((anchored, paths), CURRENT, visible_from(keys), unexpired(now))
-        return [row["id"] for row in self.select(*conditions, columns="id", order="importance DESC, updated DESC")]
+        """Return the ids of the current records about these files, the most important first."""
+        wanted = RecordFilter(anchored_to=paths, current=True, visible_from=keys, unexpired_at=now)
+        return self.ids(wanted, order="most important")
+
+    def all_links(self, link: str) -> list[tuple[str, str]]:
+        """Return every link of one type, as its source and target."""
+        rows = self.database.query("SELECT source, target FROM links WHERE type = ?", (link,))
+        return [(source, target) for source, target in rows]
+
+    def links_from_superseded(self) -> list[tuple[str, str]]:
+        """Return the `supersedes` links whose source is itself superseded. Only those can form a cycle."""
+        rows = self.database.query(
+            "SELECT source, target FROM links WHERE type = 'supersedes'"
+            " AND source IN (SELECT target FROM links WHERE type = 'supersedes')"
+        )
+        return [(source, target) for source, target in rows]
 
     def linking_to(self, target: str, link: str) -> list[str]:
         return self.database.column("SELECT source FROM links WHERE target = ? AND type = ?", (target, link))
@@ -144,7 +180,7 @@ class Catalogue:
         """The type and source of each link, by its target."""
         sql = f"SELECT target, type, source FROM links WHERE target IN {LISTED}"
         links: dict[str, list[tuple[str, str]]] = {}
-        for target, link, source in self.database.query(sql, (json.dumps(targets),)):
+        for target, link, source in self.database.query(sql, (as_json(targets),)):
             links.setdefault(target, []).append((link, source))
         return links
 
@@ -159,3 +195,98 @@ class Catalogue:
             ) SELECT 1 FROM reached WHERE id = ?
         """
         return bool(self.database.value(sql, (start, link, goal)))
+
+    def faulty_files(self) -> list[sqlite3.Row]:
+        return self.database.query("SELECT * FROM files WHERE code IS NOT NULL")
+
+    def files_with_tombstones(self) -> list[tuple[str, str, str]]:
+        """Return the id and stamp of each file of a forgotten record, with the stamp of its tombstone."""
+        rows = self.database.query(
+            "SELECT file.id, file.stamp, stone.stamp FROM files file JOIN files stone ON stone.id = file.id"
+            " WHERE file.code = 'forgotten' AND stone.tombstone"
+        )
+        return [(record_id, stamp, tombstone_stamp) for record_id, stamp, tombstone_stamp in rows]
+
+    def last_write(self) -> float | None:
+        """Return when a file was last written. A stamp begins with that time, which a record's dates need not be."""
+        seconds: float | None = self.database.value("SELECT max(CAST(stamp AS INTEGER)) / 1e9 FROM files")
+        return seconds
+
+    def stamps(self) -> Iterator[tuple[str, str]]:
+        """Yield the path and stamp of every file."""
+        with self.database.reading() as connection:
+            yield from connection.execute("SELECT path, stamp FROM files")
+
+    def stamp(self, path: str) -> str | None:
+        stamp: str | None = self.database.value("SELECT stamp FROM files WHERE path = ?", (path,))
+        return stamp
+
+    def intents(self) -> list[str]:
+        """Return the files that a writer set out to change and has not reported back on."""
+        return self.database.column("SELECT path FROM intents")
+
+    def add_intents(self, paths: Iterable[str]) -> None:
+        self.database.execute_many("INSERT OR IGNORE INTO intents VALUES (?)", [(path,) for path in paths])
+
+    def clear_intents(self) -> None:
+        self.database.query("DELETE FROM intents")
+
+    # The rest is for the Cataloguer, inside its transaction.
+
+    def add_file(
+        self, path: str, stamp: str, record_id: str | None, is_tombstone: bool, code: str | None, message: str | None
+    ) -> None:
+        row = (path, stamp, record_id, is_tombstone, code, message)
+        self.database.query("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?)", row)
+
+    def remove_file(self, path: str) -> list[str | None]:
+        """Return the id that the file had, in a list that is empty for an unknown file."""
+        return self.database.column("DELETE FROM files WHERE path = ? RETURNING id", (path,))
+
+    def set_fault(self, path: str, code: str, message: str) -> None:
+        self.database.query("UPDATE files SET code = ?, message = ? WHERE path = ?", (code, message, path))
+
+    def set_links(self, source: str, links: Sequence[tuple[str, str]]) -> None:
+        """Replace a record's links. Each is a type and a target."""
+        self.database.query("DELETE FROM links WHERE source = ?", (source,))
+        if links:
+            self.database.execute_many(
+                "INSERT OR IGNORE INTO links VALUES (?, ?, ?)", [(source, *one) for one in links]
+            )
+
+    def put_record(self, record_id: str, columns: Mapping[str, object] | None) -> None:
+        """Replace the whole row under its old number. With no columns, nothing of the record is left in it."""
+        values = {**(columns or {}), "id": record_id, "live": bool(columns), "generation": self.generation + 1}
+        self.database.query(
+            f"INSERT OR REPLACE INTO records (n, {', '.join(values)}) "
+            f"VALUES ((SELECT n FROM records WHERE id = ?){', ?' * len(values)})",
+            [record_id, *values.values()],
+        )
+
+    def set_status(self, record_id: str, status: str) -> None:
+        change = (status, self.generation + 1, record_id)
+        self.database.query("UPDATE records SET status = ?, generation = ? WHERE id = ?", change)
+
+
+def _where(wanted: RecordFilter) -> tuple[str, list[Any]]:
+    conditions, values = ["live"], []
+    for name, value in zip(wanted._fields, wanted, strict=True):
+        if value is not None and name in _CONDITIONS:
+            conditions.append(_CONDITIONS[name])
+            values.append(value if isinstance(value, str | int | float) else as_json(value))
+    if wanted.belonging_to:
+        conditions.append(_ANY_WORKSPACE_OF)
+        values.append(as_json(wanted.belonging_to))
+    elif wanted.belonging_to is not None:
+        conditions.append("workspaces = '[]'")
+    if wanted.current:
+        conditions.append("status != 'superseded'")
+    if wanted.has_key is not None:
+        conditions.append("key IS NOT NULL" if wanted.has_key else "key IS NULL")
+    for tag in wanted.tags:
+        conditions.append("EXISTS (SELECT 1 FROM json_each(tags) WHERE value = ?)")
+        values.append(tag)
+    if wanted.scope_prefix:
+        conditions.append("instr(scope || '/', ?) = 1")
+        values.append(wanted.scope_prefix)
+    return " AND ".join(conditions), values

@@ -1,7 +1,6 @@
 """Brings the catalogue in line with the files."""
 
 import os
-import sqlite3
 import stat
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
@@ -35,14 +34,11 @@ class Cataloguer:
     def __init__(self, folder: Path, catalogue: Catalogue) -> None:
         self._folder = folder
         self._catalogue = catalogue
-        self._database = catalogue.database
 
     def scan(self) -> None:
         """Compare every file with the catalogue."""
         stamps = scan_json(self._folder)
-        with self._database.reading() as connection:
-            rows = connection.execute("SELECT path, stamp FROM files")
-            changed = [path for path, stamp in rows if stamps.pop(path, None) != stamp]
+        changed = [path for path, stamp in self._catalogue.stamps() if stamps.pop(path, None) != stamp]
         self.update([*changed, *stamps], unless_current=True)
 
     def update(self, paths: Iterable[str], *, unless_current: bool = False) -> None:
@@ -50,21 +46,21 @@ class Cataloguer:
         # Tombstones first: no reader may meet a forgotten record halfway through a rebuild.
         ordered = sorted(filter(_is_storable, paths), key=lambda path: (not _is_tombstone(path), path))
         for start in range(0, len(ordered), _BATCH):
-            with self._database.transaction() as connection:
+            with self._catalogue.database.transaction():
                 parsed: dict[str, Parsed] = {}
                 ids: dict[str, None] = {}
                 for path in ordered[start : start + _BATCH]:
                     # Several processes often find the same changes, and only the first needs to read them.
                     if not (unless_current and self.is_current(path)):
-                        ids.update(dict.fromkeys(self._note_file(connection, path, parsed)))
+                        ids.update(dict.fromkeys(self._note_file(path, parsed)))
                 for record_id in ids:
-                    self._note_record(connection, record_id, parsed)
+                    self._note_record(record_id, parsed)
 
     def is_current(self, path: str) -> bool:
         if not _is_storable(path):
             return True
         found = self._stat(path)
-        known = self._database.value("SELECT stamp FROM files WHERE path = ?", (path,))
+        known = self._catalogue.stamp(path)
         return bool(known == (found and stamp_of(found)))
 
     def _stat(self, path: str) -> os.stat_result | None:
@@ -80,9 +76,9 @@ class Cataloguer:
         document, secrets = redact_json(complete_record(document, path, modified))
         return RecordFile.parse(document), bool(secrets)
 
-    def _note_file(self, connection: sqlite3.Connection, path: str, parsed: dict[str, Parsed]) -> list[str]:
+    def _note_file(self, path: str, parsed: dict[str, Parsed]) -> list[str]:
         """Returns the ids that the file had and has."""
-        ids = [row[0] for row in connection.execute("DELETE FROM files WHERE path = ? RETURNING id", (path,))]
+        ids = self._catalogue.remove_file(path)
         if found := self._stat(path):
             record_id: str | None
             code = message = None
@@ -99,35 +95,26 @@ class Cataloguer:
                     code, message = fault_code(error), getattr(error, "strerror", None) or str(error)
                     if isinstance(error, OSError):
                         stamp = ""  # the cause may pass while the file stays the same: the next scan tries again
-            row = (path, stamp, record_id, _is_tombstone(path), code, message)
-            connection.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?)", row)
+            self._catalogue.add_file(path, stamp, record_id, _is_tombstone(path), code, message)
             ids.append(record_id)
         return [record_id for record_id in ids if record_id]
 
-    def _note_record(self, connection: sqlite3.Connection, record_id: str, parsed: dict[str, Parsed]) -> None:
+    def _note_record(self, record_id: str, parsed: dict[str, Parsed]) -> None:
         replaced = self._catalogue.linked_from(record_id, "supersedes")
-        connection.execute("DELETE FROM links WHERE source = ?", (record_id,))
-        generation = self._catalogue.generation + 1
-        if path := self._choose_file(connection, record_id, parsed):
+        self._catalogue.set_links(record_id, [])
+        if path := self._choose_file(record_id, parsed):
             record, has_secret = parsed[path]
-            values = {**_columns(record), "path": path, "has_secret": has_secret, "live": 1, "generation": generation}
-            connection.executemany("INSERT OR IGNORE INTO links VALUES (?, ?, ?)", _links(record))
+            self._catalogue.set_links(record_id, _links(record))
+            self._catalogue.put_record(record_id, {**_columns(record), "path": path, "has_secret": has_secret})
             replaced += record.supersedes
         elif self._catalogue.row(record_id):
-            values = {"id": record_id, "live": 0, "generation": generation}
+            self._catalogue.put_record(record_id, None)
         else:
             return
-        # Replacing the whole row under its old number leaves nothing of a removed record.
-        names = ", ".join(values)
-        connection.execute(
-            f"INSERT OR REPLACE INTO records (n, {names}) "
-            f"VALUES ((SELECT n FROM records WHERE id = :id), :{names.replace(', ', ', :')})",
-            values,
-        )
         for affected in dict.fromkeys([record_id, *replaced]):
-            self._settle_status(connection, affected)
+            self._settle_status(affected)
 
-    def _choose_file(self, connection: sqlite3.Connection, record_id: str, parsed: dict[str, Parsed]) -> str | None:
+    def _choose_file(self, record_id: str, parsed: dict[str, Parsed]) -> str | None:
         """Of the files with one id, the original stands, and a tombstone beats them all."""
         rows = self._catalogue.files_of(record_id)
         sound = [row["path"] for row in rows if row["code"] in (None, "credential", *_OUTVOTED)]
@@ -137,21 +124,20 @@ class Cataloguer:
         for path in sound:
             if forgotten or chosen:
                 fault = ("forgotten", _FORGOTTEN) if forgotten else ("duplicate-id", _COPY.format(chosen))
-                connection.execute("UPDATE files SET code = ?, message = ? WHERE path = ?", (*fault, path))
+                self._catalogue.set_fault(path, *fault)
                 continue
             if path not in parsed:
-                for other in set(self._note_file(connection, path, parsed)) - {record_id}:
-                    self._note_record(connection, other, parsed)
+                for other in set(self._note_file(path, parsed)) - {record_id}:
+                    self._note_record(other, parsed)
             if path in parsed and parsed[path][0].id == record_id:
                 chosen = path
         return chosen
 
-    def _settle_status(self, connection: sqlite3.Connection, record_id: str) -> None:
+    def _settle_status(self, record_id: str) -> None:
         if row := self._catalogue.row(record_id):
             status = "superseded" if self._catalogue.linking_to(record_id, "supersedes") else row["own_status"]
             if status != row["status"]:
-                change = (status, self._catalogue.generation + 1, record_id)
-                connection.execute("UPDATE records SET status = ?, generation = ? WHERE id = ?", change)
+                self._catalogue.set_status(record_id, status)
 
 
 def _is_tombstone(path: str) -> bool:
@@ -166,7 +152,6 @@ def _is_storable(path: str) -> bool:
 def _columns(record: RecordFile) -> dict[str, object]:
     origin, author, status = record.imported_from, record.authored_by, record.own_status
     return {
-        "id": record.id,
         "kind": record.kind,
         "status": status,
         "own_status": status,
@@ -189,11 +174,11 @@ def _columns(record: RecordFile) -> dict[str, object]:
     }
 
 
-def _links(record: RecordFile) -> list[tuple[str, str, str]]:
+def _links(record: RecordFile) -> list[tuple[str, str]]:
     targets = {
         "supersedes": record.supersedes,
         "conflicts": record.conflicts_with,
         "source": record.source_ids,
         "anchor": [anchor.path for anchor in record.anchors],
     }
-    return [(record.id, link, target) for link, ids in targets.items() for target in ids if target != record.id]
+    return [(link, target) for link, ids in targets.items() for target in ids if target != record.id]

@@ -4,16 +4,27 @@ import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
 
-from expmem.disk.database import Database
+from expmem.disk.database import LISTED, as_json
+from expmem.disk.migrations import LastingDatabase, run_statements
 
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS usage (
-    id TEXT PRIMARY KEY, uses INTEGER NOT NULL, heat REAL NOT NULL, used REAL NOT NULL, generation INTEGER NOT NULL
-);
-CREATE INDEX IF NOT EXISTS usage_by_generation ON usage (generation)
-"""
 HEAT_HALF_LIFE_DAYS = 30
 MAX_HEAT = 10.0
+
+
+def create_tables(connection: sqlite3.Connection) -> None:
+    run_statements(
+        connection,
+        """
+        CREATE TABLE IF NOT EXISTS usage (
+            id TEXT PRIMARY KEY, uses INTEGER NOT NULL, heat REAL NOT NULL, used REAL NOT NULL,
+            generation INTEGER NOT NULL
+        );
+        CREATE INDEX IF NOT EXISTS usage_by_generation ON usage (generation)
+        """,
+    )
+
+
+MIGRATIONS = [create_tables]
 
 
 def cooled(heat: float, used: float, now: float) -> float:
@@ -25,7 +36,7 @@ class Usage:
     """Times are Unix seconds. Heat runs from -10 to 10; an unused record has 0."""
 
     def __init__(self, local: Path) -> None:
-        self.database = Database(local / "usage.sqlite", _SCHEMA, derived=False)
+        self.database = LastingDatabase(local / "usage.sqlite", MIGRATIONS)
 
     def warm(self, record_ids: Iterable[str], now: float, by: float = 1.0) -> None:
         """A record was fetched, cited or saved again, or a person changed its heat. Injecting it never counts."""
@@ -49,6 +60,18 @@ class Usage:
 
     def changed_since(self, generation: int) -> list[sqlite3.Row]:
         return self.database.query("SELECT * FROM usage WHERE generation > ?", (generation,))
+
+    def of_records(self, record_ids: Iterable[str]) -> dict[str, sqlite3.Row]:
+        rows = self.database.query(f"SELECT * FROM usage WHERE id IN {LISTED}", (as_json(record_ids),))
+        return {row["id"]: row for row in rows}
+
+    def add_missing(self, uses: Iterable[tuple[str, int, float, float]]) -> None:
+        """Take in each id, count of uses, heat and time of last use, unless that record has been used here."""
+        generation = self.generation + 1
+        self.database.execute_many(
+            "INSERT OR IGNORE INTO usage (id, uses, heat, used, generation) VALUES (?, ?, ?, ?, ?)",
+            [(*use, generation) for use in uses],
+        )
 
     def close(self) -> None:
         self.database.close()

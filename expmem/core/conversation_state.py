@@ -12,29 +12,39 @@ from pathlib import Path
 from typing import Any
 
 from expmem.archive.catalogue import Catalogue
-from expmem.disk.database import Database
+from expmem.disk.database import LISTED, as_json
+from expmem.disk.migrations import LastingDatabase, run_statements
 
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS conversations (
-    id TEXT PRIMARY KEY, touched REAL NOT NULL, host TEXT, workspace TEXT, watch TEXT,
-    cycle INTEGER NOT NULL DEFAULT 0, chars INTEGER NOT NULL DEFAULT 0, pressure REAL NOT NULL DEFAULT 0
-);
-CREATE TABLE IF NOT EXISTS shown (
-    conversation TEXT, cycle INTEGER, id TEXT, PRIMARY KEY (conversation, cycle, id)
-) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS events (
-    n INTEGER PRIMARY KEY AUTOINCREMENT, conversation TEXT NOT NULL, at REAL NOT NULL,
-    type TEXT NOT NULL, data TEXT NOT NULL
-);
-CREATE INDEX IF NOT EXISTS events_by_conversation ON events (conversation, n);
-CREATE TABLE IF NOT EXISTS reminders (run TEXT PRIMARY KEY, count INTEGER NOT NULL, at REAL NOT NULL)
-"""
 # Besides ids, `shown` holds these marks for what a cycle gets only once.
 PACK, PRESSURE = ":pack", ":pressure"
 TOO_LATE = ":too-late"  # the notice came past the compaction point, so the host compacted before the model read it
 _DAY = 86_400
 _LONGEST_SILENCE_DAYS = 8
 _PRESSURE_STEP = 0.005
+
+
+def create_tables(connection: sqlite3.Connection) -> None:
+    run_statements(
+        connection,
+        """
+        CREATE TABLE IF NOT EXISTS conversations (
+            id TEXT PRIMARY KEY, touched REAL NOT NULL, host TEXT, workspace TEXT, watch TEXT,
+            cycle INTEGER NOT NULL DEFAULT 0, chars INTEGER NOT NULL DEFAULT 0, pressure REAL NOT NULL DEFAULT 0
+        );
+        CREATE TABLE IF NOT EXISTS shown (
+            conversation TEXT, cycle INTEGER, id TEXT, PRIMARY KEY (conversation, cycle, id)
+        ) WITHOUT ROWID;
+        CREATE TABLE IF NOT EXISTS events (
+            n INTEGER PRIMARY KEY AUTOINCREMENT, conversation TEXT NOT NULL, at REAL NOT NULL,
+            type TEXT NOT NULL, data TEXT NOT NULL
+        );
+        CREATE INDEX IF NOT EXISTS events_by_conversation ON events (conversation, n);
+        CREATE TABLE IF NOT EXISTS reminders (run TEXT PRIMARY KEY, count INTEGER NOT NULL, at REAL NOT NULL)
+        """,
+    )
+
+
+MIGRATIONS = [create_tables]
 
 
 def conversation_key(session_id: str, agent_id: str | None) -> str:
@@ -57,7 +67,7 @@ class ConversationStates:
     """Times are Unix seconds."""
 
     def __init__(self, home: Path) -> None:
-        self.database = Database(home / "local" / "sessions.sqlite", _SCHEMA, derived=False)
+        self.database = LastingDatabase(home / "local" / "sessions.sqlite", MIGRATIONS)
 
     def get(self, conversation: str) -> sqlite3.Row | None:
         rows = self.database.query("SELECT * FROM conversations WHERE id = ?", (conversation,))
@@ -123,6 +133,31 @@ class ConversationStates:
     def last_injection(self) -> float | None:
         at: float | None = self.database.value("SELECT at FROM events WHERE type = 'injected' ORDER BY n DESC LIMIT 1")
         return at
+
+    def last_injection_in(self, keys: Sequence[str] | None) -> dict[str, Any] | None:
+        """Return the `conversation` and `at` of the latest injection in a workspace, or with None in any."""
+        sql = f"""
+            SELECT conversation, at FROM events JOIN conversations ON id = conversation
+            WHERE type = 'injected' AND (? OR workspace IS NULL OR workspace IN {LISTED})
+            ORDER BY n DESC LIMIT 1
+        """
+        return next(map(dict, self.database.query(sql, (keys is None, as_json(keys or ())))), None)
+
+    def injections_of(self, record_id: str, limit: int) -> list[dict[str, Any]]:
+        """Return the `conversation`, `host`, `at` and `why` of a record's injections, newest first."""
+        sql = """
+            SELECT conversation, host, at, json_extract(data, '$.why') AS why
+            FROM events JOIN conversations ON id = conversation
+            WHERE type = 'injected' AND instr(data, ?) ORDER BY n DESC LIMIT ?
+        """
+        return [dict(row) for row in self.database.query(sql, (f'"{record_id}"', limit))]
+
+    def latest_first(self) -> list[sqlite3.Row]:
+        return self.database.query("SELECT * FROM conversations ORDER BY touched DESC")
+
+    def change_marker(self) -> list[Any]:
+        """Return a value that differs once anything here has changed."""
+        return list(self.database.query("SELECT (SELECT max(n) FROM events), max(touched) FROM conversations")[0])
 
     def claim_reminder(self, run_id: str, now: float) -> bool:
         """Whether an open run may be mentioned. One that is ignored waits a day, then two, and so on up to eight."""

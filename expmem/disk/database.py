@@ -3,6 +3,7 @@
 Standard library only.
 """
 
+import json
 import os
 import sqlite3
 import threading
@@ -21,6 +22,7 @@ from expmem.errors import CacheDiscarded, InvalidInput, StoreError
 # For `IN`: takes a list of any length as one parameter, in JSON.
 LISTED = "(SELECT value FROM json_each(?))"
 
+_compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _GARBLED_VALUE = ("Could not decode to UTF-8", "malformed JSON")
 _VAGUE = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
@@ -37,14 +39,15 @@ class _Connection(sqlite3.Connection):
 
 
 class Database:
-    """`schema` is `CREATE ... IF NOT EXISTS` statements. A `derived` file of another schema starts afresh."""
+    """A file that is derived from others. `schema` is `CREATE ... IF NOT EXISTS` statements.
 
-    def __init__(self, path: Path, schema: str, *, derived: bool = True, pragmas: str = "") -> None:
+    A file of another schema starts afresh. For one that cannot be rebuilt, see LastingDatabase.
+    """
+
+    def __init__(self, path: Path, schema: str, *, pragmas: str = "") -> None:
         self.path = path
         self._name = os.fspath(path)
         self._schema = schema
-        self._version = zlib.crc32(schema.encode()) >> 1
-        self._derived = derived
         self._pragmas = pragmas
         self._guarded = _Guard(self)
         self._thread = threading.local()
@@ -105,6 +108,15 @@ class Database:
                 raise StoreError(f"another process is reading {self.path}: repeat the command to finish")
             time.sleep(0.01)
 
+    def vacuum(self) -> None:
+        """Like `scrub`, for pages too: even with secure_delete, one that was rearranged can hold a stray row."""
+        self.query("VACUUM")
+        self.scrub()
+
+    def discard_if_damaged(self) -> None:
+        if self.value("PRAGMA quick_check") != "ok":
+            self.discard()
+
     def damaged(self) -> CacheDiscarded:
         """Throw the file away, and give the error that makes the caller start over."""
         self.discard()
@@ -158,26 +170,32 @@ class Database:
             with store_errors("open", self.path):
                 connection.inode = os.stat(self.path).st_ino
             connection.executescript(f"PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; {self._pragmas}")
-            version = connection.execute("PRAGMA user_version").fetchone()[0]
-            if version not in (0, self._version) and self._derived:
+            if not self._bring_up_to_date(connection, connection.execute("PRAGMA user_version").fetchone()[0]):
                 connection.close()
                 self.discard()
                 return self._connect()
-            if version != self._version:
-                self._create(connection)
             connection.epoch = connection.execute("SELECT epoch FROM identity").fetchone()[0]
         except BaseException:
             connection.close()
             raise
         return connection
 
-    def _create(self, connection: _Connection) -> None:
+    def _bring_up_to_date(self, connection: sqlite3.Connection, version: int) -> bool:
+        """Give a new file its tables. Return False if the file has others, and must be thrown away."""
+        wanted = zlib.crc32(self._schema.encode()) >> 1
+        if version == 0:
+            self._begin_tables(connection, self._schema)
+            connection.execute(f"PRAGMA user_version = {wanted}")
+            connection.commit()
+        return version in (0, wanted)
+
+    def _begin_tables(self, connection: sqlite3.Connection, schema: str) -> None:
+        """Create the tables that are missing, in a transaction that the caller commits."""
         with store_errors("open", self.path):
             os.chmod(self.path, 0o600)
         connection.executescript(
-            f"PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {_IDENTITY}; {self._schema};"
-            "INSERT INTO identity SELECT hex(randomblob(8)) WHERE NOT EXISTS (SELECT 1 FROM identity);"
-            f"PRAGMA user_version = {self._version}; COMMIT"
+            f"PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {_IDENTITY}; {schema};"
+            "INSERT INTO identity SELECT hex(randomblob(8)) WHERE NOT EXISTS (SELECT 1 FROM identity)"
         )
 
 
@@ -223,3 +241,8 @@ def _cause(path: Path, error: sqlite3.Error) -> str:
 def marks(values: Sequence[object]) -> str:
     """The placeholders for `IN (...)`."""
     return ",".join("?" * len(values))
+
+
+def as_json(values: Iterable[object]) -> str:
+    """Return the parameter for LISTED."""
+    return _compact_json(list(values))

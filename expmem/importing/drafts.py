@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from expmem.archive.import_ledger import LedgerEntry, Sighting, Sightings, hash_of
+from expmem.archive.record_filter import RecordFilter
 from expmem.importing.job import SLUG_KEY, ImportJob, Step, shown
 from expmem.importing.matching import DraftItem, Matcher, item_of
 from expmem.model.draft import Scan
@@ -63,7 +64,7 @@ class DraftImport:
     def _inherited(self) -> dict[Path, str]:
         """Records that dsh-expmem made from the same files. Taking them over avoids a second record of each."""
         archive, known = self._job.archive, self._job.ledger.by_record
-        rows = archive.catalogue.select(("provider = ?", (self._provider,)), columns="id", order="updated")
+        rows = archive.catalogue.select(RecordFilter(imported_from=self._provider), order="least recently updated")
         records = archive.views(row["id"] for row in rows if not known[row["id"]])
         paths = {record.imported_from.path: record.id for record in records if record.imported_from}
         whole_files = (file.path for file in self._scan.files if len(file.drafts) == 1)

@@ -96,7 +96,7 @@ def _info(call: Call, library: Library) -> LibraryInfo:
     return LibraryInfo(
         name=library.name,
         path=str(library.paths.root),
-        records=library.archive.catalogue.select(columns="count(*)")[0][0],
+        records=library.archive.catalogue.count(),
         current=library.name == call.chosen_name,
         trusted=call.trusts(library),
         workspaces=[key for what, key in bound if what == "workspace" and (key in call.keys or not library.is_project)],

@@ -12,7 +12,6 @@ from pathlib import Path
 import orjson
 from pydantic.alias_generators import to_camel
 
-from expmem.disk.database import LISTED
 from expmem.disk.files import TEMPORARY, remove_file, stamp_of, store_errors, write_file
 from expmem.disk.lock import Lock
 from expmem.errors import CacheDiscarded, InvalidInput
@@ -21,7 +20,7 @@ from expmem.model.redaction import redact
 from expmem.model.turn import LoggedTurn, Turn
 from expmem.recall.forgotten import Forgotten
 from expmem.recall.jsonl import append_lines, read_lines, stamp
-from expmem.recall.turn_table import StoredTurn, TurnTable, as_json
+from expmem.recall.turn_table import StoredTurn, TurnTable
 
 _NAME = re.compile(r"\d{4}-\d\d-\d\d\.jsonl")
 _OWNER = re.compile(rb'"(?:sessionId|parent)"\s*:\s*"([^"]*)"')
@@ -61,13 +60,13 @@ class DayFiles:
             # The turns are safe now. A caller that tried again would write them twice.
             with suppress(CacheDiscarded), self._database.transaction():
                 self._table.put(entries)
-                self._database.execute_many("UPDATE days SET stamp = ? WHERE day = ?", stamps)
+                self._table.set_day_stamps(stamps)
         return sum(entry.turn.id not in known for entry in entries)
 
     def sync(self, forgotten: Forgotten) -> None:
         """Take in what an editor, git or a crash did to the files."""
         on_disk = self._stamps()
-        loaded = {row["day"]: row["stamp"] for row in self._database.query("SELECT day, stamp FROM days")}
+        loaded = self._table.day_stamps()
         for day in sorted(on_disk.keys() | loaded.keys()):
             if on_disk.get(day, "") != loaded.get(day):
                 with self._lock.held():
@@ -75,11 +74,7 @@ class DayFiles:
 
     def distrust(self, conversations: Sequence[int]) -> None:
         """Have `sync` look again at each file that may hold text of these conversations."""
-        self._database.query(
-            "UPDATE days SET stamp = 'distrusted' WHERE warnings != '[]'"
-            f" OR day IN (SELECT day FROM turns WHERE live AND conversation IN {LISTED})",
-            (as_json(conversations),),
-        )
+        self._table.distrust_days(conversations)
         for leftover in self._folder.glob(TEMPORARY):
             remove_file(leftover)
 
@@ -93,8 +88,7 @@ class DayFiles:
         return [self._path(day) for day in sorted(self._stamps()) if day < first_kept.isoformat()]
 
     def warnings(self) -> list[str]:
-        lists = self._database.column("SELECT warnings FROM days WHERE warnings != '[]' ORDER BY day")
-        return [warning for warnings in lists for warning in orjson.loads(warnings)]
+        return self._table.day_warnings()
 
     def _path(self, day: str) -> Path:
         return self._folder / f"{day}.jsonl"
@@ -112,7 +106,7 @@ class DayFiles:
     def _load_if_changed(self, day: str, forgotten: Forgotten) -> None:
         path = self._path(day)
         seen = stamp(path)
-        if seen == self._database.value("SELECT stamp FROM days WHERE day = ?", (day,)):
+        if seen == self._table.day_stamp(day):
             return
         lines = read_lines(path)
         if len(kept := _without_forgotten(lines, forgotten)) < len(lines):
@@ -122,7 +116,7 @@ class DayFiles:
                 remove_file(path)
             seen, lines = stamp(path), kept
         by_digest = {_digest(line): (number, line) for number, line in enumerate(lines, 1) if line.strip()}
-        loaded = self._database.query("SELECT digest, id FROM turns WHERE day = ?", (day,))
+        loaded = self._table.digests_and_ids(day)
         present = {turn_id for digest, turn_id in loaded if by_digest.pop(digest, None)}
         parsed, warnings = {}, []
         for digest, (number, line) in by_digest.items():
@@ -133,9 +127,8 @@ class DayFiles:
         entries = self._with_distinct_ids(day, parsed, present)
         with self._database.transaction():
             self._table.put(entries)
-            self._table.remove(f"id IN {LISTED}", (as_json(name for _, name in loaded if name not in present),))
-            row = (day, seen, as_json(warnings[:_WARNINGS_PER_FILE]))
-            self._database.query("INSERT OR REPLACE INTO days VALUES (?, ?, ?)", row)
+            self._table.remove_turns(name for _, name in loaded if name not in present)
+            self._table.put_day(day, seen, warnings[:_WARNINGS_PER_FILE])
 
     def _with_distinct_ids(self, day: str, by_digest: dict[int, Turn], taken: set[str]) -> list[StoredTurn]:
         """Two lines can share an id after a copy, or a merge of two edits. Both stay searchable."""

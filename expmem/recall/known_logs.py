@@ -1,5 +1,6 @@
 """What this machine knows about conversations and cannot derive again. It lives in local/, and outlasts the cache."""
 
+import sqlite3
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
@@ -7,22 +8,34 @@ from typing import NamedTuple
 
 import orjson
 
-from expmem.disk.database import Database, marks
+from expmem.disk.database import LISTED, as_json, marks
+from expmem.disk.migrations import LastingDatabase, run_statements
 from expmem.recall.cursors import CURSORS
 
-_SCHEMA = f"""
-CREATE TABLE IF NOT EXISTS logs (
-    session_id TEXT PRIMARY KEY, host TEXT NOT NULL, path TEXT NOT NULL, keys TEXT NOT NULL, parent TEXT,
-    forked_from TEXT, first_message TEXT, copied_until REAL NOT NULL, read_until REAL NOT NULL, live_since REAL
-);
-CREATE INDEX IF NOT EXISTS logs_by_first_message ON logs (first_message);
-CREATE INDEX IF NOT EXISTS logs_by_time ON logs (read_until);
-CREATE TABLE IF NOT EXISTS awaited (path TEXT PRIMARY KEY, host TEXT NOT NULL, at REAL NOT NULL);
-CREATE TABLE IF NOT EXISTS compactions (session_id TEXT PRIMARY KEY, at REAL NOT NULL, last TEXT, kept TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS endings (session_id TEXT PRIMARY KEY, at REAL NOT NULL);
-{CURSORS}
-"""
 _AWAIT_SECONDS = 24 * 3600
+
+
+def create_tables(connection: sqlite3.Connection) -> None:
+    run_statements(
+        connection,
+        f"""
+        CREATE TABLE IF NOT EXISTS logs (
+            session_id TEXT PRIMARY KEY, host TEXT NOT NULL, path TEXT NOT NULL, keys TEXT NOT NULL, parent TEXT,
+            forked_from TEXT, first_message TEXT, copied_until REAL NOT NULL, read_until REAL NOT NULL, live_since REAL
+        );
+        CREATE INDEX IF NOT EXISTS logs_by_first_message ON logs (first_message);
+        CREATE INDEX IF NOT EXISTS logs_by_time ON logs (read_until);
+        CREATE TABLE IF NOT EXISTS awaited (path TEXT PRIMARY KEY, host TEXT NOT NULL, at REAL NOT NULL);
+        CREATE TABLE IF NOT EXISTS compactions (
+            session_id TEXT PRIMARY KEY, at REAL NOT NULL, last TEXT, kept TEXT NOT NULL
+        );
+        CREATE TABLE IF NOT EXISTS endings (session_id TEXT PRIMARY KEY, at REAL NOT NULL);
+        {CURSORS}
+        """,
+    )
+
+
+MIGRATIONS = [create_tables]
 
 
 @dataclass
@@ -54,12 +67,30 @@ class Compacted(NamedTuple):
 
 class KnownLogs:
     def __init__(self, local: Path) -> None:
-        self.database = Database(local / "recall.sqlite", _SCHEMA, derived=False)
+        self.database = LastingDatabase(local / "recall.sqlite", MIGRATIONS)
 
     def get(self, session_id: str) -> KnownLog | None:
-        return next(iter(self.select("session_id = ?", (session_id,))), None)
+        return next(iter(self._select("session_id = ?", (session_id,))), None)
 
-    def select(self, condition: str = "TRUE", parameters: Sequence[object] = ()) -> list[KnownLog]:
+    def all(self) -> list[KnownLog]:
+        """Return every log, the least recently read first."""
+        return self._select("TRUE ORDER BY read_until")
+
+    def latest_live(self, limit: int) -> list[KnownLog]:
+        """Return the latest logs of conversations that were captured as they happened."""
+        return self._select("live_since IS NOT NULL ORDER BY read_until DESC LIMIT ?", (limit,))
+
+    def latest_in(self, keys: Sequence[str], limit: int) -> list[KnownLog]:
+        condition = f"json_extract(keys, '$[0]') IN {LISTED} ORDER BY read_until DESC LIMIT ?"
+        return self._select(condition, (as_json(keys), limit))
+
+    def with_subagents(self, session_id: str | None) -> list[KnownLog]:
+        return self._select("session_id = ? OR parent = ? ORDER BY read_until DESC", (session_id, session_id))
+
+    def opening_with(self, first_message: str) -> list[KnownLog]:
+        return self._select("first_message = ?", (first_message,))
+
+    def _select(self, condition: str, parameters: Sequence[object] = ()) -> list[KnownLog]:
         rows = self.database.query(f"SELECT * FROM logs WHERE {condition}", parameters)
         return [KnownLog(**{**dict(row), "keys": orjson.loads(row["keys"])}) for row in rows]
 

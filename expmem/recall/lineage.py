@@ -65,7 +65,7 @@ class Lineage:
             barred |= self._storage.forgotten().sessions
             beside = reader.logs_beside(path, barred) if barred else []
             self._barred[path.parent] = list(_with_headers(reader, beside))
-        known = [Path(log.path) for log in self._storage.known.select("first_message = ?", (header.first_message,))]
+        known = [Path(log.path) for log in self._storage.known.opening_with(header.first_message)]
         return [
             (other, other_path)
             for other, other_path in [*self._barred[path.parent], *_with_headers(reader, known)]

@@ -5,7 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from expmem.disk.database import LISTED
 from expmem.model.redaction import MARK
 from expmem.model.turn import PYTHON, Turn
 from expmem.recall.capture import turn_of
@@ -14,9 +13,7 @@ from expmem.recall.known_logs import KnownLog
 from expmem.recall.lineage import Lineage
 from expmem.recall.log_file import LogFile
 from expmem.recall.log_reader import LogReader, Message, ReaderState
-from expmem.recall.lookup import within
 from expmem.recall.storage import Storage
-from expmem.recall.turn_table import as_json
 
 QuotedRole = Literal["user", "tool"]
 
@@ -72,26 +69,15 @@ def _candidates(
     storage: Storage, wanted: str, role: str, keys: Sequence[str], session_id: str | None
 ) -> Iterator[Turn]:
     """The conversation's own turns, then the workspace's, newest first."""
-    # LIKE ignores case in ASCII only, so other letters that have a case match anything.
     word = max(wanted.split(), key=len)[:_CLUE_CHARS]
-    clue = "".join(char if char.isascii() or char == char.upper() else "%" for char in word)
-    inside, parameters = within(keys)
-    own = f"(c.session_id = ? OR c.parent = ?) AND (c.host != '{PYTHON}' OR {inside})"
-    for place, values in ((own, [session_id, session_id, *parameters]), (inside, parameters)):
-        conversations = storage.table.database.column(f"SELECT n FROM conversations c WHERE {place}", values)
-        numbers = storage.table.database.column(
-            f"SELECT n FROM turns JOIN texts USING (n) WHERE live AND conversation IN {LISTED} AND role = ?"
-            " AND text LIKE ? ORDER BY at DESC, n DESC",
-            (as_json(conversations), role, f"%{clue}%"),
-        )
-        for number in numbers:
-            yield from storage.table.by_numbers([number]).values()
+    if session_id:
+        yield from storage.table.holding_word(word, role, keys, session_id)
+    yield from storage.table.holding_word(word, role, keys)
 
 
 def _logs(storage: Storage, keys: Sequence[str], session_id: str | None) -> list[KnownLog]:
-    own = storage.known.select("session_id = ? OR parent = ? ORDER BY read_until DESC", (session_id, session_id))
-    in_workspace = f"json_extract(keys, '$[0]') IN {LISTED} ORDER BY read_until DESC LIMIT {_OTHER_LOGS}"
-    others = [log for log in storage.known.select(in_workspace, (as_json(keys),)) if log not in own]
+    own = storage.known.with_subagents(session_id)
+    others = [log for log in storage.known.latest_in(keys, _OTHER_LOGS) if log not in own]
     lineage = Lineage(storage)
     return [log for log in (*own, *others) if not lineage.refusal(log, log.keys)]
 

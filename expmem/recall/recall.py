@@ -23,7 +23,6 @@ from expmem.recall.log_reader import Header, LogReaders
 from expmem.recall.lookup import Lookup
 from expmem.recall.marks import is_private
 from expmem.recall.storage import Storage
-from expmem.recall.turn_table import time_of
 from expmem.settings import Settings
 from expmem.workspaces.bindings import Bindings
 from expmem.workspaces.keys import SLUG_PREFIX, is_windows_path, path_key
@@ -61,7 +60,7 @@ class LibraryRecall(Lookup):
         self.storage.sync()
         if not self.table.note("restored"):
             capture = Capture(self.storage)
-            for log in self.storage.known.select("TRUE ORDER BY read_until"):
+            for log in self.storage.known.all():
                 with suppress(OSError):
                     capture.restore(log)
             capture.flush()
@@ -98,7 +97,7 @@ class LibraryRecall(Lookup):
             turn.skipped = forgotten.reason([turn.session_id], workspace.keys if workspace else ())
             if not turn.skipped:
                 if not at:  # a clock that jumps back must not put a turn before those that it follows
-                    turn.at = max(turn.at, self._last_time(turn.session_id) or turn.at)
+                    turn.at = max(turn.at, self.table.last_time(turn.session_id) or turn.at)
                 self.storage.days.append([turn], forgotten)
         return turn
 
@@ -120,7 +119,7 @@ class LibraryRecall(Lookup):
         """Take in what recent conversations logged after their last hook, as hosts write late."""
         self.refresh()
         capture, logs = Capture(self.storage), self.storage.known.awaited()
-        for log in self.storage.known.select(f"live_since IS NOT NULL ORDER BY read_until DESC LIMIT {_RECENT_LOGS}"):
+        for log in self.storage.known.latest_live(_RECENT_LOGS):
             with suppress(OSError):
                 if capture.has_changed(log, path := self.storage.readers[log.host].follow(Path(log.path))):
                     logs.append((log.host, path))
@@ -138,7 +137,7 @@ class LibraryRecall(Lookup):
     def mark_compacted(self, session_id: str) -> None:
         """All turns so far have left the context. A host's log says so itself, and more exactly."""
         self.refresh()
-        for last in self.table.select("c.session_id = ? ORDER BY t.at DESC, t.n DESC LIMIT 1", (session_id,)):
+        if last := self.table.last_turn(session_id):
             self.storage.known.note_compaction(session_id, Compacted(last.at.timestamp(), last.id, []))
 
     def locate(
@@ -170,7 +169,7 @@ class LibraryRecall(Lookup):
     def knows(self, session_id: str) -> bool:
         """Whether this conversation is or was here."""
         self.refresh(force=True)
-        stored = self.table.database.value("SELECT 1 FROM conversations WHERE ? IN (session_id, parent)", (session_id,))
+        stored = self.table.has_conversation(session_id)
         return bool(stored or self.storage.known.get(session_id)) or session_id in self.storage.forgotten().sessions
 
     def forget(self, session_id: str, *, dry_run: bool = False) -> int:
@@ -193,15 +192,11 @@ class LibraryRecall(Lookup):
         """Delete the day files that are more than `days` old, and count their turns."""
         self.refresh(force=True)
         first_kept = self.storage.first_kept_day(days)
-        return self.storage.count_before(first_kept) if dry_run else self.storage.prune(first_kept)
+        return self.table.count_before(first_kept) if dry_run else self.storage.prune(first_kept)
 
     def close(self) -> None:
         for part in (self.storage, self._workspaces, self._bindings):
             part.close()
-
-    def _last_time(self, session_id: str) -> datetime | None:
-        last = self.table.database.value("SELECT max(last_at) FROM conversations WHERE session_id = ?", (session_id,))
-        return None if last is None else time_of(last)
 
     def _capture(
         self, capture: Capture, host: str, path: Path, workspace: Workspace | None, *, unless_rebound: bool = False

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import orjson
 
-from expmem.disk.database import LISTED
 from expmem.disk.files import remove_file
 from expmem.disk.layout import LibraryPaths, library_paths
 from expmem.disk.lock import Lock
@@ -16,7 +15,7 @@ from expmem.recall.forgotten import FILE_NAME, Forgotten
 from expmem.recall.jsonl import append_lines, stamp
 from expmem.recall.known_logs import KnownLogs
 from expmem.recall.log_reader import LogReaders
-from expmem.recall.turn_table import StoredTurn, TurnTable, as_json
+from expmem.recall.turn_table import StoredTurn, TurnTable
 from expmem.settings import RecallSettings
 
 
@@ -78,12 +77,7 @@ class Storage:
 
     def count_barred(self, forgotten: Forgotten) -> int:
         """The turns that would go if this were what the files say."""
-        sql = f"SELECT sum(turns) FROM conversations WHERE n IN {LISTED}"
-        return self.table.database.value(sql, (as_json(self._barred(forgotten)[0]),)) or 0
-
-    def count_before(self, first_kept: date) -> int:
-        sql = "SELECT count(*) FROM turns WHERE live AND day < ?"
-        return int(self.table.database.value(sql, (first_kept.isoformat(),)))
+        return self.table.count_turns_of(self._barred(forgotten)[0])
 
     def prune(self, first_kept: date) -> int:
         """Delete the day files before a date, and count their turns."""
@@ -93,27 +87,23 @@ class Storage:
             for file in files:
                 remove_file(file)
             with self.table.database.transaction():
-                count = self.table.remove("day < ?", (first_kept.isoformat(),))
-                self.table.database.query("DELETE FROM days WHERE day < ?", (first_kept.isoformat(),))
+                count = self.table.remove_days_before(first_kept)
                 self.table.note_erasure()
             self.table.database.scrub()
         return count
 
     def relink(self, old_key: str, new_key: str) -> int:
         """Give the conversations of one workspace key to another, and count them."""
-        cache = self.table.database
         with self.lock.held():
             self.sync()
-            for log in self.known.select():
+            for log in self.known.all():
                 if old_key in log.keys:
                     self.known.set_keys(log.session_id, with_key(log.keys, old_key, new_key))
-            listing = "SELECT n FROM conversations WHERE turns AND ? IN (SELECT value FROM json_each(workspaces))"
-            conversations = cache.column(listing, (old_key,))
-            days = f"SELECT DISTINCT day FROM turns WHERE live AND day IS NOT NULL AND conversation IN {LISTED}"
-            self.days.relink(cache.column(days, (as_json(conversations),)), old_key, new_key)
+            conversations = self.table.conversations_listing(old_key)
+            self.days.relink(self.table.days_of(conversations), old_key, new_key)
             self.days.sync(self.forgotten())
             for conversation in conversations:
-                turns = self.table.select("t.conversation = ? ORDER BY t.at, t.n", (conversation,))
+                turns = self.table.of_conversation_number(conversation)
                 self.table.put(
                     [StoredTurn(t.changed(workspaces=with_key(t.workspaces, old_key, new_key))) for t in turns]
                 )
@@ -121,12 +111,11 @@ class Storage:
 
     def drop_deleted_logs(self) -> None:
         """A turn that is indexed where it lies goes with its log."""
-        in_log = "day IS NULL AND conversation IN (SELECT n FROM conversations WHERE session_id = ?)"
         erasures = self.table.note("erasures")
-        for log in self.known.select():
+        for log in self.known.all():
             if not self.keeps(log.host) and not stamp(self.readers[log.host].follow(Path(log.path))):
                 with self.lock.held(), self.table.database.transaction():
-                    if self.table.remove(in_log, (log.session_id,)):
+                    if self.table.remove_uncopied(log.session_id):
                         self.table.note_erasure()
                     self.cursors(log.host).drop([log.session_id])
         if self.table.note("erasures") != erasures:
@@ -139,11 +128,9 @@ class Storage:
     def _barred(self, forgotten: Forgotten) -> tuple[list[int], list[str]]:
         """The numbers of the conversations that must go, and the session ids of the logs among them."""
         # A turn lists one key of its workspace, and its log all of them.
-        logs = [
-            log.session_id for log in self.known.select() if forgotten.reason((log.session_id, log.parent), log.keys)
-        ]
+        logs = [log.session_id for log in self.known.all() if forgotten.reason((log.session_id, log.parent), log.keys)]
         wider = forgotten.including(logs)
-        rows = self.table.database.query("SELECT n, session_id, parent, workspaces FROM conversations")
+        rows = self.table.conversation_owners()
         return [n for n, session, parent, keys in rows if wider.reason((session, parent), orjson.loads(keys))], logs
 
     def _erase(self, forgotten: Forgotten) -> int:
@@ -151,15 +138,13 @@ class Storage:
         doomed, logs = self._barred(forgotten)
         with cache.transaction():
             self.days.distrust(doomed)
-            count = self.table.remove(f"conversation IN {LISTED}", (as_json(doomed),))
+            count = self.table.remove_conversations(doomed)
             if count:
                 self.table.note_erasure()
         self.days.sync(forgotten.including(logs))
         for database in (cache, self.known.database):
             Cursors(database).drop(logs)
             if doomed or logs:
-                # Even with secure_delete, a page that was once rearranged can hold a stray copy of a row.
-                database.query("VACUUM")
-                database.scrub()
+                database.vacuum()
         self.table.set_note("forgotten", forgotten.stamp.strip())
         return count

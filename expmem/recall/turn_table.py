@@ -1,4 +1,4 @@
-"""The turns of a library in SQLite. It is derived from day files and host logs, and may be deleted.
+"""The tables of a library's turns, and all SQL about them. They are derived from day files and host logs.
 
 Turns have dense numbers, and a removed one stays as `live = 0`, so an index catches up by reading the rows of later
 generations. Texts have a table of their own, which keeps a scan of a million rows short.
@@ -6,16 +6,17 @@ generations. Texts have a table of their own, which keeps a scan of a million ro
 
 import sqlite3
 import zlib
-from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import orjson
 
-from expmem.disk.database import LISTED, Database
-from expmem.model.turn import LoggedTurn, Turn
+from expmem.disk.database import LISTED, Database, as_json
+from expmem.model.turn import PYTHON, LoggedTurn, Turn
 from expmem.recall.cursors import CURSORS
+from expmem.recall.known_logs import Compacted
 
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS turns (
@@ -46,6 +47,9 @@ FROM turns t JOIN texts x ON x.n = t.n JOIN conversations c ON c.n = t.conversat
 """
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
+# A workspace's keys, with which global turns count too. None is every workspace.
+Keys = Sequence[str] | None
+
 
 class StoredTurn(NamedTuple):
     turn: Turn | LoggedTurn
@@ -59,10 +63,6 @@ class TableVersion(NamedTuple):
     generation: int
     # Rises when text was forgotten, which an index must then purge too.
     erasures: int
-
-
-def as_json(values: Iterable[object]) -> str:
-    return orjson.dumps(list(values)).decode()
 
 
 def time_of(seconds: float) -> datetime:
@@ -83,7 +83,7 @@ class TurnTable:
     def set_note(self, name: str, value: object) -> None:
         self.database.query("INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, value))
 
-    def select(self, condition: str, parameters: Sequence[object] = ()) -> list[Turn]:
+    def _select(self, condition: str, parameters: Sequence[object] = ()) -> list[Turn]:
         """Live turns. The condition may use `t` (turns), `x` (texts) and `c` (conversations)."""
         return [self._turn(row) for row in self.database.query(_SELECT + condition, parameters)]
 
@@ -95,6 +95,203 @@ class TurnTable:
         """Removed turns too."""
         sql = f"SELECT id, n, live, conversation, day, digest FROM turns WHERE id IN {LISTED}"
         return {row["id"]: row for row in self.database.query(sql, (as_json(ids),))}
+
+    def with_ids_between(self, first: str, last: str, keys: Keys, limit: int) -> list[Turn]:
+        inside, parameters = _within(keys)
+        return self._select(
+            f"t.id BETWEEN ? AND ? AND {inside} ORDER BY t.id LIMIT ?", [first, last, *parameters, limit]
+        )
+
+    def neighbours(self, turn_id: str, before: int, after: int) -> tuple[list[Turn], list[Turn]]:
+        rows = self.database.query("SELECT conversation, at, n FROM turns WHERE id = ?", (turn_id,))
+        if not rows:
+            return [], []
+        side = "t.conversation = ? AND (t.at, t.n) {} (?, ?) ORDER BY t.at {order}, t.n {order} LIMIT ?"
+        earlier = self._select(side.format("<", order="DESC"), [*rows[0], before])
+        return earlier[::-1], self._select(side.format(">", order="ASC"), [*rows[0], after])
+
+    def of_conversation(self, session_id: str, keys: Keys, compacted: Compacted | None) -> list[Turn]:
+        """Return a conversation's turns in order, less those that `compacted` took out of its context."""
+        (inside, parameters), (present, more) = _within(keys), _outlasting(compacted)
+        condition = f"c.session_id = ? AND {inside} AND {present} ORDER BY t.at, t.n"
+        return self._select(condition, [session_id, *parameters, *more])
+
+    def of_conversation_number(self, conversation: int) -> list[Turn]:
+        return self._select("t.conversation = ? ORDER BY t.at, t.n", (conversation,))
+
+    def numbers_in_context(self, session_id: str, compacted: Compacted | None) -> list[int]:
+        present, parameters = _outlasting(compacted)
+        return self.database.column(
+            "SELECT n FROM turns t WHERE live AND conversation IN"
+            f" (SELECT n FROM conversations WHERE session_id = ? OR parent = ?) AND {present}",
+            [session_id, session_id, *parameters],
+        )
+
+    def last_turn(self, session_id: str) -> Turn | None:
+        return self._first("c.session_id = ? ORDER BY t.at DESC, t.n DESC", (session_id,))
+
+    def first_prompt(self, session_id: str) -> Turn | None:
+        return self._first("c.session_id = ? AND t.role = 'user' ORDER BY t.at, t.n", (session_id,))
+
+    def prompt_nearest(self, session_id: str, at: float, seconds: float) -> Turn | None:
+        nearest = "c.session_id = ? AND t.role = 'user' AND t.at BETWEEN ? AND ? ORDER BY abs(t.at - ?)"
+        return self._first(nearest, (session_id, at - seconds, at + seconds, at))
+
+    def holding_word(self, word: str, role: str, keys: Keys, session_id: str | None = None) -> Iterator[Turn]:
+        """Yield a workspace's turns that may hold the word, or a conversation's and its subagents', newest first."""
+        # LIKE ignores case in ASCII only, so other letters that have a case match anything.
+        pattern = "".join(char if char.isascii() or char == char.upper() else "%" for char in word)
+        place, parameters = _within(keys)
+        if session_id:
+            place = f"(c.session_id = ? OR c.parent = ?) AND (c.host != '{PYTHON}' OR {place})"
+            parameters = [session_id, session_id, *parameters]
+        conversations = self.database.column(f"SELECT n FROM conversations c WHERE {place}", parameters)
+        numbers = self.database.column(
+            f"SELECT n FROM turns JOIN texts USING (n) WHERE live AND conversation IN {LISTED} AND role = ?"
+            " AND text LIKE ? ORDER BY at DESC, n DESC",
+            (as_json(conversations), role, f"%{pattern}%"),
+        )
+        for number in numbers:
+            yield from self.by_numbers([number]).values()
+
+    def newest_holding(self, letters: str, keys: Keys, *, among: int, limit: int) -> list[Turn]:
+        """Return turns that hold the letters, of the `among` that were added last."""
+        inside, parameters = _within(keys)
+        recent = f"t.n > (SELECT max(n) FROM turns) - ? AND x.text LIKE ? AND {inside} ORDER BY t.n DESC LIMIT ?"
+        return self._select(recent, [among, f"%{letters}%", *parameters, limit])
+
+    def changed_after(self, generation: int, n: int, limit: int) -> list[sqlite3.Row]:
+        """Return the rows, removed ones too, that come after that generation and number, in that order."""
+        sql = """
+            SELECT n, generation, live, at, conversation, previous, role, speaker, text
+            FROM turns LEFT JOIN texts USING (n) WHERE {} ORDER BY generation, n LIMIT ?
+        """
+        # Two statements, so that a generation of many turns is not read from its start for each batch.
+        rows = self.database.query(sql.format("generation = ? AND n > ?"), (generation, n, limit))
+        return rows or self.database.query(sql.format("generation > ?"), (generation, limit))
+
+    def speakers_and_texts(self, numbers: Iterable[int]) -> list[sqlite3.Row]:
+        sql = f"SELECT n, speaker, text FROM turns JOIN texts USING (n) WHERE n IN {LISTED}"
+        return self.database.query(sql, (as_json(numbers),))
+
+    # Conversations
+
+    def has_conversation(self, session_id: str) -> bool:
+        """Say whether it, or a subagent of it, is or was here."""
+        return bool(self.database.value("SELECT 1 FROM conversations WHERE ? IN (session_id, parent)", (session_id,)))
+
+    def last_time(self, session_id: str) -> datetime | None:
+        last = self.database.value("SELECT max(last_at) FROM conversations WHERE session_id = ?", (session_id,))
+        return None if last is None else time_of(last)
+
+    def latest_conversations(self, keys: Keys, limit: int | None, prefix: str) -> list[sqlite3.Row]:
+        """Return those whose id starts with `prefix`, without subagents. `title` is how the first prompt begins."""
+        inside, parameters = _within(keys)
+        return self.database.query(
+            f"""SELECT c.*, (
+                SELECT substr(text, 1, 1000) FROM turns t JOIN texts USING (n)
+                WHERE live AND conversation = c.n AND role = 'user' ORDER BY at, n LIMIT 1
+            ) AS title FROM (
+                SELECT * FROM conversations c WHERE turns AND +parent IS NULL AND instr(session_id, ?) = 1 AND {inside}
+                ORDER BY last_at DESC, n DESC LIMIT ?
+            ) c ORDER BY last_at DESC, n DESC""",
+            [prefix, *parameters, -1 if limit is None else limit],
+        )
+
+    def conversations_between(self, start: float, end: float, keys: Keys, limit: int) -> list[sqlite3.Row]:
+        """Return those with turns in that time, each with the count of these and the time and id of the first."""
+        inside, parameters = _within(keys)
+        sql = f"""
+            SELECT c.session_id, c.host, c.parent, count(*) AS turns, min(t.at) AS at, t.id AS first_turn, c.last_at
+            FROM conversations c JOIN turns t ON t.conversation = c.n AND t.live
+            WHERE c.last_at >= ? AND c.first_at < ? AND t.at >= ? AND t.at < ? AND {inside}
+            GROUP BY c.n ORDER BY at DESC LIMIT ?
+        """
+        return self.database.query(sql, [start, end, start, end, *parameters, limit])
+
+    def joined_conversation_numbers(self, keys: Keys, session_id: str | None) -> str:
+        """Return the numbers joined by commas, which numpy reads faster than it would read rows."""
+        where, parameters = _within(keys)
+        if session_id is not None:
+            where, parameters = f"? IN (session_id, parent) AND {where}", [session_id, *parameters]
+        return self.database.value(f"SELECT group_concat(n) FROM conversations c WHERE {where}", parameters) or ""
+
+    def conversations_listing(self, key: str) -> list[int]:
+        sql = "SELECT n FROM conversations WHERE turns AND ? IN (SELECT value FROM json_each(workspaces))"
+        return self.database.column(sql, (key,))
+
+    def conversation_owners(self) -> list[sqlite3.Row]:
+        return self.database.query("SELECT n, session_id, parent, workspaces FROM conversations")
+
+    def workspace_lists(self) -> list[list[str]]:
+        return list(
+            map(orjson.loads, self.database.column("SELECT DISTINCT workspaces FROM conversations WHERE turns"))
+        )
+
+    # Counts
+
+    def count_conversations(self, keys: Keys) -> int:
+        inside, parameters = _within(keys)
+        sql = f"SELECT count(*) FROM conversations c WHERE turns AND parent IS NULL AND {inside}"
+        return int(self.database.value(sql, parameters))
+
+    def count_turns_of(self, conversations: Iterable[int]) -> int:
+        sql = f"SELECT sum(turns) FROM conversations WHERE n IN {LISTED}"
+        return self.database.value(sql, (as_json(conversations),)) or 0
+
+    def count_prompts_after(self, conversation: int, at: float) -> int:
+        sql = "SELECT count(*) FROM turns WHERE live AND conversation = ? AND role = 'user' AND at > ?"
+        return int(self.database.value(sql, (conversation, at)))
+
+    def count_before(self, first_kept: date) -> int:
+        """Count the turns of the day files before a date."""
+        return int(self.database.value("SELECT count(*) FROM turns WHERE live AND day < ?", (first_kept.isoformat(),)))
+
+    def turns_per_day(self, keys: Keys, *, local: bool) -> list[sqlite3.Row]:
+        """Return each `day`, in this machine's zone or in UTC, with its number of `turns`, newest first."""
+        inside, parameters = _within(keys)
+        zone = ", 'localtime'" if local else ""
+        # Every time zone differs from UTC by whole quarters of an hour, so only the quarters need converting.
+        sql = f"""
+            SELECT date(quarter * 900, 'unixepoch'{zone}) AS day, sum(turns) AS turns FROM (
+                SELECT CAST(at / 900 AS INTEGER) AS quarter, count(*) AS turns FROM turns
+                WHERE live AND conversation IN (SELECT n FROM conversations c WHERE {inside}) GROUP BY quarter
+            ) GROUP BY day ORDER BY day DESC
+        """
+        return self.database.query(sql, parameters)
+
+    # Day files
+
+    def day_stamps(self) -> dict[str, str]:
+        return self.database.mapping("SELECT day, stamp FROM days")
+
+    def day_stamp(self, day: str) -> str | None:
+        stamp: str | None = self.database.value("SELECT stamp FROM days WHERE day = ?", (day,))
+        return stamp
+
+    def day_warnings(self) -> list[str]:
+        lists = self.database.column("SELECT warnings FROM days WHERE warnings != '[]' ORDER BY day")
+        return [warning for warnings in lists for warning in orjson.loads(warnings)]
+
+    def days_of(self, conversations: Iterable[int]) -> list[str]:
+        sql = f"SELECT DISTINCT day FROM turns WHERE live AND day IS NOT NULL AND conversation IN {LISTED}"
+        return self.database.column(sql, (as_json(conversations),))
+
+    def digests_and_ids(self, day: str) -> list[sqlite3.Row]:
+        return self.database.query("SELECT digest, id FROM turns WHERE day = ?", (day,))
+
+    def put_day(self, day: str, stamp: str, warnings: Iterable[str]) -> None:
+        self.database.query("INSERT OR REPLACE INTO days VALUES (?, ?, ?)", (day, stamp, as_json(warnings)))
+
+    def set_day_stamps(self, stamps_and_days: Iterable[tuple[str, str]]) -> None:
+        self.database.execute_many("UPDATE days SET stamp = ? WHERE day = ?", stamps_and_days)
+
+    def distrust_days(self, conversations: Iterable[int]) -> None:
+        """Mark as changed the day files with turns of these conversations, and those with a line that was not read."""
+        sql = f"UPDATE days SET stamp = 'distrusted' WHERE warnings != '[]' OR day IN {LISTED}"
+        self.database.query(sql, (as_json(self.days_of(conversations)),))
+
+    # Adding and removing
 
     def put(self, entries: Sequence[StoredTurn]) -> None:
         """Add turns, or replace those of the same id."""
@@ -126,7 +323,25 @@ class TurnTable:
             )
             self._relink(disordered, generation)
 
-    def remove(self, condition: str, parameters: Sequence[object] = ()) -> int:
+    def remove_turns(self, ids: Iterable[str]) -> int:
+        return self._remove(f"id IN {LISTED}", (as_json(ids),))
+
+    def remove_conversations(self, conversations: Iterable[int]) -> int:
+        return self._remove(f"conversation IN {LISTED}", (as_json(conversations),))
+
+    def remove_uncopied(self, session_id: str) -> int:
+        """Remove a conversation's turns that lie only in its host's log."""
+        in_log = "day IS NULL AND conversation IN (SELECT n FROM conversations WHERE session_id = ?)"
+        return self._remove(in_log, (session_id,))
+
+    def remove_days_before(self, first_kept: date) -> int:
+        self.database.query("DELETE FROM days WHERE day < ?", (first_kept.isoformat(),))
+        return self._remove("day < ?", (first_kept.isoformat(),))
+
+    def _first(self, condition: str, parameters: Sequence[object]) -> Turn | None:
+        return next(iter(self._select(f"{condition} LIMIT 1", parameters)), None)
+
+    def _remove(self, condition: str, parameters: Sequence[object] = ()) -> int:
         """Remove the live turns that meet a condition on the `turns` table, and count them."""
         with self.database.transaction() as connection:
             rows = self.database.query(f"SELECT n, conversation FROM turns WHERE live AND {condition}", parameters)
@@ -180,6 +395,22 @@ class TurnTable:
                 "UPDATE conversations SET turns = ?, user_turns = ?, first_at = ?, last_at = ?, last = ? WHERE n = ?",
                 (len(rows), sum(row["role"] == "user" for row in rows), *span, chain[-1], conversation),
             )
+
+
+def _within(keys: Keys) -> tuple[str, list[object]]:
+    """Return a condition on the conversation `c`, and its parameters."""
+    if keys is None:
+        return "TRUE", []
+    listed = f"EXISTS (SELECT 1 FROM json_each(c.workspaces) own WHERE own.value IN {LISTED})"
+    return f"(c.workspaces = '[]' OR {listed})", [as_json(keys)]
+
+
+def _outlasting(compacted: Compacted | None) -> tuple[str, list[object]]:
+    """Return the condition that the turn `t` is still in the context, and its parameters."""
+    if compacted is None:
+        return "TRUE", []
+    later = "t.at > ? OR (t.at = ? AND t.n > (SELECT n FROM turns WHERE id = ?))"
+    return f"({later} OR t.id IN {LISTED})", [compacted.at, compacted.at, compacted.last, as_json(compacted.kept)]
 
 
 def _count_in(conversation: dict[str, Any], n: int, at: float, turn: Turn | LoggedTurn) -> None:

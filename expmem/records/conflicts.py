@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import datetime
 
 from expmem.archive.archive import Archive
-from expmem.archive.catalogue import CURRENT, unexpired
+from expmem.archive.record_filter import RecordFilter
 from expmem.model.record import RecordFile, fingerprint
 
 
@@ -17,12 +17,8 @@ def raise_conflicts(archive: Archive, now: datetime) -> list[str]:
 def _open_circles(archive: Archive, now: datetime) -> list[str]:
     """Records that supersede each other would all be hidden."""
     catalogue = archive.catalogue
-    links = catalogue.database.query(
-        "SELECT source, target FROM links WHERE type = 'supersedes'"
-        " AND source IN (SELECT target FROM links WHERE type = 'supersedes')"
-    )
     circle: dict[str, list[str]] = defaultdict(list)
-    for source, target in links:
+    for source, target in catalogue.links_from_superseded():
         if catalogue.reaches(target, source, "supersedes"):
             circle[source].append(target)
     records = list(filter(None, map(archive.read, circle)))
@@ -37,9 +33,9 @@ def _open_circles(archive: Archive, now: datetime) -> list[str]:
 
 def _compare_values(archive: Archive, now: datetime) -> list[str]:
     holders: dict[str, list[str]] = defaultdict(list)
-    keyed = (("key IS NOT NULL", ()), CURRENT, unexpired(now.timestamp()))
+    keyed = RecordFilter(has_key=True, current=True, unexpired_at=now.timestamp())
     # The same order on every machine: a verified value stands, and else the oldest.
-    for row in archive.catalogue.select(*keyed, columns="id, key", order="status != 'verified', created, id"):
+    for row in archive.catalogue.select(keyed, columns=["id", "key"], order="verified, then oldest"):
         holders[row["key"]].append(row["id"])
     disputed = []
     for ids in holders.values():

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from expmem.archive.catalogue import belonging_to, one_of
+from expmem.archive.record_filter import RecordFilter
 from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.disk.retry import retry_on_damaged_cache
@@ -44,11 +44,11 @@ def plan_forgetting(call: Call, prefix: str, kind: str | None = None) -> Forgett
 
 def ids_on_subject(call: Call, subject: str, kind: str | None = None) -> list[str]:
     """This workspace's records on a subject. Global ones count only where there is no workspace."""
-    wanted = [("subject = ?", (subject.strip(),)), one_of("kind", [kind] if kind else None)]
+    wanted = RecordFilter(subject=subject.strip(), kinds=[kind] if kind else None)
     ids = [
-        row["id"]
+        record_id
         for library in call.libraries()
-        for row in library.archive.catalogue.select(*wanted, belonging_to(call.keys_in(library)))
+        for record_id in library.archive.catalogue.ids(wanted._replace(belonging_to=call.keys_in(library)))
     ]
     if not ids:
         raise NotFound(f"no record in this workspace has the subject {subject[:80]!r}")

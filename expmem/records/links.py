@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from expmem.archive.catalogue import CURRENT, belonging_to
+from expmem.archive.record_filter import RecordFilter
 from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.errors import InvalidInput, NotFound
@@ -39,9 +39,9 @@ def same_key(call: Call, library: Library, record: RecordFile) -> list[str]:
     if not record.key:
         return []
     here = not set(record.workspaces).isdisjoint(call.keys)
-    places = belonging_to([*record.workspaces, *(call.keys if here else ())])
-    rows = library.archive.catalogue.select(("key = ?", (record.key,)), CURRENT, places)
-    return [row["id"] for row in rows if row["id"] != record.id]
+    places = [*record.workspaces, *(call.keys if here else ())]
+    ids = library.archive.catalogue.ids(RecordFilter(key=record.key, current=True, belonging_to=places))
+    return [other for other in ids if other != record.id]
 
 
 def take_over(

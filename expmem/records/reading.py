@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from expmem.archive.anchors import stale_paths
-from expmem.archive.catalogue import CURRENT, Condition, labelled, one_of, unexpired, visible_from
+from expmem.archive.record_filter import RecordFilter
 from expmem.core.call import AnyPath, Call
 from expmem.core.store import Library
 from expmem.disk.layout import SCRATCH
@@ -87,25 +87,28 @@ def is_visible(record: Record, keys: Sequence[str] | None) -> bool:
     return keys is None or not record.workspaces or not set(record.workspaces).isdisjoint(keys)
 
 
-def record_filters(asked: Listing, keys: Sequence[str] | None) -> list[Condition]:
-    conditions = [visible_from(keys), one_of("kind", asked.kinds), one_of("status", asked.statuses)]
-    conditions += labelled(asked.tags, asked.scope)
-    if asked.subject:
-        conditions.append(("subject = ?", (asked.subject,)))
-    return conditions
+def record_filter(asked: Listing, keys: Sequence[str] | None) -> RecordFilter:
+    return RecordFilter(
+        visible_from=keys,
+        kinds=asked.kinds,
+        statuses=asked.statuses,
+        tags=asked.tags,
+        scope_prefix=asked.scope,
+        subject=asked.subject or None,
+    )
 
 
 def list_matching(call: Call, asked: Listing, workspace: AnyPath | None = None) -> list[Record]:
-    return list_records(call, record_filters(asked, call.keys_for(workspace)), asked.limit)
+    return list_records(call, record_filter(asked, call.keys_for(workspace)), asked.limit)
 
 
 @retry_on_damaged_cache
-def list_records(call: Call, conditions: Sequence[Condition], limit: int | None = None) -> list[Record]:
+def list_records(call: Call, wanted: RecordFilter, limit: int | None = None) -> list[Record]:
     """Newest first, expired and superseded ones too."""
     records = [
         present(call, library, record)
         for library in call.libraries()
-        for record in library.archive.views(library.archive.catalogue.select(*conditions, limit=limit or -1))
+        for record in library.archive.views(library.archive.catalogue.select(wanted, limit=limit or -1))
     ]
     return sorted(records, key=lambda record: record.created_at, reverse=True)[:limit]
 
@@ -135,7 +138,7 @@ class Value:
 
 def look_up(call: Call, key: str) -> Value:
     """The current value counts as fetched."""
-    history = list_records(call, [("key = ?", (key.strip(),)), visible_from(call.keys)])
+    history = list_records(call, RecordFilter(key=key.strip(), visible_from=call.keys))
     if not history:
         raise NotFound(f"no value for the key {key[:80]!r}")
     standing = [record for record in history if record.status != "superseded" and not record.is_expired(call.now)]
@@ -155,9 +158,10 @@ def is_outranked(
     if not record.key:
         return False
     own = _precedence(call, library, bool(record.workspaces), record.status)
-    rivals = [("key = ?", (record.key,)), CURRENT, unexpired(call.now.timestamp())]
+    places = [*record.workspaces, *(keys or ())]
+    same_key = RecordFilter(key=record.key, current=True, unexpired_at=call.now.timestamp(), visible_from=places)
     for other in libraries if keys == call.keys else [library]:  # a project's library speaks for this workspace alone
-        for row in other.archive.catalogue.select(*rivals, visible_from([*record.workspaces, *(keys or ())])):
+        for row in other.archive.catalogue.select(same_key):
             theirs = _precedence(call, other, row["workspaces"] != "[]", row["status"])
             is_later = other is not library and row["created"] > record.created_at.timestamp()
             if theirs < own or (theirs == own and is_later):

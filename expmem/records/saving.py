@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from expmem.archive.anchors import make_anchor
-from expmem.archive.catalogue import CURRENT, belonging_to
+from expmem.archive.record_filter import RecordFilter
 from expmem.core.call import Call
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput, NotFound
@@ -109,15 +109,15 @@ class _Saver:
             return self.call.actor
         return asked.authored_by or self.call.actor
 
-    def _rows(self, column: str, value: str, kind: str) -> list[sqlite3.Row]:
-        same = (f"{column} = ? AND kind = ?", (value, kind))
-        return self.archive.catalogue.select(same, CURRENT, belonging_to(self.keys), order="n")
+    def _current_rows(self, wanted: RecordFilter) -> list[sqlite3.Row]:
+        here = wanted._replace(current=True, belonging_to=self.keys)
+        return self.archive.catalogue.select(here, order="first catalogued")
 
     def _same_claim(self, claim: _Claim) -> RecordFile | None:
         asked, mark = claim.asked, fingerprint(claim.asked.content)
         if mark in self.waiting:
             self._write_waiting()
-        for row in self._rows("fingerprint", mark, asked.kind):
+        for row in self._current_rows(RecordFilter(fingerprint=mark, kinds=[asked.kind])):
             known = self.archive.read(row["id"])
             if not known or fingerprint(known.content) != mark or asked.claimed_at not in (None, known.claimed_at):
                 continue
@@ -183,7 +183,7 @@ class _Saver:
     def _same_subject(self, asked: NewRecord) -> RecordFile | None:
         rows = [
             row
-            for row in self._rows("subject", asked.subject or "", asked.kind)
+            for row in self._current_rows(RecordFilter(subject=asked.subject or "", kinds=[asked.kind]))
             if row["scope"] == (asked.scope or None)
         ]
         # Where a challenger stands beside a verified record, a tool's next text goes to the challenger.

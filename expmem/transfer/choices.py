@@ -67,11 +67,7 @@ def read_choices(source: str, files: Mapping[str, bytes]) -> Choices:
 
 
 def restore_usage(library: Library, uses: Sequence[Use]) -> None:
-    generation = library.usage.generation + 1
-    library.usage.database.execute_many(
-        "INSERT OR IGNORE INTO usage (id, uses, heat, used, generation) VALUES (?, ?, ?, ?, ?)",
-        [(use.id, use.uses, use.heat, use.used, generation) for use in uses],
-    )
+    library.usage.add_missing((use.id, use.uses, use.heat, use.used) for use in uses)
 
 
 def restore_choices(store: Store, choices: Choices) -> None:

@@ -151,7 +151,7 @@ class Merge:
     def _finish_forgetting(self, library: Library, contents: Contents, new: set[str]) -> None:
         """Purge what the new tombstones bury, and the questions about forgotten records that have just arrived."""
         catalogue = library.archive.catalogue
-        unfinished = catalogue.database.column("SELECT id FROM files WHERE NOT tombstone AND code IS NOT NULL")
+        unfinished = [file["id"] for file in catalogue.faulty_files() if not file["tombstone"]]
         if ids := sorted(filter(catalogue.is_forgotten, {*new, *filter(None, unfinished), *_asked_about(contents)})):
             forget_records(self._call, library, ids, "user-request")
 

@@ -40,9 +40,7 @@ def check_store(call: Call, progress: Callable[[int, int], None]) -> Checkup:
     gone = len(relinking.unreachable_workspaces(call))
     elsewhere = f"; {gone} not found on this machine: see `expmem relink`" if gone else ""
     checks.append(("workspace", True, f"{call.keys[0] if call.keys else 'global'}{elsewhere}"))
-    # A file's stamp begins with the time at which it was written, which a record's own dates need not be.
-    newest = "SELECT max(CAST(stamp AS INTEGER)) / 1e9 FROM files"
-    written = max(library.archive.catalogue.database.value(newest) or 0 for library in libraries)
+    written = max(library.archive.catalogue.last_write() or 0 for library in libraries)
     return Checkup(checks, _time(written), _time(store.conversation_states.last_injection()), warnings)
 
 
@@ -83,9 +81,7 @@ def _round_trip(store: Store) -> Check:
 
 
 def _library(library: Library, progress: Callable[[int, int], None]) -> tuple[str, list[str]]:
-    database = library.archive.catalogue.database
-    if database.value("PRAGMA quick_check") != "ok":
-        database.discard()
+    library.archive.catalogue.database.discard_if_damaged()
     library.archive.refresh(scan=True)
     problems = [str(problem) for problem in (*library.archive.problems(), *library.runs.problems())]
     if not library.is_project:
@@ -93,7 +89,7 @@ def _library(library: Library, progress: Callable[[int, int], None]) -> tuple[st
         problems += library.recall.warnings()
     library.index.catch_up()
     library.index.embed_pending("archive", progress=progress)
-    parts = [count(database.value("SELECT count(*) FROM records WHERE live"), "record")]
+    parts = [count(library.archive.catalogue.count(), "record")]
     if waiting := library.index.pending():
         parts.append(f"vectors still to come: {waiting:,}")
     if problems:

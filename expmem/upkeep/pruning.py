@@ -54,12 +54,8 @@ def prune(call: Call, ids: Collection[str], idle_days: float | None) -> list[str
 
 def _left_behind(library: Library) -> list[str]:
     """Records whose forgetting was cut off after the tombstone. A file put back since then is the user's doing."""
-    sql = """
-        SELECT file.id, file.stamp, grave.stamp FROM files file JOIN files grave ON grave.id = file.id
-        WHERE file.code = 'forgotten' AND grave.tombstone
-    """
-    rows = library.archive.catalogue.database.query(sql)
-    return [record_id for record_id, file, grave in rows if _changed_at(file) <= _changed_at(grave)]
+    rows = library.archive.catalogue.files_with_tombstones()
+    return [record_id for record_id, file, tombstone in rows if _changed_at(file) <= _changed_at(tombstone)]
 
 
 def _changed_at(stamp: str) -> int:

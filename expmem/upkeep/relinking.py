@@ -3,9 +3,7 @@
 import os
 from collections import Counter
 
-import orjson
-
-from expmem.archive.catalogue import belonging_to
+from expmem.archive.record_filter import RecordFilter
 from expmem.core.call import Call
 from expmem.errors import InvalidInput, NotFound
 
@@ -17,10 +15,7 @@ def unreachable_workspaces(call: Call) -> dict[str, int]:
     archive = call.personal.archive
     archive.refresh()
     counts: Counter[str] = Counter()
-    for listed, count in archive.catalogue.database.query(
-        "SELECT workspaces, count(*) FROM records WHERE live GROUP BY 1"
-    ):
-        keys = orjson.loads(listed)
+    for keys, count in archive.catalogue.counts_by_workspaces():
         if not any(key in answered or (key.startswith("path:") and os.path.isdir(key[5:])) for key in keys):
             counts.update(dict.fromkeys(keys, count))
     return dict(counts.most_common())
@@ -38,7 +33,7 @@ def relink(call: Call, old: str, *, dry_run: bool = False) -> list[str]:
         return list(dict.fromkeys(new if key in old_keys else key for key in keys))
 
     with archive.writing():
-        ids = [row["id"] for row in archive.catalogue.select(belonging_to(list(old_keys)))] if old_keys else []
+        ids = archive.catalogue.ids(RecordFilter(belonging_to=list(old_keys))) if old_keys else []
         conversations = 0
         if not dry_run:
             for run in library.runs.all():

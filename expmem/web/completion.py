@@ -4,9 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from expmem.archive.catalogue import visible_from
+from expmem.archive.record_filter import RecordFilter
 from expmem.core.call import ALL_WORKSPACES, Call
-from expmem.recall.lookup import within
 from expmem.records import searching
 
 _LAST_WORD = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]{2,40}\Z")
@@ -38,11 +37,9 @@ def completed(call: Call, query: str, keys: Sequence[str] | None) -> str:
 def _sample(call: Call, start: str, keys: Sequence[str] | None) -> Iterator[str]:
     """The newest records and turns, and older records whose file's name, which is their title, has those letters."""
     for library in call.libraries():
-        select, visible = library.archive.catalogue.select, visible_from(keys)
-        named = select(("path LIKE ?", (f"%/%{start}%",)), visible, order="n DESC", limit=_MATCHES)
+        select, visible = library.archive.catalogue.select, RecordFilter(visible_from=keys)
+        named = select(visible._replace(file_name_holds=start), order="last catalogued", limit=_MATCHES)
         for record in library.archive.views([*named, *select(visible, limit=_NEWEST_RECORDS)]):
             yield f"{record.title} {record.content[:_READ_CHARS]}"
-    inside, parameters = within(keys)
-    recent = f"t.n > (SELECT max(n) FROM turns) - ? AND x.text LIKE ? AND {inside} ORDER BY t.n DESC LIMIT ?"
-    for turn in call.personal.recall.table.select(recent, [_NEWEST_TURNS, f"%{start}%", *parameters, _MATCHES]):
+    for turn in call.personal.recall.table.newest_holding(start, keys, among=_NEWEST_TURNS, limit=_MATCHES):
         yield turn.text

@@ -9,8 +9,8 @@ from expmem.core.call import Call
 from expmem.errors import NotFound
 from expmem.model.text import shorten
 from expmem.model.turn import Turn
-from expmem.recall.lookup import Keys, within
 from expmem.recall.recall import LibraryRecall
+from expmem.recall.turn_table import Keys
 from expmem.web.briefs import PREVIEW_CHARS, briefs_of, everywhere
 from expmem.web.calls import Json, PageBody
 
@@ -20,18 +20,6 @@ _TURNS = 40  # on either side
 _TURN_CHARS = 20_000
 _EVENTS = 200
 _PROMPT_SECONDS = 120
-# Every time zone differs from UTC by whole quarters of an hour, so only the quarters need converting.
-_DAYS = """
-SELECT date(quarter * 900, 'unixepoch', 'localtime') AS day, sum(turns) AS turns FROM (
-    SELECT CAST(at / 900 AS INTEGER) AS quarter, count(*) AS turns FROM turns
-    WHERE live AND conversation IN (SELECT n FROM conversations c WHERE {}) GROUP BY quarter
-) GROUP BY day ORDER BY day DESC
-"""
-_ON_A_DAY = """
-SELECT c.session_id, c.host, c.parent, count(*) AS turns, min(t.at) AS at, t.id AS first_turn, c.last_at
-FROM conversations c JOIN turns t ON t.conversation = c.n AND t.live
-WHERE c.last_at >= ? AND c.first_at < ? AND t.at >= ? AND t.at < ? AND {} GROUP BY c.n ORDER BY at DESC LIMIT ?
-"""
 
 
 class OneDay(PageBody):
@@ -47,8 +35,7 @@ def by_day(call: Call, asked: OneDay) -> Json:
     """Days are this machine's, which is also the browser's."""
     recall, keys = call.personal.recall, asked.keys(call)
     recall.catch_up()
-    inside, parameters = within(keys)
-    days = [dict(row) for row in recall.table.database.query(_DAYS.format(inside), parameters)]
+    days = [dict(row) for row in recall.table.turns_per_day(keys, local=True)]
     day = asked.day or (date.fromisoformat(days[0]["day"]) if days else None)
     listed = _on_day(recall, day, keys) if day else []
     return {"days": days, "day": day, "conversations": listed, "recent": _recently_served(call, keys)}
@@ -56,8 +43,7 @@ def by_day(call: Call, asked: OneDay) -> Json:
 
 def _on_day(recall: LibraryRecall, day: date, keys: Keys) -> list[Json]:
     span = [datetime.combine(day, moment).timestamp() for moment in (time.min, time.max)]
-    inside, parameters = within(keys)
-    rows = recall.table.database.query(_ON_A_DAY.format(inside), [*span, *span, *parameters, _OF_A_DAY])
+    rows = recall.table.conversations_between(span[0], span[1], keys, _OF_A_DAY)
     return [
         _heading(recall, row["session_id"], row["host"], row["at"])
         | {"turns": row["turns"], "subagent": bool(row["parent"])}
@@ -68,7 +54,7 @@ def _on_day(recall: LibraryRecall, day: date, keys: Keys) -> list[Json]:
 
 def _recently_served(call: Call, keys: Keys) -> list[Json]:
     """Conversations that asked for memory lately, also those whose turns are not kept."""
-    rows = call.store.conversation_states.database.query("SELECT * FROM conversations ORDER BY touched DESC")
+    rows = call.store.conversation_states.latest_first()
     here = [row for row in rows if keys is None or row["workspace"] in (None, *keys)][:_RECENT]
     return [
         _heading(_call_of(call, row["id"], row).personal.recall, row["id"], row["host"], row["touched"])
@@ -78,8 +64,8 @@ def _recently_served(call: Call, keys: Keys) -> list[Json]:
 
 
 def _heading(recall: LibraryRecall, session: str, host: str | None, at: float) -> Json:
-    first = recall.table.select("c.session_id = ? AND t.role = 'user' ORDER BY t.at, t.n LIMIT 1", (session,))
-    title = shorten(" ".join(first[0].text[:1_000].split()), 120) if first else ""
+    first = recall.table.first_prompt(session)
+    title = shorten(" ".join(first.text[:1_000].split()), 120) if first else ""
     return {"session": session, "host": host, "title": title, "at": datetime.fromtimestamp(max(at, 0), UTC)}
 
 
@@ -92,15 +78,13 @@ def show(call: Call, asked: OneConversation) -> Json:
     recall, session = _find(call, asked)
     states = call.store.conversation_states
     state = states.get(session)
-    last = recall.table.select("c.session_id = ? ORDER BY t.at DESC, t.n DESC LIMIT 1", (session,))
+    last = recall.table.last_turn(session)
     if not state and not last:
         raise NotFound(f"no conversation {session[:80]!r}: it may have been forgotten")
     own = _call_of(call, session, state)
-    if not state:
-        own = own.at(workspace=next(iter(last[0].workspaces), None))
-    host, at = (
-        (last[0].host, last[0].at.timestamp()) if last else (state["host"], state["touched"]) if state else ("", 0)
-    )
+    if last and not state:
+        own = own.at(workspace=next(iter(last.workspaces), None))
+    host, at = (last.host, last.at.timestamp()) if last else (state["host"], state["touched"]) if state else ("", 0)
     events = states.events(session)
     return _heading(recall, session, host, at) | {
         "workspace": own.workspace and own.workspace.key,
@@ -109,7 +93,7 @@ def show(call: Call, asked: OneConversation) -> Json:
         "threshold": call.settings.pressure.ratio,
         "pressure": [event for event in events if event["type"] in ("pressure", "compaction")],
         "events": _explained(own, recall, session, [event for event in events if event["type"] != "pressure"]),
-        **_window(recall, (asked.turn and recall.get(asked.turn)) or next(iter(last), None)),
+        **_window(recall, (asked.turn and recall.get(asked.turn)) or last),
     }
 
 
@@ -123,7 +107,7 @@ def _find(call: Call, asked: OneConversation) -> tuple[LibraryRecall, str]:
             return recall, turn.session_id
     if not asked.session:
         raise NotFound("that turn is no longer kept")
-    having = (recall for recall in recalls if recall.table.select("c.session_id = ? LIMIT 1", (asked.session,)))
+    having = (recall for recall in recalls if recall.table.last_turn(asked.session))
     return next(having, recalls[0]), asked.session
 
 
@@ -155,6 +139,5 @@ def _explained(call: Call, recall: LibraryRecall, session: str, events: list[Jso
 
 def _prompt_at(recall: LibraryRecall, session: str, at: float) -> Json | None:
     """The log of injections holds no text, so the prompt is the user's turn that is nearest in time."""
-    nearest = "c.session_id = ? AND t.role = 'user' AND t.at BETWEEN ? AND ? ORDER BY abs(t.at - ?) LIMIT 1"
-    found = recall.table.select(nearest, (session, at - _PROMPT_SECONDS, at + _PROMPT_SECONDS, at))
-    return {"id": found[0].id, "text": shorten(found[0].text, PREVIEW_CHARS // 2)} if found else None
+    found = recall.table.prompt_nearest(session, at, _PROMPT_SECONDS)
+    return {"id": found.id, "text": shorten(found.text, PREVIEW_CHARS // 2)} if found else None

@@ -6,7 +6,6 @@ from pydantic import Field
 from starlette.datastructures import QueryParams
 
 from expmem import limits
-from expmem.archive.catalogue import CURRENT, unexpired
 from expmem.core.call import ALL_WORKSPACES, Call
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput
@@ -89,14 +88,14 @@ def _hit(hit: Hit, scored: bool) -> Json:
 
 def _newest_records(call: Call, asked: SearchBody) -> Json:
     """The catalogue chooses the page, so that only its files are opened."""
-    conditions = reading.record_filters(Listing.parse(asked.filters), asked.keys(call))
+    wanted = reading.record_filter(Listing.parse(asked.filters), asked.keys(call))
     if not asked.status:
-        conditions += [CURRENT, unexpired(call.now.timestamp())]
+        wanted = wanted._replace(current=True, unexpired_at=call.now.timestamp())
     start, total, newest = asked.page * PAGE, 0, []
     for library in call.libraries():
         catalogue = library.archive.catalogue
-        total += catalogue.select(*conditions, columns="count(*)", order="1")[0][0]
-        rows = catalogue.select(*conditions, columns="created, id", limit=start + PAGE)
+        total += catalogue.count(wanted)
+        rows = catalogue.select(wanted, columns=["created", "id"], limit=start + PAGE)
         newest += [(created, record_id, library) for created, record_id in rows]
     newest.sort(key=lambda entry: entry[0], reverse=True)
     items = [

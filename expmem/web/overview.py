@@ -1,14 +1,12 @@
 """What frames every view: the workspaces and libraries to choose from, and whether anything has changed."""
 
-import orjson
+from collections.abc import Sequence
 
-from expmem.archive.catalogue import CURRENT, unexpired, visible_from
+from expmem.archive.record_filter import RecordFilter
 from expmem.core.call import Call
-from expmem.disk.database import LISTED
 from expmem.disk.files import scan_json
 from expmem.disk.layout import SCRATCH
 from expmem.model.ids import text_hash
-from expmem.recall.lookup import Keys, within
 from expmem.web.calls import Json, PageBody
 
 
@@ -22,10 +20,7 @@ def pulse(call: Call, asked: PageBody) -> Json:
         "records": [(catalogue.epoch, catalogue.generation) for catalogue in catalogues]
         + [str(problem) for library in call.libraries() for problem in library.archive.problems()],
         "turns": [tuple(library.recall.table.state()) for library in libraries if not library.is_project],
-        "sessions": [
-            store.conversation_states.database.value("SELECT max(n) FROM events"),
-            store.conversation_states.database.value("SELECT max(touched) FROM conversations"),
-        ],
+        "sessions": store.conversation_states.change_marker(),
         "runs": sorted(scan_json(call.personal.paths.runs).items()),
         "libraries": [[library.name for library in libraries], store.bindings.all()],
     }
@@ -33,8 +28,6 @@ def pulse(call: Call, asked: PageBody) -> Json:
 
 
 def overview(call: Call, asked: PageBody) -> Json:
-    inside, parameters = within(asked.keys(call))
-    conversations = f"SELECT count(*) FROM conversations c WHERE turns AND parent IS NULL AND {inside}"
     return {
         "workspace": call.workspace and call.workspace.key,
         "workspaces": _workspaces(call),
@@ -42,25 +35,16 @@ def overview(call: Call, asked: PageBody) -> Json:
         "libraries": list(dict.fromkeys([*(library.name for library in call.store.libraries()), SCRATCH])),
         "hasProject": bool(call.project),
         "records": count_records(call, asked),
-        "conversations": call.personal.recall.table.database.value(conversations, parameters),
-        "lastTold": _last_told(call, asked.keys(call)),
+        "conversations": call.personal.recall.table.count_conversations(asked.keys(call)),
+        "lastTold": call.store.conversation_states.last_injection_in(asked.keys(call)),
     }
 
 
-def _last_told(call: Call, keys: Keys) -> Json | None:
-    sql = f"""
-        SELECT conversation, at FROM events JOIN conversations ON id = conversation
-        WHERE type = 'injected' AND (? OR workspace IS NULL OR workspace IN {LISTED})
-        ORDER BY n DESC LIMIT 1
-    """
-    rows = call.store.conversation_states.database.query(sql, (keys is None, orjson.dumps(keys).decode()))
-    return dict(rows[0]) if rows else None
-
-
-def count_records(call: Call, asked: PageBody, condition: str = "1") -> int:
-    conditions = (visible_from(asked.keys(call)), CURRENT, unexpired(call.now.timestamp()), (condition, ()))
-    catalogues = (library.archive.catalogue for library in call.libraries())
-    return sum(catalogue.select(*conditions, columns="count(*)", order="1")[0][0] for catalogue in catalogues)
+def count_records(call: Call, asked: PageBody, statuses: Sequence[str] | None = None) -> int:
+    wanted = RecordFilter(
+        visible_from=asked.keys(call), current=True, unexpired_at=call.now.timestamp(), statuses=statuses
+    )
+    return sum(library.archive.catalogue.count(wanted) for library in call.libraries())
 
 
 def _workspaces(call: Call) -> list[str]:
@@ -69,8 +53,8 @@ def _workspaces(call: Call) -> list[str]:
     known = call.store.workspaces.known()
     main_key = {key: workspace.key for workspace in known for key in workspace.keys}
     lists = [
-        *library.archive.catalogue.database.column("SELECT DISTINCT workspaces FROM records WHERE live"),
-        *library.recall.table.database.column("SELECT DISTINCT workspaces FROM conversations WHERE turns"),
+        *(keys for keys, _ in library.archive.catalogue.counts_by_workspaces()),
+        *library.recall.table.workspace_lists(),
     ]
-    keys = {main_key.get(key, key) for listed in lists for key in orjson.loads(listed)[:1]}
+    keys = {main_key.get(key, key) for listed in lists for key in listed[:1]}
     return sorted(keys.union(workspace.key for workspace in known))

@@ -75,7 +75,7 @@ def show(call: Call, asked: OneRecord) -> Json:
         "links": {name: list(briefs_of(call, ids[:_LINKS]).values()) for name, ids in links.items() if ids},
         "citedTurns": briefs_of(call, turn_ids),
         "sources": source_tree(call, record_id).to_json().get("sources", []),
-        "givenTo": _given_to(call, record_id),
+        "givenTo": call.store.conversation_states.injections_of(record_id, _CONVERSATIONS),
     }
 
 
@@ -90,15 +90,6 @@ def _changes(record: Record) -> list[Json]:
         }
         for before, after in reversed(list(pairwise(revisions)))
     ]
-
-
-def _given_to(call: Call, record_id: str) -> list[Json]:
-    sql = """
-        SELECT conversation, host, at, json_extract(data, '$.why') AS why
-        FROM events JOIN conversations ON id = conversation
-        WHERE type = 'injected' AND instr(data, ?) ORDER BY n DESC LIMIT ?
-    """
-    return [dict(row) for row in call.store.conversation_states.database.query(sql, (f'"{record_id}"', _CONVERSATIONS))]
 
 
 @contextmanager

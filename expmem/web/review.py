@@ -39,7 +39,7 @@ def _covered(call: Call, asked: PageBody) -> str | None:
 def attention(call: Call, asked: PageBody) -> Json:
     """How many decisions wait. In a large store only disputes are counted."""
     if count_records(call, asked) > _COMPARED_UNASKED:
-        return {"count": count_records(call, asked, "status = 'disputed'"), "complete": False}
+        return {"count": count_records(call, asked, ["disputed"]), "complete": False}
     return {
         "count": sum(review_archive(call, limit=0, workspace=_covered(call, asked)).totals.values()),
         "complete": True,

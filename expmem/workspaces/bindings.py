@@ -3,23 +3,32 @@
 These are choices of this machine, so they live in local/. Standard library only.
 """
 
+import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from expmem.disk.database import Database
 from expmem.disk.files import write_file
-
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS bindings (type TEXT, name TEXT, library TEXT NOT NULL, PRIMARY KEY (type, name));
-CREATE TABLE IF NOT EXISTS trusted (folder TEXT, workspace TEXT, PRIMARY KEY (folder, workspace));
-CREATE TABLE IF NOT EXISTS verified_here (id TEXT, claim TEXT, PRIMARY KEY (id, claim))
-"""
+from expmem.disk.migrations import LastingDatabase, run_statements
 
 Bound = Literal["workspace", "conversation"]
 
 
-class _Choices(Database):
+def create_tables(connection: sqlite3.Connection) -> None:
+    run_statements(
+        connection,
+        """
+        CREATE TABLE IF NOT EXISTS bindings (type TEXT, name TEXT, library TEXT NOT NULL, PRIMARY KEY (type, name));
+        CREATE TABLE IF NOT EXISTS trusted (folder TEXT, workspace TEXT, PRIMARY KEY (folder, workspace));
+        CREATE TABLE IF NOT EXISTS verified_here (id TEXT, claim TEXT, PRIMARY KEY (id, claim))
+        """,
+    )
+
+
+MIGRATIONS = [create_tables]
+
+
+class _Choices(LastingDatabase):
     """Nothing can make these again, so their loss leaves a note."""
 
     @property
@@ -33,7 +42,7 @@ class _Choices(Database):
 
 class Bindings:
     def __init__(self, home: Path) -> None:
-        self._database = _Choices(home / "local" / "bindings.sqlite", _SCHEMA, derived=False)
+        self._database = _Choices(home / "local" / "bindings.sqlite", MIGRATIONS)
 
     def warnings(self) -> list[str]:
         if not (note := self._database.note_of_loss).exists():

@@ -1,24 +1,34 @@
 """Tells which project a folder belongs to. Standard library only."""
 
 import os
+import sqlite3
 from pathlib import Path
 from typing import NamedTuple
 
-from expmem.disk.database import Database
 from expmem.disk.files import stamp_of
+from expmem.disk.migrations import LastingDatabase, run_statements
 from expmem.errors import InvalidInput
 from expmem.workspaces.keys import PREFIXES, as_text, folder_keys, is_windows_path, path_key, remote_key
 
-# Asking git costs a process, and a long history seconds, so each answer is kept until git's config changes.
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS checkouts (
-    path TEXT PRIMARY KEY, inode TEXT, stamp TEXT, root_commit TEXT, key TEXT NOT NULL, keys TEXT NOT NULL
-)
-"""
 _GIT_SECONDS = 10
 
 if os.name == "nt":  # or Windows would run a git.exe that came with the cloned project
     os.environ.setdefault("NoDefaultCurrentDirectoryInExePath", "1")
+
+
+# Asking git costs a process, and a long history seconds, so each answer is kept until git's config changes.
+def create_tables(connection: sqlite3.Connection) -> None:
+    run_statements(
+        connection,
+        """
+        CREATE TABLE IF NOT EXISTS checkouts (
+            path TEXT PRIMARY KEY, inode TEXT, stamp TEXT, root_commit TEXT, key TEXT NOT NULL, keys TEXT NOT NULL
+        )
+        """,
+    )
+
+
+MIGRATIONS = [create_tables]
 
 
 class Workspace(NamedTuple):
@@ -29,7 +39,7 @@ class Workspace(NamedTuple):
 
 class Workspaces:
     def __init__(self, home: Path, *, share_worktrees: bool = True) -> None:
-        self._seen = Database(home / "local" / "checkouts.sqlite", _SCHEMA, derived=False)
+        self._seen = LastingDatabase(home / "local" / "checkouts.sqlite", MIGRATIONS)
         self._share_worktrees = share_worktrees
 
     def resolve(self, place: str | os.PathLike[str]) -> Workspace:

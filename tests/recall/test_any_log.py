@@ -63,7 +63,7 @@ def check_backfill(sample, data, suffix=""):
         recall, workspaces = LibraryRecall(library_paths(home), home, Settings(), log_readers()), Workspaces(home)
         first, second = (backfill(log_readers(), {host: Path(folder)}, lambda *_: recall, workspaces) for _ in range(2))
         assert first.logs + first.skipped.total() == 1
-        assert (len(recall.table.select("TRUE")), second.turns) == (first.turns, 0)
+        assert (len(recall.table._select("TRUE")), second.turns) == (first.turns, 0)
         assert all(each.workspaces for each in recall.conversations())
         assert recall.warnings() == []
         if host != "dsh":
@@ -110,7 +110,7 @@ def test_any_line_of_a_day_file_is_a_turn_or_a_warning(changes):
         (home / "recall" / "forgotten.jsonl").write_text('{"sessionId": "gone"}')
         recall = LibraryRecall(library_paths(home), home, Settings(), log_readers())
         recall.refresh()
-        assert len(recall.table.select("TRUE")) + len(recall.warnings()) == 2
+        assert len(recall.table._select("TRUE")) + len(recall.warnings()) == 2
         assert sum(recall.days().values()) >= len(recall.conversations()) >= 1
         recall.close()
 

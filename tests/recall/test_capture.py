@@ -23,7 +23,7 @@ def texts(turns):
 
 
 def everything(recall):
-    return recall.table.select("TRUE ORDER BY t.id")
+    return recall.table._select("TRUE ORDER BY t.id")
 
 
 @pytest.fixture

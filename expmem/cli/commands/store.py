@@ -10,6 +10,7 @@ from expmem.cli.options import DryRun, Home, Json, Library, Workspace
 
 def doctor(workspace: Workspace = None, library: Library = None, home: Home = None, as_json: Json = False) -> None:
     """Check the store, the model and each host, and mend the cache. Exits with 1 if something is wrong."""
+    from expmem.hosts.error_log import log_path
     from expmem.hosts.setup.diagnosis import diagnose
     from expmem.upkeep.checkup import check_store
 

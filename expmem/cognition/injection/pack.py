@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from expmem.archive.catalogue import Condition, one_of, unexpired, visible_from
+from expmem.archive.record_filter import RecordFilter
 from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.model.search import Hit
@@ -21,27 +21,26 @@ class PackSection(NamedTuple):
 
 def pack_sections(call: Call, libraries: Sequence[Library], *, resuming: bool) -> list[PackSection]:
     """In the order in which they get room."""
-    habits: Condition = (
-        "kind = 'habit' AND NOT pinned AND (importance >= ? OR status = 'verified')",
-        (_WEAKEST_HABIT,),
-    )
+    habits = RecordFilter(kinds=["habit"], pinned=False, verified_or_importance=_WEAKEST_HABIT)
     return [
-        PackSection("Pinned:", _strongest(call, libraries, ("pinned", ()), _PINNED), 400),
+        PackSection("Pinned:", _strongest(call, libraries, RecordFilter(pinned=True), _PINNED), 400),
         PackSection("The last conversation here ended with:", _last_exchange(call) if resuming else [], 280),
         PackSection("The user's habits:", _strongest(call, libraries, habits, _HABITS), 260),
     ]
 
 
-def _strongest(call: Call, libraries: Sequence[Library], wanted: Condition, most: int) -> list[Hit]:
-    standing = [visible_from(call.keys), one_of("status", ("candidate", "verified")), unexpired(call.now.timestamp())]
-    # Before the limit, or a host's own memory files would crowd out all others.
-    givable: Condition = ("NOT retracted AND (provider IS NULL OR provider != ?)", (call.host or "",))
+def _strongest(call: Call, libraries: Sequence[Library], wanted: RecordFilter, most: int) -> list[Hit]:
+    wanted = wanted._replace(
+        visible_from=call.keys,
+        statuses=("candidate", "verified"),
+        unexpired_at=call.now.timestamp(),
+        retracted=False,
+        # Before the limit, or a host's own memory files would crowd out all others.
+        not_imported_from=call.host,
+    )
     hits = []
     for library in libraries:
-        order = "status = 'verified' DESC, importance DESC, updated DESC"
-        for record in library.archive.views(
-            library.archive.catalogue.select(wanted, givable, *standing, order=order, limit=most)
-        ):
+        for record in library.archive.views(library.archive.catalogue.select(wanted, order="strongest", limit=most)):
             if not is_outranked(call, libraries, library, record, call.keys):
                 strength = record.importance + 10 * (record.status == "verified")
                 hits.append(

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Sequence
 from datetime import datetime
 
-from expmem.archive.catalogue import CURRENT, Condition, belonging_to, unexpired, visible_from
+from expmem.archive.record_filter import RecordFilter
 from expmem.core.call import Call
 from expmem.errors import InvalidInput
 from expmem.model.ids import derive_id
@@ -12,7 +12,6 @@ from expmem.model.run import Run, RunSource, Trigger, TurnSpan
 
 MOST_SOURCES = 200
 _RECENT_CONVERSATIONS = 50
-_COUNTED: Condition = ("provider IS NULL AND NOT reflective", ())
 
 
 def open_if_due(call: Call) -> Run | None:
@@ -26,8 +25,9 @@ def open_if_due(call: Call) -> Run | None:
     catalogue = library.archive.catalogue
     # Only a change makes a record unreflected again, so the rows below the oldest unreflected one need no second look.
     mark, generation = (catalogue.epoch, "".join(call.keys[:1])), catalogue.generation
-    recent: Condition = ("generation >= ?", (library.reflected_below.get(mark, 0),))
-    rows = _unreflected(call, [recent, _COUNTED, belonging_to(call.keys)], cancelled_too=False)
+    first = library.reflected_below.get(mark, 0)
+    counted = RecordFilter(from_generation=first, imported=False, reflective=False, belonging_to=call.keys)
+    rows = _unreflected(call, counted, cancelled_too=False)
     library.reflected_below[mark] = min((row["generation"] for row in rows), default=generation)
     return start(call, "importance") if sum(row["importance"] for row in rows) >= settings.importance else None
 
@@ -68,7 +68,9 @@ def start(call: Call, trigger: Trigger, spans: Sequence[TurnSpan] = ()) -> Run:
     requested = trigger == "request"
     with library.archive.writing():
         now, run = call.now, call.personal.runs.open_in(call.keys)
-        wanted = [visible_from(call.keys)] if requested else [belonging_to(call.keys), ("provider IS NULL", ())]
+        wanted = (
+            RecordFilter(visible_from=call.keys) if requested else RecordFilter(belonging_to=call.keys, imported=False)
+        )
         rows = _unreflected(call, wanted, cancelled_too=requested)
         rows.sort(key=lambda row: (row["importance"], row["updated"]), reverse=True)
         sources = {source.memory_id: source for source in (run.source_memories if run else ())}
@@ -89,7 +91,7 @@ def start(call: Call, trigger: Trigger, spans: Sequence[TurnSpan] = ()) -> Run:
         return after if after == run else library.runs.save(after.changed(updated_at=now))
 
 
-def _unreflected(call: Call, conditions: list[Condition], *, cancelled_too: bool) -> list[sqlite3.Row]:
+def _unreflected(call: Call, wanted: RecordFilter, *, cancelled_too: bool) -> list[sqlite3.Row]:
     library = call.personal
     done: set[tuple[str, str]] = set()
     for run in library.runs.all():
@@ -100,9 +102,9 @@ def _unreflected(call: Call, conditions: list[Condition], *, cancelled_too: bool
             for source in run.source_memories
             if dropped or source.memory_id in consumed
         )
-    standing = [CURRENT, unexpired(call.now.timestamp()), ("NOT retracted", ())]
-    columns = "id, claim, importance, updated, generation"
-    rows = library.archive.catalogue.select(*conditions, *standing, columns=columns, order="generation")
+    standing = wanted._replace(current=True, unexpired_at=call.now.timestamp(), retracted=False)
+    columns = ["id", "claim", "importance", "updated", "generation"]
+    rows = library.archive.catalogue.select(standing, columns=columns, order="least recently changed")
     return [row for row in rows if (row["id"], row["claim"]) not in done]
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from expmem.disk.database import Database
+from expmem.disk.database import LISTED, Database, as_json
 from expmem.retrieval.index import columns
 from expmem.retrieval.index.columns import Columns, Numbers
-from expmem.retrieval.index.source import IndexSource, SourceItem, listed
+from expmem.retrieval.index.source import IndexSource, SourceItem
 from expmem.retrieval.language.tokens import codes
 
 # Raise it when tokens or facts are computed in another way: the index is then built afresh.
@@ -65,9 +65,20 @@ class Items:
                     self._write(connection, entries, terms)
 
     def terms(self, numbers: Numbers) -> list[bytes]:
-        where, values = listed("n", wanted := numbers.tolist())
-        found = self.database.mapping(f"SELECT n, codes FROM terms WHERE {where}", values)
+        wanted = numbers.tolist()
+        found = self.database.mapping(f"SELECT n, codes FROM terms WHERE n IN {LISTED}", (as_json(wanted),))
         return [found.get(n, b"") for n in wanted]
+
+    def set_word_index(self, folder: str, indexed: int) -> None:
+        """Note the folder of the word index, and the last change that it holds."""
+        self.database.query("UPDATE state SET folder = ?, indexed = ?", (folder, indexed))
+
+    def drop_word_index(self, folder: str) -> None:
+        """Have the word index built again, unless another has taken this one's place."""
+        self.database.query("UPDATE state SET folder = '', indexed = 0 WHERE folder = ?", (folder,))
+
+    def set_purged(self, change: int) -> None:
+        self.database.query("UPDATE state SET purged = ?", (change,))
 
     def _position(self) -> tuple[str, int, int]:
         state = self.state

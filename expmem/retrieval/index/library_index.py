@@ -89,8 +89,7 @@ class LibraryIndex:
 
     def embed_turns(self, ids: Sequence[str]) -> None:
         if self.recall and self.turns:
-            find = self.recall.table.database.column
-            self._embed_some(self.turns, [n for id_ in ids for n in find("SELECT n FROM turns WHERE id = ?", (id_,))])
+            self._embed_some(self.turns, [row["n"] for row in self.recall.table.rows_by_id(ids).values()])
 
     def close(self) -> None:
         for index in self.tiers("all"):

@@ -1,12 +1,8 @@
 """What a tier gives to its index."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-import orjson
-
-from expmem.archive.catalogue import Condition
-from expmem.disk.database import LISTED
 from expmem.model.search import Query
 from expmem.retrieval.index.columns import Columns, Mask
 
@@ -33,8 +29,3 @@ class IndexSource(Protocol):
 
     def allowed(self, query: Query, now: float, facts: Columns) -> Mask:
         """The items that pass the query's filters."""
-
-
-def listed(column: str, values: Iterable[int | str]) -> Condition:
-    """`IN` with a list of any length."""
-    return f"{column} IN {LISTED}", (orjson.dumps(list(values)).decode(),)

@@ -40,9 +40,9 @@ class TierIndex:
         self._folder = folder
         self._derived: dict[str, tuple[object, Any]] = {}
 
-    def update(self, patience: float = math.inf) -> None:
-        """Make every item searchable by words, or as many as `patience` seconds allow."""
-        deadline = time.monotonic() + patience
+    def update(self, seconds: float = math.inf) -> None:
+        """Make every item searchable by words, or as many as `seconds` seconds allow."""
+        deadline = time.monotonic() + seconds
         self.items.catch_up(deadline)
         if self._load():
             try:
@@ -70,7 +70,7 @@ class TierIndex:
             store.keep_only(keys)
             store.database.close()
         self.items.database.scrub()
-        self.items.database.query("UPDATE state SET purged = ?", (state["removed"],))
+        self.items.set_purged(state["removed"])
         self._load()
 
     def pending(self) -> Numbers:

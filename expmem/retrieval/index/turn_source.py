@@ -5,12 +5,11 @@ from typing import get_args
 
 import numpy as np
 
-from expmem.archive.catalogue import visible_from
 from expmem.model.search import Query
 from expmem.model.turn import Role
 from expmem.recall.recall import LibraryRecall
 from expmem.retrieval.index.columns import Columns, Mask
-from expmem.retrieval.index.source import SourceItem, listed
+from expmem.retrieval.index.source import SourceItem
 from expmem.retrieval.index.turn_traits import traits
 
 _ROLES = get_args(Role)
@@ -30,21 +29,15 @@ class TurnSource:
 
     def __init__(self, recall: LibraryRecall) -> None:
         self.recall = recall
-        self._database = recall.table.database
+        self._table = recall.table
         self._visible: tuple[object, Mask] = (None, np.zeros(0, bool))
 
     def refresh(self) -> str:
         self.recall.refresh()
-        return self._database.epoch
+        return self._table.database.epoch
 
     def changes(self, generation: int, n: int, limit: int) -> list[SourceItem]:
-        sql = """
-            SELECT n, generation, live, at, conversation, previous, role, speaker, text
-            FROM turns LEFT JOIN texts USING (n) WHERE {} ORDER BY generation, n LIMIT ?
-        """
-        # Two statements, so that a generation of many turns is not read from its start for each batch.
-        rows = self._database.query(sql.format("generation = ? AND n > ?"), (generation, n, limit))
-        rows = rows or self._database.query(sql.format("generation > ?"), (generation, limit))
+        rows = self._table.changed_after(generation, n, limit)
         entries = []
         for number, changed, live, at, conversation, previous, role, speaker, text in rows:
             if live and text is not None:
@@ -56,8 +49,7 @@ class TurnSource:
         return entries
 
     def texts(self, numbers: Sequence[int]) -> dict[int, str]:
-        where, values = listed("n", numbers)
-        rows = self._database.query(f"SELECT n, speaker, text FROM turns JOIN texts USING (n) WHERE {where}", values)
+        rows = self._table.speakers_and_texts(numbers)
         return {n: _searchable(speaker, text) for n, speaker, text in rows}
 
     def allowed(self, query: Query, now: float, facts: Columns) -> Mask:
@@ -73,11 +65,8 @@ class TurnSource:
     def _in_conversations(self, query: Query, facts: Columns) -> Mask:
         key = (facts.version, query.workspaces, query.session_id)
         if key != self._visible[0]:
-            where, values = visible_from(query.workspaces)
-            if query.session_id is not None:
-                where, values = f"? IN (session_id, parent) AND {where}", [query.session_id, *values]
-            joined = self._database.value(f"SELECT group_concat(n) FROM conversations WHERE {where}", values)
-            numbers = np.fromstring(joined or "", np.intp, sep=",")
+            joined = self._table.joined_conversation_numbers(query.workspaces, query.session_id)
+            numbers = np.fromstring(joined, np.intp, sep=",")
             visible = np.zeros(numbers.max(initial=0) + 2, bool)
             visible[numbers] = True
             self._visible = (key, visible.take(facts["conversation"], mode="clip"))

@@ -10,11 +10,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from expmem.disk.database import Database
+from expmem.disk.database import LISTED, Database, as_json
 from expmem.retrieval.embedding.encoder import Vectors
 from expmem.retrieval.index import columns
 from expmem.retrieval.index.columns import Columns, Floats, Mask, Numbers
-from expmem.retrieval.index.source import listed
 
 Keys = NDArray[np.int64]
 
@@ -59,8 +58,7 @@ class VectorStore:
         self.signs = Columns(self.database, {"text": "<i8"} | dict.fromkeys(_SIGNS, "<u8"))
 
     def read(self, keys: Keys) -> dict[int, bytes]:
-        where, values = listed("n", keys.tolist())
-        return self.database.mapping(f"SELECT n, data FROM vectors WHERE {where}", values)
+        return self.database.mapping(f"SELECT n, data FROM vectors WHERE n IN {LISTED}", (as_json(keys.tolist()),))
 
     def write(self, numbers: Numbers, keys: Keys, packed: Mapping[int, bytes], dimensions: int) -> None:
         """Give each item the packed vectors of its key."""

@@ -101,13 +101,13 @@ class WordIndex:
                 waiting = waiting[changes[waiting] > indexed]
                 if afresh and len(waiting):  # searches keep the old index until the new one is whole
                     continue
-                with database.transaction() as connection:
+                with database.transaction():
                     now = self._items.state
                     if (database.epoch, now["epoch"], now["folder"]) != (version[0], state["epoch"], known):
                         raise CacheDiscarded(f"{self._root} was reset meanwhile: try again")
-                    connection.execute("UPDATE state SET folder = ?, indexed = ?", (known := folder, indexed))
+                    self._items.set_word_index(known := folder, indexed)
             if afresh and not indexed:
-                database.query("UPDATE state SET folder = '', indexed = 0")
+                self._items.set_word_index("", 0)
             self.remove_unused()
 
     def remove_unused(self) -> None:
@@ -178,7 +178,7 @@ class WordIndex:
                 raise
             if re.search(_DISK_FULL, str(error)):
                 raise StoreError(f"cannot write {self._root}: no space left on device") from error
-            self._items.database.query("UPDATE state SET folder = '', indexed = 0 WHERE folder = ?", (folder,))
+            self._items.drop_word_index(folder)
             raise CacheDiscarded(f"cannot use the word index in {self._root}: {error}") from error
 
 

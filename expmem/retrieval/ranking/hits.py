@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from expmem.archive.record_filter import RecordFilter
 from expmem.model.record import Record
 from expmem.model.search import Hit
 from expmem.model.turn import Turn
 from expmem.retrieval.index.library_index import LibraryIndex
-from expmem.retrieval.index.source import listed
 from expmem.retrieval.ranking.excerpt import excerpt
 from expmem.retrieval.ranking.scoring import Scored
 
@@ -24,7 +24,7 @@ def read_hits(items: Sequence[Scored]) -> list[Hit]:
 
 
 def _records(library: LibraryIndex, numbers: list[int]) -> dict[int, Record]:
-    rows = library.archive.catalogue.select(listed("n", numbers), order="1")
+    rows = library.archive.catalogue.select(RecordFilter(numbers=numbers), order="any")
     number_of = {row["id"]: row["n"] for row in rows}
     return {number_of[record.id]: record for record in library.archive.views(rows)}
 

@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
+from expmem.archive.record_filter import RecordFilter
 from expmem.archive.usage import MAX_HEAT, cooled
 from expmem.retrieval.index.library_index import LibraryIndex
-from expmem.retrieval.index.source import listed
 from expmem.retrieval.ranking.signals import Signals
 
 Ranking = Literal["relevance", "paper"]
@@ -72,11 +72,9 @@ def _score_as_paper(items: Sequence[Scored]) -> None:
 
 
 def _look_up(library: LibraryIndex, records: dict[int, Scored], now: float) -> None:
-    rows = library.archive.catalogue.select(
-        listed("n", records), columns="n, id, importance, updated, pinned", order="1"
-    )
-    where, ids = listed("id", (row["id"] for row in rows))
-    uses = {use["id"]: use for use in library.usage.database.query(f"SELECT * FROM usage WHERE {where}", ids)}
+    columns = ["n", "id", "importance", "updated", "pinned"]
+    rows = library.archive.catalogue.select(RecordFilter(numbers=records), columns=columns, order="any")
+    uses = library.usage.of_records(row["id"] for row in rows)
     for n, record_id, importance, updated, pinned in rows:
         item, use = records[n], uses.get(record_id)
         heat = cooled(use["heat"], use["used"], now) if use else 0.0

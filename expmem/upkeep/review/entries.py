@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import orjson
 
-from expmem.archive.catalogue import visible_from
+from expmem.archive.record_filter import RecordFilter
 from expmem.archive.usage import cooled
 from expmem.core.call import Call
 from expmem.core.store import Library
@@ -65,7 +65,7 @@ def entries_in(call: Call, keys: Sequence[str] | None) -> list[ReviewedRecord]:
     entries = []
     for library in call.libraries():
         uses = {use["id"]: use for use in library.usage.changed_since(0)}
-        for row in library.archive.catalogue.select(visible_from(keys), order="created, n"):
+        for row in library.archive.catalogue.select(RecordFilter(visible_from=keys), order="oldest"):
             use = uses.get(row["id"])
             heat = cooled(use["heat"], use["used"], now) if use else 0.0
             touched = max(row["updated"], use["used"]) if use and heat > 0 else row["updated"]
@@ -76,6 +76,4 @@ def entries_in(call: Call, keys: Sequence[str] | None) -> list[ReviewedRecord]:
 
 def links_of(call: Call, link: str) -> list[tuple[str, str]]:
     """Every link of one type, as its source and target."""
-    sql = "SELECT source, target FROM links WHERE type = ?"
-    rows = (row for library in call.libraries() for row in library.archive.catalogue.database.query(sql, (link,)))
-    return [(source, target) for source, target in rows]
+    return [pair for library in call.libraries() for pair in library.archive.catalogue.all_links(link)]

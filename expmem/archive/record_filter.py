@@ -1,0 +1,48 @@
+"""Says which records to take from the catalogue, and in which order. Standard library only."""
+
+from collections.abc import Collection, Sequence
+from typing import Literal, NamedTuple
+
+Order = Literal[
+    "any",
+    "newest",  # by creation
+    "oldest",
+    "first catalogued",
+    "last catalogued",
+    "least recently updated",
+    "least recently changed",  # by the catalogue's generation
+    "most important",
+    "strongest",  # verified ones, then the most important
+    "verified, then oldest",  # the same order on every machine
+]
+
+
+class RecordFilter(NamedTuple):
+    """A record must pass every field that is set. None lets all records pass."""
+
+    # Workspace keys: its records and the global ones.
+    visible_from: Sequence[str] | None = None
+    # Workspace keys: only its own records. No keys means the global ones.
+    belonging_to: Sequence[str] | None = None
+    kinds: Sequence[str] | None = None
+    statuses: Sequence[str] | None = None
+    current: bool = False  # not superseded
+    unexpired_at: float | None = None
+    tags: Sequence[str] = ()  # all of them
+    scope_prefix: str | None = None  # src/auth/ also takes in the scope src/auth
+    subject: str | None = None
+    key: str | None = None
+    has_key: bool | None = None
+    fingerprint: str | None = None
+    pinned: bool | None = None
+    retracted: bool | None = None
+    reflective: bool | None = None  # drawn from other records or from turns
+    imported: bool | None = None
+    imported_from: str | None = None
+    not_imported_from: str | None = None
+    verified_or_importance: int | None = None  # verified, or at least this important
+    anchored_to: Collection[str] | None = None  # any of these files
+    file_name_holds: str | None = None
+    from_generation: int | None = None
+    ids: Collection[str] | None = None
+    numbers: Collection[int] | None = None
