@@ -43,7 +43,7 @@ def variable_of(*name: str) -> str:
 
 
 def raw_setting(config: dict[str, Any], *name: str) -> Any:
-    """One unchecked setting, such as `("pressure", "ratio")`: its variable, else config.toml, else None."""
+    """Return one unchecked setting, such as `("pressure", "ratio")`: its variable, else config.toml, else None."""
     value: Any = config
     for part in name:
         value = value.get(part) if isinstance(value, dict) else None

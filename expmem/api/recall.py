@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping
 
 from expmem.conversations import backfilling, listing, removal
-from expmem.core.call import ALL_WORKSPACES, AnyPath, Call
+from expmem.core.call import AnyPath, Call
 from expmem.model.turn import Conversation, Turn
 from expmem.recall.backfill import BackfillReport
+from expmem.workspaces.keys import ALL_WORKSPACES
 
 
 class Recall:

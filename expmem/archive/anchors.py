@@ -10,7 +10,7 @@ from expmem.model.record import Anchor
 
 
 def relative_to_workspace(root: Path, path: str) -> str | None:
-    """The path as an anchor spells it, or None if it leads out of the workspace, even by a link."""
+    """Return the path as an anchor spells it, or None if it leads out of the workspace, even by a link."""
     try:
         return (root / path).resolve().relative_to(root).as_posix()
     except (ValueError, OSError, RuntimeError):
@@ -31,7 +31,7 @@ def make_anchor(root: Path | None, path: str) -> Anchor:
 
 
 def read_workspace_file(root: Path, path: str) -> bytes | None:
-    """Its bytes with CRLF read as LF, since a changed line ending is no change."""
+    """Return the file's bytes with CRLF read as LF, since a changed line ending is no change."""
     relative = relative_to_workspace(root, path)
     try:
         if relative and (root / relative).is_file():
@@ -47,6 +47,9 @@ def file_hash(root: Path, path: str) -> str | None:
 
 
 def stale_paths(root: Path, anchors: list[Anchor]) -> list[str]:
-    """The anchored files that have changed or gone. An anchor written by hand without a hash only needs its file."""
+    """Return the anchored files that have changed or gone.
+
+    An anchor written by hand without a hash only needs its file.
+    """
     now = ((anchor, file_hash(root, anchor.path)) for anchor in anchors)
     return [anchor.path for anchor, digest in now if digest is None or anchor.sha256 not in (None, digest)]

@@ -33,7 +33,10 @@ _REPORTED_ONLY = [
 
 
 class Archive:
-    """With `watch=False` the files are scanned once, which suits a process that runs one command."""
+    """The records of one library.
+
+    With `watch=False` the files are scanned once, which suits a process that runs one command.
+    """
 
     def __init__(
         self, paths: LibraryPaths, *, watch: bool = True, on_save: Callable[[list[str]], None] | None = None
@@ -70,7 +73,7 @@ class Archive:
         return sorted(Problem(str(self.paths.archive / row["path"]), row["code"], row["message"]) for row in rows)
 
     def read(self, record_id: str) -> RecordFile | None:
-        """The record as its file has it now: the starting point of every change."""
+        """Return the record as its file has it now. Every change starts from that."""
         for scan in (False, True):
             if scan:  # moved or broken a moment ago, and the watcher has not said so yet
                 self.refresh(scan=True)
@@ -82,7 +85,7 @@ class Archive:
         return None
 
     def view(self, record: str | sqlite3.Row) -> Record | None:
-        """The record of an id or a catalogue row, as it stands among the others."""
+        """Return the record of an id or a catalogue row, as it stands among the others."""
         return next(iter(self.views([record])), None)
 
     def views(self, records: Iterable[str | sqlite3.Row]) -> list[Record]:
@@ -183,9 +186,9 @@ class Archive:
     def _relate(self, view: Record, links: list[tuple[str, str]]) -> None:
         view.superseded_by = next((source for link, source in links if link == "supersedes"), None)
         view.status = "superseded" if view.superseded_by else view.own_status
-        rivals = sorted({*view.conflicts_with, *(source for link, source in links if link == "conflicts")})
-        if rivals:  # a conflict ends when either side is superseded or forgotten
-            standing = sorted(self.catalogue.ids(RecordFilter(ids=rivals, current=True), order="any"))
+        conflicting = sorted({*view.conflicts_with, *(source for link, source in links if link == "conflicts")})
+        if conflicting:  # a conflict ends when either side is superseded or forgotten
+            standing = sorted(self.catalogue.ids(RecordFilter(ids=conflicting, current=True), order="any"))
             view.conflicts_with = [] if view.status == "superseded" else standing
 
     def _path_for(self, record: RecordFile, taken: dict[str, bytes]) -> str:

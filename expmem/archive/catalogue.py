@@ -136,7 +136,7 @@ class Catalogue:
         return [(json.loads(keys), count) for keys, count in rows]
 
     def starting_with(self, prefix: str) -> list[str]:
-        """Ids of live records."""
+        """Return the ids of the live records that start with the prefix."""
         sql = "SELECT id FROM records WHERE id >= ? AND id < ? AND live LIMIT 20"
         return self.database.column(sql, (prefix, prefix + "~"))
 
@@ -148,7 +148,7 @@ class Catalogue:
         return bool(self.database.value("SELECT 1 FROM files WHERE id = ? AND tombstone", (record_id,)))
 
     def files_of(self, record_id: str) -> list[sqlite3.Row]:
-        """Every file that carries the id, broken ones and copies too, but not its tombstone."""
+        """Return every file that carries the id, broken ones and copies too, but not its tombstone."""
         return self.database.query("SELECT * FROM files WHERE id = ? AND NOT tombstone", (record_id,))
 
     def files_starting_with(self, prefix: str) -> list[sqlite3.Row]:
@@ -177,7 +177,7 @@ class Catalogue:
         return self.database.column("SELECT source FROM links WHERE target = ? AND type = ?", (target, link))
 
     def links_to(self, targets: Sequence[str]) -> dict[str, list[tuple[str, str]]]:
-        """The type and source of each link, by its target."""
+        """Return the type and source of each link, by its target."""
         sql = f"SELECT target, type, source FROM links WHERE target IN {LISTED}"
         links: dict[str, list[tuple[str, str]]] = {}
         for target, link, source in self.database.query(sql, (as_json(targets),)):
@@ -188,7 +188,7 @@ class Catalogue:
         return self.database.column("SELECT target FROM links WHERE source = ? AND type = ?", (source, link))
 
     def reaches(self, start: str, goal: str, link: str) -> bool:
-        """Whether links of one type lead from one record to another, which would make a link back a cycle."""
+        """Say whether links of one type lead from one record to another, which would make a link back a cycle."""
         sql = """
             WITH RECURSIVE reached (id) AS (
                 SELECT ? UNION SELECT target FROM links JOIN reached ON source = id WHERE type = ?

@@ -77,7 +77,7 @@ class Cataloguer:
         return RecordFile.parse(document), bool(secrets)
 
     def _note_file(self, path: str, parsed: dict[str, Parsed]) -> list[str]:
-        """Returns the ids that the file had and has."""
+        """Read one file into the catalogue, and return the ids that it had and has."""
         ids = self._catalogue.remove_file(path)
         if found := self._stat(path):
             record_id: str | None
@@ -115,7 +115,7 @@ class Cataloguer:
             self._settle_status(affected)
 
     def _choose_file(self, record_id: str, parsed: dict[str, Parsed]) -> str | None:
-        """Of the files with one id, the original stands, and a tombstone beats them all."""
+        """Choose among the files with one id: the original stands, and a tombstone beats them all."""
         rows = self._catalogue.files_of(record_id)
         sound = [row["path"] for row in rows if row["code"] in (None, "credential", *_OUTVOTED)]
         sound.sort(key=lambda path: (not path.endswith(f"-{record_id[:8]}.json"), len(path), path))
@@ -145,7 +145,7 @@ def _is_tombstone(path: str) -> bool:
 
 
 def _is_storable(path: str) -> bool:
-    """False for a file name that is not text, which SQLite cannot hold."""
+    """Say whether SQLite can hold the file's name, which on Linux need not be text."""
     return path.isascii() or not any("\ud800" <= character <= "\udfff" for character in path)
 
 

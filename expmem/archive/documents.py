@@ -75,7 +75,10 @@ def check_nesting(data: object) -> None:
 
 
 def check_no_field_twice(data: bytes) -> None:
-    """A parser takes the last, so an edit would go unseen and the next save would drop it. `data` is valid JSON."""
+    """Refuse JSON that gives a field twice.
+
+    A parser takes the last, so an edit would go unseen and the next save would drop it. `data` is valid JSON.
+    """
 
     def check(pairs: list[tuple[str, object]]) -> None:
         if len(dict(pairs)) < len(pairs):
@@ -122,7 +125,7 @@ def complete_record(document: dict[str, Any], relative: str, modified: float) ->
 
 
 def id_in_broken_file(path: Path) -> str | None:
-    """So that nothing is saved under the id of a record whose file waits to be mended."""
+    """Return the id in a broken file, so that nothing is saved under it before the file is mended."""
     try:
         with path.open("rb") as file:
             match = re.search(rb'"id"\s*:\s*"([\w-]{1,64})"', file.read(400))

@@ -27,7 +27,7 @@ def hash_of(*parts: str) -> str:
 
 
 class LedgerEntry(NamedTuple):
-    """One version of one source item has been imported as this record."""
+    """Says that one version of one source item has been imported as this record."""
 
     record_id: str
     source: str  # the item's key

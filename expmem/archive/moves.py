@@ -16,7 +16,7 @@ FOLDER = "moves"
 
 
 class Move(Model):
-    """Both libraries keep it. Of a record's moves, the last one counts."""
+    """A note of a record's move. Both libraries keep it. Of a record's moves, the last one counts."""
 
     schema_version: int = SCHEMA_VERSION
     id: Id

@@ -18,7 +18,7 @@ Order = Literal[
 
 
 class RecordFilter(NamedTuple):
-    """A record must pass every field that is set. None lets all records pass."""
+    """Chooses records. A record must pass every field that is set. None lets all records pass."""
 
     # Workspace keys: its records and the global ones.
     visible_from: Sequence[str] | None = None

@@ -12,7 +12,7 @@ from expmem.model.run import Run
 
 
 class Runs:
-    """Callers hold the Archive's lock while they save."""
+    """Reads and saves run files. Callers hold the Archive's lock while they save."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -20,7 +20,7 @@ class Runs:
         self._files: dict[str, tuple[str, Run | Problem]] = {}
 
     def all(self) -> list[Run]:
-        """Oldest first."""
+        """Return every run, oldest first."""
         runs = {run.id: run for run in self._load().values() if isinstance(run, Run)}
         return sorted(runs.values(), key=lambda run: (run.created_at, run.id))
 
@@ -46,7 +46,7 @@ class Runs:
         raise NotFound(f"no reflection run {prefix[:80]!r}")
 
     def exists(self, run_id: str) -> bool:
-        """Also true for a file that is broken or newer, which must not be written over."""
+        """Say whether the run has a file. A broken or newer one counts, since it must not be written over."""
         return (self.folder / f"{run_id}.json").exists() or any(run.id == run_id for run in self.all())
 
     def save(self, run: Run) -> Run:

@@ -28,18 +28,21 @@ MIGRATIONS = [create_tables]
 
 
 def cooled(heat: float, used: float, now: float) -> float:
-    """What is left at `now` of the heat that a record had when it was last used."""
+    """Return what is left at `now` of the heat that a record had when it was last used."""
     return float(heat * 0.5 ** (max(now - used, 0) / 86_400 / HEAT_HALF_LIFE_DAYS))
 
 
 class Usage:
-    """Times are Unix seconds. Heat runs from -10 to 10; an unused record has 0."""
+    """Keeps each record's heat and count of uses.
+
+    Times are Unix seconds. Heat runs from -10 to 10; an unused record has 0.
+    """
 
     def __init__(self, local: Path) -> None:
         self.database = LastingDatabase(local / "usage.sqlite", MIGRATIONS)
 
     def warm(self, record_ids: Iterable[str], now: float, by: float = 1.0) -> None:
-        """A record was fetched, cited or saved again, or a person changed its heat. Injecting it never counts."""
+        """Add to the heat of records that were fetched, cited or saved again. Injecting one never counts."""
         with self.database.transaction() as connection:
             generation = self.generation + 1
             for record_id in record_ids:

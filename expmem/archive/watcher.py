@@ -37,7 +37,7 @@ class Watcher(events.FileSystemEventHandler):
         self._scanned_at = 0.0
 
     def take_changes(self) -> set[str] | None:
-        """Relative paths that changed since the last call, or None where the caller must look at every file."""
+        """Return relative paths that changed since the last call, or None where the caller must look at every file."""
         if not (was_working := self._is_working()):
             self._restart()
         with self._guard:

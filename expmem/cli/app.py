@@ -53,7 +53,10 @@ def _top(
 
 
 def build(command: str | None = None) -> typer.Typer:
-    """For a known command only its module is loaded, since building them all takes several Python start-ups."""
+    """Build the command line.
+
+    For a known command only its module is loaded, since building them all takes several Python start-ups.
+    """
     # Plain help: drawing it with rich would take longer than all else that --help does.
     app = typer.Typer(
         name="expmem",

@@ -11,6 +11,7 @@ import typer
 from expmem import limits
 from expmem.errors import InvalidInput
 from expmem.hosts.registry import PACKAGES
+from expmem.workspaces.keys import ALL_WORKSPACES
 
 if TYPE_CHECKING:
     from expmem.core.call import Call
@@ -51,12 +52,14 @@ def open_store(
 
 
 def coverage(workspace: str | None, all_workspaces: bool) -> tuple[str | None, str | None]:
-    """The workspace to open the store in, and the one to ask about. `--workspace "*"` is `--all-workspaces`."""
-    return (None, "*") if workspace == "*" else (workspace, "*" if all_workspaces else None)
+    """Return the workspace to open the store in, and the one to ask about. `--workspace "*"` is `--all-workspaces`."""
+    if workspace == ALL_WORKSPACES:
+        return None, ALL_WORKSPACES
+    return workspace, ALL_WORKSPACES if all_workspaces else None
 
 
 def read_text(source: str) -> str:
-    """A file's text, or for `-` that of standard input."""
+    """Return a file's text, or for `-` that of standard input."""
     from expmem.disk.files import read_file
 
     try:

@@ -30,7 +30,7 @@ def warn(*messages: str) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """The last column takes the room that is left, and wraps."""
+    """Print a table. The last column takes the room that is left, and wraps."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -49,7 +49,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 @contextmanager
 def progress(description: str) -> Iterator[Callable[[int, int], None]]:
-    """Yields a function of (done, total). The bar appears on a terminal, with the first call that leaves work to do."""
+    """Yield a function of (done, total). The bar appears on a terminal, with the first call that leaves work to do."""
     with ExitStack() as stack:
         update: Callable[[int, int], None] | None = None
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def report(record: "Record", done: str, as_json: bool) -> None:
-    """The answer of a command that changed a record."""
+    """Print the answer of a command that changed a record."""
     if as_json:
         return output.print_json(record.to_json())
     output.say(f"{done} {record.short_id} ({record.status} {record.kind}): {one_line(record.title)}")

@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from expmem.conversations.side_indexer import SideIndexer
-from expmem.core.call import ALL_WORKSPACES, AnyPath, Call
+from expmem.core.call import AnyPath, Call
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput
 from expmem.recall.backfill import BackfillReport, backfill
 from expmem.recall.log_reader import LogReaders
 from expmem.recall.recall import LibraryRecall
+from expmem.workspaces.keys import ALL_WORKSPACES
 from expmem.workspaces.workspace import Workspace
 
 

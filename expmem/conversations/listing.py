@@ -13,19 +13,19 @@ _SHORTEST_PREFIX = 8
 
 @retry_on_damaged_cache
 def list_conversations(call: Call, *, workspace: AnyPath | None = None, limit: int | None = None) -> list[Conversation]:
-    """Newest first."""
+    """Return a workspace's conversations, newest first."""
     return _fresh(call).conversations(call.keys_for(workspace), limit)
 
 
 @retry_on_damaged_cache
 def list_turns(call: Call, session_id: str, *, workspace: AnyPath | None = None) -> list[Turn]:
-    """One conversation, in order."""
+    """Return the turns of one conversation, in order."""
     return _fresh(call).turns(session_id, keys=call.keys_for(workspace))
 
 
 @retry_on_damaged_cache
 def whole_id(call: Call, name: str) -> str:
-    """The id of the one conversation that is called so, or whose id starts so."""
+    """Return the id of the one conversation that is called so, or whose id starts so."""
     recalls = [library.recall for library in libraries_to_search(call)]
     for recall in recalls:
         recall.catch_up()
@@ -44,7 +44,7 @@ def no_conversation(name: str) -> NotFound:
 
 
 def libraries_to_search(call: Call) -> list[Library]:
-    """A conversation can have been in several. What is done in `scratch` touches no other."""
+    """Return the libraries that a conversation can have been in. What is done in `scratch` touches no other."""
     own = call.personal
     return [own] if own.name == SCRATCH else list(dict.fromkeys([own, *call.store.libraries()]))
 

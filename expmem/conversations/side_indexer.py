@@ -16,7 +16,10 @@ _ROUND_TURNS = 4_000  # fewer are indexed in less time than the process takes to
 
 
 class SideIndexer:
-    """The process reads the names of libraries from a pipe, and so ends with this one, however that ends."""
+    """Starts and feeds the second process.
+
+    The process reads the names of libraries from a pipe, and so ends with this one, however that ends.
+    """
 
     def __init__(self, home: Path) -> None:
         self._home = home
@@ -35,7 +38,7 @@ class SideIndexer:
             self._process.communicate()
 
     def keep_up(self, library: str, turns: int) -> None:
-        """`turns` is how many have been written to the library so far."""
+        """Have the process index a library once enough is new. `turns` is how many have been written to it so far."""
         # An embedded or a frozen Python has no interpreter to start.
         if turns - self._told[library] < _ROUND_TURNS or not sys.executable or hasattr(sys, "frozen"):
             return

@@ -17,9 +17,9 @@ from expmem.disk.layout import DEFAULT, PROJECT, SCRATCH, check_library_name, fi
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.evidence import Actor
 from expmem.settings import Settings
+from expmem.workspaces.keys import ALL_WORKSPACES
 from expmem.workspaces.workspace import Workspace
 
-ALL_WORKSPACES = "*"
 AnyPath = str | os.PathLike[str]
 
 
@@ -70,7 +70,7 @@ class Call:
 
     @property
     def library(self) -> Library:
-        """Where new records go."""
+        """The library that new records go to."""
         if (name := self.chosen_name) != PROJECT:
             return self.store.library(name)
         if project := self.project:
@@ -79,7 +79,7 @@ class Call:
 
     @property
     def personal(self) -> Library:
-        """Where dialogue and reflection runs go, which a project's library never holds."""
+        """The library that dialogue and reflection runs go to, which is never a project's own."""
         name = self.chosen_name
         return self.store.library(DEFAULT if name == PROJECT else name)
 
@@ -95,7 +95,7 @@ class Call:
         return self.at(library_name=name).library
 
     def libraries(self) -> list[Library]:
-        """What this call reads, up to date. `scratch` stands alone, so that a trial can change nothing else."""
+        """Return what this call reads, up to date. `scratch` stands alone, so that a trial can change nothing else."""
         personal = self.personal
         project = None if personal.name == SCRATCH else self.project
         libraries = [personal, project] if project else [personal]
@@ -104,7 +104,7 @@ class Call:
         return libraries
 
     def note_seen(self, how: Literal["saved", "fetched"], ids: Sequence[str]) -> None:
-        """They are in the caller's context now, so injecting them there would say them twice."""
+        """Note that these records are in the caller's context now, so that they are not injected there too."""
         if self.session_id and ids:
             # A subagent may share its parent's session id, but never its context.
             self.store.conversation_states.note_seen(
@@ -112,19 +112,22 @@ class Call:
             )
 
     def trusts(self, library: Library) -> bool:
-        """A library that came with a clone is another person's text until the user says otherwise."""
+        """Say whether the library may be injected.
+
+        A library that came with a clone is another person's text until the user says otherwise.
+        """
         return not library.is_project or self.store.bindings.is_trusted(library.paths.root, self.keys)
 
     def owns(self, library: Library, workspaces: Collection[str]) -> bool:
-        """Whether a record of that library and those workspace keys belongs to this workspace."""
+        """Say whether a record of that library and those workspace keys belongs to this workspace."""
         return library.is_project or not set(workspaces).isdisjoint(self.keys)
 
     def keys_in(self, library: Library) -> tuple[str, ...]:
-        """The keys of this workspace's records there. A project's records list none: they all belong to it."""
+        """Return the keys of this workspace's records there. A project's records list none: they all belong to it."""
         return () if library.is_project else self.keys
 
     def keys_for(self, workspace: AnyPath | None) -> tuple[str, ...] | None:
-        """What a search of `workspace` covers besides global records. None stands for every workspace."""
+        """Return what a search of `workspace` covers besides global records. None stands for every workspace."""
         if workspace is None:
             return self.keys
         if not isinstance(workspace, str | os.PathLike):

@@ -48,7 +48,10 @@ MIGRATIONS = [create_tables]
 
 
 def conversation_key(session_id: str, agent_id: str | None) -> str:
-    """A subagent has a context of its own, even where it shares its parent's session id."""
+    """Return the name under which a context's state is kept.
+
+    A subagent has a context of its own, even where it shares its parent's session id.
+    """
     return f"{session_id}/{agent_id}" if agent_id else session_id
 
 
@@ -57,14 +60,14 @@ def pressure_of(used_tokens: int | None, limit_tokens: int | None) -> float | No
 
 
 def anchor_paths(root: str, files: Iterable[str]) -> list[str]:
-    """The files as anchors spell them."""
+    """Return the files as anchors spell them."""
     inside = os.path.join(root, "")
     paths = (os.path.realpath(os.path.join(root, file)) for file in files if "\0" not in file)
     return [path.removeprefix(inside).replace(os.sep, "/") for path in paths if path.startswith(inside)]
 
 
 class ConversationStates:
-    """Times are Unix seconds."""
+    """Keeps what each conversation was shown. Times are Unix seconds."""
 
     def __init__(self, home: Path) -> None:
         self.database = LastingDatabase(home / "local" / "sessions.sqlite", MIGRATIONS)
@@ -74,7 +77,10 @@ class ConversationStates:
         return rows[0] if rows else None
 
     def touch(self, conversation: str, now: float, **columns: object) -> None:
-        """`watch` is JSON that tells `has_news` what to look out for, so that it need not read any settings."""
+        """Create or update a conversation's row.
+
+        `watch` is JSON that tells `has_news` what to look out for, so that it need not read any settings.
+        """
         values = {"touched": now, **columns}
         names = ", ".join(values)
         self.database.query(
@@ -84,12 +90,12 @@ class ConversationStates:
         )
 
     def shown(self, conversation: str) -> set[str]:
-        """What this cycle's context already holds."""
+        """Return what this cycle's context already holds."""
         sql = "SELECT s.id FROM shown s JOIN conversations c ON conversation = c.id AND s.cycle = c.cycle AND c.id = ?"
         return set(self.database.column(sql, (conversation,)))
 
     def claim(self, conversation: str, name: str) -> bool:
-        """True for the one caller that may show it in this cycle: hooks of parallel tool calls race."""
+        """Return True for the one caller that may show it in this cycle: hooks of parallel tool calls race."""
         sql = "INSERT OR IGNORE INTO shown SELECT id, cycle, ? FROM conversations WHERE id = ? RETURNING 1"
         return bool(self.database.query(sql, (name, conversation)))
 
@@ -113,7 +119,7 @@ class ConversationStates:
                 self.log(conversation, "pressure", {"used": used_tokens, "limit": limit_tokens}, now)
 
     def note_seen(self, conversation: str, how: str, ids: Sequence[str], now: float, *, shown: bool = True) -> None:
-        """The agent saved or fetched these itself."""
+        """Note that the agent saved or fetched these records itself."""
         with self.database.transaction():
             self.touch(conversation, now)
             for name in ids if shown else ():
@@ -125,7 +131,10 @@ class ConversationStates:
         self.database.query(sql, (conversation, now, event, json.dumps(data)))
 
     def events(self, conversation: str, after: int = 0) -> list[dict[str, Any]]:
-        """Of the types pressure, compaction, injected, saved and fetched, in order."""
+        """Return a conversation's events in order.
+
+        Their types are pressure, compaction, injected, saved and fetched.
+        """
         sql = "SELECT n, at, type, data FROM events WHERE conversation = ? AND n > ? ORDER BY n"
         rows = self.database.query(sql, (conversation, after))
         return [{"n": n, "at": at, "type": event, **json.loads(data)} for n, at, event, data in rows]
@@ -160,7 +169,10 @@ class ConversationStates:
         return list(self.database.query("SELECT (SELECT max(n) FROM events), max(touched) FROM conversations")[0])
 
     def claim_reminder(self, run_id: str, now: float) -> bool:
-        """Whether an open run may be mentioned. One that is ignored waits a day, then two, and so on up to eight."""
+        """Say whether an open run may be mentioned.
+
+        One that is ignored waits a day, then two, and so on up to eight.
+        """
         with self.database.transaction() as connection:
             earlier = connection.execute("SELECT count, at FROM reminders WHERE run = ?", (run_id,)).fetchone()
             count, at = earlier or (0, 0)
@@ -185,7 +197,7 @@ class ConversationStates:
         files: Sequence[str] = (),
         agent_id: str | None = None,
     ) -> bool:
-        """Whether a tool call that did not fail could bring an injection. It also logs the pressure."""
+        """Say whether a tool call that did not fail could bring an injection. It also logs the pressure."""
         state = self.get(session_id)
         if not state or not state["watch"]:
             return True

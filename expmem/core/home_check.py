@@ -21,7 +21,10 @@ def check_home(home: Path) -> None:
 
 
 def _belongs_to_dsh_expmem(home: Path) -> bool:
-    """It has files in that plugin's format and none in ours. One stray file in a store of ours is only a warning."""
+    """Say whether the folder is a store of dsh-expmem.
+
+    It has files in that plugin's format and none in ours. One stray file in a store of ours is only a warning.
+    """
     files = [
         path
         for pattern in ("archive/*/*.json", "reflection-runs/*.json")

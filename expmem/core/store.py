@@ -51,7 +51,7 @@ class Library:
 
     @property
     def recall(self) -> LibraryRecall:
-        """Not for a project's library, which holds no dialogue."""
+        """The library's conversations. A project's library has none."""
         from expmem.recall.recall import LibraryRecall
 
         with self._opening:
@@ -101,7 +101,10 @@ class Library:
 
 
 class Store:
-    """`watch` follows hand edits while the process runs. `fetch` lets a call wait for the model and for vectors."""
+    """One open home folder.
+
+    `watch` follows hand edits while the process runs. `fetch` lets a call wait for the model and for vectors.
+    """
 
     def __init__(
         self,
@@ -128,11 +131,11 @@ class Store:
         self._open: dict[Path, Library] = {}
 
     def library(self, name: str) -> Library:
-        """A personal library. Its folder appears with its first record."""
+        """Return a personal library. Its folder appears with its first record."""
         return self.library_at(library_paths(self.home, name))
 
     def libraries(self) -> list[Library]:
-        """All personal libraries."""
+        """Return all personal libraries."""
         return [self.library(name) for name in library_names(self.home)]
 
     def library_at(self, paths: LibraryPaths) -> Library:

@@ -55,7 +55,7 @@ class Database:
 
     @property
     def epoch(self) -> str:
-        """Changes whenever the file starts afresh, so that what was built from it knows to do the same."""
+        """A value that changes whenever the file starts afresh, so that what was built from it knows to do the same."""
         with self._guarded:
             return self._connection().epoch
 
@@ -71,7 +71,7 @@ class Database:
         return [row[0] for row in self.query(sql, parameters)]
 
     def mapping(self, sql: str, parameters: Sequence[Any] = ()) -> dict[Any, Any]:
-        """The second column by the first."""
+        """Return a dict from the first column to the second."""
         with self._guarded:
             cursor = self._connection().cursor()
             cursor.row_factory = None
@@ -83,13 +83,13 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        """The connection itself, for results too large to fetch at once."""
+        """Return the connection itself, for results too large to fetch at once."""
         with self._guarded:
             yield self._connection()
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        """Takes the write lock at once. Inside another transaction it joins that one."""
+        """Hold a transaction, taking the write lock at once. Inside another transaction, join that one."""
         with self._guarded:
             connection = self._connection()
             if connection.in_transaction:
@@ -226,7 +226,7 @@ def _code(error: sqlite3.Error) -> int:
 
 
 def _cause(path: Path, error: sqlite3.Error) -> str:
-    """SQLite says "disk I/O error" or "unable to open" for the two causes that a person can mend."""
+    """Name the error's cause. SQLite says "disk I/O error" or "unable to open" for the two that a person can mend."""
     if _code(error) in _VAGUE:
         import shutil  # slow to import
 
@@ -239,7 +239,7 @@ def _cause(path: Path, error: sqlite3.Error) -> str:
 
 
 def marks(values: Sequence[object]) -> str:
-    """The placeholders for `IN (...)`."""
+    """Return the placeholders for `IN (...)`."""
     return ",".join("?" * len(values))
 
 

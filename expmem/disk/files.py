@@ -91,7 +91,7 @@ def remove_file(path: Path) -> None:
 
 
 def editor_copies(path: Path) -> list[Path]:
-    """What editors and merge tools leave beside a file: x.json~, x.json.orig, .x.json.swp, #x.json#."""
+    """Return what editors and merge tools leave beside a file: x.json~, x.json.orig, .x.json.swp, #x.json#."""
     with store_errors("read", path.parent), suppress(FileNotFoundError):
         names = [name for name in os.listdir(path.parent) if name.lstrip(".#").startswith(path.name)]
         return [copy for name in names if (copy := path.with_name(name)).suffix.lower() != ".json" and copy.is_file()]
@@ -106,12 +106,12 @@ def read_file(path: str | Path) -> bytes:
 
 
 def stamp_of(stat: os.stat_result) -> str:
-    """Differs once the file has been changed or replaced, even by a tool that restores its time."""
+    """Return a value that differs once the file has been changed or replaced, even by a tool that restores its time."""
     return f"{stat.st_mtime_ns}:{stat.st_ctime_ns}:{stat.st_size}"
 
 
 def scan_json(folder: Path) -> dict[str, str]:
-    """The stamp of each JSON file below the folder, by relative path. Links and hidden files are passed over."""
+    """Return the stamp of each JSON file below the folder, by relative path. Links and hidden files are passed over."""
     stamps: dict[str, str] = {}
     pending = [""]
     with store_errors("read", folder):

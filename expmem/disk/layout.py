@@ -43,7 +43,7 @@ class LibraryPaths(NamedTuple):
 
     @property
     def lock(self) -> Path:
-        """Not in cache/, which may be deleted under a running writer."""
+        """The file of the write lock. It is not in cache/, which may be deleted under a running writer."""
         return self.local / "write.lock"
 
 
@@ -60,7 +60,10 @@ def library_paths(home: Path, name: str = DEFAULT) -> LibraryPaths:
 
 
 def project_paths(home: Path, checkout: Path) -> LibraryPaths:
-    """A project's own library. Its cache stays in the home store, so that the project's folder can be committed."""
+    """Return a project's own library.
+
+    Its cache stays in the home store, so that the project's folder can be committed.
+    """
     name = derive_id(str(checkout))
     return LibraryPaths(
         PROJECT, checkout / PROJECT_FOLDER, home / "cache" / "projects" / name, home / "local" / "projects" / name
@@ -68,7 +71,7 @@ def project_paths(home: Path, checkout: Path) -> LibraryPaths:
 
 
 def find_project(home: Path, checkout: Path | None) -> LibraryPaths | None:
-    """The checkout's own library, if it has one. A home store is never taken for it, and no link is followed."""
+    """Return the checkout's own library, if it has one. A home store is never taken for it, and no link is followed."""
     if checkout is None:
         return None
     paths = project_paths(home, checkout)

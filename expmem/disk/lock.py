@@ -11,7 +11,7 @@ from expmem.errors import StoreError
 
 
 class Lock:
-    """A thread that holds it may take it again."""
+    """A file lock. A thread that holds it may take it again."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -19,7 +19,7 @@ class Lock:
 
     @property
     def is_held(self) -> bool:
-        """By this thread."""
+        """Whether this thread holds the lock."""
         return getattr(self._thread, "held", False)
 
     @contextmanager

@@ -15,7 +15,9 @@ _APPLIED = "CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY, 
 
 
 class LastingDatabase(Database):
-    """To change the tables, append a function to `migrations`. Never edit, remove or reorder a released one.
+    """A database with migrations.
+
+    To change the tables, append a function to `migrations`. Never edit, remove or reorder a released one.
 
     The first uses `IF NOT EXISTS`, since the files of expmem 0.1.0 have its tables and no list of migrations.
     """

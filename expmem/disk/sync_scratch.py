@@ -18,7 +18,7 @@ def sync_lock(home: Path) -> Lock:
 
 @contextmanager
 def sync_scratch(home: Path) -> Iterator[Path]:
-    """An empty private folder, for the holder of the sync lock."""
+    """Give the holder of the sync lock an empty private folder, and remove it afterwards."""
     _remove(folder := _folder(home))
     make_folder(folder)
     try:
@@ -28,7 +28,7 @@ def sync_scratch(home: Path) -> Iterator[Path]:
 
 
 def remove_sync_leftovers(home: Path) -> None:
-    """For whoever forgets: remove what a killed sync left. One that is running clears up after itself."""
+    """Remove what a killed sync left, which may hold forgotten text. A running sync clears up after itself."""
     if _folder(home).exists():
         with ExitStack() as stack:
             try:

@@ -30,7 +30,7 @@ class LibraryInfo(Model):
 
 
 def list_libraries(call: Call) -> list[LibraryInfo]:
-    """The store's libraries, and this workspace's own if it has one."""
+    """Return the store's libraries, and this workspace's own if it has one."""
     names = [DEFAULT, *sorted({*library_names(call.store.home), SCRATCH} - {DEFAULT})]
     libraries = [*map(call.store.library, names), call.project]
     return [_info(call, library) for library in libraries if library]

@@ -49,7 +49,7 @@ def _whole_id(call: Call, prefix: str, target: Library) -> str:
 
 
 def _with_superseded(library: Library, ids: Sequence[str]) -> list[str]:
-    """A record takes along those that it replaced, so that a key keeps its history."""
+    """Return the ids with those of the records that they replaced, so that a key keeps its history."""
     catalogue = library.archive.catalogue
     found = [record_id for record_id in ids if catalogue.row(record_id)]
     for record_id in found:
@@ -60,7 +60,7 @@ def _with_superseded(library: Library, ids: Sequence[str]) -> list[str]:
 
 
 def _fitted(call: Call, source: Library, record_id: str, target: Library) -> RecordFile:
-    """The record as the other library must hold it."""
+    """Return the record as the other library must hold it."""
     record, shown = links.read(source, record_id), view(call, source, record_id)
     if target.archive.catalogue.is_forgotten(record_id):
         raise InvalidInput(f"record {record.short_id} has been forgotten in the library {target.name}")

@@ -23,7 +23,7 @@ Written = Callable[[str, int], object]
 
 @dataclass
 class BackfillReport:
-    """Every log is either read or skipped."""
+    """What a backfill did. Every log is either read or skipped."""
 
     logs: int = 0
     turns: int = 0
@@ -46,7 +46,10 @@ def backfill(
     progress: Progress | None = None,
     written: Written | None = None,
 ) -> BackfillReport:
-    """`folders` gives the home of each host to read. `only` holds the keys of the one workspace to take."""
+    """Read the hosts' logs into Recall.
+
+    `folders` gives the home of each host to read. `only` holds the keys of the one workspace to take.
+    """
     report = BackfillReport()
     logs = _find(readers, folders, report)
     headers = {log.header.session_id: log.header for log in logs}
@@ -93,7 +96,7 @@ def backfill(
 
 
 def _find(readers: LogReaders, folders: Mapping[str, Path], report: BackfillReport) -> list[_Log]:
-    """Oldest first, so that a conversation comes before its forks."""
+    """Find the logs, oldest first, so that a conversation comes before its forks."""
     found = []
     for host, folder in folders.items():
         for path in readers[host].find_logs(folder.absolute()):

@@ -43,7 +43,10 @@ def turn_of(log: KnownLog, message: Message, text: str) -> LoggedTurn:
 
 
 class Capture:
-    """Logs are read outside the lock, and written in batches under it. Finish with `flush`."""
+    """One reading of some logs.
+
+    Logs are read outside the lock, and written in batches under it. Finish with `flush`.
+    """
 
     def __init__(self, storage: Storage, headers: Mapping[str, Header] | None = None) -> None:
         self.added = 0
@@ -152,6 +155,9 @@ class Capture:
 
 
 def _is_new_turn(message: Message, log: KnownLog) -> bool:
-    """A call that worked is not worth keeping: it is mostly file content, which can be read again."""
+    """Say whether the message is to be kept.
+
+    A call that worked is not worth keeping: it is mostly file content, which can be read again.
+    """
     copied = log.copied_until and message.at <= log.copied_until
     return not copied and (message.role != "tool" or message.failed)

@@ -15,7 +15,7 @@ _CUT_BLOCK = re.compile(r"^<expmem kind=.*", re.DOTALL | re.MULTILINE)
 
 
 def clean(text: str) -> tuple[str, list[str]]:
-    """The text without our own injections and without credentials, and the kinds of those that were found."""
+    """Return the text without our own injections and without credentials, and the kinds of those that were found."""
     if "<expmem" in text:
         # Split at the last closing tag, so that openings which never close cannot make the search quadratic.
         closed, close, rest = text.rpartition(_CLOSE)

@@ -30,7 +30,7 @@ _SAVED_FIELDS = [(field, to_camel(field)) for field in LoggedTurn._fields]
 
 
 def day_of(turn: Turn | LoggedTurn) -> str:
-    """In UTC, so that every machine files a turn under the same day."""
+    """Return the turn's day in UTC, so that every machine files it under the same one."""
     return turn.at.date().isoformat()
 
 
@@ -131,7 +131,10 @@ class DayFiles:
             self._table.put_day(day, seen, warnings[:_WARNINGS_PER_FILE])
 
     def _with_distinct_ids(self, day: str, by_digest: dict[int, Turn], taken: set[str]) -> list[StoredTurn]:
-        """Two lines can share an id after a copy, or a merge of two edits. Both stay searchable."""
+        """Give each turn an id of its own.
+
+        Two lines can share an id after a copy, or a merge of two edits. Both stay searchable.
+        """
         known = self._table.rows_by_id(turn.id for turn in by_digest.values())
         others: dict[str, bytes] = {}
         distinct = []
@@ -147,7 +150,7 @@ class DayFiles:
 
 
 def _line(turn: Turn | LoggedTurn) -> bytes:
-    """Not by `model_dump`, which would take a tenth of a backfill's time."""
+    """Return the turn's line of JSON. `model_dump` would take a tenth of a backfill's time."""
     fields = {name: value for field, name in _SAVED_FIELDS if (value := getattr(turn, field))}
     return orjson.dumps(fields, option=orjson.OPT_UTC_Z)
 
@@ -190,7 +193,7 @@ def _without_forgotten(lines: list[bytes], forgotten: Forgotten) -> list[bytes]:
 
 
 def _owners(line: bytes) -> tuple[list[str], list[str]]:
-    """The sessions and workspaces that a line names, even when it is torn."""
+    """Return the sessions and workspaces that a line names, even when it is torn."""
     try:
         fields = orjson.loads(line)
         sessions = [fields.get(name) for name in ("sessionId", "session_id", "parent")]

@@ -14,7 +14,7 @@ FILE_NAME = "forgotten.jsonl"
 
 
 class Forgotten:
-    """What some such files say at one moment."""
+    """The conversations and workspaces that some forgotten.jsonl files list at one moment."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self.stamp = self.stamp_of(paths)
@@ -32,7 +32,10 @@ class Forgotten:
         return " ".join(map(stamp, paths))
 
     def reason(self, sessions: Iterable[str | None], keys: Iterable[str]) -> str | None:
-        """Why a conversation is barred, given its own and its parents' ids. A folder's exclusion covers those below."""
+        """Return why a conversation is barred, given its own and its parents' ids.
+
+        A folder's exclusion covers those below.
+        """
         if not self.sessions.isdisjoint(sessions):
             return "forgotten"
         if any(key in self.workspaces or key.startswith(self._folders) for key in keys):

@@ -9,7 +9,7 @@ from expmem.disk.files import make_folder, stamp_of, store_errors, sync_folder
 
 
 def stamp(path: Path) -> str:
-    """Empty for a missing file."""
+    """Return the file's stamp, or "" for a missing file."""
     try:
         return stamp_of(path.stat())
     except (FileNotFoundError, NotADirectoryError):
@@ -25,7 +25,7 @@ def read_lines(path: Path) -> list[bytes]:
 
 
 def append_lines(path: Path, lines: Iterable[bytes]) -> None:
-    """On disk when this returns. The caller holds the lock."""
+    """Append the lines, which are on disk when this returns. The caller holds the lock."""
     make_folder(path.parent)
     data = b"".join(line + b"\n" for line in lines)
     with store_errors("write", path), open(path, "a+b", buffering=0, opener=_open_private) as file:

@@ -57,7 +57,7 @@ class KnownLog:
 
 
 class Compacted(NamedTuple):
-    """Turns up to this time have left the context, except the kept ones."""
+    """A conversation's last compaction. Turns up to this time have left the context, except the kept ones."""
 
     at: float
     # The last turn before the compaction, which settles the order of those with the very same time.

@@ -13,7 +13,10 @@ from expmem.recall.storage import Storage
 
 
 class Lineage:
-    """Good for one capture or backfill. `headers` adds conversations that the library does not know yet."""
+    """Traces forks and subagents.
+
+    Good for one capture or backfill. `headers` adds conversations that the library does not know yet.
+    """
 
     def __init__(self, storage: Storage, headers: Mapping[str, Header] | None = None) -> None:
         self._storage = storage
@@ -22,7 +25,7 @@ class Lineage:
         self._barred: dict[Path, list[tuple[Header, Path]]] = {}
 
     def ancestors(self, log: Header | KnownLog, *, forks: bool = True) -> list[str]:
-        """The conversation itself, then those that started it, nearest first."""
+        """Return the conversation itself, then those that started it, nearest first."""
         line = [log.session_id]
         current: Header | KnownLog | None = log
         while current and (source := current.parent or (forks and current.forked_from)) and source not in line:
@@ -41,7 +44,7 @@ class Lineage:
         return self._mark_among([twin.session_id for twin, _ in self._twins(host, header, path)])
 
     def copied_until(self, host: str, header: Header, path: Path) -> float:
-        """The time of the last message that a fork which does not name its source shares with another log."""
+        """Return the time of the last message that a fork which does not name its source shares with another log."""
         reader = self._storage.readers[host]
         shared: set[tuple[str, str]] = set()
         for twin, twin_path in self._twins(host, header, path):

@@ -20,7 +20,7 @@ Event = dict[str, Any]
 
 
 class LogFile:
-    """Iterate for the events after `offset`, which then tells where the next reading starts."""
+    """A host's log. Iterate for the events after `offset`, which then tells where the next reading starts."""
 
     def __init__(self, path: Path, offset: int = 0) -> None:
         self.path = path
@@ -37,7 +37,7 @@ class LogFile:
                     yield event
 
     def seal(self) -> int:
-        """A checksum of the bytes just before `offset`. It changes when the host cuts or rewrites the file."""
+        """Return a checksum of the bytes just before `offset`. It changes when the host cuts or rewrites the file."""
         with self.path.open("rb") as file:
             start = file.seek(max(0, self.offset - _SEAL_BYTES))
             return zlib.crc32(file.read(self.offset - start))

@@ -25,7 +25,7 @@ _YEAR_3000 = 32_503_680_000
 
 @dataclass(frozen=True)
 class Header:
-    """Whose log this is."""
+    """Says which conversation a log belongs to."""
 
     session_id: str
     cwd: str
@@ -52,7 +52,7 @@ class Message(NamedTuple):
 
 @dataclass(frozen=True)
 class Compaction:
-    """All earlier messages have left the context, except the kept ones."""
+    """A compaction in a log. All earlier messages have left the context, except the kept ones."""
 
     at: float
     kept: list[str]
@@ -86,26 +86,26 @@ class LogReader(ABC):
     @staticmethod
     @abstractmethod
     def default_folder() -> Path:
-        """The host's home."""
+        """Return the host's home folder."""
 
     @staticmethod
     @abstractmethod
     def find_logs(folder: Path) -> list[Path]:
-        """Every log under the host's home."""
+        """Return every log under the host's home."""
 
     @staticmethod
     @abstractmethod
     def read_header(path: Path) -> Header | None:
-        """None while the file names no conversation."""
+        """Return the log's header, or None while the file names no conversation."""
 
     @staticmethod
     def follow(path: Path) -> Path:
-        """Where a log is now, for hosts that move theirs."""
+        """Return where a log is now, for hosts that move theirs."""
         return path
 
     @staticmethod
     def subagent_logs(path: Path) -> list[Path]:
-        """Those that can be found without a search."""
+        """Return the logs of the conversation's subagents, as far as they can be found without a search."""
         return []
 
     @staticmethod
@@ -168,12 +168,12 @@ def blocks(content: object, kind: str) -> list[Event]:
 
 
 def text_of(content: object) -> str:
-    """The text of a message, without its reasoning, images and tool calls."""
+    """Return the text of a message, without its reasoning, images and tool calls."""
     return "\n".join(texts_of(content))
 
 
 def texts_of(content: object) -> list[str]:
-    """Each part of it."""
+    """Return each text part of a message."""
     if isinstance(content, str):
         return [content]
     kinds = ("text", "Text", "input_text", "output_text")
@@ -181,7 +181,7 @@ def texts_of(content: object) -> list[str]:
 
 
 def seconds(value: object) -> float:
-    """Unix time from ISO 8601 or from milliseconds; 0 for anything else."""
+    """Return Unix time from ISO 8601 or from milliseconds; 0 for anything else."""
     try:
         time = value / 1000 if isinstance(value, (int, float)) else datetime.fromisoformat(string(value)).timestamp()
     except (ValueError, OverflowError, OSError):

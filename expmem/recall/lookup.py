@@ -33,17 +33,20 @@ class Lookup:
         return self.table.neighbours(turn.id, max(before, 0), max(after, 0))
 
     def turns(self, session_id: str, in_context: bool = False, keys: Keys = None) -> list[Turn]:
-        """A conversation in order, without its subagents."""
+        """Return a conversation in order, without its subagents."""
         return self.table.of_conversation(
             session_id, keys, self._storage.known.compacted(session_id) if in_context else None
         )
 
     def in_context(self, session_id: str) -> list[int]:
-        """The numbers of the turns that have not been compacted away. Subagents count: their reports are there."""
+        """Return the numbers of the turns that have not been compacted away.
+
+        Subagents count: their reports are there.
+        """
         return self.table.numbers_in_context(session_id, self._storage.known.compacted(session_id))
 
     def conversations(self, keys: Keys = None, limit: int | None = None, prefix: str = "") -> list[Conversation]:
-        """Newest first, without subagents."""
+        """Return the conversations, newest first, without subagents."""
         rows = self.table.latest_conversations(keys, limit, prefix)
         now, known = self._storage.clock().timestamp(), self._storage.known
         conversations = []
@@ -71,6 +74,6 @@ class Lookup:
         return conversations
 
     def days(self, keys: Keys = None) -> dict[date, int]:
-        """How many turns each UTC day has, newest first."""
+        """Return how many turns each UTC day has, newest first."""
         rows = self.table.turns_per_day(keys, local=False)
         return {date.fromisoformat(day): count for day, count in rows}

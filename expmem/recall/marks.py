@@ -10,12 +10,12 @@ Mark = Literal["private", "scratch"]
 
 
 def mark_private(home: Path, session_id: str) -> None:
-    """No library will capture this conversation, its subagents or its forks."""
+    """Mark a conversation so that no library captures it, its subagents or its forks."""
     set_mark(home, "private", session_id)
 
 
 def mark_scratch(home: Path, session_id: str) -> None:
-    """From now on only the scratch library may capture this conversation."""
+    """Mark a conversation so that only the scratch library captures it from now on."""
     set_mark(home, "scratch", session_id)
 
 
@@ -34,7 +34,7 @@ def set_mark(home: Path, mark: Mark, session_id: str) -> None:
 
 
 def marked(home: Path, mark: Mark) -> list[str]:
-    """The conversations that carry a mark."""
+    """Return the conversations that carry a mark."""
     return [path.read_bytes().decode(errors="replace") for path in (home / "local" / mark).glob("*.mark")]
 
 

@@ -68,7 +68,7 @@ def _plain(text: str) -> str:
 def _candidates(
     storage: Storage, wanted: str, role: str, keys: Sequence[str], session_id: str | None
 ) -> Iterator[Turn]:
-    """The conversation's own turns, then the workspace's, newest first."""
+    """Return the conversation's own turns, then the workspace's, newest first."""
     word = max(wanted.split(), key=len)[:_CLUE_CHARS]
     if session_id:
         yield from storage.table.holding_word(word, role, keys, session_id)

@@ -33,14 +33,14 @@ _RECENT_LOGS = 50
 
 
 def workspace_of(header: Header, path: Path, workspaces: Workspaces) -> Workspace:
-    """A log that names no folder gets a workspace of its own: unresolved is not global."""
+    """Return a log's workspace. A log that names no folder gets a workspace of its own: unresolved is not global."""
     if "\0" not in header.cwd and (header.cwd.startswith("/") or is_windows_path(header.cwd)):
         return workspaces.resolve(header.cwd)
     return Workspace(key := path_key(str(path.parent)), (key,))
 
 
 class LibraryRecall(Lookup):
-    """Writes take care of themselves. Before reading, call `refresh`."""
+    """One library's conversations. Call `refresh` before reading; a write does so by itself."""
 
     def __init__(
         self, paths: LibraryPaths, home: Path, settings: Settings, readers: LogReaders, clock: Clock = utc_now
@@ -135,7 +135,7 @@ class LibraryRecall(Lookup):
 
     @retry_on_damaged_cache
     def mark_compacted(self, session_id: str) -> None:
-        """All turns so far have left the context. A host's log says so itself, and more exactly."""
+        """Note that all turns so far have left the context. A host's log says so itself, and more exactly."""
         self.refresh()
         if last := self.table.last_turn(session_id):
             self.storage.known.note_compaction(session_id, Compacted(last.at.timestamp(), last.id, []))
@@ -143,7 +143,10 @@ class LibraryRecall(Lookup):
     def locate(
         self, quote: str, source: quotes.QuotedRole = "user", keys: Sequence[str] = (), session_id: str | None = None
     ) -> Turn | None:
-        """Where a quote stands. A result of a call that worked is read from the log, and `get` does not know it."""
+        """Return the turn that holds a quote.
+
+        A successful call's result is read from the log, and `get` does not know it.
+        """
         self.catch_up()
         if session_id and (log := self.storage.known.get(session_id)):
             # Its subagents write logs of their own.
@@ -167,7 +170,7 @@ class LibraryRecall(Lookup):
         return self.storage.relink(old_key, new_key)
 
     def knows(self, session_id: str) -> bool:
-        """Whether this conversation is or was here."""
+        """Say whether this conversation is or was here."""
         self.refresh(force=True)
         stored = self.table.has_conversation(session_id)
         return bool(stored or self.storage.known.get(session_id)) or session_id in self.storage.forgotten().sessions
@@ -201,7 +204,7 @@ class LibraryRecall(Lookup):
     def _capture(
         self, capture: Capture, host: str, path: Path, workspace: Workspace | None, *, unless_rebound: bool = False
     ) -> bool:
-        """False when there is no log yet."""
+        """Capture one log and its subagents'. Return False when there is no log yet."""
         reader = self.storage.readers[host]
         path = reader.follow(path)
         if not path.is_file() or not (header := reader.read_header(path)):
@@ -219,5 +222,5 @@ class LibraryRecall(Lookup):
 
 
 def _encodable(value: str | None) -> str | None:
-    """Half a surrogate pair cannot be written as UTF-8."""
+    """Replace any half of a surrogate pair, which cannot be written as UTF-8."""
     return value.encode(errors="replace").decode() if isinstance(value, str) else value

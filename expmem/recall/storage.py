@@ -37,11 +37,14 @@ class Storage:
         self._forgotten = Forgotten([])
 
     def keeps(self, host: str) -> bool:
-        """Whether this host's turns are copied into day files."""
+        """Say whether this host's turns are copied into day files."""
         return self._settings.keep == "all" or (self._settings.keep == "expiring" and self.readers[host].expires)
 
     def cursors(self, host: str) -> Cursors:
-        """A cursor lasts as long as what was read: a copied turn that someone removed is not copied again."""
+        """Return the cursors of a host's logs.
+
+        A cursor lasts as long as what was read: a copied turn that someone removed is not copied again.
+        """
         return Cursors(self.known.database if self.keeps(host) else self.table.database)
 
     def first_kept_day(self, days: int | None = None) -> date:
@@ -65,7 +68,10 @@ class Storage:
         return erased
 
     def forget(self, field: str, values: list[str]) -> int:
-        """The line comes first: whoever finds it finishes the job, after a crash or on another machine."""
+        """List conversations or workspaces as forgotten, and erase their turns.
+
+        The line comes first: whoever finds it finishes the job, after a crash or on another machine.
+        """
         with self.lock.held():
             self.sync()
             own = Forgotten(self._forgotten_files[:1])
@@ -76,7 +82,7 @@ class Storage:
             return self.sync()
 
     def count_barred(self, forgotten: Forgotten) -> int:
-        """The turns that would go if this were what the files say."""
+        """Return the turns that would go if this were what the files say."""
         return self.table.count_turns_of(self._barred(forgotten)[0])
 
     def prune(self, first_kept: date) -> int:
@@ -110,7 +116,7 @@ class Storage:
         return len(conversations)
 
     def drop_deleted_logs(self) -> None:
-        """A turn that is indexed where it lies goes with its log."""
+        """Remove the turns that lay only in a log which has been deleted."""
         erasures = self.table.note("erasures")
         for log in self.known.all():
             if not self.keeps(log.host) and not stamp(self.readers[log.host].follow(Path(log.path))):
@@ -126,7 +132,7 @@ class Storage:
         self.known.database.close()
 
     def _barred(self, forgotten: Forgotten) -> tuple[list[int], list[str]]:
-        """The numbers of the conversations that must go, and the session ids of the logs among them."""
+        """Return the numbers of the conversations that must go, and the session ids of the logs among them."""
         # A turn lists one key of its workspace, and its log all of them.
         logs = [log.session_id for log in self.known.all() if forgotten.reason((log.session_id, log.parent), log.keys)]
         wider = forgotten.including(logs)
@@ -135,16 +141,16 @@ class Storage:
 
     def _erase(self, forgotten: Forgotten) -> int:
         cache = self.table.database
-        doomed, logs = self._barred(forgotten)
+        barred, logs = self._barred(forgotten)
         with cache.transaction():
-            self.days.distrust(doomed)
-            count = self.table.remove_conversations(doomed)
+            self.days.distrust(barred)
+            count = self.table.remove_conversations(barred)
             if count:
                 self.table.note_erasure()
         self.days.sync(forgotten.including(logs))
         for database in (cache, self.known.database):
             Cursors(database).drop(logs)
-            if doomed or logs:
+            if barred or logs:
                 database.vacuum()
         self.table.set_note("forgotten", forgotten.stamp.strip())
         return count

@@ -84,7 +84,7 @@ class TurnTable:
         self.database.query("INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, value))
 
     def _select(self, condition: str, parameters: Sequence[object] = ()) -> list[Turn]:
-        """Live turns. The condition may use `t` (turns), `x` (texts) and `c` (conversations)."""
+        """Return live turns. The condition may use `t` (turns), `x` (texts) and `c` (conversations)."""
         return [self._turn(row) for row in self.database.query(_SELECT + condition, parameters)]
 
     def by_numbers(self, numbers: Iterable[int]) -> dict[int, Turn]:
@@ -92,7 +92,7 @@ class TurnTable:
         return {row["n"]: self._turn(row) for row in rows}
 
     def rows_by_id(self, ids: Iterable[str]) -> dict[str, sqlite3.Row]:
-        """Removed turns too."""
+        """Return the turns' rows by id, those of removed turns too."""
         sql = f"SELECT id, n, live, conversation, day, digest FROM turns WHERE id IN {LISTED}"
         return {row["id"]: row for row in self.database.query(sql, (as_json(ids),))}
 
@@ -368,7 +368,10 @@ class TurnTable:
         return self.database.value("SELECT max(generation) FROM turns") or 0
 
     def _conversation_of(self, turn: Turn | LoggedTurn) -> dict[str, Any]:
-        """One session id in two workspaces makes two conversations, so that neighbours never cross between them."""
+        """Return the row of the turn's conversation, creating it if needed.
+
+        One session id in two workspaces makes two conversations, so that neighbours never cross between them.
+        """
         identity = (turn.session_id, as_json(turn.workspaces), turn.host, turn.parent)
         find = (
             "SELECT *, n AS conversation FROM conversations"

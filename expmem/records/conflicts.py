@@ -9,29 +9,29 @@ from expmem.model.record import RecordFile, fingerprint
 
 
 def raise_conflicts(archive: Archive, now: datetime) -> list[str]:
-    """Returns the ids of the records that it disputed."""
+    """Dispute the records that contradict each other, and return their ids."""
     with archive.writing():
-        return [*_open_circles(archive, now), *_compare_values(archive, now)]
+        return [*_dispute_cycles(archive, now), *_dispute_second_values(archive, now)]
 
 
-def _open_circles(archive: Archive, now: datetime) -> list[str]:
-    """Records that supersede each other would all be hidden."""
+def _dispute_cycles(archive: Archive, now: datetime) -> list[str]:
+    """Dispute records that supersede each other in a cycle, since they would all be hidden."""
     catalogue = archive.catalogue
-    circle: dict[str, list[str]] = defaultdict(list)
+    cycle: dict[str, list[str]] = defaultdict(list)
     for source, target in catalogue.links_from_superseded():
         if catalogue.reaches(target, source, "supersedes"):
-            circle[source].append(target)
-    records = list(filter(None, map(archive.read, circle)))
+            cycle[source].append(target)
+    records = list(filter(None, map(archive.read, cycle)))
     # The status first: while the links stand, a repetition still finds the circle.
-    disputed = [_disputed(record, circle[record.id], now) for record in records]
+    disputed = [_disputed(record, cycle[record.id], now) for record in records]
     archive.save(disputed)
     archive.save(
-        [one.changed(supersedes=[old for old in one.supersedes if old not in circle[one.id]]) for one in disputed]
+        [one.changed(supersedes=[old for old in one.supersedes if old not in cycle[one.id]]) for one in disputed]
     )
     return [record.id for record in records]
 
 
-def _compare_values(archive: Archive, now: datetime) -> list[str]:
+def _dispute_second_values(archive: Archive, now: datetime) -> list[str]:
     holders: dict[str, list[str]] = defaultdict(list)
     keyed = RecordFilter(has_key=True, current=True, unexpired_at=now.timestamp())
     # The same order on every machine: a verified value stands, and else the oldest.
@@ -53,8 +53,10 @@ def _compare_values(archive: Archive, now: datetime) -> list[str]:
     return disputed
 
 
-def _disputed(record: RecordFile, rivals: list[str], now: datetime) -> RecordFile:
-    return record.revised(now, status="disputed", conflicts_with=list(dict.fromkeys(record.conflicts_with + rivals)))
+def _disputed(record: RecordFile, conflicting: list[str], now: datetime) -> RecordFile:
+    return record.revised(
+        now, status="disputed", conflicts_with=list(dict.fromkeys(record.conflicts_with + conflicting))
+    )
 
 
 def _share_a_workspace(one: RecordFile, other: RecordFile) -> bool:
@@ -66,5 +68,5 @@ def _in_conflict(one: RecordFile, other: RecordFile) -> bool:
 
 
 def _repeats(record: RecordFile, earlier: RecordFile) -> bool:
-    """The same value, set twice, is no conflict."""
+    """Say whether both records set the same value, which is no conflict."""
     return fingerprint(record.content) == fingerprint(earlier.content)

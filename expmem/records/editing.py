@@ -16,7 +16,7 @@ from expmem.records.requests import RecordChange
 
 @retry_on_damaged_cache
 def update_record(call: Call, prefix: str, fields: dict[str, Any], *, expected: Record | None = None) -> Record:
-    """With `expected`, the record as the caller read it, an edit made meanwhile is not overwritten."""
+    """Change a record. With `expected`, the record as the caller read it, an edit made meanwhile is not overwritten."""
     asked, warnings = RecordChange.cleaned(fields)
     library, record_id = locate(call, prefix)
     evidence = check_evidence(call, asked.evidence or [])
@@ -55,7 +55,7 @@ def update_record(call: Call, prefix: str, fields: dict[str, Any], *, expected: 
 
 @retry_on_damaged_cache
 def confirm_record(call: Call, prefix: str) -> Record:
-    """It still holds: tie it to its files as they are now, and stop its fading."""
+    """Note that a record still holds: tie it to its files as they are now, and stop its fading."""
     library, record_id = locate(call, prefix)
     with library.archive.writing():
         before = links.read(library, record_id)
@@ -72,7 +72,7 @@ def confirm_record(call: Call, prefix: str) -> Record:
 
 
 def renewed_anchors(call: Call, library: Library, record: RecordFile) -> list[Anchor]:
-    """Its anchors with the hashes that their files have now, less those whose files are gone."""
+    """Return the record's anchors with the hashes that their files have now, less those whose files are gone."""
     if not call.workspace or not call.workspace.root or not call.owns(library, record.workspaces):
         return record.anchors
     hashes = ((anchor, file_hash(call.workspace.root, anchor.path)) for anchor in record.anchors)
@@ -87,7 +87,7 @@ def checked_reflection(call: Call, library: Library, record: RecordFile, asked: 
 
 
 def _editable(record: RecordFile) -> tuple[object, ...]:
-    """Not only `updatedAt`, which a hand edit leaves as it was."""
+    """Return all that an edit can change. `updatedAt` would not do, since a hand edit leaves it as it was."""
     labels = (
         record.importance,
         record.tags,

@@ -22,7 +22,7 @@ _SUPPORT: dict[Method, tuple[str, ...]] = {
 
 
 def check_evidence(call: Call, items: Sequence[Evidence], method: Method | None = None) -> list[Evidence]:
-    """The items with ids and times, and with `found_in` set only where we found what they cite."""
+    """Return the items with ids and times, and with `found_in` set only where we found what they cite."""
     checked = []
     for item in items:
         item = item.changed(id=item.id or new_id(), observed_at=item.observed_at or call.now, found_in=None)
@@ -35,7 +35,7 @@ def check_evidence(call: Call, items: Sequence[Evidence], method: Method | None 
 
 
 def supporting(items: Sequence[Evidence], method: Method) -> list[str]:
-    """The ids of the items that bear out a verification by this method."""
+    """Return the ids of the items that bear out a verification by this method."""
     return [item.id for item in items if item.id and item.found_in in _SUPPORT.get(method, ())]
 
 
@@ -45,7 +45,7 @@ def merged(old: Sequence[Evidence], new: Sequence[Evidence]) -> list[Evidence]:
 
 
 def with_conversation(call: Call, items: Sequence[Evidence]) -> list[Evidence]:
-    """A record written during a conversation links to it."""
+    """Add a link to the call's conversation, unless the evidence has one."""
     session = call.session_id
     if not session or any(item.session_id == session for item in items):
         return list(items)
@@ -56,7 +56,10 @@ def with_conversation(call: Call, items: Sequence[Evidence]) -> list[Evidence]:
 
 
 def fit_for(library: Library, items: Sequence[Evidence]) -> list[Evidence]:
-    """A project's library gets committed, so its evidence holds no dialogue and no path of this machine."""
+    """Return the evidence as this library may hold it.
+
+    A project's library gets committed, so its evidence holds no dialogue and no path of this machine.
+    """
     if not library.is_project:
         return list(items)
     return [

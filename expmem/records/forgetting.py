@@ -43,7 +43,7 @@ def plan_forgetting(call: Call, prefix: str, kind: str | None = None) -> Forgett
 
 
 def ids_on_subject(call: Call, subject: str, kind: str | None = None) -> list[str]:
-    """This workspace's records on a subject. Global ones count only where there is no workspace."""
+    """Return this workspace's records on a subject. Global ones count only where there is no workspace."""
     wanted = RecordFilter(subject=subject.strip(), kinds=[kind] if kind else None)
     ids = [
         record_id
@@ -67,7 +67,7 @@ def forget_record(call: Call, prefix: str, reason: ReasonCode = "user-request", 
 
 @retry_on_damaged_cache
 def forget_records(call: Call, library: Library, ids: Sequence[str], reason: ReasonCode) -> list[Tombstone]:
-    """Many at the price of one, since the indexes are rebuilt once. Ids that have a tombstone are finished off."""
+    """Forget many records, rebuilding the indexes once. Ids that already have a tombstone are finished off."""
     tombstones = erase_from_files(call, library, ids, reason)
     erase_from_caches(call, library)
     return tombstones
@@ -107,7 +107,7 @@ def erase_from_caches(call: Call, library: Library) -> None:
 
 
 def _clear_questions(library: Library, ids: Collection[str]) -> None:
-    """A question that found the record was asked about its text, so the question goes too, wherever it is kept."""
+    """Erase the reflection questions that found these records, since they were asked about their text."""
     archive = library.archive
     asking = {insight for record_id in ids for insight in archive.catalogue.linking_to(record_id, "source")}
     runs = []

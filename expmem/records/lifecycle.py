@@ -56,9 +56,9 @@ def transition_record(call: Call, prefix: str, fields: dict[str, Any]) -> Record
         )
         targets = links.linked_ids(call, library, record_id, asked.supersedes, "supersedes")
         if asked.status == "disputed":
-            rivals = links.linked_ids(call, library, record_id, asked.conflicts_with, "conflicts")
+            conflicting = links.linked_ids(call, library, record_id, asked.conflicts_with, "conflicts")
             record = record.changed(
-                status="disputed", conflicts_with=list(dict.fromkeys(record.conflicts_with + rivals))
+                status="disputed", conflicts_with=list(dict.fromkeys(record.conflicts_with + conflicting))
             )
         elif asked.status == "candidate":
             record = record.changed(status="candidate", conflicts_with=[], verification=None)

@@ -17,7 +17,7 @@ def read(library: Library, record_id: str) -> RecordFile:
 
 
 def linked_ids(call: Call, library: Library, record_id: str, prefixes: Iterable[str], link: str) -> list[str]:
-    """The whole ids of the records to link to. They exist, lie in the same library and close no cycle."""
+    """Return the whole ids of the records to link to. They exist, lie in the same library and close no cycle."""
     ids: dict[str, None] = {}
     for prefix in prefixes:
         found_in, target = locate(call, prefix)
@@ -30,12 +30,12 @@ def linked_ids(call: Call, library: Library, record_id: str, prefixes: Iterable[
 
 
 def is_vouched_for(record: RecordFile) -> bool:
-    """Verified, even if since disputed: disputing must not be a way round the protection."""
+    """Say whether the claim was verified, even if since disputed: disputing must not be a way round the protection."""
     return bool(record.verification and record.verification.claim_sha256 == record.claim_sha256)
 
 
 def same_key(call: Call, library: Library, record: RecordFile) -> list[str]:
-    """The other records that give this record's key a value in its workspace."""
+    """Return the other records that give this record's key a value in its workspace."""
     if not record.key:
         return []
     here = not set(record.workspaces).isdisjoint(call.keys)
@@ -52,18 +52,19 @@ def take_over(
     The record comes first: its file alone makes the targets superseded, so a crash after it changes nothing.
     """
     now = call.now
-    replaced, rivals = [], []
+    replaced, conflicting = [], []
     for target in (read(library, target) for target in dict.fromkeys(targets)):
         if is_vouched_for(target) and record.own_status != "verified" and not target.is_expired(now):
-            rivals.append(target.id)
+            conflicting.append(target.id)
         else:
             replaced.append(target)
     record = record.changed(supersedes=list(dict.fromkeys([*record.supersedes, *(target.id for target in replaced)])))
-    if rivals:
+    if conflicting:
         record = record.changed(
-            status="disputed", conflicts_with=list(dict.fromkeys([*record.conflicts_with, *rivals]))
+            status="disputed", conflicts_with=list(dict.fromkeys([*record.conflicts_with, *conflicting]))
         )
     warnings = [
-        f"conflicts with the verified record {rival[:8]}, which stands until one of them is settled" for rival in rivals
+        f"conflicts with the verified record {other[:8]}, which stands until one of them is settled"
+        for other in conflicting
     ]
     return [record, *(target.revised(now, status="superseded") for target in replaced)], warnings

@@ -19,7 +19,7 @@ SHORTEST_PREFIX = 4
 
 
 def locate(call: Call, prefix: str, *, forgotten: bool = False) -> tuple[Library, str]:
-    """The library and whole id of the one record whose id starts so."""
+    """Return the library and whole id of the one record whose id starts so."""
     if not isinstance(prefix, str) or not prefix.strip() or not prefix.isprintable():
         raise InvalidInput("id: give a record's id, or its start")
     prefix = prefix.strip()
@@ -54,7 +54,7 @@ def get_record(call: Call, prefix: str) -> Record:
 
 @retry_on_damaged_cache
 def fetch_record(call: Call, prefix: str) -> Record:
-    """As `get_record`, for a caller that will use it: its heat rises."""
+    """Return a record to a caller that will use it, which raises its heat."""
     library, record_id = locate(call, prefix)
     with suppress(StoreError):  # a count is not worth failing a read for
         library.usage.warm([record_id], call.now.timestamp())
@@ -104,7 +104,7 @@ def list_matching(call: Call, asked: Listing, workspace: AnyPath | None = None) 
 
 @retry_on_damaged_cache
 def list_records(call: Call, wanted: RecordFilter, limit: int | None = None) -> list[Record]:
-    """Newest first, expired and superseded ones too."""
+    """Return the records that pass the filter, newest first."""
     records = [
         present(call, library, record)
         for library in call.libraries()
@@ -115,7 +115,7 @@ def list_records(call: Call, wanted: RecordFilter, limit: int | None = None) -> 
 
 @retry_on_damaged_cache
 def warnings_of(call: Call, libraries: Sequence[Library] = ()) -> list[str]:
-    """Every file that cannot be used as it is, with the line or field at fault."""
+    """Return every file that cannot be used as it is, with the line or field at fault."""
     libraries = libraries or call.libraries()
     warnings = [str(problem) for library in libraries for problem in library.archive.problems()]
     warnings += call.store.bindings.warnings()
@@ -137,7 +137,7 @@ class Value:
 
 
 def look_up(call: Call, key: str) -> Value:
-    """The current value counts as fetched."""
+    """Return a key's current value and its history. The current value counts as fetched."""
     history = list_records(call, RecordFilter(key=key.strip(), visible_from=call.keys))
     if not history:
         raise NotFound(f"no value for the key {key[:80]!r}")
@@ -154,7 +154,10 @@ def look_up(call: Call, key: str) -> Value:
 def is_outranked(
     call: Call, libraries: Sequence[Library], library: Library, record: Record, keys: Sequence[str] | None
 ) -> bool:
-    """Whether another record is the current value of this record's key. Between libraries, the later of two equals."""
+    """Say whether another record is the current value of this record's key.
+
+    Between libraries, the later of two equals.
+    """
     if not record.key:
         return False
     own = _precedence(call, library, bool(record.workspaces), record.status)
@@ -170,5 +173,8 @@ def is_outranked(
 
 
 def _precedence(call: Call, library: Library, has_workspace: bool, status: str) -> tuple[bool, ...]:
-    """Lowest first: a workspace's value hides the global one, and a verified value stands against its challengers."""
+    """Return a value's rank among those of its key.
+
+    Lowest first: a workspace's value hides the global one, and a verified value stands against its challengers.
+    """
     return not call.trusts(library), not (has_workspace or library.is_project), status != "verified"

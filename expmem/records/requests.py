@@ -38,7 +38,7 @@ def _as_text(path: object) -> object:
 
 
 def as_query(text: str) -> str:
-    """A prompt or an error must not fail the turn by being huge, or by being cut in the middle of an emoji."""
+    """Make a prompt or an error fit to search for. It may be huge, or be cut in the middle of an emoji."""
     if len(text) > limits.QUERY_CHARS:
         half = limits.QUERY_CHARS // 2
         text = f"{text[:half]}\n{text[1 - half :]}"
@@ -80,7 +80,7 @@ class RecordChange(Request):
 
     @classmethod
     def cleaned(cls, fields: object) -> tuple[Self, list[str]]:
-        """The request, and a warning for each kind of credential that was taken out of it.
+        """Return the request, and a warning for each kind of credential that was taken out of it.
 
         That comes first, so that no title, file name or hash is made from a secret.
         """
@@ -93,7 +93,7 @@ class RecordChange(Request):
         return (cls.parse(clean) if kinds else asked), redaction_warnings(kinds)
 
     def plain_fields(self, now: datetime) -> dict[str, Any]:
-        """The given fields that a record takes as they are."""
+        """Return the given fields that a record takes as they are."""
         names = ("content", "title", "importance", "tags", "pinned", "claimed_at", "evidence_text")
         fields = {name: value for name in names if (value := getattr(self, name)) is not None}
         fields |= {

@@ -33,7 +33,7 @@ class _Claim:
 
 @retry_on_damaged_cache
 def add_records(call: Call, drafts: Sequence[Mapping[str, Any]]) -> list[Record]:
-    """All are checked before the first is saved."""
+    """Save the records. All are checked before the first is saved."""
     saver = _Saver(call)
     claims = []
     for position, draft in enumerate(drafts, 1):
@@ -133,7 +133,7 @@ class _Saver:
         return None
 
     def _repeated(self, claim: _Claim, known: RecordFile) -> list[RecordFile]:
-        """Saying it again confirms its anchors and its life, and adds what the first saying lacked."""
+        """Update a claim that was said again: renew its anchors and its life, and add what it lacked."""
         new, now = claim.record, self.call.now
         anchors = {anchor.path: anchor for anchor in (*renewed_anchors(self.call, self.library, known), *new.anchors)}
         renews = claim.asked.ttl_days is not None or known.is_expired(now)
@@ -169,7 +169,7 @@ class _Saver:
         return records
 
     def _links(self, claim: _Claim) -> tuple[RecordFile, list[str]]:
-        """The record with its sources, and the ids that it is to supersede."""
+        """Return the record with its sources, and the ids that it is to supersede."""
         call, library, asked, record = self.call, self.library, claim.asked, claim.record
         if asked.consolidates:
             sources = links.linked_ids(call, library, record.id, asked.consolidates, "source")

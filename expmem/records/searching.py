@@ -43,7 +43,7 @@ class SearchRequest(Request):
     @field_validator("since", "until", mode="before")
     @classmethod
     def _whole_local_day(cls, value: object, field: ValidationInfo) -> object:
-        """A date without a time means all of that day, as the person's own calendar has it."""
+        """Read a date without a time as all of that day, in the person's own zone."""
         if type(value) is date or (isinstance(value, str) and re.fullmatch(r"(19[7-9]|2\d\d)\d-\d\d-\d\d", value)):
             edge = time.min if field.field_name == "since" else time.max
             return datetime.combine(date.fromisoformat(str(value)), edge).astimezone()

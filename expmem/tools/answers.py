@@ -42,7 +42,7 @@ def turn_answer(turn: Turn, chars: int) -> Json:
 
 
 def run_answer(run: Run) -> Json:
-    """Counts in place of the lists of sources, which grow with the store."""
+    """Describe a run, with counts in place of its lists of sources, which grow with the store."""
     return {
         "id": run.id,
         "status": run.status,

@@ -1,4 +1,4 @@
-"""expmem_forget"""
+"""The tool `expmem_forget`."""
 
 from pydantic import Field
 

@@ -1,4 +1,4 @@
-"""expmem_get"""
+"""The tool `expmem_get`."""
 
 from pydantic import Field
 

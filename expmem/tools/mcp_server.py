@@ -38,7 +38,10 @@ class Caller:
 def build_server(
     caller_of: Callable[[McpCall], AbstractContextManager[Caller]], on_listing: Callable[[], object] = lambda: None
 ) -> Server[Any]:
-    """Each call runs in a worker thread, inside `caller_of`, which may refuse it with an ExpmemError."""
+    """Build the MCP server.
+
+    Each call runs in a worker thread, inside `caller_of`, which may refuse it with an ExpmemError.
+    """
 
     async def list_tools(context: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
         tools = [types.Tool.model_validate({**tool, "_meta": _LOAD_UP_FRONT}) for tool in registry.definitions()]

@@ -1,4 +1,4 @@
-"""expmem_reflect"""
+"""The tool `expmem_reflect`."""
 
 from dataclasses import asdict
 from typing import Annotated, Any, Literal

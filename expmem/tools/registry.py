@@ -22,7 +22,7 @@ _TOOLS: list[Tool[Any]] = [search.TOOL, get.TOOL, write.TOOL, transition.TOOL, f
 
 
 def definitions() -> list[Json]:
-    """Each has name, description, inputSchema and annotations, as MCP spells them."""
+    """Return each tool's name, description, inputSchema and annotations, as MCP spells them."""
     return [tool.definition() for tool in _TOOLS]
 
 

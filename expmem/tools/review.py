@@ -1,4 +1,4 @@
-"""expmem_review"""
+"""The tool `expmem_review`."""
 
 from itertools import chain, groupby, zip_longest
 

@@ -1,4 +1,4 @@
-"""expmem_search"""
+"""The tool `expmem_search`."""
 
 from pydantic import Field, model_validator
 
@@ -27,7 +27,7 @@ class SearchArguments(Arguments):
     @model_validator(mode="before")
     @classmethod
     def _blank_means_absent(cls, data: object) -> object:
-        """Models fill in the fields that they have no use for."""
+        """Drop empty strings, with which models fill the fields that they have no use for."""
         return {name: value for name, value in data.items() if value != ""} if isinstance(data, dict) else data
 
 

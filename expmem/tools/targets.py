@@ -6,7 +6,7 @@ from expmem.records import reading
 
 
 def target(call: Call, prefix: str, kind: str | None = None) -> str:
-    """Its whole id. Another workspace's record takes its whole id, so that no guess at a prefix reaches it."""
+    """Return the record's whole id. Another workspace's record must be named in full, so that no guess reaches it."""
     record = reading.get_record(call, prefix)
     if record.id != prefix.strip().lower() and not reading.is_visible(record, call.keys):
         raise NotFound(f"no record {prefix!r} in this workspace")
@@ -16,5 +16,5 @@ def target(call: Call, prefix: str, kind: str | None = None) -> str:
 
 
 def linked(call: Call, **links: list[str] | None) -> dict[str, list[str]]:
-    """The lists of records to link to that were given, with whole ids."""
+    """Return the lists of records to link to that were given, with whole ids."""
     return {name: [target(call, prefix) for prefix in prefixes] for name, prefixes in links.items() if prefixes}

@@ -47,7 +47,7 @@ class Tool(Generic[A]):
 
 
 def _terse(schema: Json) -> Json:
-    """Without titles, defaults and null branches, which cost tokens and tell a model nothing."""
+    """Return the schema without titles, defaults and null branches, which cost tokens and tell a model nothing."""
     if branches := schema.get("anyOf"):
         schema = {**branches[0], **{name: value for name, value in schema.items() if name != "anyOf"}}
     kept: Json = {name: schema[name] for name in ("type", "enum", "description", "required") if name in schema}

@@ -1,4 +1,4 @@
-"""expmem_transition"""
+"""The tool `expmem_transition`."""
 
 from typing import Any, Literal
 

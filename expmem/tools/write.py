@@ -1,4 +1,4 @@
-"""expmem_write"""
+"""The tool `expmem_write`."""
 
 from dataclasses import replace
 from typing import Any

@@ -91,7 +91,7 @@ def restore_zip(call: Call, path: Path, wanted: Sequence[str] | None, into: str 
 def _targets(
     path: Path, found: Mapping[str, Contents], wanted: Sequence[str] | None, into: str | None
 ) -> dict[str, str]:
-    """The library here for each one of the archive."""
+    """Return the library here for each one of the archive."""
     names = list(dict.fromkeys(wanted or found))
     held = ", ".join(name[:80] for name in found)
     for name in names:
@@ -105,7 +105,7 @@ def _targets(
 
 
 def _restore_unread(library: Library, contents: Contents) -> None:
-    """A file that waited to be mended comes back as it was, unless its record has been forgotten."""
+    """Restore a file that waited to be mended as it was, unless its record has been forgotten."""
     archive = library.archive
     with archive.writing():
         for path, (data, record_id) in contents.unread.items():

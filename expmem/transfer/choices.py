@@ -71,7 +71,7 @@ def restore_usage(library: Library, uses: Sequence[Use]) -> None:
 
 
 def restore_choices(store: Store, choices: Choices) -> None:
-    """A choice that this machine has made since stands."""
+    """Restore bindings and marks. A choice that this machine has made since stands."""
     bound = {(what, name) for what, name, _ in store.bindings.all()}
     for what, name, library in choices.bindings:
         if (what, name) not in bound:
@@ -83,7 +83,7 @@ def restore_choices(store: Store, choices: Choices) -> None:
 
 
 def restore_config(store: Store, files: Mapping[str, bytes]) -> list[str]:
-    """Returns warnings. Settings that are here stand, and so do none at all against ones that would not load."""
+    """Restore config.toml unless there is one here, or the backup's would not load. Return warnings."""
     if _CONFIG not in files:
         return []
     try:

@@ -58,19 +58,19 @@ class Contents:
 
     @property
     def unread_ids(self) -> set[str]:
-        """Those that no readable file has."""
+        """The ids that only unreadable files have."""
         return {file.id for file in self.unread.values() if file.id} - self.paths.keys()
 
 
 class ContentsParser:
-    """It remembers what it has parsed, since most files are the same on both sides of a sync."""
+    """Parses a library's files, and remembers the results, since most files are the same on both sides of a sync."""
 
     def __init__(self) -> None:
         self._documents: dict[tuple[str, bytes], tuple[Any, list[str]]] = {}
         self._lines: dict[bytes, tuple[str, Line, list[str]]] = {}
 
     def read(self, source: str, files: Mapping[str, bytes]) -> dict[str, Contents]:
-        """By library, without credentials. A bad file is a warning, and spoils no other."""
+        """Return the contents by library, without credentials. A bad file is a warning, and spoils no other."""
         libraries: dict[str, Contents] = defaultdict(Contents)
         # Of two files with one id the original stands, as in the catalogue.
         for name in sorted(files, key=lambda name: (not _is_named_by_id(name, files[name]), len(name), name)):
@@ -146,7 +146,7 @@ def _parse(member: Member, data: bytes) -> tuple[Any, list[str]]:
 
 
 def _tombstone(record_id: str, data: bytes) -> Tombstone:
-    """It counts by its name, so that even a damaged one keeps its record away."""
+    """Read a tombstone. It counts by its name, so that even a damaged one keeps its record away."""
     try:
         return Tombstone.parse({**redact_json(parse_document(data))[0], "id": record_id})
     except InvalidInput:

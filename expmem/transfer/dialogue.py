@@ -10,7 +10,7 @@ from expmem.transfer.names import FORGOTTEN_FILE
 
 
 def take_forgotten(library: Library, contents: Contents, reader: ContentsParser) -> None:
-    """Before any turn of any library, since what the default library forgets binds the others too."""
+    """Take in forgotten.jsonl. This comes before any library's turns, since the default library's binds the others."""
     if lines := contents.lines.get(FORGOTTEN_FILE):
         _append(library, FORGOTTEN_FILE, lines, reader)
 

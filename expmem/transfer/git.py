@@ -41,7 +41,7 @@ class Overtaken(StoreError):
 
 
 def checked_url(url: str) -> str:
-    """A folder becomes absolute, so that it means the same from anywhere."""
+    """Check a remote's address. A folder becomes absolute, so that it means the same from anywhere."""
     url = url.strip()
     if not url or not url.isprintable() or re.search(r"^(\w+://)?([^/]*@)?-", url):
         raise InvalidInput(f"{shown(url)[:200]!r} is no git remote: give a URL or a folder")
@@ -50,7 +50,7 @@ def checked_url(url: str) -> str:
 
 
 def shown(url: str) -> str:
-    """Without a password or a token. A plain user name stays, since ssh needs it."""
+    """Return the URL without a password or a token. A plain user name stays, since ssh needs it."""
 
     def is_secret(user: str) -> bool:
         return ":" in user or bool(redact(user)[1]) or (url.startswith("http") and len(user) > _TOKEN_CHARS)
@@ -88,7 +88,7 @@ class Clone:
         return files
 
     def push(self, changes: Mapping[str, bytes | None], message: str, now: datetime) -> None:
-        """None removes a file. The push is never forced."""
+        """Commit the changes and push them. None removes a file. The push is never forced."""
         script = [b"commit refs/heads/outgoing-of-expmem", b"committer " + self._identity(now), _data(message.encode())]
         script += [b"from " + self._parent] if self._parent else []
         for name, data in changes.items():
@@ -99,7 +99,7 @@ class Clone:
         self._run("push to", "push", "--quiet", "--", self._url, target)
 
     def _list(self) -> dict[str, tuple[bytes, int]]:
-        """Plain files only: a link or a submodule is never followed."""
+        """List the plain files of the commit. A link or a submodule is never followed."""
         blobs = {}
         listing = self._run("read", "ls-tree", "-r", "-z", "--long", os.fsdecode(self._branch))
         for entry in filter(None, listing.split(b"\0")):
@@ -110,7 +110,7 @@ class Clone:
         return blobs
 
     def _identity(self, now: datetime) -> bytes:
-        """The user's, where git has been told one."""
+        """Return the commit's author: the user, where git has been told one."""
         done = self._git("var", "GIT_COMMITTER_IDENT")
         return done.stdout.strip() or b"expmem <expmem@localhost> %d +0000" % now.timestamp()
 

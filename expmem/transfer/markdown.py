@@ -51,6 +51,6 @@ def _plain(text: str) -> str:
 
 
 def _fenced(text: str) -> str:
-    """So that a viewer shows the text as it is, and neither runs its HTML nor fetches its images."""
+    """Put the text in a code fence, so that a viewer neither runs its HTML nor fetches its images."""
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence}text\n{printable(text).rstrip()}\n{fence}"

@@ -32,7 +32,10 @@ class _Arrival(NamedTuple):
 
 
 class Merge:
-    """`left_out` ends up with the ids that could not be taken in, because their file here is broken."""
+    """One merge into this store.
+
+    `left_out` ends up with the ids that could not be taken in, because their file here is broken.
+    """
 
     def __init__(self, call: Call, report: TransferReport) -> None:
         self._call = call
@@ -134,7 +137,7 @@ class Merge:
                 write_file(library.paths.root / path, dump_document(entry))
 
     def _follow_moves(self, library: Library, others: list[Library], moved: MovedRecords, base: SyncBase) -> None:
-        """Our copy of a record that was moved elsewhere follows it, with whatever was changed here."""
+        """Move our copy of a record that was moved elsewhere, with whatever was changed here."""
         if not (departed := moved.departed_from(library)):
             return
         with writing_to(others):

@@ -10,7 +10,10 @@ from expmem.transfer.contents import Contents
 
 
 class MovedRecords:
-    """Only the libraries of one transfer count, so a team's remote can move nothing into or out of another."""
+    """The last move of each record.
+
+    Only the libraries of one transfer count, so a team's remote can move nothing into or out of another.
+    """
 
     def __init__(self, arriving: Mapping[Library, Contents]) -> None:
         self._arriving = arriving
@@ -23,7 +26,7 @@ class MovedRecords:
                 self._last[move.id] = max(self._last.get(move.id, move), move, key=lambda move: move.order)
 
     def note_moves(self) -> None:
-        """Every library that a record has been in learns of its last move."""
+        """Tell every library that a record has been in of its last move."""
         for library, contents in self._arriving.items():
             with library.archive.writing():
                 self._notes[library] = notes = read_moves(library.paths)
@@ -34,21 +37,21 @@ class MovedRecords:
                         notes[name] = last
 
     def tombstones(self) -> dict[Library, dict[str, Tombstone]]:
-        """Those that arrive for each library. A record forgotten in one place is forgotten where it went, too."""
+        """Return the tombstones for each library. A record forgotten in one place is forgotten where it went, too."""
         found = {library: dict(contents.tombstones) for library, contents in self._arriving.items()}
         for name in self._last:
             places = [library for library, notes in self._notes.items() if name in notes]
-            stones = [found[library].get(name) or library.archive.tombstone(name) for library in places]
-            if stone := next(filter(None, stones), None):
+            tombstones = [found[library].get(name) or library.archive.tombstone(name) for library in places]
+            if tombstone := next(filter(None, tombstones), None):
                 for library in places:
-                    found[library].setdefault(name, stone)
+                    found[library].setdefault(name, tombstone)
         return found
 
     def departed_from(self, library: Library) -> list[str]:
         return [name for name, move in self._notes[library].items() if move.to != library.name]
 
     def home_of(self, library: Library, record: RecordFile) -> Library | None:
-        """Where a copy found in `library` belongs. None if it lives on outside these libraries."""
+        """Return the library where a copy found in `library` belongs, or None if that is outside this transfer."""
         if not (move := self._notes[library].get(record.id)):
             return library
         if move.to in self._by_name:

@@ -34,7 +34,7 @@ class Member(NamedTuple):
 
 
 def member_of(name: str) -> Member | None:
-    """None for what is no part of a library, such as cache/ and local/."""
+    """Say which library's file this is. Return None for any other path, such as those in cache/ and local/."""
     library, path = DEFAULT, name
     if name.startswith("libraries/"):
         library, _, path = name.removeprefix("libraries/").partition("/")
@@ -56,7 +56,7 @@ def prefix_of(library: str) -> str:
 
 
 def is_portable(path: str) -> bool:
-    """Whether a record's or a run's file can have this path on every system, and stay inside its library."""
+    """Say whether a record's or a run's file can have this path on every system, and stay inside its library."""
     folder, _, name = path.rpartition("/")
     return (
         folder in ("archive", "reflection-runs", *(f"archive/{kind}" for kind in KINDS))

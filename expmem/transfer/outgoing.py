@@ -15,7 +15,10 @@ Change = tuple[str, bytes | None]  # a path within the library, and its bytes, o
 
 
 def document_changes(library: str, ours: Contents, theirs: Contents, sent: Counts) -> Iterator[Change]:
-    """`ours` has taken in `theirs`. A file of theirs that we cannot read is left alone, unless it is forgotten."""
+    """Return the JSON files to write or remove.
+
+    `ours` has taken in `theirs`. A file of theirs that we cannot read is left alone, unless it is forgotten.
+    """
     yield from _removals(library, ours, theirs)
     for name, tombstone in ours.tombstones.items():
         if tombstone != theirs.tombstones.get(name):
@@ -43,7 +46,10 @@ def document_changes(library: str, ours: Contents, theirs: Contents, sent: Count
 def line_changes(
     ours: Contents, theirs: Contents, forgotten: Forgotten, sent: Counts, *, dialogue: bool
 ) -> Iterator[Change]:
-    """Without `dialogue` no turn is added, but those that are there still leave when they are forgotten."""
+    """Return the day files to write or remove.
+
+    Without `dialogue` no turn is added, but those that are there still leave when they are forgotten.
+    """
     for path in ours.lines.keys() | theirs.lines.keys():
         before = theirs.lines.get(path, {})
         after = ours.lines.get(path, {}) if dialogue or path == FORGOTTEN_FILE else {}
@@ -67,7 +73,7 @@ def _removals(library: str, ours: Contents, theirs: Contents) -> Iterator[Change
 
 
 def _new_path(item: RecordFile | Run, ours: Contents, taken: set[str]) -> str:
-    """The name that it has here, where every system can hold that."""
+    """Choose a new file's path: the one that it has here, where every system can hold that."""
     path = ours.paths[item.id]
     if not is_portable(path) or path in ours.redacted:
         path = (

@@ -42,7 +42,10 @@ class Remotes:
             write_file(self._path, dump_document(_RemotesFile(remotes=list(self.by_library.values()))))
 
     def base(self, remote: Remote, library: str) -> SyncBase:
-        """A merge that has lost its base keeps every text all the same."""
+        """Return what the library and the remote last had in common.
+
+        A merge that has lost its base keeps every text all the same.
+        """
         with suppress(OSError, ValidationError):
             return SyncBase.model_validate_json(self._base_path(remote, library).read_bytes())
         return SyncBase()

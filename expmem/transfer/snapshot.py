@@ -17,7 +17,10 @@ _FOLDERS = ("archive", "reflection-runs", "moves", "imports")
 def take_snapshot(
     libraries: Sequence[Library], reader: ContentsParser, dialogue: Collection[str]
 ) -> dict[str, Contents]:
-    """`dialogue` names the libraries whose recall/ is read too. The locks are held for reading, not for parsing."""
+    """Read the libraries.
+
+    `dialogue` names the libraries whose recall/ is read too. The locks are held for reading, not for parsing.
+    """
     files: dict[str, bytes] = {}
     too_large: list[tuple[str, str]] = []
     talking = [library for library in libraries if library.name in dialogue and library.paths.recall.is_dir()]
@@ -60,7 +63,7 @@ def _read(library: Library, path: str) -> bytes | None:
 
 
 def _drop_forgotten(library: Library, contents: Contents) -> None:
-    """A forgetting that was cut off has left text behind, which must not spread."""
+    """Leave out the text that an interrupted forgetting has left behind, which must not spread."""
     buried = contents.tombstones
     contents.records = {name: record for name, record in contents.records.items() if name not in buried}
     contents.unread = {path: file for path, file in contents.unread.items() if file.id not in buried}

@@ -126,7 +126,7 @@ class _Sync:
         return name != SCRATCH and name not in self._remotes.by_library
 
     def _introduction(self, clone: Clone) -> dict[str, bytes | None]:
-        """The manifest for a new remote. One that is for something else is refused before anything is sent."""
+        """Return the manifest for a new remote. One that is for something else is refused before anything is sent."""
         if MANIFEST not in clone.names:
             if not all(map(_OF_A_NEW_REPOSITORY.fullmatch, clone.names)):
                 raise InvalidInput(f"{self._source} holds other files than expmem's: use an empty repository")

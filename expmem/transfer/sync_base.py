@@ -15,7 +15,7 @@ class SyncBase(BaseModel):
     turns: set[str] = Field(default_factory=set, description="Those that were here once: a pruned one stays away.")
 
     def advanced(self, shared: Contents, left_out: Collection[str], turns: Collection[str]) -> "SyncBase":
-        """The base once both sides have all of `shared`, but for the records that are `left_out`."""
+        """Return the base once both sides have all of `shared`, but for the records that are `left_out`."""
         records = {name: outline_of(record) for name, record in shared.records.items() if name not in left_out}
         return SyncBase.model_construct(
             records={name: outline for name, outline in self.records.items() if name in left_out} | records,

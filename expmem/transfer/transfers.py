@@ -30,7 +30,7 @@ def export(
 
 @retry_on_damaged_cache
 def export_markdown(call: Call, libraries: Sequence[str] | None = None) -> str:
-    """The records of some libraries, or else of the one in use, as a page to read. It cannot be restored."""
+    """Return the records of some libraries, or else of the one in use, as a page to read. It cannot be restored."""
     return as_markdown(call, _named(call, libraries))
 
 

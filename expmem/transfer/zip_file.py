@@ -31,7 +31,7 @@ def pack(files: Mapping[str, bytes], now: datetime) -> bytes:
 
 
 def unpack(path: Path) -> dict[str, bytes]:
-    """All of it is checked before any of it is used."""
+    """Read a ZIP file into memory. All of it is checked before any of it is used."""
     try:
         with store_errors("read", path), zipfile.ZipFile(path) as archive:
             # Some Windows tools write backslashes.
@@ -64,7 +64,10 @@ def _check_member(path: Path, name: str, member: zipfile.ZipInfo) -> None:
 
 
 def _top_folder(path: Path, names: list[str]) -> str:
-    """An archive that was unpacked and packed again often gains a folder around it."""
+    """Return the folder that wraps all members, if any.
+
+    An archive that was unpacked and packed again often gains a folder around it.
+    """
     if tops := [name.removesuffix(MANIFEST) for name in names if name.rpartition("/")[2] == MANIFEST]:
         return min(tops, key=len)
     raise InvalidInput(f"{path} is no backup or export of expmem: it has no {MANIFEST}")

@@ -67,7 +67,7 @@ def _model(store: Store) -> Check:
 
 
 def _round_trip(store: Store) -> Check:
-    """In a store of its own, so that the user's gets no record and no tombstone."""
+    """Save and find a record in a scratch store, so that the user's gets no record and no tombstone."""
     with tempfile.TemporaryDirectory(prefix="expmem-doctor-", ignore_cleanup_errors=True) as folder:
         trial = Call(Store(Path(folder), store.log_readers, watch=False, embedder=store.embedder))
         try:

@@ -15,7 +15,7 @@ class _HeatChange(Request):
 
 @retry_on_damaged_cache
 def change_heat(call: Call, id: str, by: float = 0) -> float:
-    """A record's heat, from -10 to 10, after adding `by`. Heat reorders search hits, and halves in 30 days."""
+    """Return a record's heat, from -10 to 10, after adding `by`. Heat reorders search hits, and halves in 30 days."""
     by = _HeatChange.parse({"by": by}).by
     library, record_id = locate(call, id)
     now = call.now.timestamp()

@@ -21,7 +21,7 @@ class _PruneRequest(Request):
 
 @retry_on_damaged_cache
 def prunable(call: Call, idle_days: float | None, keys: Sequence[str] | None) -> list[Record]:
-    """Oldest first. Never a record that is pinned, or that has been verified."""
+    """Return the records that may be pruned, oldest first. None is pinned, or has been verified."""
     idle_days = _PruneRequest.parse({"idle_days": idle_days}).idle_days
     cited = {target for _, target in links_of(call, "source")}
     records = []
@@ -37,7 +37,7 @@ def prunable(call: Call, idle_days: float | None, keys: Sequence[str] | None) ->
 
 @retry_on_damaged_cache
 def prune(call: Call, ids: Collection[str], idle_days: float | None) -> list[str]:
-    """Of these, the ones that are still prunable: the user took time to answer, and one may be pinned by now."""
+    """Forget those of these that are still prunable: the user took time to answer, and one may be pinned by now."""
     wanted = set(_PruneRequest.parse({"ids": ids, "idle_days": idle_days}).ids)
     pruned = []
     for library in call.libraries():
@@ -53,7 +53,7 @@ def prune(call: Call, ids: Collection[str], idle_days: float | None) -> list[str
 
 
 def _left_behind(library: Library) -> list[str]:
-    """Records whose forgetting was cut off after the tombstone. A file put back since then is the user's doing."""
+    """Return the records whose forgetting stopped after the tombstone. A file put back since is the user's doing."""
     rows = library.archive.catalogue.files_with_tombstones()
     return [record_id for record_id, file, tombstone in rows if _changed_at(file) <= _changed_at(tombstone)]
 

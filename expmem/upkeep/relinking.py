@@ -9,7 +9,7 @@ from expmem.errors import InvalidInput, NotFound
 
 
 def unreachable_workspaces(call: Call) -> dict[str, int]:
-    """The keys that no known folder of this machine answers to, with the number of their records."""
+    """Return the keys that no known folder of this machine answers to, with the number of their records."""
     workspaces = call.store.workspaces
     answered = {key for workspace in workspaces.known() for key in workspace.keys}.union(call.keys)
     archive = call.personal.archive

@@ -21,7 +21,7 @@ def token_file(home: Path) -> Path:
 
 
 def read_token(home: Path) -> bytes:
-    """Made when there is none, so that deleting the file locks out all who had it."""
+    """Return the store's token. It is made when there is none, so that deleting the file locks out all who had it."""
     path = token_file(home)
     if token := _stored(path):
         return token
@@ -65,7 +65,7 @@ class Access:
         return _same(given.strip(), read_token(self._home)) or _same(given.strip(), self._page_key())
 
     def redeem(self, ticket: str) -> str | None:
-        """The page's key, for a ticket that is ours, fresh and unused."""
+        """Return the page's key, for a ticket that is ours, fresh and unused."""
         serial, _, signature = ticket.partition(".")
         if not _same(signature, _signed(self._home, f"ticket {serial}")) or serial in self._spent:
             return None

@@ -28,15 +28,15 @@ def turn_brief(turn: Turn, excerpt: str = "") -> Json:
     return turn.to_json() | {"kind": "turn", "text": shorten(excerpt or turn.text, PREVIEW_CHARS)}
 
 
-def everywhere(call: Call) -> list[Call]:
-    """This call, then the same in each other library: a link can lead out of the one that is on show."""
+def in_each_library(call: Call) -> list[Call]:
+    """Return this call, then the same in each other library: a link can lead out of the one that is on show."""
     others = [library.name for library in call.store.libraries() if library is not call.personal]
     return [call, *(call.at(library_name=name) for name in others)]
 
 
-def holding(call: Call, record_id: str) -> Call:
-    """The call in which the record's own library and workspace are at hand, to check its anchors and its key."""
-    for candidate in everywhere(call):
+def call_for_record(call: Call, record_id: str) -> Call:
+    """Return the call in which the record's own library and workspace are at hand, to check its anchors and its key."""
+    for candidate in in_each_library(call):
         with suppress(NotFound):
             library, whole_id = locate(candidate, record_id)
             record = library.archive.view(whole_id)
@@ -48,10 +48,10 @@ def holding(call: Call, record_id: str) -> Call:
 
 
 def briefs_of(call: Call, ids: Iterable[str]) -> dict[str, Json]:
-    """Records and turns by their whole ids. One that is found nowhere has the kind "gone"."""
+    """Return records and turns by their whole ids. One that is found nowhere has the kind "gone"."""
     found: dict[str, Json] = {}
     wanted = list(dict.fromkeys(ids))
-    for candidate in everywhere(call):
+    for candidate in in_each_library(call):
         for library in candidate.libraries() if len(found) < len(wanted) else ():
             for name in set(wanted).difference(found):
                 if record := library.archive.view(name):

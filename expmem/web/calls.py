@@ -7,10 +7,10 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from expmem.archive.documents import check_nesting
-from expmem.core.call import ALL_WORKSPACES, Call
+from expmem.core.call import Call
 from expmem.errors import EditConflict, InvalidInput, NotFound
 from expmem.model import base
-from expmem.workspaces.keys import PREFIXES, is_windows_path
+from expmem.workspaces.keys import ALL_WORKSPACES, PREFIXES, is_windows_path
 
 Json = dict[str, Any]
 
@@ -22,12 +22,17 @@ class PageBody(base.Request):
     library: str | None = None
 
     def keys(self, call: Call) -> tuple[str, ...] | None:
-        """What the call covers besides global memory. None is every workspace."""
-        return None if self.workspace == ALL_WORKSPACES else call.keys
+        """Return what the call covers besides global memory. None is every workspace."""
+        return call.keys_for(covered(self.workspace))
+
+
+def covered(workspace: str | None) -> str | None:
+    """Return the `workspace` to give a search or a list: "*", or None for the one that the call is already in."""
+    return ALL_WORKSPACES if workspace == ALL_WORKSPACES else None
 
 
 def checked_workspace(workspace: object) -> str | None:
-    """A relative path would be read from the server's folder, which is not the caller's."""
+    """Refuse a relative path, which would be read from the server's folder and not from the caller's."""
     if workspace in (None, "", ALL_WORKSPACES):
         return None
     if isinstance(workspace, str):

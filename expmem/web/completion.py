@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from expmem.archive.record_filter import RecordFilter
-from expmem.core.call import ALL_WORKSPACES, Call
+from expmem.core.call import Call
 from expmem.records import searching
 
 _LAST_WORD = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]{2,40}\Z")
@@ -15,27 +15,25 @@ _MATCHES = 50
 _READ_CHARS = 5_000
 
 
-def completed(call: Call, query: str, keys: Sequence[str] | None) -> str:
-    """The query with its last word made the commonest that starts so, unless it is a word of the store already."""
+def completed(call: Call, query: str, workspace: str | None) -> str:
+    """Return the query with its last word made the commonest that starts so, unless it is a word of the store already."""
     if not (match := _LAST_WORD.search(query)):
         return query
     start = match[0].lower()
     longer = re.compile(rf"(?<![a-z]){start}[a-z]*")
-    texts = (text[:_READ_CHARS].lower() for text in _sample(call, start, keys))
+    texts = (text[:_READ_CHARS].lower() for text in _sample(call, start, call.keys_for(workspace)))
     words: Counter[str] = Counter(word for text in texts for word in longer.findall(text))
     if not words or start in words:
         return query
     # The sample is small, and the index may know better.
-    hits = searching.search(
-        call, query=start, tier="all", limit=3, workspace=ALL_WORKSPACES if keys is None else None
-    ).hits
+    hits = searching.search(call, query=start, tier="all", limit=3, workspace=workspace).hits
     if any(start in longer.findall(f"{hit.title} {hit.text}".lower()) for hit in hits):
         return query
     return query + words.most_common(1)[0][0][len(start) :]
 
 
 def _sample(call: Call, start: str, keys: Sequence[str] | None) -> Iterator[str]:
-    """The newest records and turns, and older records whose file's name, which is their title, has those letters."""
+    """Yield the texts of the newest records and turns, and of older records whose file name has those letters."""
     for library in call.libraries():
         select, visible = library.archive.catalogue.select, RecordFilter(visible_from=keys)
         named = select(visible._replace(file_name_holds=start), order="last catalogued", limit=_MATCHES)

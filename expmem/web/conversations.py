@@ -11,7 +11,7 @@ from expmem.model.text import shorten
 from expmem.model.turn import Turn
 from expmem.recall.recall import LibraryRecall
 from expmem.recall.turn_table import Keys
-from expmem.web.briefs import PREVIEW_CHARS, briefs_of, everywhere
+from expmem.web.briefs import PREVIEW_CHARS, briefs_of, in_each_library
 from expmem.web.calls import Json, PageBody
 
 _RECENT = 6
@@ -32,7 +32,7 @@ class OneConversation(PageBody):
 
 
 def by_day(call: Call, asked: OneDay) -> Json:
-    """Days are this machine's, which is also the browser's."""
+    """List the days with turns, and one day's conversations. Days are this machine's, which is also the browser's."""
     recall, keys = call.personal.recall, asked.keys(call)
     recall.catch_up()
     days = [dict(row) for row in recall.table.turns_per_day(keys, local=True)]
@@ -53,7 +53,7 @@ def _on_day(recall: LibraryRecall, day: date, keys: Keys) -> list[Json]:
 
 
 def _recently_served(call: Call, keys: Keys) -> list[Json]:
-    """Conversations that asked for memory lately, also those whose turns are not kept."""
+    """Return conversations that asked for memory lately, also those whose turns are not kept."""
     rows = call.store.conversation_states.latest_first()
     here = [row for row in rows if keys is None or row["workspace"] in (None, *keys)][:_RECENT]
     return [
@@ -70,7 +70,7 @@ def _heading(recall: LibraryRecall, session: str, host: str | None, at: float) -
 
 
 def _call_of(call: Call, session: str, state: sqlite3.Row | None) -> Call:
-    """Where the conversation itself stands, whatever the page is showing."""
+    """Return a call in the conversation's own workspace and library, whatever the page is showing."""
     return Call(call.store, session_id=session).at(workspace=state["workspace"] if state else None)
 
 
@@ -98,9 +98,9 @@ def show(call: Call, asked: OneConversation) -> Json:
 
 
 def _find(call: Call, asked: OneConversation) -> tuple[LibraryRecall, str]:
-    """The library that has the turn, or else the conversation."""
+    """Return the library that has the turn, or else the conversation."""
     call.personal.recall.catch_up()
-    recalls = [candidate.personal.recall for candidate in everywhere(call)]
+    recalls = [candidate.personal.recall for candidate in in_each_library(call)]
     for recall in recalls:
         recall.refresh()
         if asked.turn and (turn := recall.get(asked.turn)):
@@ -112,7 +112,7 @@ def _find(call: Call, asked: OneConversation) -> tuple[LibraryRecall, str]:
 
 
 def _window(recall: LibraryRecall, middle: Turn | None) -> Json:
-    """The turns around one, and the turns just outside, from which the page moves on."""
+    """Return the turns around one, and the turns just outside, from which the page moves on."""
     if not middle:
         return {"turns": []}
     before, after = recall.neighbours(middle, _TURNS + 1, _TURNS + 1)
@@ -125,7 +125,7 @@ def _window(recall: LibraryRecall, middle: Turn | None) -> Json:
 
 
 def _explained(call: Call, recall: LibraryRecall, session: str, events: list[Json]) -> list[Json]:
-    """Newest first, with the memories that each names, and the prompt that called for them."""
+    """Return the events newest first, with the memories that each names, and the prompt that called for them."""
     events = events[::-1][:_EVENTS]
     for event in events:
         event["items"] = event.get("items") or [{"id": name} for name in event.pop("ids", ())[:_TURNS]]
@@ -138,6 +138,6 @@ def _explained(call: Call, recall: LibraryRecall, session: str, events: list[Jso
 
 
 def _prompt_at(recall: LibraryRecall, session: str, at: float) -> Json | None:
-    """The log of injections holds no text, so the prompt is the user's turn that is nearest in time."""
+    """Return the user's turn that is nearest in time, since the log of injections holds no text."""
     found = recall.table.prompt_nearest(session, at, _PROMPT_SECONDS)
     return {"id": found.id, "text": shorten(found.text, PREVIEW_CHARS // 2)} if found else None

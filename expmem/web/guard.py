@@ -17,7 +17,10 @@ _OUR_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
 
 
 def content_policy(page: str) -> str:
-    """Our own files and nothing else. The import map is the one inline script, and no string may become markup."""
+    """Return a policy that allows only our own files.
+
+    The import map is the one inline script, and no string is markup.
+    """
     (import_map,) = re.findall(r'<script type="importmap">(.*?)</script>', page, re.DOTALL)
     digest = base64.b64encode(hashlib.sha256(import_map.encode()).digest()).decode()
     return (

@@ -6,7 +6,7 @@ from pydantic import Field
 from starlette.datastructures import QueryParams
 
 from expmem import limits
-from expmem.core.call import ALL_WORKSPACES, Call
+from expmem.core.call import Call
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput
 from expmem.model.record import Kind, Status
@@ -15,7 +15,7 @@ from expmem.records import reading, searching
 from expmem.records.requests import Listing
 from expmem.retrieval.language.tokens import content_terms, terms
 from expmem.web.briefs import record_brief, turn_brief
-from expmem.web.calls import Json, PageBody, placed
+from expmem.web.calls import Json, PageBody, covered, placed
 from expmem.web.completion import completed
 
 PAGE = 25
@@ -26,7 +26,7 @@ _PARAMETERS = ("workspace", "library", "kind", "status", "tag", "scope", "subjec
 
 @retry_on_damaged_cache
 def list_for_programs(call: Call, query: QueryParams) -> Json:
-    """As `expmem list --json`."""
+    """List records as `expmem list --json` does."""
     if unknown := [name for name in query if name not in _PARAMETERS]:
         raise InvalidInput(f"unknown parameter {unknown[0][:80]!r}: use {', '.join(_PARAMETERS)}")
     fields = {name: query.get(name) for name in ("scope", "subject", "limit")}
@@ -34,7 +34,7 @@ def list_for_programs(call: Call, query: QueryParams) -> Json:
     asked = Listing.parse(fields | {name: values for name, values in lists.items() if values})
     workspace = query.get("workspace")
     call = placed(call, workspace, query.get("library"))
-    records = reading.list_matching(call, asked, ALL_WORKSPACES if workspace == ALL_WORKSPACES else None)
+    records = reading.list_matching(call, asked, covered(workspace))
     hint = [] if workspace else ["no workspace was named, so these are the global records: add workspace=DIR, or *"]
     return {"records": [record.to_json() for record in records], "warnings": [*reading.warnings_of(call), *hint]}
 
@@ -57,13 +57,13 @@ def search(call: Call, asked: SearchBody) -> Json:
     tier = "archive" if asked.filters else asked.tier  # a turn has no kind, status or tag
     if tier != "recall" and not asked.query.strip():
         return _newest_records(call, asked)
-    start, query = asked.page * PAGE, completed(call, asked.query, asked.keys(call))
+    start, query = asked.page * PAGE, completed(call, asked.query, covered(asked.workspace))
     hits, warnings = searching.search(
         call,
         query=query,
         tier=tier,
         limit=min(2 * (start + PAGE), searching.MOST_HITS),
-        workspace=ALL_WORKSPACES if asked.keys(call) is None else None,
+        workspace=covered(asked.workspace),
         **asked.filters,
     )
     if tier == "all":
@@ -74,7 +74,10 @@ def search(call: Call, asked: SearchBody) -> Json:
 
 
 def _matches_by_itself(turn: Hit, query: str) -> bool:
-    """A turn also ranks by those around it, but a bare "OK" beside a match should not stand among the records."""
+    """Say whether the turn itself matches.
+
+    A turn also ranks by those around it, but a bare "OK" beside a match should not stand among the records.
+    """
     is_close = turn.score_components.get("confidence", 1) >= _LEAST_CONFIDENCE
     return is_close or not set(terms(query)).isdisjoint(terms(turn.excerpt or turn.text))
 
@@ -87,7 +90,7 @@ def _hit(hit: Hit, scored: bool) -> Json:
 
 
 def _newest_records(call: Call, asked: SearchBody) -> Json:
-    """The catalogue chooses the page, so that only its files are opened."""
+    """List a page of the newest records. The catalogue chooses them, so that only their files are opened."""
     wanted = reading.record_filter(Listing.parse(asked.filters), asked.keys(call))
     if not asked.status:
         wanted = wanted._replace(current=True, unexpired_at=call.now.timestamp())

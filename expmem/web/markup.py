@@ -63,7 +63,7 @@ def _nodes(node: SyntaxTreeNode, depth: int) -> list[Node]:
 
 
 def difference(before: str, after: str) -> list[Span]:
-    """By line, and within changed lines by word."""
+    """Compare two texts by line, and within changed lines by word."""
     spans: list[Span] = []
     for is_same, old, new in _compared(before.splitlines(keepends=True), after.splitlines(keepends=True)):
         pieces = [(True, old, new)] if is_same else _compared(_WORD.findall(old), _WORD.findall(new))

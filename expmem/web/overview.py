@@ -11,7 +11,7 @@ from expmem.web.calls import Json, PageBody
 
 
 def pulse(call: Call, asked: PageBody) -> Json:
-    """A stamp for each subject, which differs once it has changed. An open page asks every second."""
+    """Return a stamp for each subject, which differs once it has changed. An open page asks every second."""
     store, recall = call.store, call.personal.recall
     recall.refresh()
     libraries = dict.fromkeys([*call.libraries(), *store.libraries()])
@@ -48,7 +48,7 @@ def count_records(call: Call, asked: PageBody, statuses: Sequence[str] | None = 
 
 
 def _workspaces(call: Call) -> list[str]:
-    """One key for each that has records, conversations or a checkout here."""
+    """Return one key for each that has records, conversations or a checkout here."""
     library = call.personal
     known = call.store.workspaces.known()
     main_key = {key: workspace.key for workspace in known for key in workspace.keys}

@@ -14,7 +14,7 @@ LOOPBACK = "127.0.0.1"
 
 @contextmanager
 def claim(home: Path, port: int) -> Iterator[socket.socket | None]:
-    """The listening socket, or None where this store's own server has the port.
+    """Yield the listening socket, or None where this store's own server has the port.
 
     A server holds a lock in its store for as long as it listens, which is how it is told from any other program.
     """

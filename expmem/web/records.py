@@ -13,7 +13,7 @@ from expmem.model.ids import text_hash
 from expmem.model.record import ReasonCode, Record
 from expmem.records import editing, forgetting, lifecycle, reading
 from expmem.records.source_tree import source_tree
-from expmem.web.briefs import briefs_of, holding
+from expmem.web.briefs import briefs_of, call_for_record
 from expmem.web.calls import Json, PageBody
 from expmem.web.markup import difference, rendered
 
@@ -45,7 +45,7 @@ class ForgetBody(AsSeen):
 
 
 def version_of(record: Record) -> str:
-    """Of all that the page lets a person change. Not `updatedAt`, which a hand edit leaves as it was."""
+    """Return a hash of all that the page lets a person change. A hand edit leaves `updatedAt` as it was."""
     return text_hash(orjson.dumps([record.claim_sha256, record.importance, record.tags, record.pinned]))
 
 
@@ -55,7 +55,7 @@ def check_version(record: Record, version: str | None) -> None:
 
 
 def show(call: Call, asked: OneRecord) -> Json:
-    call = holding(call, asked.id)
+    call = call_for_record(call, asked.id)
     library, record_id = reading.locate(call, asked.id)
     record = reading.view(call, library, record_id)  # looking is no use of it, so its heat stays
     links = {
@@ -80,7 +80,7 @@ def show(call: Call, asked: OneRecord) -> Json:
 
 
 def _changes(record: Record) -> list[Json]:
-    """Newest first."""
+    """Return the differences between the record's revisions, newest first."""
     revisions = [*record.history[-_REVISIONS:], record.as_revision()]
     return [
         {
@@ -94,8 +94,8 @@ def _changes(record: Record) -> list[Json]:
 
 @contextmanager
 def as_seen(call: Call, asked: AsSeen) -> Iterator[Call]:
-    """Holds the lock, and refuses if the record is no longer what the person had before their eyes."""
-    call = holding(call, asked.id)
+    """Hold the lock, and refuse if the record is no longer what the person was shown."""
+    call = call_for_record(call, asked.id)
     library, record_id = reading.locate(call, asked.id)
     with library.archive.writing():
         check_version(reading.view(call, library, record_id), asked.version)

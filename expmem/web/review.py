@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from expmem.core.call import ALL_WORKSPACES, Call
+from expmem.core.call import Call
 from expmem.errors import InvalidInput
 from expmem.hosts.error_log import last_failure
 from expmem.records import editing, forgetting, lifecycle, reading
@@ -10,8 +10,8 @@ from expmem.upkeep.heat import change_heat
 from expmem.upkeep.review.pairs import keep_both
 from expmem.upkeep.review.report import Action, ReviewItem, ReviewItemType
 from expmem.upkeep.review.review import review_archive
-from expmem.web.briefs import holding, record_brief
-from expmem.web.calls import Json, PageBody
+from expmem.web.briefs import call_for_record, record_brief
+from expmem.web.calls import Json, PageBody, covered
 from expmem.web.markup import difference
 from expmem.web.overview import count_records
 from expmem.web.records import AsSeen, as_seen, check_version, version_of
@@ -32,23 +32,19 @@ class SettleBody(AsSeen):
     other_version: str | None = None
 
 
-def _covered(call: Call, asked: PageBody) -> str | None:
-    return ALL_WORKSPACES if asked.keys(call) is None else None
-
-
 def attention(call: Call, asked: PageBody) -> Json:
-    """How many decisions wait. In a large store only disputes are counted."""
+    """Count the decisions that wait. In a large store only disputes are counted."""
     if count_records(call, asked) > _COMPARED_UNASKED:
         return {"count": count_records(call, asked, ["disputed"]), "complete": False}
     return {
-        "count": sum(review_archive(call, limit=0, workspace=_covered(call, asked)).totals.values()),
+        "count": sum(review_archive(call, limit=0, workspace=covered(asked.workspace)).totals.values()),
         "complete": True,
     }
 
 
 def queue(call: Call, asked: QueueBody) -> Json:
     compared = asked.compare or count_records(call, asked) <= _COMPARED_UNASKED
-    found = review_archive(call, types=None if compared else _WITHOUT_COMPARING, workspace=_covered(call, asked))
+    found = review_archive(call, types=None if compared else _WITHOUT_COMPARING, workspace=covered(asked.workspace))
     return {"totals": found.totals, "items": [_item(item) for item in found.items], "compared": compared}
 
 
@@ -65,7 +61,7 @@ def _item(item: ReviewItem) -> Json:
 def settle(call: Call, asked: SettleBody) -> Json:
     """Carry out one of an item's choices, if its records are still as they were shown."""
     if asked.other:
-        check_version(reading.get_record(holding(call, asked.other), asked.other), asked.other_version)
+        check_version(reading.get_record(call_for_record(call, asked.other), asked.other), asked.other_version)
     with as_seen(call, asked) as there:
         if asked.action in ("verify", "resolve"):
             status = "verified" if asked.action == "verify" else "candidate"
@@ -89,7 +85,7 @@ def settle(call: Call, asked: SettleBody) -> Json:
 
 
 def health(call: Call, asked: PageBody) -> Json:
-    found = review_archive(call, types=(), workspace=_covered(call, asked))
+    found = review_archive(call, types=(), workspace=covered(asked.workspace))
     store = call.store
     embedder = store.embedder
     return found.health | {
@@ -103,7 +99,7 @@ def health(call: Call, asked: PageBody) -> Json:
 
 
 def check_hosts(call: Call, asked: PageBody) -> Json:
-    """The hosts' part of `expmem doctor`. It starts processes, so it runs only on request."""
+    """Run the hosts' part of `expmem doctor`. It starts processes, so it runs only on request."""
     from expmem.hosts.setup.diagnosis import diagnose
 
     return {"checks": [asdict(check) for check in diagnose(call.store.home).checks]}

@@ -37,7 +37,7 @@ class Server(uvicorn.Server):
         )
 
     def serve_on(self, listener: socket.socket) -> None:
-        """Until a signal, or until `should_exit` is set."""
+        """Serve until a signal comes, or until `should_exit` is set."""
         try:
             with logging_errors(self._store.home):
                 self.run([listener])

@@ -29,7 +29,7 @@ MIGRATIONS = [create_tables]
 
 
 class _Choices(LastingDatabase):
-    """Nothing can make these again, so their loss leaves a note."""
+    """The database of the user's choices. Nothing can make them again, so its loss leaves a note."""
 
     @property
     def note_of_loss(self) -> Path:
@@ -50,14 +50,17 @@ class Bindings:
         return [f"{self._database.path} was damaged: bind libraries and trust projects again, then delete {note}"]
 
     def bind(self, what: Bound, name: str, library: str | None) -> None:
-        """`name` is a workspace key or a session id. No library lifts the binding."""
+        """Bind a workspace or a conversation to a library.
+
+        `name` is a workspace key or a session id. No library lifts the binding.
+        """
         if library is None:
             self._database.query("DELETE FROM bindings WHERE type = ? AND name = ?", (what, name))
         else:
             self._database.query("INSERT OR REPLACE INTO bindings VALUES (?, ?, ?)", (what, name, library))
 
     def library_for(self, session_id: str | None, workspace_keys: Sequence[str]) -> str | None:
-        """A conversation's binding comes before its workspace's."""
+        """Return the bound library, if any. A conversation's binding comes before its workspace's."""
         if not self._database.path.exists():
             return None
         sql = "SELECT library FROM bindings WHERE type = ? AND name = ?"
@@ -68,7 +71,10 @@ class Bindings:
         return [(what, name, library) for what, name, library in self._database.query("SELECT * FROM bindings")]
 
     def trust(self, folder: Path, workspace_key: str, trusted: bool = True) -> None:
-        """Trust names the workspace too, so that another repository cloned to the same folder does not inherit it."""
+        """Trust a project's library, or stop.
+
+        Trust names the workspace too, so that another repository cloned to the same folder does not inherit it.
+        """
         self._database.query("DELETE FROM trusted WHERE folder = ?", (str(folder),))
         if trusted:
             self._database.query("INSERT INTO trusted VALUES (?, ?)", (str(folder), workspace_key))
@@ -78,7 +84,10 @@ class Bindings:
         return any(key in workspace_keys for key in keys)
 
     def note_verified(self, record_id: str, claim: str) -> None:
-        """In a project's library, only verifications made on this machine count as checked."""
+        """Note that a claim was verified on this machine.
+
+        In a project's library, only verifications made on this machine count as checked.
+        """
         self._database.query("INSERT OR IGNORE INTO verified_here VALUES (?, ?)", (record_id, claim))
 
     def was_verified_here(self, record_id: str, claim: str) -> bool:

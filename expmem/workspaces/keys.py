@@ -5,6 +5,7 @@ import re
 
 SLUG_PREFIX = "claude-slug:"
 PREFIXES = ("git:", "commit:", "path:", "claude-slug:")
+ALL_WORKSPACES = "*"  # in place of a workspace, in a search or a list
 _SLUG_UNITS = 200
 
 
@@ -13,7 +14,7 @@ def is_windows_path(path: str) -> bool:
 
 
 def plain_path(path: str) -> str:
-    """One spelling per folder: forward slashes, no `\\\\?\\`, an upper-case drive, no closing slash."""
+    """Return one spelling per folder: forward slashes, no `\\\\?\\`, an upper-case drive, no closing slash."""
     if is_windows_path(path):
         path = path.replace("\\\\?\\UNC\\", "\\\\").removeprefix("\\\\?\\").replace("\\", "/")
         path = path[0].upper() + path[1:]
@@ -21,7 +22,10 @@ def plain_path(path: str) -> str:
 
 
 def as_text(path: str) -> str:
-    """Linux allows names that are not UTF-8, which neither JSON nor SQLite can hold."""
+    """Escape the bytes of a path that are not text.
+
+    Linux allows names that are not UTF-8, which neither JSON nor SQLite can hold.
+    """
     return path.encode(errors="backslashreplace").decode()
 
 
@@ -30,7 +34,7 @@ def path_key(path: str) -> str:
 
 
 def claude_slug(path: str) -> str:
-    """The folder name that Claude Code gives a project. It is lossy: compare slugs, never decode one."""
+    """Return the folder name that Claude Code gives a project. It is lossy: compare slugs, never decode one."""
     data = path.encode("utf-16-le", "surrogatepass")
     units = [int.from_bytes(data[i : i + 2], "little") for i in range(0, len(data), 2)]
     slug = "".join(chr(unit) if unit < 128 and chr(unit).isalnum() else "-" for unit in units)
@@ -52,7 +56,10 @@ def folder_keys(path: str) -> tuple[str, str]:
 
 
 def remote_key(url: str) -> str | None:
-    """The same key for every way to reach one remote. A remote that is a folder names no project to other machines."""
+    """Return the same key for every way to reach one remote.
+
+    A remote that is a folder names no project to other machines.
+    """
     match = re.fullmatch(r"(?!file:)[A-Za-z+]+://(?:.*@)?([^/:@]+)(?::\d+)?/([^?#]+).*", url) or re.fullmatch(
         r"(?:[^/]*@)?([^/:@\\]{2,}):(?!//)(.+)", url
     )
@@ -62,6 +69,6 @@ def remote_key(url: str) -> str | None:
 
 
 def typed_key(text: str) -> str:
-    """Where a file asks for a key, people type a folder or a remote's URL."""
+    """Turn what a person typed into a key. Where a file asks for one, people type a folder or a remote's URL."""
     text = text.strip()
     return text if text.startswith(PREFIXES) else remote_key(text) or path_key(os.path.expanduser(text))

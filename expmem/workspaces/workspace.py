@@ -8,7 +8,7 @@ from typing import NamedTuple
 from expmem.disk.files import stamp_of
 from expmem.disk.migrations import LastingDatabase, run_statements
 from expmem.errors import InvalidInput
-from expmem.workspaces.keys import PREFIXES, as_text, folder_keys, is_windows_path, path_key, remote_key
+from expmem.workspaces.keys import ALL_WORKSPACES, PREFIXES, as_text, folder_keys, is_windows_path, path_key, remote_key
 
 _GIT_SECONDS = 10
 
@@ -36,6 +36,12 @@ class Workspace(NamedTuple):
     keys: tuple[str, ...]  # all that it answers to
     root: Path | None = None  # the top of the checkout, where it is on this machine
 
+    @property
+    def missing_folder(self) -> str | None:
+        """A warning if this is known only by a path that does not exist, as a mistyped one would be."""
+        folder = self.key.removeprefix("path:")
+        return f"{folder} is no folder on this machine" if not self.root and folder != self.key else None
+
 
 class Workspaces:
     def __init__(self, home: Path, *, share_worktrees: bool = True) -> None:
@@ -43,11 +49,11 @@ class Workspaces:
         self._share_worktrees = share_worktrees
 
     def resolve(self, place: str | os.PathLike[str]) -> Workspace:
-        """The workspace of a folder or a key. The folder need not exist, nor be of this operating system."""
+        """Return the workspace of a folder or a key. The folder need not exist, nor be of this operating system."""
         text = os.fspath(place)
         if not text.strip() or "\0" in text:
             raise InvalidInput("workspace: give a folder or a workspace key")
-        if text == "*":
+        if text == ALL_WORKSPACES:
             raise InvalidInput("workspace: * covers all workspaces only in a search or a list: name one workspace")
         if text.startswith(PREFIXES) and not text.startswith("path:"):
             return self._of_key(text)
@@ -70,7 +76,7 @@ class Workspaces:
         return Workspace(key, _unique((key, *keys, *here)), root)
 
     def known(self) -> list[Workspace]:
-        """The checkouts that this machine has seen and still has."""
+        """Return the checkouts that this machine has seen and still has."""
         return [self.resolve(path) for path in self._seen.column("SELECT path FROM checkouts") if os.path.isdir(path)]
 
     def close(self) -> None:
@@ -113,7 +119,7 @@ def _unique(keys: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _find_checkout(folder: Path) -> tuple[Path, Path | None]:
-    """The top of the checkout that holds the folder, and its git folder."""
+    """Return the top of the checkout that holds the folder, and its git folder."""
     home = Path(os.path.realpath(os.path.expanduser("~")))
     for root in (folder, *folder.parents):
         if root == home != folder:  # a repository of dotfiles does not make one project of everything below it
@@ -139,7 +145,7 @@ def _remote(git: Path) -> str | None:
 
 
 def _git(git: Path, *arguments: str) -> str | None:
-    """What git prints, or None where it is missing or too slow."""
+    """Return what git prints, or None where it is missing or too slow."""
     import subprocess
 
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}

@@ -1,4 +1,4 @@
-"""forget"""
+"""The command `forget`."""
 
 from typing import TYPE_CHECKING, Annotated, Any, cast, get_args
 

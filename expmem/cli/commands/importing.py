@@ -1,4 +1,4 @@
-"""import"""
+"""The command `import`."""
 
 import inspect
 import json
@@ -87,7 +87,7 @@ def import_memory(
 
 
 def _folders(source: str, folder: str | None, flags: Mapping[str, str | None]) -> dict[str, str | None]:
-    """The sources to import, each with the folder that was given for it."""
+    """Return the sources to import, each with the folder that was given for it."""
     if source.lower().endswith(".zip"):
         raise InvalidInput("an export or a backup of expmem is taken in by `expmem restore FILE`")
     if source == "all":
@@ -100,14 +100,14 @@ def _folders(source: str, folder: str | None, flags: Mapping[str, str | None]) -
 
 
 def _embed(call: "Call") -> None:
-    """Now, while a person is waiting anyway, so that the first prompt already finds the records by meaning."""
+    """Embed the new records while a person is waiting anyway, so that the first prompt finds them by meaning."""
     if call.store.embedder.enabled:
         with output.progress("Embedding") as advance:
             call.personal.index.embed_pending("archive", progress=advance)
 
 
 def _show(report: "ImportReport", *, changes_only: bool = False) -> None:
-    """A row for all that is not simply unchanged, then the totals."""
+    """Return a row for all that is not simply unchanged, then the totals."""
     items = report.changes if changes_only else [item for item in report.items if not item.is_unchanged]
     if items:
         rows = ((item.status, (item.id or "")[:8], _about(item, report)) for item in items)

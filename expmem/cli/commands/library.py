@@ -1,4 +1,4 @@
-"""library, move"""
+"""The commands `library` and `move`."""
 
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
@@ -22,7 +22,7 @@ def _report(library: "LibraryInfo", as_json: bool, text: str) -> None:
 
 
 def _bind(call: "Call", name: str | None, session: str | None) -> str:
-    """Returns what was bound, in words. A conversation that has not begun yet is known by its whole id only."""
+    """Bind, and return in words what was bound. A conversation that has not begun is known by its whole id only."""
     from expmem.conversations.listing import whole_id
     from expmem.libraries.managing import bind_library
 

@@ -1,4 +1,4 @@
-"""verify, dispute, resolve, confirm"""
+"""The commands `verify`, `dispute`, `resolve` and `confirm`."""
 
 from typing import TYPE_CHECKING, Annotated
 

@@ -1,4 +1,4 @@
-"""mcp, hook"""
+"""The commands `mcp` and `hook`."""
 
 from typing import Annotated
 

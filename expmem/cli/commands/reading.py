@@ -1,4 +1,4 @@
-"""search, list, show, lookup"""
+"""The commands `search`, `list`, `show` and `lookup`."""
 
 from typing import TYPE_CHECKING, Annotated
 

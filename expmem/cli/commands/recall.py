@@ -1,6 +1,5 @@
-"""recall backfill, list, show, forget, exclude, prune"""
+"""The commands under `expmem recall`."""
 
-import os
 from collections.abc import Callable
 from typing import Annotated, NamedTuple
 
@@ -10,6 +9,7 @@ from expmem.cli import options, output
 from expmem.cli.options import HOST_NAMES, AllWorkspaces, DryRun, Home, Json, Library, Workspace, Yes
 from expmem.errors import NotFound
 from expmem.model.text import one_line
+from expmem.workspaces.keys import ALL_WORKSPACES
 
 SessionId = Annotated[
     str, typer.Argument(metavar="ID", help="A conversation's id, or a unique start of 8 or more characters.")
@@ -18,7 +18,9 @@ SessionId = Annotated[
 
 def backfill(
     hosts: Annotated[list[str] | None, typer.Argument(metavar="[HOST]...", help=f"{HOST_NAMES}. Default: all.")] = None,
-    workspace: Annotated[str, typer.Option(metavar="DIR", help="Only this project's conversations; * is all.")] = "*",
+    workspace: Annotated[
+        str, typer.Option(metavar="DIR", help="Only this project's conversations; * is all.")
+    ] = ALL_WORKSPACES,
     library: Library = None,
     home: Home = None,
     as_json: Json = False,
@@ -70,7 +72,7 @@ def show(name: SessionId, library: Library = None, home: Home = None, as_json: J
 
     with options.open_store(home, library=library) as call:
         session_id = whole_id(call, name)
-        turns = list_turns(call, session_id, workspace="*")
+        turns = list_turns(call, session_id, workspace=ALL_WORKSPACES)
     if not turns:
         raise NotFound(f"conversation {session_id} has no turns here: it was forgotten, or is in another library")
     if as_json:
@@ -120,9 +122,10 @@ def exclude(
     from expmem.conversations.removal import exclude_workspace
 
     with options.open_store(home, library=library) as call:
-        key = call.at(workspace=folder).keys[0]
-        if key.startswith("path:") and not os.path.isdir(key.removeprefix("path:")):
-            output.warn(f"{folder} is no folder on this machine: check its spelling")
+        excluded = call.store.workspaces.resolve(folder or ".")
+        key = excluded.key
+        if excluded.missing_folder:
+            output.warn(f"{excluded.missing_folder}: check its spelling")
         removal = _ask_and_remove(
             f"Exclude {key}", lambda dry: exclude_workspace(call, folder, dry_run=dry), yes, dry_run
         )
@@ -153,7 +156,7 @@ class _Removal(NamedTuple):
 
 
 def _ask_and_remove(action: str, remove: Callable[[bool], int], yes: bool, dry_run: bool) -> _Removal:
-    """`remove` takes whether to count only."""
+    """Ask the user, then remove. The argument of `remove` says whether to count only."""
     if dry_run or not yes:
         turns = remove(True)
         if dry_run or not options.confirm(f"{one_line(action)}? This removes {output.count(turns, 'turn')} for good."):

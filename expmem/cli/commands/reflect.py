@@ -1,4 +1,4 @@
-"""reflect"""
+"""The command `reflect`."""
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 

@@ -1,4 +1,4 @@
-"""serve, ui"""
+"""The commands `serve` and `ui`."""
 
 import sys
 from collections.abc import Callable

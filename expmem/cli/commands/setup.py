@@ -1,4 +1,4 @@
-"""setup"""
+"""The command `setup`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

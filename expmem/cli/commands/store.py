@@ -1,4 +1,4 @@
-"""doctor, relink, schema"""
+"""The commands `doctor`, `relink` and `schema`."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""backup, restore, export, sync"""
+"""The commands `backup`, `restore`, `export` and `sync`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -113,7 +113,7 @@ def sync(
 
 
 def _embed(call: "Call", report: "TransferReport") -> None:
-    """Vectors do not travel."""
+    """Embed the records that have arrived, since vectors do not travel."""
 
     store = call.store
     if store.embedder.enabled and (report.received.added or report.received.updated or report.received.turns):

@@ -1,4 +1,4 @@
-"""review, consolidate, prune, heat"""
+"""The commands `review`, `consolidate`, `prune` and `heat`."""
 
 from typing import TYPE_CHECKING, Annotated, Any, cast
 

@@ -1,4 +1,4 @@
-"""add, edit"""
+"""The commands `add` and `edit`."""
 
 import os
 import re
@@ -102,26 +102,32 @@ def edit(
 
 
 def _doubts(call: "Call") -> list[str]:
-    """A record that a mistyped name sends elsewhere would seem lost."""
+    """Return warnings about a mistyped workspace or library, in which the record would seem lost."""
     from expmem.disk.layout import DEFAULT, SCRATCH
 
     doubts = []
-    if (workspace := call.workspace) and not workspace.root and workspace.key.startswith("path:"):
-        doubts.append(f"its workspace {workspace.key.removeprefix('path:')} is no folder on this machine")
+    if call.workspace and (missing := call.workspace.missing_folder):
+        doubts.append(f"its workspace {missing}")
     if (library := call.library).name not in (DEFAULT, SCRATCH) and not library.paths.root.exists():
         doubts.append(f"it is the first record of a new library, {library.name}")
     return doubts
 
 
 def _text(argument: str) -> str:
-    """A text may start with a dash, but one word that does is a mistyped flag."""
+    """Return the text that an argument stands for.
+
+    A text may start with a dash, but one word that does is a mistyped flag.
+    """
     if re.fullmatch(r"--?[A-Za-z]\S*", argument):
         raise InvalidInput(f"no such option: {argument}. To save it as text, give - and pass it on standard input")
     return options.read_text(argument) if argument == "-" else argument
 
 
 def _files(paths: list[str] | None, workspace: str | None) -> list[str] | None:
-    """A path is meant from the current folder if it exists there, else from the top of the workspace."""
+    """Return the paths to anchor.
+
+    A path is meant from the current folder if it exists there, else from the top of the workspace.
+    """
     if paths is None:
         return None
     return [os.path.abspath(path) if not workspace and os.path.exists(path) else path for path in paths if path]

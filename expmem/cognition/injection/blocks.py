@@ -34,7 +34,7 @@ def wrap(kind: BlockKind, lines: Sequence[str]) -> str:
 
 
 def item(hit: Hit, chars: int) -> str:
-    """One memory in at most `chars` characters: its id, date, status and origin, then its text."""
+    """Return one memory in at most `chars` characters: its id, date, status and origin, then its text."""
     label = _record_label(hit.record) if hit.record else _turn_label(hit.turn) if hit.turn else hit.id
     head = f"- [{shorten(one_line(label).replace(']', ')'), _LABEL_CHARS)}] "
     if hit.record and hit.record.key:
@@ -58,7 +58,7 @@ def _record_label(record: Record) -> str:
     if record.stale:
         parts.append(f"STALE: {shorten(', '.join(record.stale), 60)} changed since")
     if record.conflicts_with:
-        parts.append(f"conflicts with {' '.join(rival[:SHORT_ID] for rival in record.conflicts_with[:3])}")
+        parts.append(f"conflicts with {' '.join(rival[:SHORT_ID] for other in record.conflicts_with[:3])}")
     return ", ".join(parts)
 
 

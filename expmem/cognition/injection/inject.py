@@ -43,7 +43,7 @@ class Moment:
 
 @retry_on_damaged_cache
 def inject(call: Call, moment: Moment) -> str:
-    """The text to put before the model, or "" for nothing."""
+    """Return the text to put before the model, or "" for nothing."""
     if is_private():
         marks.mark_private(call.store.home, moment.session_id)
     if marks.is_private(call.store.home, moment.session_id):
@@ -83,7 +83,7 @@ class _Injection:
         return "\n".join(parts)
 
     def _catch_up(self) -> None:
-        """The last conversation's end may have been logged late. That is not worth waiting for a backfill."""
+        """Capture what the last conversation logged late, unless a backfill holds the lock."""
         recall = self.call.personal.recall
         with suppress(StoreError), recall.storage.lock.held(_LOCK_SECONDS):
             recall.catch_up()

@@ -20,7 +20,7 @@ class PackSection(NamedTuple):
 
 
 def pack_sections(call: Call, libraries: Sequence[Library], *, resuming: bool) -> list[PackSection]:
-    """In the order in which they get room."""
+    """Return the sections of the pack, in the order in which they get room."""
     habits = RecordFilter(kinds=["habit"], pinned=False, verified_or_importance=_WEAKEST_HABIT)
     return [
         PackSection("Pinned:", _strongest(call, libraries, RecordFilter(pinned=True), _PINNED), 400),

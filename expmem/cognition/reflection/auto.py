@@ -43,7 +43,7 @@ class _Questions(Model):
 
 
 class _Insight(Model):
-    """Its text and importance are checked by the commit, as any agent's are."""
+    """One insight of the model's reply. Its text and importance are checked by the commit, as any agent's are."""
 
     question: int
     evidence: list[int]
@@ -78,7 +78,7 @@ class AutoReflection:
 
 
 def reflect_automatically(call: Call, *, all_workspaces: bool = False) -> AutoReflection:
-    """This workspace's open runs and the global ones, oldest first. Raises InvalidInput if no endpoint is set."""
+    """Complete this workspace's open runs and the global ones. Raises InvalidInput if no endpoint is set."""
     endpoint = Endpoint(call.settings.llm)
     completed, failed = [], {}
     halted = None
@@ -119,7 +119,7 @@ def _complete(call: Call, endpoint: Endpoint, run: Run) -> Committed:
 
 @retry_on_damaged_cache
 def _overview(call: Call, run: Run) -> dict[str, Any] | None:
-    """None if all its sources have been forgotten."""
+    """Return the run's themes and titles, or None if all its sources have been forgotten."""
     themes = run_themes(call, run.id)
     weightiest = sorted(run.source_memories, key=lambda source: -source.importance)[:_MOST_TITLES]
     records = call.personal.archive.views(source.memory_id for source in weightiest)
@@ -138,7 +138,7 @@ def _ask_questions(call: Call, endpoint: Endpoint, overview: dict[str, Any]) -> 
 
 
 def _ask_insights(endpoint: Endpoint, inquiries: list[Inquiry]) -> list[dict[str, Any]]:
-    """By number, since a small model copies ids badly."""
+    """Ask the model for insights. It cites by number, since a small model copies ids badly."""
     by_number = dict(enumerate(inquiries, 1))
     hits = {hit.id: hit for inquiry in inquiries for hit in inquiry.hits}
     numbers = {hit_id: number for number, hit_id in enumerate(hits, 1)}
@@ -165,7 +165,7 @@ def _ask_insights(endpoint: Endpoint, inquiries: list[Inquiry]) -> list[dict[str
 
 @retry_on_damaged_cache
 def _commit(call: Call, run: Run, inquiries: list[Inquiry], insights: list[dict[str, Any]]) -> Committed:
-    """Prepares the run with the very evidence that the model saw, and takes that back if the commit is refused."""
+    """Prepare the run with the very evidence that the model saw, and take that back if the commit is refused."""
     library = call.personal
     catalogue = library.archive.catalogue
     with library.archive.writing():

@@ -55,12 +55,12 @@ class Endpoint:
         self.calls = self.tokens = 0
 
     def reserve(self, calls: int) -> None:
-        """So that no call is spent on a run that cannot be finished."""
+        """Raise Halt unless so many calls are left, so that none is spent on a run that cannot be finished."""
         if self.calls + calls > self._settings.max_calls:
             raise Halt(f"stopped at the cap of {self._settings.max_calls} calls (llm.max_calls)")
 
     def ask(self, instructions: str, data: object) -> Any:
-        """Raises InvalidInput for a reply that cannot be used."""
+        """Send one request, and return the JSON of its reply. Raises InvalidInput for a reply that cannot be used."""
         self.reserve(1)
         text = orjson.dumps(data).decode()
         sent = len(f"{instructions}{text}".encode()) // _BYTES_PER_TOKEN
@@ -88,7 +88,10 @@ class Endpoint:
         return _parsed(_WRAPPED.sub("", choice.message.content, count=1).rstrip().removesuffix("```"))
 
     def _post(self, request: dict[str, Any]) -> bytes:
-        """No redirect is followed and nothing is retried: memory goes once, to the address that the user gave."""
+        """Post the request.
+
+        No redirect is followed and nothing is retried: memory goes once, to the address that the user gave.
+        """
         host, seconds = self._url.host, self._settings.timeout
         late = Halt(f"{host} gave no reply within {seconds:g} seconds (llm.timeout)")
         deadline = time.monotonic() + seconds
@@ -115,7 +118,7 @@ class Endpoint:
         return bytes(body)
 
     def _safe(self, text: str) -> str:
-        """Some servers quote the key that they refuse."""
+        """Return the text without our key, which some servers quote when they refuse it."""
         text = text.replace(self._key, "[key]") if self._key else text
         return shorten(one_line(redact(text[:2_000])[0]), 200)
 

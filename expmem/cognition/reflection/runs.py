@@ -15,7 +15,7 @@ _RECENT_CONVERSATIONS = 50
 
 
 def open_if_due(call: Call) -> Run | None:
-    """The open run, which is opened now if enough importance has gathered. Imports and insights do not count."""
+    """Return the open run, opening one if enough importance has gathered. Imports and insights do not count."""
     settings = call.settings.reflection
     if not settings.enabled:
         return None
@@ -33,7 +33,7 @@ def open_if_due(call: Call) -> Run | None:
 
 
 def open_over_conversations(call: Call) -> Run | None:
-    """At a session's start: most conversations end long before their context fills."""
+    """Open a run over ended conversations, if enough was said in them. Most end long before their context fills."""
     if not call.settings.reflection.enabled:
         return None
     recall, covered = call.personal.recall, _covered(call)
@@ -53,7 +53,7 @@ def open_over_conversations(call: Call) -> Run | None:
 
 
 def own_turns(call: Call, *, in_context: bool) -> list[TurnSpan]:
-    """The turns of the call's conversation that no run has taken up; with `in_context`, only this cycle's."""
+    """Return the turns of the call's conversation that no run has taken up; with `in_context`, only this cycle's."""
     if not call.session_id:
         return []
     until = _covered(call).get(call.session_id)
@@ -109,7 +109,7 @@ def _unreflected(call: Call, wanted: RecordFilter, *, cancelled_too: bool) -> li
 
 
 def _covered(call: Call) -> dict[str, datetime]:
-    """Per conversation, the time up to which a run has its turns."""
+    """Return, per conversation, the time up to which a run has its turns."""
     spans = _joined([span for run in call.personal.runs.all() for span in run.source_turns])
     return {span.session_id: span.until for span in spans}
 
@@ -123,7 +123,7 @@ def _joined(spans: Sequence[TurnSpan]) -> list[TurnSpan]:
 
 
 def _fresh_id(call: Call, sources: dict[str, RunSource], spans: Sequence[TurnSpan]) -> str:
-    """Derived from the sources, so that two machines that open the same run agree on it."""
+    """Derive a new run's id from its sources, so that two machines that open the same run agree on it."""
     claims = sorted(f"{source.memory_id}:{source.claim_sha256}" for source in sources.values())
     run_id = derive_id("run", *call.keys[:1], *claims, *(f"{span.session_id}:{span.until}" for span in spans))
     while call.personal.runs.exists(run_id):

@@ -58,7 +58,7 @@ def get_run(call: Call, run_id: str) -> Run:
 
 
 def run_themes(call: Call, run_id: str) -> list[Theme]:
-    """The run's sources in groups, as starting points for questions."""
+    """Return the run's sources in groups, as starting points for questions."""
     return find_themes(call, get_run(call, run_id))
 
 

@@ -26,7 +26,7 @@ class Theme:
 
 
 def find_themes(call: Call, run: Run) -> list[Theme]:
-    """The largest first."""
+    """Return the run's themes, the largest first."""
     library = call.personal
     library.archive.refresh()
     records = library.archive.views(source.memory_id for source in run.source_memories)
@@ -49,7 +49,7 @@ def find_themes(call: Call, run: Run) -> list[Theme]:
 
 
 def _words(text: str) -> list[str]:
-    """Words as people write them, since they label the themes. Chinese has no spaces, so it comes in pairs."""
+    """Return words as people write them, since they label the themes. Chinese has no spaces, so it comes in pairs."""
     from expmem.retrieval.language.tokens import content_terms
 
     pairs = [
@@ -66,7 +66,7 @@ def _words(text: str) -> list[str]:
 
 
 def _clusters(documents: list[list[str]]) -> list[tuple[list[str], list[int]]]:
-    """Each cluster's strongest words, and its members from the centre outwards."""
+    """Return each cluster's strongest words, and its members from the centre outwards."""
     import numpy as np
     from sklearn.decomposition import NMF  # slow to import
     from sklearn.feature_extraction.text import TfidfVectorizer

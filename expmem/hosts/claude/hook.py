@@ -24,14 +24,20 @@ class ClaudeHook(EventHook):
         return super().request(home, payload)
 
     def workspace(self, home: str, payload: Payload) -> str:
-        """`cwd` follows the agent's `cd`. Within the project, the workspace follows it only into a worktree."""
+        """Return the conversation's folder.
+
+        `cwd` follows the agent's `cd`. Within the project, the workspace follows it only into a worktree.
+        """
         cwd, project = text(payload, "cwd"), os.environ.get("CLAUDE_PROJECT_DIR")
         if not project or not cwd.startswith(os.path.join(project, "")):
             return cwd
         return cwd if cwd.startswith(os.path.join(project, _WORKTREES)) else project
 
     def files(self, payload: Payload) -> list[str]:
-        """A worktree's files are named from its root, which the agent may have entered since the last prompt."""
+        """Return the files of a tool call.
+
+        A worktree's files are named from its root, which the agent may have entered since the last prompt.
+        """
         paths = (path.rpartition(os.sep + _WORKTREES) for path in super().files(payload))
         return [rest.partition(os.sep)[2] if in_worktree else rest for _, in_worktree, rest in paths]
 

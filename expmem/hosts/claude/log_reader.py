@@ -119,7 +119,10 @@ class ClaudeReader(LogReader):
 
 
 def _without_host_text(text: str) -> str:
-    """The host puts its notes before the user's words. The same tags later in the text are the user's."""
+    """Return the user's own words.
+
+    The host puts its notes before the user's words. The same tags later in the text are the user's.
+    """
     if "<" not in text and "[" not in text:
         return text
     while tag := next((tag for tag in _HOST_TAGS if text.lstrip().startswith(f"<{tag}>")), None):

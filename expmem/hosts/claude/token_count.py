@@ -60,7 +60,9 @@ def _latest_count(file: BinaryIO) -> TokenCount | None:
 
 
 def _window(home: str, payload: Payload) -> int | None:
-    """Only the payloads of tool calls and of a turn's end name the window, so it is kept for the next prompt.
+    """Return the size of the context window.
+
+    Only the payloads of tool calls and of a turn's end name the window, so it is kept for the next prompt.
 
     None until such a payload has come, and 0 for an older version, which names it in none.
     """
@@ -76,7 +78,10 @@ def _window(home: str, payload: Payload) -> int | None:
 
 
 def _window_flag() -> int | None:
-    """`claude --autocompact N` shows in no payload or variable. On Linux a hook can read its parent's arguments."""
+    """Return the window that Claude Code's command line sets.
+
+    `claude --autocompact N` shows in no payload or variable. On Linux a hook can read its parent's arguments.
+    """
     try:
         with open(f"/proc/{os.getppid()}/cmdline", "rb") as file:
             found = re.search(rb"\0--autocompact[\0=]([^\0]+)", file.read())
@@ -97,7 +102,7 @@ def _window_setting(project: str) -> int | None:
 
 
 def _tokens(value: str | None) -> int | None:
-    """200000, 200k or 1M."""
+    """Read a number of tokens, written as 200000, 200k or 1M."""
     value = (value or "").strip().lower()
     scale = {"k": 1000, "m": 1_000_000}.get(value[-1:], 1)
     return int(_number(value.rstrip("km")) * scale) or None

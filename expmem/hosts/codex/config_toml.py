@@ -92,7 +92,10 @@ def _with_grace(text: str) -> str:
 
 
 def _with_comments_of(before: str, after: str) -> str:
-    """To tomlkit, the comment above a table is the end of the table before it, and goes when that one does."""
+    """Put back the comments that tomlkit dropped.
+
+    To tomlkit, the comment above a table is the end of the table before it, and goes when that one does.
+    """
     old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
     lines = []
     for kind, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes():
@@ -103,6 +106,9 @@ def _with_comments_of(before: str, after: str) -> str:
 
 
 def _checked(text: str) -> str:
-    """Codex does not start on a config.toml that it cannot parse, so none is ever written."""
+    """Return the text if it is valid TOML.
+
+    Codex does not start on a config.toml that it cannot parse, so none is ever written.
+    """
     tomllib.loads(text)
     return text

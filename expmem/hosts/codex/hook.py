@@ -29,7 +29,10 @@ class CodexHook(EventHook):
         return re.findall(r"^\*\*\* (?:Add File|Update File|Move to): (.+?)\r?$", patch, re.MULTILINE)
 
     def workspace(self, home: str, payload: Payload) -> str:
-        """After a shell command, `cwd` is wherever the agent ran it. The workspace stays that of the prompt."""
+        """Return the conversation's folder.
+
+        After a shell command, `cwd` is wherever the agent ran it. The workspace stays that of the prompt.
+        """
         thread, cwd = text(payload, "agent_id") or text(payload, "session_id"), text(payload, "cwd")
         kept = hook_notes.read(home, "folder", thread)
         if text(payload, "hook_event_name") == "PostToolUse":
@@ -39,7 +42,10 @@ class CodexHook(EventHook):
         return cwd
 
     def error(self, payload: Payload) -> str:
-        """Codex has no event for a failed call, and a command's payload has no exit code. The log has it by then."""
+        """Return the output of a failed call, or "".
+
+        Codex has no event for a failed call, and a command's payload has no exit code. The log has it by then.
+        """
         result = mapping(payload, "tool_response")
         if result.get("isError") and isinstance(result.get("content"), list):
             return "\n".join(text(block, "text") for block in result["content"] if isinstance(block, dict))
@@ -52,7 +58,10 @@ class CodexHook(EventHook):
 
 
 def _is_memory_agent(payload: Payload) -> bool:
-    """Codex's memory agent fires hooks too. What we told it would flow into Codex's own memory, and back to us."""
+    """Say whether the payload comes from Codex's memory agent.
+
+    Codex's memory agent fires hooks too. What we told it would flow into Codex's own memory, and back to us.
+    """
     if payload.get("transcript_path"):
         return False
     parent, name = os.path.split(os.path.normpath(text(payload, "cwd")))

@@ -75,7 +75,10 @@ class CodexReader(LogReader):
             yield Compaction(self.state.at, list(self.state.context))
 
     def _event(self, payload: Event) -> Iterator[Message]:
-        """What was said is taken from events alone: response items repeat it, among the host's own text."""
+        """Read one event.
+
+        What was said is taken from events alone: response items repeat it, among the host's own text.
+        """
         kind = payload.get("type")
         if kind == "item_completed":
             yield from self._item(mapping(payload.get("item")))
@@ -113,7 +116,7 @@ class CodexReader(LogReader):
         yield from self._whole_call(call_id, tool, call.get("arguments"), text, failed)
 
     def _whole_call(self, call_id: object, tool: str, arguments: object, text: str, failed: bool) -> Iterator[Message]:
-        """An event with both call and result. A direct call is then reported again, under the same id."""
+        """Read an event that has both call and result. A direct call is then reported again, under the same id."""
         direct = string(call_id) in self.state.calls
         self._called(call_id, tool, arguments)
         own = self.state.calls[string(call_id)] is None

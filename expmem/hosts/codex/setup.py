@@ -111,7 +111,10 @@ def _trust_detail(home: Path) -> str:
 
 
 def _trust_is_recorded(config: Json, document: Json, event: str, handler: Json) -> bool:
-    """Only Codex can tell whether the recorded hash is still that of the hook."""
+    """Say whether config.toml lists the hook as trusted.
+
+    Only Codex can tell whether the recorded hash is still that of the hook.
+    """
     groups = document["hooks"][event]
     position = next(
         f"{outer}:{group['hooks'].index(handler)}" for outer, group in enumerate(groups) if handler in group["hooks"]

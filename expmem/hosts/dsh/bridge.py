@@ -39,7 +39,7 @@ _LISTED_CHARS = 300
 
 
 class _Caller(Model):
-    """Empty for another plugin's call outside any conversation, which is global."""
+    """The conversation of a request. It is empty for another plugin's call outside any, which is global."""
 
     session: str | None = None
     cwd: str | None = None
@@ -168,7 +168,7 @@ def _capture(call: Call, caller: _Caller) -> None:
 
 
 def _listing(call: Call, query: str) -> str:
-    """What `/memory` shows the person. DSH folds away all but the first line."""
+    """Return what `/memory` shows the person. DSH folds away all but the first line."""
     hits, warnings = search(call, query=query, limit=_LISTED)
     if hits:
         heading = f"{'Best matches' if query else 'Newest memories'}: {len(hits)}"

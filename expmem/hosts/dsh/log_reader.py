@@ -91,13 +91,13 @@ class DshReader(LogReader):
 
 
 def _newest_format(folder: Path) -> Path | None:
-    """A migration leaves the old file beside the new one."""
+    """Return a conversation's log in its newest format. A migration leaves the old file beside the new one."""
     found = [(int(name[1] or 0), path) for path in folder.glob("session*") if (name := _LOG_NAME.fullmatch(path.name))]
     return max(found)[1] if found else None
 
 
 def _inherited_events(path: Path) -> int | None:
-    """How many events a fork copied from its source; None while the copy is still being written."""
+    """Return how many events a fork copied from its source; None while the copy is still being written."""
     events = iter(LogFile(path))
     header = next(events, {})
     if isinstance(length := header.get("seedLength"), int):

@@ -17,12 +17,15 @@ class _ListItem(NamedTuple):
 
 
 def entries(text: str) -> list[Any]:
-    """Every scalar comes back as a string, and no `!!js` expression is evaluated."""
+    """Return the list's entries. Every scalar comes back as a string, and no `!!js` expression is evaluated."""
     return [entry.value for entry in _parse(text)[1]]
 
 
 def put(text: str, entry: str, is_ours: Chooser) -> str:
-    """`entry` is a flow mapping, the one form that is valid in both a block list and a JSON-like one."""
+    """Add our entry, or replace it.
+
+    `entry` is a flow mapping, the one form that is valid in both a block list and a JSON-like one.
+    """
     if [value for value in entries(text) if is_ours(value)] == entries(f"[{entry}]"):
         return text
     text = drop(text, is_ours)
@@ -70,7 +73,7 @@ def _parse(text: str) -> tuple[yaml.SequenceNode | None, list[_ListItem]]:
 
 
 def _end(node: yaml.Node) -> int:
-    """Where the last value ends. A block's own end lies beyond the comments that follow it."""
+    """Return where the last value ends. A block's own end lies beyond the comments that follow it."""
     if isinstance(node, yaml.CollectionNode) and not node.flow_style:
         last = node.value[-1]
         return _end(last[1] if isinstance(node, yaml.MappingNode) else last)
@@ -78,7 +81,7 @@ def _end(node: yaml.Node) -> int:
 
 
 def _is_bare(text: str, root: yaml.Node) -> bool:
-    """Whether the list is the `[]` of DSH's template, which gives way to a block list that people can add to."""
+    """Say whether the list is the `[]` of DSH's template, which gives way to a block list that people can add to."""
     return root.start_mark.column == 0 and text[root.start_mark.index : root.end_mark.index] == "[]"
 
 

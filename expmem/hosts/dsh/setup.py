@@ -117,7 +117,7 @@ def _runs_old_plugin(profile: Path) -> bool:
 
 
 def _registered_command(home: Path) -> list[str]:
-    """The command that DSH would start, less the store's path at its end."""
+    """Return the command that DSH would start, less the store's path at its end."""
     for entry in filter(_is_our_row, patch_file.entries(read_text(_folder() / _PATCH))):
         match entry["insert"][0]:
             case {"name": name} if name not in [path.as_uri() for path in (PLUGIN, _FORMER_PLUGIN) if path.exists()]:

@@ -92,7 +92,10 @@ def _will_search(call: Call, request: HookRequest) -> bool:
 
 
 def capture(call: Call, host: str, log: str) -> None:
-    """A log that cannot be read, or a lock that is held, costs the conversation none of its memories."""
+    """Take the log's new lines into Recall.
+
+    A log that cannot be read, or a lock that is held, costs the conversation none of its memories.
+    """
     from expmem.disk.retry import retry_on_damaged_cache
     from expmem.hosts.error_log import log_failure
 

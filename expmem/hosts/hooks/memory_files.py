@@ -13,7 +13,7 @@ def request_import(home: Path, host: str) -> None:
 
 
 def last_start(home: Path, host: str) -> float:
-    """When a conversation of that host last started with our hooks, or 0."""
+    """Return when a conversation of that host last started with our hooks, or 0."""
     return hook_notes.left_at(home, "host", host)
 
 

@@ -16,7 +16,10 @@ _KEPT_SECONDS = 30 * 24 * 3600
 
 
 def leave(home: str | Path, topic: str, key: str, value: Any) -> None:
-    """Every reader can do without its note. A store that cannot be written says so itself, and more clearly."""
+    """Write a note, if that is possible.
+
+    Every reader can do without its note. A store that cannot be written says so itself, and more clearly.
+    """
     path = _path(home, topic, key)
     try:
         os.makedirs(home, mode=0o700, exist_ok=True)
@@ -37,7 +40,7 @@ def read(home: str | Path, topic: str, key: str) -> Any:
 
 
 def left_at(home: str | Path, topic: str, key: str) -> float:
-    """In Unix seconds, and 0 for no note."""
+    """Return when the note was written, in Unix seconds, or 0 for no note."""
     try:
         return os.path.getmtime(_path(home, topic, key))
     except OSError:

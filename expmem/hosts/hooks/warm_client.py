@@ -27,14 +27,14 @@ def address_folder(home: str) -> str:
 
 
 def fingerprint() -> str:
-    """Equal for processes that would answer alike: of one version, with the same settings in their environment."""
+    """Return a value that is equal for processes that would answer alike: one version, and the same settings."""
     per_call = ("EXPMEM_HOME", "EXPMEM_OFF")
     settings = sorted(item for item in os.environ.items() if item[0].startswith("EXPMEM_") and item[0] not in per_call)
     return f"{zlib.crc32(ascii((__version__, settings)).encode()):08x}"
 
 
 def ask(home: str, request: dict[str, Any]) -> dict[str, Any] | None:
-    """The answer of the first warm process that is awake, or None if there is none."""
+    """Return the answer of the first warm process that is awake, or None if there is none."""
     for entry in _entries(home):
         try:
             answer: dict[str, Any] = json.loads(_exchange(read_address(entry), json.dumps(request).encode()))
@@ -53,7 +53,7 @@ def read_address(entry: str | os.PathLike[str]) -> str:
 
 
 def _entries(home: str) -> list[str]:
-    """Oldest first: that process has the model and the indexes loaded."""
+    """Return the address files of warm processes, oldest first: that one has the model and the indexes loaded."""
     wanted = fingerprint()
     try:
         found = [entry for entry in os.scandir(address_folder(home)) if entry.name.startswith(wanted)]
@@ -63,7 +63,7 @@ def _entries(home: str) -> list[str]:
 
 
 def _ask_last(entry: str) -> None:
-    """So that one suspended host does not slow down every hook of the others."""
+    """Put a process at the end of the line, so that one suspended host does not slow down the others' hooks."""
     try:
         os.utime(entry)
     except OSError:

@@ -24,7 +24,10 @@ _VECTORS_PER_ROUND = 500  # then whatever is newer goes first
 
 
 class Background:
-    """Its threads never keep the process alive. `open_call` gives a call on the open store, and may raise."""
+    """Runs the work between requests.
+
+    Its threads never keep the process alive. `open_call` gives a call on the open store, and may raise.
+    """
 
     def __init__(self, home: Path, open_call: Callable[[], Call]) -> None:
         self._home, self._open_call = home, open_call
@@ -38,7 +41,7 @@ class Background:
         self._logged: set[str] = set()
 
     def start(self) -> None:
-        """May be called again."""
+        """Start the thread, unless it has been started."""
         with self._changed:
             if self._thread.ident is None:
                 self._thread.start()
@@ -58,7 +61,10 @@ class Background:
                 self._changed.notify_all()
 
     def close(self) -> bool:
-        """Whether the work has stopped, so that the store may be closed. All of it can be cut off without harm."""
+        """Stop the work, and say whether it has stopped, so that the store may be closed.
+
+        It can be cut off without harm.
+        """
         with self._changed:
             self._is_closed = True
             self._changed.notify_all()
@@ -116,7 +122,10 @@ class Background:
         since = time.thread_time()
 
         def rest_and_check() -> bool:
-            """Resting as long as it worked, it takes half a core at most."""
+            """Rest as long as the last batch took, so that embedding takes half a core at most.
+
+            Return whether to stop.
+            """
             nonlocal since
             worked, since = time.thread_time() - since, time.thread_time()
             return not self._rest(worked)
@@ -125,7 +134,7 @@ class Background:
             self._is_due = True
 
     def _rest(self, seconds: float) -> bool:
-        """For that long, and then until no request is being served. False once closed."""
+        """Wait for that long, and then until no request is being served. Return False once closed."""
         return self._wait(lambda: False, seconds) and self._wait(lambda: not self._requests, None)
 
     def _wait(self, until: Callable[[], bool], seconds: float | None) -> bool:

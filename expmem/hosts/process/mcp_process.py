@@ -25,7 +25,10 @@ from expmem.tools.mcp_server import Caller, McpCall, build_server
 
 
 class McpProcess:
-    """`workspace` and `library` hold for the tools. Hooks come from any conversation on this store."""
+    """The MCP server of one host.
+
+    `workspace` and `library` hold for the tools. Hooks come from any conversation on this store.
+    """
 
     def __init__(self, home: Path, workspace: str | None = None, library: str | None = None) -> None:
         check_home(home)  # before the socket's address or a failure is written there
@@ -51,7 +54,7 @@ class McpProcess:
         self._end()
 
     def close(self) -> None:
-        """For a process that goes on. `serve` ends its own."""
+        """Close the store, in a process that goes on. `serve` ends its own."""
         if self._background.close():
             self._store.close()
 
@@ -60,7 +63,7 @@ class McpProcess:
             await self.server.run(requests, answers, self.server.create_initialization_options())
 
     def _end(self, *_: object) -> NoReturn:
-        """At once: no download or import may outlive the host, and every write survives being cut off."""
+        """End the process at once: no download or import may outlive the host, and every write survives being cut off."""
         try:
             self._cleanup.close()
         finally:

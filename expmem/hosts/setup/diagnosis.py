@@ -18,7 +18,7 @@ class Diagnosis:
 
 
 def diagnose(home: Path) -> Diagnosis:
-    """A real round trip through each host that is set up. It uses a temporary store, and writes nothing to `home`."""
+    """Make a real round trip through each host that is set up, on a temporary store. Nothing is written to `home`."""
     checks = [check for host in all_hosts() if host.setup().detected() for check in _checks(host, home)]
     return Diagnosis(checks, last_failure(home))
 

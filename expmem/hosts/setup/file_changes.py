@@ -30,14 +30,14 @@ class FileChange:
         return "; ".join(edit.purpose for edit in self.edits)
 
     def diff(self) -> list[str]:
-        """The changed lines only, redacted: these files hold other servers' keys."""
+        """Return the changed lines only, redacted: these files hold other servers' keys."""
         old, new = (_text(data).splitlines() for data in (self.before, self.after))
         lines = list(difflib.unified_diff(old, new, lineterm="", n=0))[2:]
         return [redact(line)[0] for line in lines if not line.startswith("@@")]
 
 
 def plan(edits: Iterable[Edit], *, removing: bool = False) -> list[FileChange]:
-    """The files that would change. Nothing is written, so an unreadable file stops a setup before it begins."""
+    """Return the files that would change. Nothing is written, so an unreadable file stops a setup before it begins."""
     by_path: dict[Path, list[Edit]] = {}
     for edit in edits:
         by_path.setdefault(edit.path, []).append(edit)
@@ -120,7 +120,7 @@ def _text(data: bytes | None) -> str:
 
 
 def _like(original: bytes | None, text: str) -> bytes | None:
-    """The text, saved the way that the user's editor saved the original."""
+    """Return the text, saved the way that the user's editor saved the original."""
     if text == _text(original):
         return original
     original = original or b""

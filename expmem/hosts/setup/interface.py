@@ -53,7 +53,7 @@ class HostSetup(Protocol):
     next_steps: tuple[str, ...]
 
     def detected(self) -> bool:
-        """Whether the host is installed, found without running it."""
+        """Say whether the host is installed, found without running it."""
 
     def edits(self, launcher: Launcher) -> list[Edit]: ...
 

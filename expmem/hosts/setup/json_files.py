@@ -22,7 +22,7 @@ def parse(text: str) -> Json:
 
 
 def rewriting(change: Callable[[Json], None]) -> Callable[[str], str]:
-    """A change to a document as a change to its text, which keeps the order of keys and the indentation."""
+    """Turn a change to a document into a change to its text, which keeps the order of keys and the indentation."""
 
     def rewrite(text: str) -> str:
         document = parse(text)
@@ -38,7 +38,7 @@ def rewriting(change: Callable[[Json], None]) -> Callable[[str], str]:
 
 
 def member(parent: Json, key: str, kind: type) -> Any:
-    """The dict or list under `key`, which is made if it is missing."""
+    """Return the dict or list under `key`, which is made if it is missing."""
     if not isinstance(parent.setdefault(key, kind()), kind):
         raise ValueError(f'"{key}" is not {"a list" if kind is list else "an object"}')
     return parent[key]

@@ -18,7 +18,10 @@ _SECONDS = 60
 def round_trip(
     host: str, events: Iterable[str], hooks: dict[str, list[str]], server: list[str] | None, home: Path, scratch: Path
 ) -> list[Check]:
-    """`hooks` and `server` are the commands as registered. They run on `scratch`, so `home` gains nothing."""
+    """Check a host's registration by using it.
+
+    `hooks` and `server` are the commands as registered. They run on `scratch`, so `home` gains nothing.
+    """
     missing = [f"the {event} hook" for event in events if event not in hooks] + ([] if server else ["the MCP server"])
     if missing or server is None:
         return [_failed(host, "registration", f"Not registered: {', '.join(missing)}.")]
@@ -45,7 +48,7 @@ def _failed(host: str, name: str, cause: str) -> Check:
 
 
 def _environment() -> dict[str, str]:
-    """Default settings, so that only the installation is on trial, and no download."""
+    """Return an environment with default settings and no download, so that only the installation is on trial."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("EXPMEM_")}
     return kept | {"EXPMEM_MODEL": "none"}
 

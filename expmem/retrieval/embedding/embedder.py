@@ -19,7 +19,10 @@ _RETRY_SECONDS = 600
 
 
 class Embedder:
-    """`model` is a Hugging Face id, a folder or "none". A failed download is remembered in the folder `cache`."""
+    """The sentence model.
+
+    `model` is a Hugging Face id, a folder or "none". A failed download is remembered in the folder `cache`.
+    """
 
     def __init__(self, model: str, cache: Path | None = None) -> None:
         self.model = model
@@ -48,7 +51,10 @@ class Embedder:
         return self._encoder is not None
 
     def begin_loading(self) -> None:
-        """For a process that lives for one search: once imported, the model loads without the GIL, beside the rest."""
+        """Start loading the model in a thread.
+
+        Once imported it loads without the GIL, beside the rest of a cold start.
+        """
         if self.enabled and model_files.find(self.model):
             with contextlib.suppress(Exception):  # `ready` meets the same failure, and reports it
                 from expmem.retrieval.embedding.encoder import runtime
@@ -71,7 +77,7 @@ class Embedder:
             return self.ready()
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        """One unit vector for each text."""
+        """Return one unit vector for each text."""
         return self.encoder.encode(texts)
 
     @property

@@ -16,12 +16,12 @@ class ModelFiles(NamedTuple):
 
 
 def is_folder(model: str) -> bool:
-    """Whether the setting names a folder rather than a model on the Hugging Face hub."""
+    """Say whether the setting names a folder rather than a model on the Hugging Face hub."""
     return model.startswith(("~", ".")) or Path(model).is_absolute()
 
 
 def find(model: str) -> ModelFiles | None:
-    """The files, if they are on this machine."""
+    """Return the model's files, if they are on this machine."""
     folder = Path(model).expanduser() if is_folder(model) else _snapshot(model)
     if folder is None or not (folder / _TOKENIZER).is_file():
         return None

@@ -27,7 +27,10 @@ _BLOCKS_AT_ONCE = 8
 
 
 class Columns:
-    """An item that was never written is all zeros. The caller keeps threads apart around `load` and the arrays."""
+    """Arrays of values by item number.
+
+    An item that was never written is all zeros. The caller keeps threads apart around `load` and the arrays.
+    """
 
     def __init__(self, database: Database, fields: Mapping[str, str]) -> None:
         self._database = database
@@ -88,7 +91,10 @@ class Columns:
         self._database.query("UPDATE blocks SET change = ?, checksum = ?, data = ?", values)
 
     def _checked(self, checksum: int, data: bytes) -> bytes:
-        """SQLite cannot see damage inside a blob, and a block of zeros would hide its items for good."""
+        """Return the block if its checksum is right.
+
+        SQLite cannot see damage inside a blob, and a block of zeros would hide its items for good.
+        """
         if not isinstance(data, bytes) or zlib.crc32(data) != checksum:
             raise self._database.damaged()
         return data

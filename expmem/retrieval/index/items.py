@@ -108,6 +108,6 @@ class Items:
 
 
 def text_key(text: str) -> int:
-    """A hash that fits SQLite's row id and is never 0."""
+    """Return a hash that fits SQLite's row id and is never 0."""
     digest = hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest()
     return int.from_bytes(digest, signed=True) or 1

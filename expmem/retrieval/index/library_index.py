@@ -17,7 +17,7 @@ from expmem.retrieval.index.turn_source import TurnSource
 
 
 class LibraryIndex:
-    """Threads and processes may share it. A library without dialogue has no `recall`."""
+    """The indexes of one library. Threads and processes may share it. A library without dialogue has no `recall`."""
 
     def __init__(
         self, paths: LibraryPaths, archive: Archive, recall: LibraryRecall | None, embedder: Embedder, usage: Usage
@@ -41,12 +41,12 @@ class LibraryIndex:
             index.purge()
 
     def purge(self) -> None:
-        """After forgetting: leave no word and no vector of what is gone."""
+        """Leave no word and no vector of what has been forgotten."""
         self.catch_up()
 
     @retry_on_damaged_cache
     def pending(self, tier: Tier = "all") -> int:
-        """How many items have no vector yet."""
+        """Return how many items have no vector yet."""
         if not self.embedder.enabled:
             return 0
         self.catch_up(tier)

@@ -47,7 +47,10 @@ class RecordSource:
         return allowed
 
     def _passing(self, wanted: RecordFilter, size: int) -> Mask:
-        """A filter's answer is kept, and asked again only of the rows that have changed since."""
+        """Return the mask of the records that pass.
+
+        A filter's answer is kept, and asked again only of the rows that have changed since.
+        """
         key = repr((self._catalogue.epoch, wanted))
         seen, mask = self._masks.pop(key, (0, np.zeros(0, bool)))
         latest, changed, passing = self._catalogue.filter_changes(wanted, seen)
@@ -73,7 +76,7 @@ def _filter_of(query: Query) -> RecordFilter:
 
 
 def _searchable(record: Record) -> str:
-    """What names the record comes first, where words count most."""
+    """Return the text to index. What names the record comes first, where words count most."""
     names = [record.title if record.has_own_title else None, record.key, record.subject]
     labels = [*record.tags, *record.keywords, record.scope, *(anchor.path for anchor in record.anchors)]
     return "\n".join(filter(None, [*names, record.content, ", ".join(filter(None, labels))]))

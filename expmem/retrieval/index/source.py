@@ -22,10 +22,10 @@ class IndexSource(Protocol):
         """Look at the files. Returns the epoch, within which an item keeps its number."""
 
     def changes(self, generation: int, n: int, limit: int) -> list[SourceItem]:
-        """The entries that come after that generation and number, in that order."""
+        """Return the entries that come after that generation and number, in that order."""
 
     def texts(self, numbers: Sequence[int]) -> dict[int, str]:
-        """What the embedding model reads of each item that still exists."""
+        """Return what the embedding model reads of each item that still exists."""
 
     def allowed(self, query: Query, now: float, facts: Columns) -> Mask:
-        """The items that pass the query's filters."""
+        """Return the items that pass the query's filters."""

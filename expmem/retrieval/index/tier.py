@@ -74,13 +74,16 @@ class TierIndex:
         self._load()
 
     def pending(self) -> Numbers:
-        """The items that have no vector yet, newest first."""
+        """Return the items that have no vector yet, newest first."""
         with self.guard:
             numbers = np.flatnonzero(self.live() & ~self.embedded())[::-1]
             return numbers[np.argsort(-self.facts["at"][numbers], kind="stable")]
 
     def embed(self, numbers: Numbers, after_each: Callable[[int], bool]) -> None:
-        """`after_each` is told the size of each finished batch, and answers whether to go on."""
+        """Give these items their vectors.
+
+        `after_each` is told the size of each finished batch, and answers whether to go on.
+        """
         for start in range(0, len(numbers), _EMBED_ITEMS):
             batch = numbers[start : start + _EMBED_ITEMS]
             self._embed(batch)
@@ -96,7 +99,7 @@ class TierIndex:
         return allowed
 
     def totals(self) -> tuple[int, int]:
-        """Of items and of their terms."""
+        """Return the number of items, and the number of their terms."""
         return self.derived("totals", lambda: (int(np.count_nonzero(self.live())), int(self.facts["length"].sum())))
 
     def speakers(self) -> set[int]:
@@ -117,7 +120,7 @@ class TierIndex:
         return embedded
 
     def derived(self, name: str, compute: Callable[[], T], depends_on: object = None) -> T:
-        """A value that is computed once for each state of the facts."""
+        """Return a value that is computed once for each state of the facts."""
         version = (self.facts.version, depends_on)
         if name not in self._derived or self._derived[name][0] != version:
             self._derived[name] = (version, compute())

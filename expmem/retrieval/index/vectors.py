@@ -41,7 +41,7 @@ class Embedded:
         self.whole: Vectors = self._rows if len(self._rows) == len(parts) else self._rows[self._firsts]
 
     def closest(self, vector: Vectors) -> Vectors:
-        """The cosine of each item's best passage."""
+        """Return the cosine of each item's best passage."""
         cosines = self._rows @ vector
         cosines[self._firsts[self._counts > 1]] = -1
         return np.maximum.reduceat(cosines, self._firsts) if len(cosines) else cosines
@@ -69,7 +69,7 @@ class VectorStore:
             self.signs.write(numbers, {"text": keys} | dict(zip(_SIGNS, words.T, strict=True)))
 
     def nearest(self, vector: Vectors, allowed: Mask, limit: int) -> Numbers:
-        """The allowed items whose signs agree most with the vector's."""
+        """Return the allowed items whose signs agree most with the vector's."""
         count = int(np.count_nonzero(allowed))
         if count <= limit:
             return np.flatnonzero(allowed)
@@ -88,7 +88,7 @@ class VectorStore:
         return close if few is None else few[close]
 
     def keep_only(self, keys: Keys) -> None:
-        """`keys` is each item's text by number. Leaves no trace of any other text."""
+        """Erase the vectors of every text but these. `keys` is each item's text by number."""
         with self.database.transaction() as connection:
             stored = np.fromiter((row[0] for row in connection.execute("SELECT n FROM vectors")), np.int64)
             unused = stored[~np.isin(stored, keys)]
@@ -100,7 +100,7 @@ class VectorStore:
 
 
 def pack(passages: Floats) -> bytes:
-    """The vector of the whole text, then those of its passages if there are several."""
+    """Return the vector of the whole text, then those of its passages if there are several."""
     rows = passages if len(passages) == 1 else np.vstack([passages.mean(axis=0), passages])
     return bytes(np.rint(rows * (127 / np.abs(rows).max(axis=1, keepdims=True))).astype(np.int8).tobytes())
 

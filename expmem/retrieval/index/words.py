@@ -34,7 +34,7 @@ _LOCK_SECONDS = 10 * limits.LOCK_SECONDS  # a rebuild of a million turns holds t
 
 
 class WordIndex:
-    """Callers hold the tier's guard, except around `flush`."""
+    """The word index of one tier. Callers hold the tier's guard, except around `flush`."""
 
     def __init__(self, folder: Path, lock: Lock, items: Items) -> None:
         self._root = folder
@@ -67,7 +67,7 @@ class WordIndex:
             self._facts_version = facts.version
 
     def frequencies(self, wanted: Codes) -> Floats:
-        """How many items hold each term."""
+        """Return how many items hold each term."""
         found: Floats = (self._in_tail(wanted).counts > 0).sum(axis=0, dtype=float)
         if self._searcher:
             with self._repairing(self._folder):
@@ -75,7 +75,7 @@ class WordIndex:
         return found
 
     def best(self, wanted: Codes, weights: Floats, allowed: Mask, limit: int) -> Numbers:
-        """Up to `limit` allowed items from tantivy, and as many from the tail."""
+        """Return up to `limit` allowed items from tantivy, and as many from the tail."""
         matches = self._in_tail(wanted)
         scores = matches.saturated(matches.lengths.mean() + 1 if len(self._tail) else 1) @ weights
         rows = np.flatnonzero((scores > 0) & allowed[self._tail])
@@ -111,7 +111,10 @@ class WordIndex:
             self.remove_unused()
 
     def remove_unused(self) -> None:
-        """Windows keeps the files that another process has open, until a later call."""
+        """Remove the folders of earlier indexes.
+
+        Windows keeps files that another process has open, until a later call.
+        """
         if folders := list(self._root.glob("words-*")):
             with self._lock.held(_LOCK_SECONDS):
                 for folder in folders:
@@ -122,7 +125,7 @@ class WordIndex:
         self._searcher, self._folder, self._indexed, self._facts_version = None, "", 0, None
 
     def _in_tail(self, wanted: Codes) -> Matches:
-        """A search asks several times about the same terms."""
+        """Match the terms in the tail. The answer is kept, since a search asks several times about the same terms."""
         last = self._last_matches
         if last is None or last[0] is not wanted or last[1] is not self._tail_terms:
             last = self._last_matches = (wanted, self._tail_terms, Matches(self._tail_terms, wanted))
@@ -169,7 +172,7 @@ class WordIndex:
 
     @contextmanager
     def _repairing(self, folder: str) -> Iterator[None]:
-        """An index that tantivy cannot use is given up, and the next call builds another."""
+        """Give up an index that tantivy cannot use, so that the next call builds another."""
         try:
             yield
         except BaseException as error:

@@ -77,14 +77,14 @@ class Chooser:
         return Choice(label, join(["expmem", *words, *self._flags]), action, record.id, other.id if other else None)
 
     def _name(self, record: Record) -> str:
-        rivals = {
+        same_start = {
             id_ for library in self._libraries for id_ in library.archive.catalogue.starting_with(record.short_id)
         }
-        return record.short_id if len(rivals) == 1 else record.id
+        return record.short_id if len(same_start) == 1 else record.id
 
 
 def _flags(call: Call) -> list[str]:
-    """What a command typed in the current folder would not find by itself."""
+    """Return what a command typed in the current folder would not find by itself."""
     flags = []
     if call.workspace and call.workspace.root != Path.cwd().resolve():
         flags += ["--workspace", str(call.workspace.root or call.keys[0])]

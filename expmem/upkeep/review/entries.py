@@ -46,7 +46,7 @@ class ReviewedRecord:
         return self.idle_days >= days and self.heat < _WARM and not self.row["pinned"]
 
     def workspaces(self, call: Call) -> set[str]:
-        """Its keys, and all of this workspace's if it is here."""
+        """Return the record's workspace keys, and all of this workspace's if it belongs here."""
         keys = set(orjson.loads(self.row["workspaces"]))
         return keys.union(call.keys) if call.owns(self.library, keys) else keys
 
@@ -60,7 +60,7 @@ class Finding:
 
 
 def entries_in(call: Call, keys: Sequence[str] | None) -> list[ReviewedRecord]:
-    """Those of a workspace and global ones, oldest first."""
+    """Return a workspace's records and the global ones, oldest first."""
     now = call.now.timestamp()
     entries = []
     for library in call.libraries():
@@ -75,5 +75,5 @@ def entries_in(call: Call, keys: Sequence[str] | None) -> list[ReviewedRecord]:
 
 
 def links_of(call: Call, link: str) -> list[tuple[str, str]]:
-    """Every link of one type, as its source and target."""
+    """Return every link of one type, as its source and target."""
     return [pair for library in call.libraries() for pair in library.archive.catalogue.all_links(link)]

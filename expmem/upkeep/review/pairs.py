@@ -28,7 +28,7 @@ class _Text(NamedTuple):
 
 
 def alike_pairs(call: Call, entries: list[ReviewedRecord]) -> dict[str, list[Finding]]:
-    """Duplicates and disagreements, the most alike first.
+    """Return the duplicates and the disagreements, the most alike first.
 
     A record is paired with one earlier record at most, so ten alike records are nine decisions and not 45.
     """
@@ -48,14 +48,14 @@ def alike_pairs(call: Call, entries: list[ReviewedRecord]) -> dict[str, list[Fin
         new = texts[position]
         for other, cosine in matches:
             old = texts[other]
-            if _are_meant_apart(call, new.entry, old.entry):
+            if _are_separate_facts(call, new.entry, old.entry):
                 continue
             if verdict := judge(new.content, old.content, cosine):
                 if not _is_settled(new, old, citing, summaries):
                     judged.append((cosine, verdict, new, old))
                 break
     for _, verdict, new, old in sorted(judged, key=lambda pair: -pair[0]):
-        first, second = sorted((new, old), key=lambda text: _merit(text, verdict.type), reverse=True)
+        first, second = sorted((new, old), key=lambda text: _worth_keeping(text, verdict.type), reverse=True)
         named_apart = new.title and old.title and new.title.casefold() != old.title.casefold()
         reason = f"{verdict.reason}, under different titles" if named_apart else verdict.reason
         found[verdict.type].append(Finding((first.entry, second.entry), reason))
@@ -64,7 +64,7 @@ def alike_pairs(call: Call, entries: list[ReviewedRecord]) -> dict[str, list[Fin
 
 @retry_on_damaged_cache
 def keep_both(call: Call, prefix: str, other_prefix: str) -> None:
-    """Both hold as they are. That ends a conflict between them, and lapses when either text changes."""
+    """Note that both records hold. That ends a conflict between them, and lapses when either text changes."""
     sides = sorted((locate(call, prefix), locate(call, other_prefix)), key=lambda side: side[0].is_project)
     one, other = (links.read(*side) for side in sides)
     if one.id == other.id:
@@ -72,20 +72,20 @@ def keep_both(call: Call, prefix: str, other_prefix: str) -> None:
     if sides[0][0] is sides[1][0] and other.id in links.same_key(call, sides[0][0], one):
         raise InvalidInput(f"the key {one.key!r} has one value: let one of the two supersede the other")
     mark = _mark(one.claim_sha256, other.claim_sha256)
-    for (library, record_id), rival in zip(sides, (other, one), strict=True):
+    for (library, record_id), opposite in zip(sides, (other, one), strict=True):
         with library.archive.writing():
             before = links.read(library, record_id)
-            after = _at_peace_with(before, rival.id)
+            after = _without_conflict(before, opposite.id)
             if record_id == one.id:  # one side is enough, and a project's shared files are spared if they can be
                 after = after.changed(kept_pairs=list(dict.fromkeys([*after.kept_pairs, mark])))
             if after != before:
                 library.archive.save([after.revised(call.now)])
 
 
-def _at_peace_with(record: RecordFile, rival: str) -> RecordFile:
-    if rival not in record.conflicts_with:
+def _without_conflict(record: RecordFile, opposite: str) -> RecordFile:
+    if opposite not in record.conflicts_with:
         return record
-    rest = [other for other in record.conflicts_with if other != rival]
+    rest = [other for other in record.conflicts_with if other != opposite]
     if rest or record.status != "disputed":
         return record.changed(conflicts_with=rest)
     return record.changed(conflicts_with=[], status="verified" if links.is_vouched_for(record) else "candidate")
@@ -96,7 +96,9 @@ def _mark(*claims: str) -> str:
 
 
 def _texts(entries: list[ReviewedRecord]) -> Iterator[_Text]:
-    """Straight from the files: the catalogue has validated them, and doing so again would double the time."""
+    """Read the texts straight from the files: the catalogue has validated them, and doing so again would double the
+    time.
+    """
     for entry in entries:
         with suppress(InvalidInput, OSError):  # changed a moment ago
             document = read_document(os.path.join(entry.library.paths.archive, entry.row["path"]))
@@ -107,7 +109,7 @@ def _texts(entries: list[ReviewedRecord]) -> Iterator[_Text]:
                 yield _Text(entry, "" if title == title_of(content) else title, content, marks)
 
 
-def _are_meant_apart(call: Call, one: ReviewedRecord, other: ReviewedRecord) -> bool:
+def _are_separate_facts(call: Call, one: ReviewedRecord, other: ReviewedRecord) -> bool:
     if any(one.row[name] and other.row[name] and one.row[name] != other.row[name] for name in _NAMES):
         return True
     if one.row["key"] and other.row["key"] and one.is_global != other.is_global:  # a workspace's own value
@@ -118,7 +120,7 @@ def _are_meant_apart(call: Call, one: ReviewedRecord, other: ReviewedRecord) -> 
 
 
 def _is_settled(new: _Text, old: _Text, citing: dict[str, set[str]], summaries: set[str]) -> bool:
-    """The user keeps both, one was drawn from the other, or a consolidation has summed up both."""
+    """Say whether the user keeps both, one was drawn from the other, or a consolidation has summed up both."""
     one, other = new.entry, old.entry
     if (new.marks or old.marks) and _mark(one.row["claim"], other.row["claim"]) in [*new.marks, *old.marks]:
         return True
@@ -128,7 +130,7 @@ def _is_settled(new: _Text, old: _Text, citing: dict[str, set[str]], summaries: 
     return any(record and record.consolidates for record in shared)
 
 
-def _merit(text: _Text, type_: str) -> tuple[object, ...]:
+def _worth_keeping(text: _Text, type_: str) -> tuple[object, ...]:
     entry, row = text.entry, text.entry.row
     if type_ == "disagreement":
         return entry.is_verified, row["updated"]

@@ -46,7 +46,7 @@ class ReviewItem:
 
 @dataclass(frozen=True)
 class Review:
-    """`totals` counts the items of each type, also those that `items` has no room for."""
+    """The result of a review. `totals` counts the items of each type, also those that `items` has no room for."""
 
     health: dict[str, Any]
     totals: dict[str, int]

@@ -73,7 +73,10 @@ def _conflicts(call: Call, entries: list[ReviewedRecord]) -> list[Finding]:
 
 
 def _with_one_key(call: Call, entries: list[ReviewedRecord]) -> Iterator[tuple[ReviewedRecord, ReviewedRecord]]:
-    """Saving leaves one value per key, but a hand edit, a merge or a relinked workspace can bring a second."""
+    """Yield the pairs that give one key two values.
+
+    Saving leaves one value per key, but a hand edit, a merge or a relinked workspace can bring a second.
+    """
     holders = defaultdict(list)
     for entry in entries:
         if entry.row["key"]:
@@ -83,7 +86,7 @@ def _with_one_key(call: Call, entries: list[ReviewedRecord]) -> Iterator[tuple[R
 
 
 def _stale(call: Call, entries: list[ReviewedRecord]) -> list[Finding]:
-    """Of this workspace, since the files of others are not at hand."""
+    """Find this workspace's records whose files have changed. Other workspaces' files are not at hand."""
     if not call.workspace or not call.workspace.root:
         return []
     hash_of = cache(partial(file_hash, call.workspace.root))  # many records share a file
@@ -104,7 +107,7 @@ def _stale(call: Call, entries: list[ReviewedRecord]) -> list[Finding]:
 
 
 def _fading(entries: Iterable[ReviewedRecord]) -> list[Finding]:
-    """Heat below 0 means that a person has chosen to let it fade."""
+    """Find valuable records that have long been unused. Heat below 0 means that a person has chosen to let it fade."""
     fading = (entry for entry in entries if entry.is_valuable and entry.heat >= 0 and entry.is_idle_for(FADING_DAYS))
     return _weightiest_first(
         Finding(

@@ -31,7 +31,7 @@ _NUMBER = re.compile(r"(?<![A-Za-z])[A-Za-z]*\d[A-Za-z\d]*")
 
 
 def earlier_matches(texts: Iterable[str]) -> dict[int, Matches]:
-    """By a text's position: the positions of a few earlier texts that are alike, with their cosines, best first."""
+    """Map each text's position to those of a few earlier texts that are alike, with their cosines, best first."""
     if (matrix := term_matrix(texts)) is None:
         return {}
     later, earlier = _neighbours(matrix)
@@ -47,7 +47,7 @@ def earlier_matches(texts: Iterable[str]) -> dict[int, Matches]:
 
 
 def term_matrix(texts: Iterable[str]) -> Any:
-    """A sparse unit row for each text, or None if there is not one word in them."""
+    """Return a sparse unit row for each text, or None if there is not one word in them."""
     try:
         counts = CountVectorizer(analyzer=_terms, dtype=np.float32).fit_transform(texts)
     except ValueError as error:
@@ -66,7 +66,7 @@ def _terms(text: str) -> set[int]:
 
 
 def _neighbours(matrix: Any) -> tuple[Positions, Positions]:
-    """The pairs worth comparing, as the later text's position and the earlier one's."""
+    """Return the pairs worth comparing, as the later text's position and the earlier one's."""
     random = np.random.default_rng(0)
     texts = np.flatnonzero(np.diff(matrix.indptr))
     hashes = _min_hashes(matrix, texts, random)
@@ -84,7 +84,7 @@ def _neighbours(matrix: Any) -> tuple[Positions, Positions]:
 
 
 def _min_hashes(matrix: Any, texts: Positions, random: np.random.Generator) -> NDArray[np.uint16]:
-    """For each hash and text, the term that wins a race in which rarer terms tend to be faster."""
+    """Return, for each hash and text, the term that wins a race in which rarer terms tend to be faster."""
     rarity = np.log((matrix.shape[0] + 1) / np.bincount(matrix.indices)) + 1
     terms, starts = matrix.indices.astype(np.intp), matrix.indptr[texts]
     hashes = np.empty((_HASHES, len(texts)), np.uint16)

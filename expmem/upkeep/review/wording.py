@@ -56,7 +56,7 @@ Swap = tuple[list[_Word], list[_Word]]
 
 
 def judge(one: str, other: str, cosine: float) -> Verdict | None:
-    """None if they are probably about different things."""
+    """Say whether two texts repeat or contradict each other. Return None if they are about different things."""
     left, right = _words(one), _words(other)
     if [word.stem for word in left] == [word.stem for word in right]:
         return Verdict("duplicate", "they have the same words") if cosine >= _RELATED else None
@@ -111,7 +111,7 @@ def _overlap(left: list[_Word], right: list[_Word]) -> float:
 
 
 def _swaps(left: list[_Word], right: list[_Word]) -> list[Swap]:
-    """Where two texts are one pattern filled in differently, what each has in the gaps."""
+    """Return what each text has in the gaps, where the two are one pattern filled in differently."""
     if len(left) == len(right):  # word for word, which also sees a value that occurs elsewhere in the text
         runs = groupby(zip(left, right, strict=True), lambda pair: pair[0].stem != pair[1].stem)
         gaps = [list(run) for differs, run in runs if differs]
@@ -121,7 +121,7 @@ def _swaps(left: list[_Word], right: list[_Word]) -> list[Swap]:
         swaps = list(zip(fillings, other_fillings, strict=True)) if pattern == other_pattern else []
     if any(len(words) > _LONGEST_VALUE for swap in swaps for words in swap):
         return []
-    return [(a, b) for a, b in swaps if _are_rivals(a, b)]
+    return [(a, b) for a, b in swaps if _contradict(a, b)]
 
 
 def _pattern(words: list[_Word], others: list[_Word]) -> tuple[list[str], list[list[_Word]]]:
@@ -136,15 +136,18 @@ def _pattern(words: list[_Word], others: list[_Word]) -> tuple[list[str], list[l
     return pattern, fillings
 
 
-def _are_rivals(left: list[_Word], right: list[_Word]) -> bool:
-    """Words in another order say the same, but numbers do not."""
+def _contradict(left: list[_Word], right: list[_Word]) -> bool:
+    """Say whether two fillings of a gap contradict each other.
+
+    Words in another order say the same, but numbers do not.
+    """
     if all(word.is_number for word in (*left, *right)):
         return True
     return all(any(word.is_telling for word in own) for own in (_own(left, right), _own(right, left)))
 
 
 def _exchanged(left: list[_Word], right: list[_Word]) -> list[_Word]:
-    """The two words that take each other's part, as in "from A to B" and "from B to A"."""
+    """Return the two words that take each other's part, as in "from A to B" and "from B to A"."""
     if len(left) != len(right):
         return []
     places = [place for place, word in enumerate(left) if word.stem != right[place].stem]
@@ -161,7 +164,7 @@ def _has_number(words: list[_Word]) -> bool:
 
 
 def _denied_only_in(words: list[_Word], others: list[_Word]) -> list[_Word]:
-    """The start of a clause that one text rules out and the other states."""
+    """Return the start of a clause that one text rules out and the other states."""
     stated = {word.stem for word in others if word.is_telling}
     denied_there = {word.stem for clause in _denied_clauses(others) for word in clause}
     for clause in _denied_clauses(words):
