@@ -21,7 +21,7 @@ from expmem.disk.lock import Lock
 from expmem.errors import CacheDiscarded, StoreError
 from expmem.retrieval.index.columns import Floats, Mask, Numbers
 from expmem.retrieval.index.items import Items
-from expmem.retrieval.ranking.matches import Codes, Matches, TermLists
+from expmem.retrieval.index.matches import Codes, Matches, TermLists
 
 _MOST_TERMS = 32  # the rarest, that tantivy is asked for
 _TAIL_ITEMS = 256

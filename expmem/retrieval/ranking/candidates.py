@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from expmem.model.search import Query
 from expmem.retrieval.embedding.encoder import Vectors
 from expmem.retrieval.index.columns import Floats, Mask, Numbers
+from expmem.retrieval.index.matches import Matches, TermLists
 from expmem.retrieval.index.tier import TierIndex
 from expmem.retrieval.index.vectors import Embedded
 from expmem.retrieval.language.tokens import code_of, terms
-from expmem.retrieval.ranking.matches import Matches, TermLists
 from expmem.retrieval.ranking.question import AnalysedQuery
 
 _DEPTH = 20  # seeds by words, and as many by meaning

@@ -9,10 +9,10 @@ import numpy as np
 
 from expmem.retrieval.embedding.embedder import Embedder
 from expmem.retrieval.embedding.encoder import Vectors
+from expmem.retrieval.index.matches import Codes
 from expmem.retrieval.language.dates import periods
 from expmem.retrieval.language.term_weights import identifiers, subject
 from expmem.retrieval.language.tokens import code_of, content_terms, is_cjk, terms
-from expmem.retrieval.ranking.matches import Codes
 
 _READ_CHARS = 4_000
 _EMBEDDED_CHARS = 600
