@@ -16,7 +16,7 @@ _READ_CHARS = 5_000
 
 
 def completed(call: Call, query: str, workspace: str | None) -> str:
-    """Return the query with its last word made the commonest that starts so, unless it is a word of the store already."""
+    """Complete the last word to the commonest that starts so, unless it is a word of the store already."""
     if not (match := _LAST_WORD.search(query)):
         return query
     start = match[0].lower()

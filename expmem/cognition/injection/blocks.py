@@ -58,7 +58,7 @@ def _record_label(record: Record) -> str:
     if record.stale:
         parts.append(f"STALE: {shorten(', '.join(record.stale), 60)} changed since")
     if record.conflicts_with:
-        parts.append(f"conflicts with {' '.join(rival[:SHORT_ID] for other in record.conflicts_with[:3])}")
+        parts.append(f"conflicts with {' '.join(other[:SHORT_ID] for other in record.conflicts_with[:3])}")
     return ", ".join(parts)
 
 

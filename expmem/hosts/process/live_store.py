@@ -10,7 +10,7 @@ from expmem.hosts.open_store import open_store
 
 
 class LiveStore:
-    """Opens the store at first use, so that a broken one fails a call and not the process, and again for new settings."""
+    """Opens the store at first use, so that a broken one fails only a call, and again for new settings."""
 
     def __init__(self, home: Path) -> None:
         self.home = home

@@ -63,7 +63,7 @@ class McpProcess:
             await self.server.run(requests, answers, self.server.create_initialization_options())
 
     def _end(self, *_: object) -> NoReturn:
-        """End the process at once: no download or import may outlive the host, and every write survives being cut off."""
+        """Exit at once: no download or import may outlive the host, and every write survives being cut off."""
         try:
             self._cleanup.close()
         finally:
