@@ -1,16 +1,16 @@
-"""What expmem raises. Every message is one line that names the cause."""
+"""The errors that expmem raises. Every message is one line that names the cause."""
 
 
 class ExpmemError(Exception):
-    """Something that the caller can act on."""
+    """The base class of every error that expmem raises."""
 
 
 class InvalidInput(ExpmemError, ValueError):
-    """An argument, setting or file that cannot be accepted."""
+    """An argument, a setting or a file cannot be accepted."""
 
 
 class NotFound(ExpmemError, LookupError):
-    """No record, turn, run or library answers to that name."""
+    """There is no record, conversation, run or library with that id or name."""
 
 
 class EditConflict(ExpmemError):

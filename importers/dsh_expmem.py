@@ -1,5 +1,6 @@
-"""The store of the dsh-expmem plugin: records (schema 1 and the 0.2 form), tombstones and reflection runs."""
+"""Reads the store of the dsh-expmem plugin: records (schema 1 and the 0.2 form), tombstones and reflection runs."""
 
+import hashlib
 import os
 import re
 from datetime import UTC, datetime, timedelta
@@ -8,18 +9,12 @@ from typing import Any
 
 import orjson
 
-from expmem import limits
-from expmem.archive.documents import check_nesting
-from expmem.errors import InvalidInput
-from expmem.model.base import SCHEMA_VERSION
-from expmem.model.draft import Scan, SourceFile
-from expmem.model.ids import derive_id
-from expmem.model.record import RecordFile, Tombstone
-from expmem.model.redaction import redact_json, redaction_warnings
-from expmem.model.run import Run
+from expmem import Scan, SourceFile, StoredDocument
 
+from . import limits
 from .folder import Unreadable, is_link, read_text, walk
 
+_EXPMEM_SCHEMA = 2
 _PARTS = ("archive", "reflection-runs")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TIMES = ("createdAt", "updatedAt", "claimedAt", "observedAt", "verifiedAt", "deletedAt", "completedAt")
@@ -45,11 +40,11 @@ def scan(folder: Path) -> Scan:
             found.files.append(SourceFile(path, reason="it is no file of the store"))
             continue
         try:
-            document, secrets = redact_json(_load(path))
-            found.files.append(SourceFile(path, stored=_convert(path.parent.name, document)))
-            found.warnings += [(path, "redacted", message) for message in redaction_warnings(secrets)]
-        except (Unreadable, InvalidInput) as error:
+            found.files.append(SourceFile(path, stored=_convert(path.parent.name, _load(path))))
+        except Unreadable as error:
             found.files.append(SourceFile(path, reason=str(error), failed=True))
+        except RecursionError:
+            found.files.append(SourceFile(path, reason="it is nested deeper than can be read", failed=True))
     return found
 
 
@@ -61,38 +56,30 @@ def _load(path: Path) -> Document:
         raise Unreadable(f"line {error.lineno}, column {error.colno}: {error.msg}") from None
     if not isinstance(document, dict):
         raise Unreadable("it must be one JSON object")
-    check_nesting(document)
     return document
 
 
-def _convert(folder_name: str, document: Document) -> RecordFile | Tombstone | Run:
+def _convert(folder_name: str, document: Document) -> StoredDocument:
     if "schemaVersion" not in document and document.get("version") == 1:
         document = _from_legacy(document)
     version = document.get("schemaVersion")
     if version != ("reflection-run@1" if folder_name == "reflection-runs" else 1):
         raise Unreadable("schemaVersion: it is not one that dsh-expmem 0.2 to 0.5 writes")
-    document = {**_with_times(document), "schemaVersion": SCHEMA_VERSION}
+    document = {**_with_times(document), "schemaVersion": _EXPMEM_SCHEMA}
     if folder_name == "tombstones":
-        return Tombstone.parse(document)
+        return StoredDocument("tombstone", document)
     # The import turns this path into a workspace key.
     if workspace := document.pop("workspace", None):
         document["workspaces"] = [workspace]
-    return Run.parse(document) if folder_name == "reflection-runs" else _record(document)
-
-
-def _record(document: Document) -> RecordFile:
-    # Every search of the plugin rewrites this. Here use is counted outside the record.
+    if folder_name == "reflection-runs":
+        return StoredDocument("run", document)
+    # Every search of the plugin rewrites this. expmem counts use outside the record.
     document.pop("lastAccessedAt", None)
-    record = RecordFile.parse(document)
-    # The plugin checks only the shape of evidence, so nothing that it accepted counts as seen by us.
-    record.evidence = [item.changed(found_in=None) for item in record.evidence]
-    if record.verification:
-        record.verification = record.verification.changed(claim_sha256=record.claim_sha256, unchecked=True)
-    return record
+    return StoredDocument("record", document)
 
 
 def _from_legacy(document: Document) -> Document:
-    """The schema 1 record that the plugin itself makes of a 0.2 one."""
+    """Convert a 0.2 record to schema 1, as the plugin itself does."""
     record = {name: value for name, value in document.items() if name != "version"}
     source, session = record.pop("importedFrom", None), record.pop("sourceSession", None)
     if source is not None and not isinstance(source, dict):
@@ -104,13 +91,20 @@ def _from_legacy(document: Document) -> Document:
     if session:
         evidence.append({"kind": "session-event", "sessionId": session})
     for item in evidence:
-        item.update(id=derive_id(f"{record.get('id')}:{item['kind']}"), observedAt=record.get("createdAt"))
+        item.update(id=_evidence_id(f"{record.get('id')}:{item['kind']}"), observedAt=record.get("createdAt"))
     author = {"kind": "agent", "id": (source or {}).get("provider") or session}
     return {**record, "schemaVersion": 1, "authoredBy": author, "evidence": evidence}
 
 
+def _evidence_id(seed: str) -> str:
+    """Return the id that the plugin derives for a 0.2 record's evidence: a hash in the form of a UUID."""
+    digits = hashlib.sha256(seed.encode()).hexdigest()
+    variant = "89ab"[int(digits[16], 16) % 4]
+    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-{variant}{digits[17:20]}-{digits[20:32]}"
+
+
 def _with_times(value: Any) -> Any:
-    """Unix milliseconds become times. pydantic would take a small number for seconds."""
+    """Convert Unix milliseconds to times, because expmem would take a small number for seconds."""
     if isinstance(value, list):
         return [_with_times(item) for item in value]
     if not isinstance(value, dict):

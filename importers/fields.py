@@ -1,4 +1,4 @@
-"""Front matter, read line by line. Hosts write invalid YAML, and valid YAML loses what follows ` #`."""
+"""Reads front matter line by line. Hosts write invalid YAML, and valid YAML loses what follows ` #`."""
 
 import json
 import re
@@ -80,19 +80,19 @@ def _parse(text: str) -> tuple[Fields, str]:
 
 
 def split_bare_header(text: str) -> tuple[Fields, str]:
-    """The `key: value` lines that open a text without a fence around them."""
+    """Split a text into its opening `key: value` lines, which have no fence around them, and the rest."""
     lines = text.strip().split("\n")
     count = next((n for n, line in enumerate(lines) if not re.match(r"[a-z_]+:(\s|$)", line)), len(lines))
     return LineHandler().load("\n".join(lines[:count])), "\n".join(lines[count:]).strip()
 
 
-def first(fields: Fields, *keys: str) -> str:
-    """The first value under one of these keys, at the top or under `metadata`."""
+def first_value(fields: Fields, *keys: str) -> str:
+    """Return the first value under one of these keys, at the top or under `metadata`."""
     return next((value for key in keys for name in (key, f"metadata.{key}") if (value := fields.get(name))), "")
 
 
 def as_list(value: str) -> tuple[str, ...]:
-    """The items of `[a, b]`, of `a, b`, or of a list with one `- item` a line."""
+    """Return the items of `[a, b]`, of `a, b`, or of a list with one `- item` a line."""
     items = re.split(r"(?:^| )- " if value.startswith("- ") else "[,，、]", value.strip("[]"))
     return tuple(item for raw in items if (item := raw.strip(" `'\"")))
 

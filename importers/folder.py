@@ -1,4 +1,4 @@
-"""Listing and reading the files of a memory folder, without ever leaving it."""
+"""Lists and reads the files of a memory folder, without following links out of it."""
 
 import os
 import re
@@ -8,9 +8,9 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from expmem import limits
-from expmem.model.draft import Draft, SourceFile
+from expmem import Draft, SourceFile
 
+from . import limits
 from .markdown import tidy
 
 # Windows junctions lead elsewhere as symbolic links do, but are not reported as links.
@@ -30,13 +30,13 @@ def is_link(path: Path) -> bool:
     return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION
 
 
-def unfollowed(link: Path, flag: str) -> SourceFile:
-    """A whole folder of memory behind a link. It is read only when the user names it."""
+def report_link(link: Path, flag: str) -> SourceFile:
+    """Report a memory folder that is behind a link, with the flag that makes the import read it."""
     return SourceFile(link, reason=f"{_LINK}; to read it, pass {flag}", failed=True)
 
 
 def children(folder: Path) -> list[Path]:
-    """What a folder holds, or nothing when it is absent or closed to us."""
+    """Return a folder's entries in order, or none if it is missing or cannot be listed."""
     try:
         return sorted(folder.iterdir())
     except OSError:
@@ -44,7 +44,7 @@ def children(folder: Path) -> list[Path]:
 
 
 def walk(folder: Path) -> list[Path]:
-    """Every file below a folder. A link, a hidden folder or one that cannot be listed is named but not entered."""
+    """Return every file below a folder. A link, or a hidden or unlistable folder, is returned but not entered."""
     found, waiting = [], [folder]
     while waiting:
         current = waiting.pop()
@@ -85,7 +85,7 @@ def read_text(path: Path, most_bytes: int) -> str:
 
 
 def read_markdown(path: Path, parse: Callable[[str], Sequence[Draft]], if_none: str = "it is empty") -> SourceFile:
-    """Account for one file: its drafts, or the reason why it has none."""
+    """Read one Markdown file, and return its drafts or the reason why it has none."""
     if path.name.startswith("."):
         return SourceFile(path, reason="it is hidden")
     if path.suffix.lower() != ".md" and os.path.isfile(path):

@@ -1,4 +1,4 @@
-"""The structure of a Markdown text: its headings, its sections, and which lines are code."""
+"""Finds the headings, sections and code lines of a Markdown text."""
 
 import re
 from collections import Counter
@@ -7,11 +7,10 @@ from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
 
-from expmem.model.text import without_colour
-
 # Only blocks are needed. Setext headings are off because memory files put `---` right under a line of text as
 # a rule, and HTML because a line such as `<project>` would hide the headings that follow it.
 _BLOCKS = MarkdownIt("commonmark").disable(["inline", "lheading", "html_block", "reference"])
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _PLACEHOLDER = re.compile(
     r"\W*(none|n/a|tbd|todo|empty|暂无|无|待补充"
     r"|(nothing|none|no \w+)( (recorded|here|saved|noted))? (yet|so far)|to be (added|filled)( in)?)?\W*",
@@ -28,7 +27,7 @@ class Section:
 
 
 def _headings(text: str) -> Iterator[tuple[int, int, str]]:
-    """The line, level and words of each heading that is not inside code, a list or a quotation."""
+    """Yield the line, level and words of each heading that is not inside code, a list or a quotation."""
     tokens = _BLOCKS.parse(text) if "#" in text else []
     for n, token in enumerate(tokens):
         if token.type == "heading_open" and token.level == 0 and token.map:
@@ -63,15 +62,15 @@ def code_lines(text: str) -> set[int]:
 
 
 def tidy(text: str) -> str:
-    """Undo what nobody sees: spaces at a line's end, and no-break spaces and colour codes, which unmake headings."""
-    text = without_colour(text)
+    """Remove trailing spaces, and the colour codes and no-break spaces that keep a heading from being recognised."""
+    text = _COLOUR_CODE.sub("", text)
     code = code_lines(text) if "\xa0" in text else set()
     lines = (line if n in code else line.replace("\xa0", " ") for n, line in enumerate(text.split("\n")))
     return "\n".join(line.rstrip(" \t") for line in lines)
 
 
-def says_nothing(body: str) -> bool:
-    """Whether a section holds only sub-headings, comments and placeholders such as "[Nothing recorded yet]"."""
+def is_placeholder(body: str) -> bool:
+    """Return whether a section holds only sub-headings, comments and placeholders such as "Nothing yet"."""
     lines = (line.strip(" \t_") for line in body.split("\n"))
     return all(
         re.match(r"#{1,6} |<!--.*-->$", line) or (len(line) < 80 and _PLACEHOLDER.fullmatch(line)) for line in lines
@@ -79,7 +78,7 @@ def says_nothing(body: str) -> bool:
 
 
 def unique_keys(headings: Iterable[str]) -> Iterator[str]:
-    """A key for each heading that does not depend on its position, unless the heading is repeated."""
+    """Yield a key for each heading that does not depend on its position, unless the heading is repeated."""
     seen: Counter[str] = Counter()
     for heading in headings:
         key = " ".join(heading.casefold().split())

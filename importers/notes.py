@@ -1,13 +1,13 @@
-"""The two shapes of Markdown memory that every host has: a file that is one note, and a file of sections."""
+"""Makes drafts of the two shapes of Markdown memory: a file that is one note, and a file of sections."""
 
 import re
 from datetime import datetime
 from pathlib import PurePath
 
-from expmem.model.draft import Draft, DraftKind, Place
+from expmem import Draft, DraftKind, Place
 
-from .fields import Fields, as_list, as_time, first
-from .markdown import first_heading, says_nothing, sections, unique_keys
+from .fields import Fields, as_list, as_time, first_value
+from .markdown import first_heading, is_placeholder, sections, unique_keys
 
 _KIND_OF_TYPE: dict[str, DraftKind] = {
     "user": "habit",
@@ -22,19 +22,19 @@ _DATE_STAMP = re.compile(r"^[>*_ ]*(last updated|updated|最后更新)[*_ ]*[:�
 
 
 def note_type(fields: Fields, path: PurePath) -> str | None:
-    """Claude Code's type of a note: user, feedback, project or reference."""
+    """Return Claude Code's type of a note: user, feedback, project or reference."""
     prefix = re.split(r"[-_]", path.stem)[0]
-    stated = (first(fields, "type"), first(fields, "node_type"), prefix)
+    stated = (first_value(fields, "type"), first_value(fields, "node_type"), prefix)
     # A known word may be followed by a YAML comment, which the line reader keeps.
     words = (value.lower().partition(" ")[0] for value in stated)
     return next((word for word in words if word in _KIND_OF_TYPE), None)
 
 
-def note(
+def note_drafts(
     key: str, path: PurePath, fields: Fields, body: str, *, place: Place, label: str = "", remark: str = ""
 ) -> list[Draft]:
-    """The draft of a whole file, or none if the file is empty. `label` and `remark` come from an index."""
-    name, description = first(fields, "name", "title"), first(fields, "description")
+    """Return the draft of a whole file, or none if the file is empty. `label` and `remark` come from an index."""
+    name, description = first_value(fields, "name", "title"), first_value(fields, "description")
     title = (
         ("" if _is_slug(name) else name)
         or ("" if _is_slug(label) or label.lower().endswith(".md") else label)
@@ -53,25 +53,25 @@ def note(
             text=text,
             kind=_KIND_OF_TYPE.get(note_type(fields, path) or "", "experience"),
             remark="" if remark.casefold() in f"{title}\n{text}".casefold() else remark,
-            tags=as_list(first(fields, "tags")),
+            tags=as_list(first_value(fields, "tags")),
             # Other notes link to this one by that name.
             keywords=(name,) if _is_slug(name) else (),
             place=place,
-            written_at=as_time(first(fields, "modified", "updated_at")) or _time_in(path.stem),
-            session_id=first(fields, "originsessionid", "thread_id") or None,
+            written_at=as_time(first_value(fields, "modified", "updated_at")) or _time_in(path.stem),
+            session_id=first_value(fields, "originsessionid", "thread_id") or None,
         )
     ]
 
 
 def section_drafts(key: str, text: str, *, place: Place, untitled: str) -> list[Draft]:
-    """One draft for each `#` or `##` section that says something."""
+    """Return one draft for each `#` or `##` section that says something."""
     parts = sections(text, deepest=2)
     drafts = []
     for part, heading_key in zip(parts, unique_keys(part.heading for part in parts), strict=True):
         body = part.body if part.level == 2 else _DATE_STAMP.sub("", part.body).strip()
         # A quotation under the file's title describes the file.
         describes_file = part.level < 2 and part is not parts[-1] and not re.search(r"^[^>\n]", body, re.M)
-        if not describes_file and not says_nothing(body):
+        if not describes_file and not is_placeholder(body):
             title = part.heading or untitled
             drafts.append(Draft(f"{key}#{heading_key}", title, body, kind_of_heading(part.heading), place=place))
     return drafts

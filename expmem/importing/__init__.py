@@ -1,1 +1,1 @@
-"""Brings what an importer has read into the Archive, and follows its source from then on."""
+"""Saves what an importer has read as records, and updates them when their source changes."""

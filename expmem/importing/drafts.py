@@ -1,4 +1,4 @@
-"""Brings the drafts of Markdown memory into the Archive, and follows their sources from then on."""
+"""Creates, updates and retracts the records of an importer's drafts."""
 
 import os
 from collections.abc import Iterator
@@ -6,14 +6,16 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from expmem.archive.import_ledger import LedgerEntry, Sighting, Sightings, hash_of
-from expmem.importing.job import SLUG_KEY, ImportJob, Step, shown
-from expmem.importing.matching import DraftItem, Matcher, item_of
-from expmem.model.draft import Scan
+from expmem.errors import InvalidInput
+from expmem.importing.interface import Scan
+from expmem.importing.job import ImportJob, Step, display_path
+from expmem.importing.matching import DraftItem, Matcher, prepare_draft
 from expmem.model.evidence import Actor, Evidence
 from expmem.model.ids import derive_id, text_hash
 from expmem.model.import_report import UNCHANGED, ImportItem
 from expmem.model.record import RecordFile
 from expmem.model.redaction import redaction_warnings
+from expmem.workspaces.keys import SLUG_PREFIX
 
 # Archives and package managers stamp files with 1970 or 1980, which is no date of a memory.
 _EARLIEST = datetime(1990, 1, 1, tzinfo=UTC)
@@ -26,27 +28,30 @@ class DraftImport:
         self._sightings = sightings
         self._provider = job.report.provider
         self._folders = {str(folder) for folder in scan.folders}
-        self._items = [item_of(draft, file.path) for file in scan.files for draft in file.drafts]
+        self._items = [prepare_draft(draft, file.path) for file in scan.files for draft in file.drafts]
 
     def run(self) -> None:
         job = self._job
         for item in self._items:
             seen = self._sightings.folders.get(self._folder_of(item), {}).get(item.source)
             item.last_seen = job.ledger.by_name.get(seen.entry) if seen else None
-        gone = list(self._gone())
+        gone = list(self._deleted_items())
         matcher = Matcher(self._provider, job.ledger, job.archive.catalogue.is_forgotten)
         matcher.match(self._items, [entry for _, entry in gone], self._inherited())
-        job.look_for(item.record_id for item in self._items if not item.repeats)
-        job.carry_out(self._items, self._decide, self._describe)
+        job.refresh_if_unknown(item.record_id for item in self._items if not item.repeats)
+        job.apply_steps(self._items, self._decide, self._describe)
         if self._scan.deletion_retracts:
             self._retract([entry for folder, entry in gone if folder in self._folders])
-        self._remember({(folder, entry.source) for folder, entry in gone})
+        self._update_sightings({(folder, entry.source) for folder, entry in gone})
 
     def _folder_of(self, item: DraftItem) -> str:
-        return next(folder for folder in map(str, item.path.parents) if folder in self._folders)
+        for folder in map(str, item.path.parents):
+            if folder in self._folders:
+                return folder
+        raise InvalidInput(f"the importer {self._provider} read {display_path(item.path)} outside its `Scan.folders`")
 
-    def _gone(self) -> Iterator[tuple[str, LedgerEntry]]:
-        """What this machine saw before and is no longer there, with the folder that it was in."""
+    def _deleted_items(self) -> Iterator[tuple[str, LedgerEntry]]:
+        """Yield the folder and ledger entry of each item that this machine imported and that is now deleted."""
         present = {(self._folder_of(item), item.source) for item in self._items}
         # A file that cannot be read is not gone, and neither is one in a folder that cannot be listed.
         failed = [file.path for file in self._scan.files if file.failed]
@@ -71,27 +76,29 @@ class DraftImport:
 
     def _decide(self, item: DraftItem) -> Step:
         if item.repeats:
-            return Step("skipped", f"it repeats {shown(item.repeats.path)}")
+            return Step("skipped", f"it repeats {display_path(item.repeats.path)}")
         record = self._job.archive.read(item.record_id)
         if record is None:
-            if reason := self._job.absence(item.record_id):
+            if reason := self._job.reason_not_to_create(item.record_id):
                 # The entry lets a forgotten item be recognised under its new name after its next edit, too.
                 forgotten = self._job.archive.catalogue.is_forgotten(item.record_id)
                 return Step("skipped", reason, entry=item.entry if forgotten else None)
             return Step("created", record=self._new_record(item), entry=item.entry)
-        after = self._followed(record, item)
+        after = self._updated_record(record, item)
         if after != record:
             return Step("updated", record=after, entry=item.entry)
         same = (record.kind, record.title, record.content) == (item.draft.kind, item.draft.title, item.content)
-        if same or self._is_ours(record):
+        if same or self._is_as_imported(record):
             return Step("skipped", UNCHANGED, entry=item.entry)
         reason = f"record {record.short_id} differs from it, and is kept: it is no candidate, or has been edited here"
-        is_news = item.entry.name not in self._job.ledger.by_name
-        return Step("skipped", reason, entry=item.entry, warning="source-changed" if is_news else None)
+        is_new_version = item.entry.name not in self._job.ledger.by_name
+        return Step("skipped", reason, entry=item.entry, warning="source-changed" if is_new_version else None)
 
     def _new_record(self, item: DraftItem) -> RecordFile:
         draft, now = item.draft, self._job.now
-        written = draft.written_at if draft.written_at and _EARLIEST < draft.written_at < now else now
+        written = draft.written_at or now
+        written = written if written.tzinfo else written.replace(tzinfo=UTC)
+        written = written if _EARLIEST < written < now else now
         record = RecordFile.parse(
             {
                 "id": item.record_id,
@@ -110,7 +117,7 @@ class DraftImport:
             id=derive_id(record.id, "imported-file"),
             kind="imported-file",
             provider=self._provider,
-            path=shown(item.path),
+            path=display_path(item.path),
             session_id=draft.session_id,
             sha256=text_hash(record.content),
             target_sha256=record.claim_sha256,
@@ -118,17 +125,17 @@ class DraftImport:
         )
         return record.changed(evidence=[source])
 
-    def _followed(self, record: RecordFile, item: DraftItem) -> RecordFile:
-        """The record after what has happened to its source. Whatever a person has set is kept."""
+    def _updated_record(self, record: RecordFile, item: DraftItem) -> RecordFile:
+        """Return the record with the changes of its source applied. Whatever a person has set is kept."""
         earlier = self._job.ledger.by_record[record.id]
-        # On first sight, a version that another machine has imported is no news: the record may be ahead of it.
+        # At this machine's first import, a version that another has imported is no change: the record may be newer.
         changed = item.entry != item.last_seen if item.last_seen else item.entry not in earlier
         if record.retracted_at and (changed or not item.last_seen):
             record = record.revised(self._job.now, retracted_at=None)
         slug = item.draft.place.slug
-        if slug and record.workspaces == [SLUG_KEY + slug]:
+        if slug and record.workspaces == [SLUG_PREFIX + slug]:
             record = record.changed(workspaces=self._job.workspaces(item.draft.place, item.path))
-        if not changed or not self._is_ours(record):
+        if not changed or not self._is_as_imported(record):
             return record
         new = self._new_record(item)
         places = {item.last_seen.place} if item.last_seen else {entry.place for entry in earlier}
@@ -139,13 +146,13 @@ class DraftImport:
             "content": new.content,
             "tags": list(dict.fromkeys([*record.tags, *new.tags])),
             "keywords": list(dict.fromkeys([*record.keywords, *new.keywords])),
-            "workspaces": new.workspaces if moved or self._job.chosen else record.workspaces,
+            "workspaces": new.workspaces if moved or self._job.workspace_override else record.workspaces,
             "evidence": [*new.evidence, *(one for one in record.evidence if one is not record.imported_from)],
         }
         return record if record.changed(**fields) == record else record.revised(self._job.now, **fields)
 
-    def _is_ours(self, record: RecordFile) -> bool:
-        """Whether it is a candidate whose claim is still the one that was imported."""
+    def _is_as_imported(self, record: RecordFile) -> bool:
+        """Return whether the record is a candidate whose claim is still the one that was imported."""
         source, row = record.imported_from, self._job.archive.catalogue.row(record.id)
         if not source or not row or row["status"] != "candidate":
             return False
@@ -160,7 +167,7 @@ class DraftImport:
         record_id = (item.repeats or item).record_id
         # A report may end up in a log, so it does not repeat the title of what was forgotten.
         title = None if self._job.archive.catalogue.is_forgotten(record_id) else item.draft.title
-        return ImportItem(shown(item.path), step.status, record_id or None, title, step.reason)
+        return ImportItem(display_path(item.path), step.status, record_id or None, title, step.reason)
 
     def _retract(self, gone: list[LedgerEntry]) -> None:
         archive = self._job.archive
@@ -170,7 +177,7 @@ class DraftImport:
 
         def decide(earlier: RecordFile) -> Step:
             record = archive.read(earlier.id)
-            if not record or not self._is_ours(record):
+            if not record or not self._is_as_imported(record):
                 return Step("skipped", "its source was deleted, but it has been verified, disputed or edited here")
             retracted = record.revised(self._job.now, retracted_at=self._job.now)
             return Step("updated", "its source was deleted, so it is no longer injected", retracted)
@@ -179,9 +186,9 @@ class DraftImport:
             path = record.imported_from and record.imported_from.path
             return ImportItem(path or self._job.report.source_dir, step.status, record.id, record.title, step.reason)
 
-        self._job.carry_out(records, decide, describe)
+        self._job.apply_steps(records, decide, describe)
 
-    def _remember(self, gone: set[tuple[str, str]]) -> None:
+    def _update_sightings(self, gone: set[tuple[str, str]]) -> None:
         folders = self._sightings.folders
         for folder, source in gone:
             # A folder that is missing may be on a disk that comes back, so what it held stays known.

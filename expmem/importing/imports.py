@@ -4,7 +4,7 @@ import os
 from contextlib import ExitStack, nullcontext, suppress
 from functools import cache
 from pathlib import Path
-from typing import Protocol, cast
+from typing import cast
 
 from expmem.archive.import_ledger import Sightings, hash_of
 from expmem.core.call import Call
@@ -14,23 +14,12 @@ from expmem.disk.lock import Lock
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput, StoreError
 from expmem.importing.drafts import DraftImport
-from expmem.importing.job import ImportJob, Progress, shown
-from expmem.importing.stores import StoreImport
-from expmem.model.draft import Scan
+from expmem.importing.interface import Importer, Scan
+from expmem.importing.job import ImportJob, Progress, display_path
+from expmem.importing.stores import StoreImport, parse_documents
 from expmem.model.import_report import ImportItem, ImportNotice, ImportReport
 
 _ENTRY_POINTS = "expmem.importers"
-
-
-class Importer(Protocol):
-    """A module that reads one program's memory, and writes nothing."""
-
-    def default_folder(self) -> Path: ...
-
-    def list_files(self, folder: Path) -> list[Path]:
-        """The files that `scan` would look at, without opening them."""
-
-    def scan(self, folder: Path) -> Scan: ...
 
 
 @cache
@@ -52,7 +41,7 @@ def source_folder(source: str, folder: str | os.PathLike[str] | None = None) -> 
 
 
 def source_stamp(source: str, folder: Path) -> str:
-    """Differs once a file of the source has changed, come or gone. No file is opened."""
+    """Return a hash that changes when a file of the source is edited, added or deleted. No file is opened."""
     parts: list[str] = []
     for path in find_importer(source).list_files(folder):
         with suppress(OSError):
@@ -85,12 +74,12 @@ def import_from(
         report = _import(call, source, root, None if workspace is None else os.fspath(workspace), dry_run, progress)
     if folder is not None and not report.scanned:
         message = "no memory was found here" if os.path.isdir(root) else "there is no such folder"
-        report.warnings.append(ImportNotice(shown(root), "no-memory", message))
+        report.warnings.append(ImportNotice(display_path(root), "no-memory", message))
     return report
 
 
 def import_changes(call: Call, source: str, folder: str | os.PathLike[str] | None = None) -> ImportReport | None:
-    """For the start of a session. None where no file has changed, or where another process is importing them."""
+    """Import a source if its files have changed. Return None if none has, or if another process is importing it."""
     root = source_folder(source, folder)
     if source_stamp(source, root) == Sightings(call.personal.paths, source).stamps.get(str(root), hash_of()):
         return None
@@ -98,14 +87,14 @@ def import_changes(call: Call, source: str, folder: str | os.PathLike[str] | Non
         try:
             stack.enter_context(_lock(call, source).held(timeout=0))
         except StoreError as error:
-            if error.__cause__:  # the system refused, so no one else is at work either
+            if error.__cause__:  # the system refused the lock, so no other process holds it
                 raise
             return None
         return _import(call, source, root, workspace=None, dry_run=False, progress=None)
 
 
 def _lock(call: Call, source: str) -> Lock:
-    """Two imports at once could each take the other's half-finished work for an edit or a deletion."""
+    """Return the source's lock. Without it, two imports could take each other's unfinished work for an edit."""
     return Lock(call.personal.paths.local / "imports" / f"{source}.lock")
 
 
@@ -117,15 +106,18 @@ def _import(
     # Taken before reading, so that a file which changes meanwhile is read again next time.
     stamp = source_stamp(source, root)
     scan = find_importer(source).scan(root)
+    scan, documents = parse_documents(scan)
     sightings = Sightings(library.paths, source)
-    job = ImportJob(call, ImportReport(source, shown(root), shown(library.paths.root), dry_run), workspace, progress)
+    job = ImportJob(
+        call, ImportReport(source, display_path(root), display_path(library.paths.root), dry_run), workspace, progress
+    )
     if stamp == sightings.stamps.get(str(root)):
         library.archive.refresh()
-    else:  # a changed source may change records, which must not be decided on a watcher's late news
-        job.scan_once()
-    _account_for_files(job, scan)
+    else:  # records may be changed now, and the watcher may not have reported a hand edit yet
+        job.refresh_once()
+    _report_files(job, scan)
     DraftImport(job, scan, sightings).run()
-    StoreImport(job, scan).run()
+    StoreImport(job, documents).run()
     if not dry_run:
         sightings.stamps[str(root)] = stamp
         sightings.save()
@@ -133,11 +125,11 @@ def _import(
     return job.report
 
 
-def _account_for_files(job: ImportJob, scan: Scan) -> None:
+def _report_files(job: ImportJob, scan: Scan) -> None:
     job.report.scanned = len(scan.files)
     for file in scan.files:
         if file.reason:
-            job.report.items.append(ImportItem(shown(file.path), "ignored", reason=file.reason))
+            job.report.items.append(ImportItem(display_path(file.path), "ignored", reason=file.reason))
             if file.failed:
                 job.warn(file.path, "not-imported", file.reason)
     for path, code, message in scan.warnings:

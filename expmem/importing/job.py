@@ -1,4 +1,4 @@
-"""What the steps of one import share: the library, the ledger, the report, and the way they write."""
+"""Holds the library, ledger and report of one import, and writes its records in batches."""
 
 import shlex
 from collections.abc import Callable, Iterable, Sequence
@@ -12,26 +12,25 @@ from expmem.archive.import_ledger import Ledger, LedgerEntry
 from expmem.archive.moves import Move, read_moves
 from expmem.core.call import Call
 from expmem.errors import InvalidInput
-from expmem.model.draft import Place
-from expmem.model.import_report import ImportItem, ImportNotice, ImportReport, ItemStatus
+from expmem.importing.interface import Place
+from expmem.model.import_report import ImportItem, ImportNotice, ImportReport, ImportStatus
 from expmem.model.record import RecordFile
 from expmem.model.redaction import redact
-from expmem.workspaces.keys import PREFIXES, is_windows_path, path_key
+from expmem.workspaces.keys import PREFIXES, SLUG_PREFIX, is_windows_path, path_key
 
 # Called with the number of items done and the number in all.
 Progress = Callable[[int, int], None]
 Work = TypeVar("Work")
 
-SLUG_KEY = "claude-slug:"
 WAS_FORGOTTEN = "it was forgotten"
 # Other writers get the library's lock between two batches.
 _BATCH = 100
 
 
 class Step(NamedTuple):
-    """What to report for one item, and what to write for it."""
+    """The decision about one item: what to report, and what to write."""
 
-    status: ItemStatus
+    status: ImportStatus
     reason: str | None = None
     record: RecordFile | None = None
     entry: LedgerEntry | None = None
@@ -39,8 +38,8 @@ class Step(NamedTuple):
     warning: str | None = None
 
 
-def shown(path: Path) -> str:
-    """A path that JSON can hold, whatever bytes its name has."""
+def display_path(path: Path) -> str:
+    """Return the path as valid Unicode without credentials, for a report or a record."""
     return redact(str(path).encode(errors="backslashreplace").decode())[0]
 
 
@@ -53,20 +52,20 @@ class ImportJob:
         self.ledger = Ledger(self.archive.paths, report.provider)
         self.now = call.now
         # The caller's choice of workspace, which overrides the sources'.
-        self.chosen = [self._resolver.resolve(workspace).key] if workspace is not None else None
+        self.workspace_override = [self._resolver.resolve(workspace).key] if workspace is not None else None
         self._progress = progress
-        self._has_scanned = False
+        self._has_refreshed = False
         self._keys: dict[Place, list[str]] = {}
         for path in self.ledger.broken:
             self.warn(path, "invalid-ledger", "it is no entry of the import ledger, and was passed over")
 
     def warn(self, path: Path, code: str, message: str) -> None:
-        self.report.warnings.append(ImportNotice(shown(path), code, redact(message)[0]))
+        self.report.warnings.append(ImportNotice(display_path(path), code, redact(message)[0]))
 
     def workspaces(self, place: Place, path: Path) -> list[str]:
-        """The keys that a record from this place lists. `path` is the source that a warning names."""
-        if self.chosen is not None:
-            return self.chosen
+        """Return the workspace keys for a record from this place. A warning names the file `path`."""
+        if self.workspace_override is not None:
+            return self.workspace_override
         if place not in self._keys:
             self._keys[place] = self._resolve(place, path)
         return self._keys[place]
@@ -80,13 +79,13 @@ class ImportJob:
             if place.has_custom_slug:
                 message = "nothing says which project this memory is for; import it again with --workspace FOLDER"
                 self.warn(source.parent, "unknown-workspace", message)
-            return [SLUG_KEY + place.slug]
+            return [SLUG_PREFIX + place.slug]
         # Every one of these folders answers to the plain slug, which would show one project's memory in the other.
-        key = f"{SLUG_KEY}{place.slug}?"
+        key = f"{SLUG_PREFIX}{place.slug}?"
         self.warn(
             source.parent,
             "ambiguous-slug",
-            f"Claude Code keeps the memory of {' and '.join(paths)} in this one folder. {_relinking(key)}",
+            f"The source keeps the memory of {' and '.join(paths)} in this one folder. {_relink_advice(key)}",
         )
         return [key]
 
@@ -95,26 +94,26 @@ class ImportJob:
             return self._resolver.resolve(path).key
         # Resolving it would give the record to whichever project the import happens to run in.
         key = path_key(path)
-        self.warn(source, "unknown-workspace", f"its folder is no full path. {_relinking(key)}")
+        self.warn(source, "unknown-workspace", f"its folder is no full path. {_relink_advice(key)}")
         return key
 
-    def scan_once(self) -> None:
-        """Look at every record's file, unless this import already has."""
-        if not self._has_scanned:
+    def refresh_once(self) -> None:
+        """Bring the catalogue up to date with every record's file, unless this import already has."""
+        if not self._has_refreshed:
             self.archive.refresh(scan=True)
-            self._has_scanned = True
+            self._has_refreshed = True
 
-    def look_for(self, record_ids: Iterable[str]) -> None:
-        """Before any is taken for missing, look at every file: git may have brought it a moment ago.
+    def refresh_if_unknown(self, record_ids: Iterable[str]) -> None:
+        """Refresh the catalogue if it lacks one of these records: git may have brought its file a moment ago.
 
         An unchanged import finds them all known, and so takes no longer in a large store.
         """
         catalogue = self.archive.catalogue
         if not all(catalogue.row(record_id) or catalogue.is_forgotten(record_id) for record_id in record_ids):
-            self.scan_once()
+            self.refresh_once()
 
-    def absence(self, record_id: str) -> str | None:
-        """Why a record that is not in the Archive must not be made, if there is a reason."""
+    def reason_not_to_create(self, record_id: str) -> str | None:
+        """Return why a record that is not in the Archive must not be created, or None if it may be."""
         catalogue = self.archive.catalogue
         if catalogue.is_forgotten(record_id):
             return WAS_FORGOTTEN
@@ -130,13 +129,13 @@ class ImportJob:
     def _moves(self) -> dict[str, Move]:
         return read_moves(self.library.paths)
 
-    def carry_out(
+    def apply_steps(
         self,
         work: Sequence[Work],
         decide: Callable[[Work], Step],
         describe: Callable[[Work, Step], ImportItem],
     ) -> None:
-        """Decide and write under one lock, so that no edit or forgetting gets between the two.
+        """Decide on each item, write the result and report it. One lock keeps edits from coming in between.
 
         A record is written before its ledger entry. After a crash between them the next import finds the record
         as it should be and adds the entry; the other order would make it look deleted by hand.
@@ -144,7 +143,7 @@ class ImportJob:
         for start in range(0, len(work), _BATCH):
             batch = work[start : start + _BATCH]
             with nullcontext() if self.report.dry_run else self.archive.writing():
-                steps = [_checked(decide, one) for one in batch]
+                steps = [_decide_or_skip(decide, one) for one in batch]
                 if not self.report.dry_run:
                     if records := [step.record for step in steps if step.record]:
                         self.archive.save(records)
@@ -158,12 +157,12 @@ class ImportJob:
                 self._progress(start + len(batch), len(work))
 
 
-def _relinking(key: str) -> str:
+def _relink_advice(key: str) -> str:
     return f"Its new records show in no project until you run: expmem relink {shlex.quote(key)} --workspace FOLDER"
 
 
-def _checked(decide: Callable[[Work], Step], one: Work) -> Step:
-    """An item that the Archive would refuse, such as an oversized one, is skipped and stops no other."""
+def _decide_or_skip(decide: Callable[[Work], Step], one: Work) -> Step:
+    """Decide on an item, or skip it if the Archive would refuse its record, so that it stops no other."""
     try:
         step = decide(one)
         if step.record:

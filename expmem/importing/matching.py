@@ -7,7 +7,7 @@ from pathlib import Path
 
 from expmem import limits
 from expmem.archive.import_ledger import Ledger, LedgerEntry, hash_of
-from expmem.model.draft import Draft
+from expmem.importing.interface import Draft
 from expmem.model.ids import derive_id
 from expmem.model.record import fingerprint
 from expmem.model.redaction import redact
@@ -17,7 +17,7 @@ _TITLE_CHARS = 160
 
 @dataclass
 class DraftItem:
-    """A draft on its way into the Archive."""
+    """A redacted draft, with its hashes and the record that it was matched to."""
 
     draft: Draft
     path: Path
@@ -42,8 +42,11 @@ class DraftItem:
         return f"{self.draft.text}\n\n{self.draft.remark}".strip()
 
 
-def item_of(draft: Draft, path: Path) -> DraftItem:
-    """Credentials go first: a hash of a short password can be guessed, and half a key is no longer recognised."""
+def prepare_draft(draft: Draft, path: Path) -> DraftItem:
+    """Redact a draft, shorten its title and labels, and hash it.
+
+    Redaction comes first: the hash of a short password can be guessed, and half a key is no longer recognised.
+    """
     redacted: list[str] = []
 
     def clean(words: str) -> str:
@@ -89,7 +92,7 @@ class Matcher:
         self._by_claim: dict[tuple[str, str, str], DraftItem] = {}
 
     def match(self, items: Sequence[DraftItem], gone: Iterable[LedgerEntry], inherited: Mapping[Path, str]) -> None:
-        """`gone` are the items that left since the last import; `inherited` names dsh-expmem's record of a file."""
+        """Match the items. `gone` were deleted since the last import; `inherited` maps files to dsh-expmem's ids."""
         by_source, by_text = self._ledger.by_source, self._ledger.by_text
         moved = {entry.text: entry.record_id for entry in gone}
         # From the surest sign to the weakest, each over all items, so that a weak one never takes another's record.

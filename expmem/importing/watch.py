@@ -1,4 +1,4 @@
-"""Tells when the files of a source have changed and come to rest."""
+"""Detects that the files of a source have changed and are no longer being written."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -31,14 +31,14 @@ class SourceWatch:
             stamps = self._stamps()
             pause = max(_PAUSE_SECONDS, (time.monotonic() - start) / _LOAD)
             for source, stamp in stamps.items():
-                # Only once two looks agree: half a save is not worth a revision.
+                # Wait until two stamps in a row agree, so that a half-saved file makes no revision.
                 if stamp == before[source] != self._imported[source] and start >= self._retry_at.get(source, 0):
                     self._imported[source] = stamp
                     yield source
             before = stamps
 
     def retry(self, source: str) -> None:
-        """Its import failed: yield it again after a while."""
+        """Yield the source again after a while, because its import failed."""
         self._imported[source] = ""
         self._retry_at[source] = time.monotonic() + _RETRY_SECONDS
 

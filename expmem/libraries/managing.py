@@ -20,6 +20,8 @@ from expmem.records.requests import ContextRequest
 
 
 class LibraryInfo(Model):
+    """A library's name, folder and number of records, and what is bound to it."""
+
     name: str
     path: str
     records: int

@@ -1,4 +1,4 @@
-"""What all stored objects share: camelCase names, UTC times, unknown fields kept, empty ones left out."""
+"""The base class of stored objects: camelCase names, UTC times, unknown fields kept, empty ones left out."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -31,14 +31,14 @@ def utc_now() -> datetime:
 
 
 def in_utc(time: datetime) -> datetime:
-    """A time without a zone is UTC, so that a file means the same on every machine."""
+    """Convert a time to UTC. One without a zone counts as UTC, so that a file means the same on every machine."""
     if not 1900 <= time.year <= 9000:
         raise ValueError("the year must be between 1900 and 9000")
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def _not_only_digits(value: object) -> object:
-    """pydantic would read "20261231" as seconds since 1970."""
+    """Refuse a string of digits: pydantic would read "20261231" as seconds since 1970."""
     if isinstance(value, str) and value.isdigit():
         raise ValueError("write a date as 2026-12-31")
     return value
@@ -50,7 +50,7 @@ Id = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$
 
 
 def describe(error: ValidationError) -> str:
-    """One line that names each field at fault. It never repeats the value, which may be a secret."""
+    """Return one line that names each field at fault. It never repeats the value, which may be a secret."""
     faults = []
     for fault in error.errors()[:3]:
         field = ".".join(str(part) for part in fault["loc"])
@@ -76,10 +76,11 @@ class Model(BaseModel):
             raise InvalidInput(describe(error)) from None
 
     def to_json(self) -> dict[str, Any]:
+        """Return the fields as JSON data, with camelCase names and without the empty ones."""
         return self.model_dump(mode="json", by_alias=True)
 
     def changed(self, **fields: Any) -> Self:
-        """A copy with other values, which are trusted. They are checked when the copy is saved."""
+        """Return a copy with these fields replaced. They are not validated until the copy is saved."""
         return self.model_copy(update=fields)
 
     @model_validator(mode="before")

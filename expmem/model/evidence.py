@@ -1,4 +1,4 @@
-"""Who said a thing, and what supports it."""
+"""The author of a record, its evidence and its verification."""
 
 from typing import Literal
 
@@ -6,16 +6,20 @@ from pydantic import Field
 
 from expmem.model.base import Id, Model, Time
 
-Method = Literal["user-direct", "user-confirmation", "tool-reproduction", "source-check"]
+VerificationMethod = Literal["user-direct", "user-confirmation", "tool-reproduction", "source-check"]
 EvidenceKind = Literal["session-event", "workspace-file", "imported-file", "external-uri", "review-report"]
 
 
 class Actor(Model):
+    """The user, agent or tool that wrote or verified a record."""
+
     kind: Literal["user", "agent", "tool"]
     id: str | None = None
 
 
 class Evidence(Model):
+    """A turn, file or address that supports a record or that it came from."""
+
     id: Id | None = None
     kind: EvidenceKind
     session_id: str | None = None
@@ -35,8 +39,10 @@ class Evidence(Model):
 
 
 class Verification(Model):
+    """Who verified a record, how, and with which evidence."""
+
     actor: Actor
-    method: Method
+    method: VerificationMethod
     evidence_ids: list[Id] = Field(default_factory=list)
     verified_at: Time | None = None
     claim_sha256: str | None = Field(None, description="The claim that was verified. Any other is a candidate.")

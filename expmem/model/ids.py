@@ -12,7 +12,7 @@ def text_hash(text: str | bytes) -> str:
 
 
 def derive_id(*parts: str) -> str:
-    """The id that every machine gives to the thing that `parts` name."""
+    """Return an id that depends only on `parts`, so that every machine derives the same one."""
     return _as_uuid(text_hash("\0".join(parts)).removeprefix("sha256:"))
 
 

@@ -1,18 +1,18 @@
-"""What an import did, file by file. The JSON has dsh-expmem's field names."""
+"""The report of an import, file by file. The JSON has dsh-expmem's field names."""
 
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-ItemStatus = Literal["created", "updated", "skipped", "ignored"]
+ImportStatus = Literal["created", "updated", "skipped", "ignored"]
 UNCHANGED = "it is unchanged"
 
 
 @dataclass(frozen=True)
 class ImportItem:
-    """One record of a source file or, as `ignored`, a file that gives none."""
+    """What an import did with one record, or with a file that gives none, whose status is "ignored"."""
 
     path: str
-    status: ItemStatus
+    status: ImportStatus
     id: str | None = None
     title: str | None = None
     reason: str | None = None
@@ -26,6 +26,8 @@ class ImportItem:
 
 @dataclass(frozen=True)
 class ImportNotice:
+    """A warning about one file of an import."""
+
     path: str
     code: str
     message: str
@@ -36,6 +38,8 @@ class ImportNotice:
 
 @dataclass
 class ImportReport:
+    """The result of an import. `scanned` and `ignored` count files; `created`, `updated` and `skipped`, records."""
+
     provider: str
     source_dir: str
     root_dir: str
@@ -79,5 +83,5 @@ class ImportReport:
             "items": [{name: value for name, value in asdict(item).items() if value} for item in self.items],
         }
 
-    def _count(self, status: ItemStatus) -> int:
+    def _count(self, status: ImportStatus) -> int:
         return sum(item.status == status and item.type is None for item in self.items)

@@ -1,4 +1,4 @@
-"""Makes one record, or one run, of two copies with the same id. No text is lost, and merging again changes nothing."""
+"""Merges two copies of a record or a run. No text is lost, and merging again changes nothing."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -45,21 +45,21 @@ def outline_of(record: RecordFile) -> Outline:
 
 
 def text_marks(record: RecordFile) -> list[str]:
-    """A hash of each text that the record has had, the present one last."""
+    """Return a hash of each text that the record has had, the present one last."""
     return [_mark(revision) for revision in _revisions(record)]
 
 
 def merge_records(ours: RecordFile, theirs: RecordFile, base: Outline | None = None) -> Merged:
-    """A field that one side changed takes that value. Where both did, or no base says, the later edit decides."""
+    """Merge two copies. A field that one side changed takes that value; otherwise the later edit decides."""
     if ours == theirs:
         return Merged(ours)
     if base and min(ours.updated_at, theirs.updated_at).timestamp() < base.updated:
         base = None  # one side was set back to an older copy, which is no edit
     if base and base.whole == digest(ours.to_json()):
         ours, theirs = theirs, ours  # at a tie the first one stands, which should be the one that changed
-    heir = _heir(ours, theirs)
-    later = max(ours, theirs, key=lambda record: (record.updated_at, record is heir))
-    holder = heir or _only_rewriter(ours, theirs, base)
+    descendant = _descendant(ours, theirs)
+    later = max(ours, theirs, key=lambda record: (record.updated_at, record is descendant))
+    holder = descendant or _only_rewriter(ours, theirs, base)
     clashed = not holder and fingerprint(ours.content) != fingerprint(theirs.content)
     holder = holder or max(ours, theirs, key=lambda record: (record.own_status == "verified", record is later))
     other = theirs if holder is ours else ours
@@ -70,7 +70,7 @@ def merge_records(ours: RecordFile, theirs: RecordFile, base: Outline | None = N
         # A verification stays with the text that it was given for.
         status = holder.status if "verified" in (merged.status, holder.status) else merged.status
         merged = merged.changed(verification=holder.verification, status=status)
-    if _is_retired(ours, theirs, base):
+    if _is_superseded(ours, theirs, base):
         merged = merged.changed(status="superseded")
     elif clashed and merged.own_status == "candidate":
         merged = merged.changed(status="disputed")
@@ -80,7 +80,7 @@ def merge_records(ours: RecordFile, theirs: RecordFile, base: Outline | None = N
 
 
 def merge_runs(ours: Run, theirs: Run, base: str | None = None) -> Run:
-    """The copy that got further. If both were completed, it lists the questions and insights of both."""
+    """Return the copy that got further. If both were completed, it lists the questions and insights of both."""
     if base == digest(ours.to_json()):  # at a tie the first one stands, which should be the one that changed
         ours, theirs = theirs, ours
     ahead = max(ours, theirs, key=lambda run: (_RUN_PROGRESS.index(run.status), run.updated_at))
@@ -96,7 +96,7 @@ def merge_runs(ours: Run, theirs: Run, base: str | None = None) -> Run:
 
 
 def _fields(document: dict[str, Any]) -> dict[str, Any]:
-    """The values that are merged as wholes. Those that make sense only together count as one."""
+    """Return the values that are merged as wholes. Those that make sense only together count as one."""
     fields = {name: value for name, value in document.items() if name not in _CLAIM + _STANDING + _SETS + _BOOKKEEPING}
     for group in (_CLAIM, _STANDING):
         fields[group[0]] = {name: document[name] for name in group if name in document}
@@ -125,26 +125,26 @@ def _has_changed(fields: dict[str, Any], name: str, base: Outline) -> bool:
 
 
 def _merged_set(new: list[Any], old: list[Any], base: list[str]) -> list[Any]:
-    """All items of both, less those that one side took out."""
+    """Return the items of both lists, without those that one side removed."""
     first, second = ({digest(item): item for item in items} for items in (new, old))
     both = first.keys() & second.keys()
     return [item for mark, item in (first | second).items() if mark in both or mark not in base]
 
 
-def _heir(ours: RecordFile, theirs: RecordFile) -> RecordFile | None:
-    """The copy that has had every text of the other, and more. Texts are counted, since an edit can be undone."""
+def _descendant(ours: RecordFile, theirs: RecordFile) -> RecordFile | None:
+    """Return the copy that has had every text of the other, and more. Repeats count, as an edit can be undone."""
     mine, others = Counter(text_marks(ours)), Counter(text_marks(theirs))
     return ours if mine > others else theirs if others > mine else None
 
 
 def _only_rewriter(ours: RecordFile, theirs: RecordFile, base: Outline | None) -> RecordFile | None:
-    """An edit by hand leaves no history, so only the base can tell it from a clash."""
+    """Return the one copy whose text differs from the base. This finds a hand edit, which leaves no history."""
     rewriters = [one for one in (ours, theirs) if base and _has_changed(_fields(one.to_json()), _CLAIM[0], base)]
     return rewriters[0] if len(rewriters) == 1 else None
 
 
-def _is_retired(ours: RecordFile, theirs: RecordFile, base: Outline | None) -> bool:
-    """Being superseded outlasts other changes of status, unless one side took just that back."""
+def _is_superseded(ours: RecordFile, theirs: RecordFile, base: Outline | None) -> bool:
+    """Return whether the merged record is superseded: one copy is, and the other has not undone that."""
     return any(
         record.status == "superseded" and (not base or _has_changed(_fields(record.to_json()), _STANDING[0], base))
         for record in (ours, theirs)

@@ -39,7 +39,7 @@ Importance = Annotated[int, Field(ge=1, le=10), BeforeValidator(_not_a_switch)]
 
 
 def title_of(content: str) -> str:
-    """The title of a record that was given none: the start of its text."""
+    """Return the default title of a record, which is the start of its text."""
     line = next((text for line in content[:2_000].splitlines() if (text := line.strip("# \t"))), "Untitled")
     if len(line) <= _DERIVED_TITLE_CHARS:
         return line
@@ -48,16 +48,20 @@ def title_of(content: str) -> str:
 
 
 def fingerprint(content: str) -> str:
-    """Equal for texts that differ only in how an editor saved them. One other digit is another text."""
+    """Return a hash of the text that ignores line endings, outer whitespace and Unicode normal form."""
     return text_hash(unicodedata.normalize("NFC", content.replace("\r\n", "\n").strip()))
 
 
 class Anchor(Model):
+    """A file that a record is about. The record is stale once the file changes."""
+
     path: str = Field(description="Relative to the workspace, with forward slashes.")
     sha256: str | None = Field(None, description="Of the file's bytes, with CRLF read as LF.")
 
 
 class Provenance(Model):
+    """The question that an insight answers, and the records and turns that it was drawn from."""
+
     question: str = ""
     source_memory_ids: list[Id] = Field(default_factory=list)
     source_turn_ids: list[str] = Field(default_factory=list)
@@ -66,6 +70,8 @@ class Provenance(Model):
 
 
 class Revision(Model):
+    """An earlier text of a record."""
+
     title: str
     content: str
     claimed_at: Time | None = None
@@ -118,7 +124,7 @@ class RecordFile(Model):
 
     @property
     def claim_sha256(self) -> str:
-        """The same hash as dsh-expmem's, so that its review reports and runs still name the right claim."""
+        """The hash of the kind, title, content and claimed time. It equals dsh-expmem's, whose runs refer to it."""
         claimed = round(self.claimed_at.timestamp() * 1000) if self.claimed_at else None
         claim = {"kind": self.kind, "title": self.title, "content": self.content, "claimedAt": claimed}
         return text_hash(orjson.dumps(claim))
@@ -140,14 +146,14 @@ class RecordFile(Model):
 
     @property
     def source_ids(self) -> list[str]:
-        """The records that this one was drawn from."""
+        """The ids of the records that this one was drawn from."""
         return [*(self.reflection.source_memory_ids if self.reflection else ()), *self.consolidates]
 
     def is_expired(self, now: datetime) -> bool:
         return not self.pinned and self.expires_at is not None and self.expires_at <= now
 
     def revised(self, now: datetime, **fields: Any) -> Self:
-        """A copy with other values. If the claim changes, the earlier text is kept and its verification lapses."""
+        """Return an edited copy. If the claim changes, the earlier text is kept and its verification lapses."""
         # A clock that jumps back must not put a revision before its parent.
         after = self.changed(**{"updated_at": max(now, self.updated_at), **fields})
         if after.claim_sha256 == self.claim_sha256:
@@ -169,7 +175,7 @@ class RecordFile(Model):
 
 
 class Record(RecordFile):
-    """A record as it stands among the others: `status` is the effective one and conflicts show on both sides."""
+    """One memory. Its `status` and `conflicts_with` take the other records into account."""
 
     superseded_by: str | None = None
     stale: list[str] = Field(default_factory=list, description="Anchored files that have changed or gone.")
@@ -180,6 +186,8 @@ class Record(RecordFile):
 
 
 class Tombstone(Model):
+    """What is left of a forgotten record. It keeps an import or a sync from bringing the record back."""
+
     schema_version: int = SCHEMA_VERSION
     id: Id
     kind: Kind = "experience"
@@ -188,6 +196,6 @@ class Tombstone(Model):
 
 
 def record_schema() -> dict[str, Any]:
-    """The JSON Schema with which an editor checks a record's file."""
+    """Return the JSON Schema with which an editor checks a record's file."""
     schema = RecordFile.model_json_schema(by_alias=True)
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "required": ["content"]}

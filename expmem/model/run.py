@@ -8,11 +8,11 @@ from expmem.model.base import Id, Model, Time
 from expmem.model.ids import derive_id
 
 RunStatus = Literal["pending", "prepared", "completed", "cancelled"]
-Trigger = Literal["importance", "pressure", "recovery", "conversations", "request"]
+RunTrigger = Literal["importance", "pressure", "recovery", "conversations", "request"]
 
 
 class RunSource(Model):
-    """A record, as it was when the run took it up."""
+    """A record that a reflection run covers, as it was when it was added to the run."""
 
     memory_id: Id
     claim_sha256: str
@@ -28,7 +28,9 @@ class TurnSpan(Model):
     until: Time
 
 
-class Question(Model):
+class RunQuestion(Model):
+    """A question of a reflection run, and the ids of the evidence that was retrieved for it."""
+
     id: Id
     text: str
     retrieved_memory_ids: list[Id] = Field(default_factory=list)
@@ -36,15 +38,17 @@ class Question(Model):
 
 
 class Run(Model):
+    """A reflection run: the records and turns that it covers, its questions and the insights that it saved."""
+
     schema_version: Literal[2] = 2
     id: Id
     status: RunStatus = "pending"
-    trigger: Trigger = "importance"
+    trigger: RunTrigger = "importance"
     workspaces: list[str] = Field(default_factory=list)
     source_memories: list[RunSource] = Field(default_factory=list)
     source_turns: list[TurnSpan] = Field(default_factory=list)
     total_importance: int = 0
-    questions: list[Question] = Field(default_factory=list)
+    questions: list[RunQuestion] = Field(default_factory=list)
     insight_memory_ids: list[Id] = Field(default_factory=list)
     consumed_source_memory_ids: list[Id] = Field(default_factory=list)
     created_at: Time
@@ -56,5 +60,5 @@ class Run(Model):
         return self.status in ("pending", "prepared")
 
     def insight_id(self, question_id: str) -> str:
-        """Derived, so that commits that race or are repeated write one insight per question."""
+        """Return the id of a question's insight. It is derived, so that repeated commits write the same record."""
         return derive_id("insight", self.id, question_id)

@@ -1,21 +1,18 @@
-"""What a search asks and what it finds."""
-
-from __future__ import annotations
+"""The query of a search, and its hits."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-if TYPE_CHECKING:
-    from expmem.model.record import Record
-    from expmem.model.turn import Turn
+from expmem.model.record import Record
+from expmem.model.turn import Turn
 
 Tier = Literal["archive", "recall", "all"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Query:
-    """Expired records never match. Filters of records leave turns alone, and the other way round."""
+    """A search's text and filters. Record filters do not apply to turns, nor turn filters to records."""
 
     text: str  # blank lists the newest
     tier: Tier = "archive"
@@ -37,13 +34,23 @@ class Query:
 
 @dataclass(frozen=True, kw_only=True)
 class Hit:
-    """A record or a turn that a search found."""
+    """A record or a turn that a search found.
+
+    Attributes:
+        id: The record's or the turn's id.
+        text: The whole content or turn.
+        score: The value by which the hits are ordered, highest first.
+        score_components: The parts of the score: at least relevance, importance and recency.
+        excerpt: The passage that matched best, where the text is long.
+        record: The record, or None for a turn.
+        turn: The turn, or None for a record.
+    """
 
     id: str
-    text: str  # the whole content or turn
+    text: str
     score: float
-    score_components: dict[str, float] = field(default_factory=dict)  # at least relevance, importance and recency
-    excerpt: str = ""  # the passage that matched best, where the text is long
+    score_components: dict[str, float] = field(default_factory=dict)
+    excerpt: str = ""
     record: Record | None = None
     turn: Turn | None = None
 
@@ -54,6 +61,17 @@ class Hit:
 
     @property
     def title(self) -> str:
+        """The record's title, or the turn's speaker or role."""
         if self.record:
             return self.record.title
         return (self.turn.speaker or self.turn.role) if self.turn else ""
+
+
+class Hits(list[Hit]):
+    """The hits of a search, best first.
+
+    Attributes:
+        warnings: Names broken files, and says if the search was by words alone.
+    """
+
+    warnings: list[str]

@@ -1,4 +1,4 @@
-"""Makes stored text fit where it is shown, as text."""
+"""Shortens and cleans text for display."""
 
 import re
 
@@ -12,12 +12,12 @@ def shorten(text: str, chars: int) -> str:
 
 
 def printable(text: str) -> str:
-    """Without anything that a terminal would act on."""
+    """Replace the control characters that a terminal would act on."""
     return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
 def without_colour(text: str) -> str:
-    """For text that was piped out of a terminal program."""
+    """Remove a terminal's colour codes."""
     return _COLOUR.sub("", text)
 
 

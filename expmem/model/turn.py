@@ -16,7 +16,7 @@ PYTHON = "python"
 
 
 class Turn(Model):
-    """One message. Of a host's tool traffic, only the calls that failed are turns."""
+    """One message of a conversation. Of the tool calls in a host's log, only those that failed are turns."""
 
     id: Id
     at: Time
@@ -49,6 +49,8 @@ class LoggedTurn(NamedTuple):
 
 
 class Conversation(Model):
+    """A summary of one conversation in Recall."""
+
     session_id: str
     host: str
     workspaces: list[str] = Field(default_factory=list)

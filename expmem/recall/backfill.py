@@ -24,7 +24,7 @@ Written = Callable[[str, int], object]
 
 @dataclass
 class BackfillReport:
-    """Every log is either read or skipped."""
+    """The result of a backfill: the numbers of logs read and turns kept, and of logs `skipped` for each reason."""
 
     logs: int = 0
     turns: int = 0

@@ -7,21 +7,21 @@ from expmem.archive.anchors import read_workspace_file, relative_to_workspace
 from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.errors import InvalidInput
-from expmem.model.evidence import Evidence, Method
+from expmem.model.evidence import Evidence, VerificationMethod
 from expmem.model.ids import derive_id, new_id, text_hash
 from expmem.model.turn import Turn
 
 # Any log or file holds a shorter quote by chance. A user's "yes" counts when it is all that they said.
 SHORTEST_QUOTE = 8
 
-_SUPPORT: dict[Method, tuple[str, ...]] = {
+_SUPPORT: dict[VerificationMethod, tuple[str, ...]] = {
     "user-confirmation": ("user",),
     "tool-reproduction": ("tool", "file"),
     "source-check": ("tool", "file"),
 }
 
 
-def check_evidence(call: Call, items: Sequence[Evidence], method: Method | None = None) -> list[Evidence]:
+def check_evidence(call: Call, items: Sequence[Evidence], method: VerificationMethod | None = None) -> list[Evidence]:
     """The items with ids and times, and with `found_in` set only where we found what they cite."""
     checked = []
     for item in items:
@@ -34,7 +34,7 @@ def check_evidence(call: Call, items: Sequence[Evidence], method: Method | None 
     return checked
 
 
-def supporting(items: Sequence[Evidence], method: Method) -> list[str]:
+def supporting(items: Sequence[Evidence], method: VerificationMethod) -> list[str]:
     """The ids of the items that bear out a verification by this method."""
     return [item.id for item in items if item.id and item.found_in in _SUPPORT.get(method, ())]
 
@@ -84,7 +84,7 @@ def _find_in_file(call: Call, item: Evidence, path: str, quote: str) -> Evidence
     return item.changed(found_in="file", path=relative_to_workspace(root, path), sha256=text_hash(data))
 
 
-def _find_in_recall(call: Call, item: Evidence, method: Method | None) -> Evidence:
+def _find_in_recall(call: Call, item: Evidence, method: VerificationMethod | None) -> Evidence:
     recall = call.personal.recall
     recall.refresh()
     sources: list[Literal["user", "tool"]] = ["user", "tool"]

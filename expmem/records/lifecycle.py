@@ -9,7 +9,7 @@ from expmem.core.call import Call
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput
 from expmem.model.base import Request
-from expmem.model.evidence import Actor, Evidence, Method, Verification
+from expmem.model.evidence import Actor, Evidence, Verification, VerificationMethod
 from expmem.model.record import Record, RecordFile
 from expmem.model.redaction import redact_json, redaction_warnings
 from expmem.records import links
@@ -26,7 +26,7 @@ _UNSUPPORTED = (
 
 class StatusChange(Request):
     status: Literal["candidate", "verified", "disputed"]
-    method: Method | None = None
+    method: VerificationMethod | None = None
     evidence: Annotated[list[Evidence], Field(max_length=limits.LIST_ITEMS)] = Field(default_factory=list)
     evidence_ids: list[str] = Field(default_factory=list)  # items that the record already has
     evidence_text: str | None = Field(None, max_length=limits.CONTENT_CHARS)

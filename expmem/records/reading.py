@@ -126,14 +126,14 @@ def warnings_of(call: Call, libraries: Sequence[Library] = ()) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Value:
-    """A key's current value, and all that it has had, newest first."""
+class KeyHistory:
+    """The `current` record of a key, if one holds, and in `history` every record with that key, newest first."""
 
     current: Record | None
     history: list[Record]
 
 
-def look_up(call: Call, key: str) -> Value:
+def look_up(call: Call, key: str) -> KeyHistory:
     """The current value counts as fetched."""
     history = list_records(call, [("key = ?", (key.strip(),)), visible_from(call.keys)])
     if not history:
@@ -145,7 +145,7 @@ def look_up(call: Call, key: str) -> Value:
         key=lambda record: _precedence(call, libraries[record.library or ""], bool(record.workspaces), record.status),
         default=None,
     )
-    return Value(current and fetch_record(call, current.id), history)
+    return KeyHistory(current and fetch_record(call, current.id), history)
 
 
 def is_outranked(

@@ -7,7 +7,7 @@ from pydantic import Field, WithJsonSchema
 
 from expmem.cognition.reflection import steps
 from expmem.cognition.reflection.inquiry import TITLE_CHARS
-from expmem.cognition.reflection.steps import Prepared
+from expmem.cognition.reflection.steps import PreparedRun
 from expmem.core.call import Call
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.run import Run
@@ -66,7 +66,7 @@ def _state(call: Call, run: Run) -> Json:
     return answer
 
 
-def prepared_answer(prepared: Prepared) -> Json:
+def prepared_answer(prepared: PreparedRun) -> Json:
     questions = [
         {
             "id": inquiry.id,

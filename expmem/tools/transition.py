@@ -10,20 +10,20 @@ from expmem.tools.answers import record_answer
 from expmem.tools.targets import linked, target
 from expmem.tools.tool import Arguments, Json, Tool, Unlisted
 
-Method = Literal["user-confirmation", "tool-reproduction", "source-check"]
+VerificationMethod = Literal["user-confirmation", "tool-reproduction", "source-check"]
 
 
 class Claimed(Arguments):
     """dsh-expmem's `verification`. Its actor and time are ours to fill in."""
 
-    method: Method
+    method: VerificationMethod
     evidence_ids: list[str] = Field(default_factory=list)
 
 
 class TransitionArguments(Arguments):
     id: str
     status: Literal["verified", "disputed"]
-    method: Method | None = None
+    method: VerificationMethod | None = None
     quote: str | None = Field(None, description="Exact words of the user, a tool result, or the file at path")
     path: str | None = None
     evidence_text: str | None = Field(None, description="Why")

@@ -9,12 +9,12 @@ from expmem.model.run import Run
 from expmem.recall.forgotten import Forgotten
 from expmem.transfer.contents import Contents, Line
 from expmem.transfer.names import FORGOTTEN_FILE, is_portable
-from expmem.transfer.report import Counts
+from expmem.transfer.report import TransferCounts
 
 Change = tuple[str, bytes | None]  # a path within the library, and its bytes, or None to remove it
 
 
-def document_changes(library: str, ours: Contents, theirs: Contents, sent: Counts) -> Iterator[Change]:
+def document_changes(library: str, ours: Contents, theirs: Contents, sent: TransferCounts) -> Iterator[Change]:
     """`ours` has taken in `theirs`. A file of theirs that we cannot read is left alone, unless it is forgotten."""
     yield from _removals(library, ours, theirs)
     for name, tombstone in ours.tombstones.items():
@@ -41,7 +41,7 @@ def document_changes(library: str, ours: Contents, theirs: Contents, sent: Count
 
 
 def line_changes(
-    ours: Contents, theirs: Contents, forgotten: Forgotten, sent: Counts, *, dialogue: bool
+    ours: Contents, theirs: Contents, forgotten: Forgotten, sent: TransferCounts, *, dialogue: bool
 ) -> Iterator[Change]:
     """Without `dialogue` no turn is added, but those that are there still leave when they are forgotten."""
     for path in ours.lines.keys() | theirs.lines.keys():

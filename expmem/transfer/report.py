@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 
 
 @dataclass
-class Counts:
+class TransferCounts:
+    """The numbers of records added, updated and forgotten, and of turns, in one direction of a transfer."""
+
     added: int = 0  # records
     updated: int = 0
     forgotten: int = 0
@@ -13,9 +15,11 @@ class Counts:
 
 @dataclass
 class TransferReport:
+    """The result of a backup, export, restore or sync. `conflicts` lists the ids of records that need a decision."""
+
     libraries: list[str] = field(default_factory=list)
-    received: Counts = field(default_factory=Counts)  # what changed in this store
-    sent: Counts = field(default_factory=Counts)  # what went into the archive or to the remote
+    received: TransferCounts = field(default_factory=TransferCounts)  # what changed in this store
+    sent: TransferCounts = field(default_factory=TransferCounts)  # what went into the archive or to the remote
     conflicts: list[str] = field(default_factory=list)  # the ids of records that now need a person's decision
     warnings: list[str] = field(default_factory=list)
 

@@ -18,7 +18,7 @@ from expmem.transfer.merge import Merge
 from expmem.transfer.names import MANIFEST, check_sizes, member_of, prefix_of
 from expmem.transfer.outgoing import document_changes, line_changes
 from expmem.transfer.remotes import Remote, Remotes
-from expmem.transfer.report import Counts, TransferReport
+from expmem.transfer.report import TransferCounts, TransferReport
 from expmem.transfer.snapshot import take_snapshot
 from expmem.transfer.sync_base import SyncBase
 
@@ -108,7 +108,7 @@ class _Sync:
 
             talking = [library.name for library, contents in theirs.items() if self._remote.dialogue or contents.lines]
             ours = take_snapshot(list(theirs), self._reader, talking)
-            sent = Counts(**vars(report.sent))  # it counts only once the push has succeeded
+            sent = TransferCounts(**vars(report.sent))  # it counts only once the push has succeeded
             for library, contents in theirs.items():
                 changes.update(self._changes(library, ours[library.name], contents, sent))
             if changes:
@@ -154,7 +154,9 @@ class _Sync:
             for library, contents in theirs.items()
         }
 
-    def _changes(self, library: Library, ours: Contents, theirs: Contents, sent: Counts) -> dict[str, bytes | None]:
+    def _changes(
+        self, library: Library, ours: Contents, theirs: Contents, sent: TransferCounts
+    ) -> dict[str, bytes | None]:
         self._report.warn(*ours.warnings)
         changes = dict(document_changes(library.name, ours, theirs, sent))
         if ours.lines or theirs.lines:

@@ -8,7 +8,7 @@ from expmem.hosts.failures import last_failure
 from expmem.records import editing, forgetting, lifecycle, reading
 from expmem.upkeep.heat import change_heat
 from expmem.upkeep.review.pairs import keep_both
-from expmem.upkeep.review.report import Action, ReviewItem, ReviewItemType
+from expmem.upkeep.review.report import ReviewAction, ReviewItem, ReviewItemType
 from expmem.upkeep.review.review import review_archive
 from expmem.web.briefs import holding, record_brief
 from expmem.web.calls import Json, PageBody
@@ -27,7 +27,7 @@ class QueueBody(PageBody):
 
 
 class SettleBody(AsSeen):
-    action: Action
+    action: ReviewAction
     other: str | None = None
     other_version: str | None = None
 

@@ -3,6 +3,7 @@
 import os
 import re
 
+SLUG_PREFIX = "claude-slug:"
 PREFIXES = ("git:", "commit:", "path:", "claude-slug:")
 _SLUG_UNITS = 200
 
@@ -28,7 +29,7 @@ def path_key(path: str) -> str:
     return f"path:{as_text(plain_path(path))}"
 
 
-def claude_slug(path: str) -> str:
+def folder_slug(path: str) -> str:
     """The folder name that Claude Code gives a project. It is lossy: compare slugs, never decode one."""
     data = path.encode("utf-16-le", "surrogatepass")
     units = [int.from_bytes(data[i : i + 2], "little") for i in range(0, len(data), 2)]
@@ -47,7 +48,7 @@ def claude_slug(path: str) -> str:
 
 
 def folder_keys(path: str) -> tuple[str, str]:
-    return path_key(path), f"claude-slug:{claude_slug(plain_path(path))}"
+    return path_key(path), f"claude-slug:{folder_slug(plain_path(path))}"
 
 
 def remote_key(url: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Claude Code's MEMORY.md: lines that point at topic files, mixed with knowledge that is nowhere else."""
+"""Reads Claude Code's MEMORY.md: lines that point at topic files, mixed with knowledge that is nowhere else."""
 
 import posixpath
 import re

@@ -1,4 +1,4 @@
-"""Which folders a Claude Code project slug stands for.
+"""Finds the folders that a Claude Code project slug stands for.
 
 A slug cannot be decoded: `tide-table` and `tide/table` give the same one, as do any two Chinese names of equal
 length. So the paths that Claude Code has recorded elsewhere are encoded and compared.
@@ -14,8 +14,7 @@ from typing import Any
 
 import orjson
 
-from expmem.model.draft import Place
-from expmem.workspaces.keys import claude_slug, plain_path
+from expmem import Place
 
 from ..folder import children, is_link
 
@@ -35,18 +34,18 @@ def custom_memory_folder() -> Path | None:
 
 
 class KnownPaths:
-    """Reads each of Claude Code's files once at most, and only when a project is asked for."""
+    """Finds a project's folders in Claude Code's files. Each file is read on demand, and once at most."""
 
     def __init__(self) -> None:
         self._listed = cache(_listed_by_slug)
         self._names = cache(lambda projects: sorted(path.name for path in children(projects)))
         self._started_in = cache(_transcript_folders)
 
-    def of(self, project: Path) -> tuple[str, ...]:
-        """The known paths whose slug is the name of this folder under `projects`."""
+    def folders_of(self, project: Path) -> tuple[str, ...]:
+        """Return the known paths whose slug is the name of this folder under `projects`."""
         projects, slug = project.parent, project.name
         if Place(slug=slug).has_custom_slug:  # CLAUDE_CODE_PROJECT_DIR_NAME
-            return tuple(sorted(set(map(plain_path, self._started_in(project)))))
+            return tuple(sorted(set(map(Place.normalize, self._started_in(project)))))
         # Memory is filed under the repository's root, a transcript under the folder it was started in.
         names = self._names(projects)
         below = names[bisect_left(names, f"{slug}-") : bisect_left(names, f"{slug}.")]
@@ -54,16 +53,16 @@ class KnownPaths:
         for cwd in {cwd for name in (slug, *below) for cwd in self._started_in(projects / name)}:
             paths |= {cwd, *(str(up) for up in Path(cwd).parents if os.path.exists(up / ".git"))}
         # Windows spells one folder `C:\a` in a transcript and `C:/a` in the list of projects.
-        return tuple(sorted({plain_path(path) for path in paths if claude_slug(path) == slug}))
+        return tuple(sorted({Place.normalize(path) for path in paths if Place.slug_of(path) == slug}))
 
 
 def _listed_by_slug(config: Path) -> dict[str, list[str]]:
-    """The projects that the running Claude Code lists, and those of the one whose folder is being imported."""
+    """Return, by slug, the projects listed by this machine's Claude Code and by the one that is being imported."""
     own = config_folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
     by_slug = defaultdict(list)
     for file in {own / ".claude.json", config / ".claude.json", config.parent / f"{config.name}.json"}:
         for path in _listed_projects(file):
-            by_slug[claude_slug(path)].append(path)
+            by_slug[Place.slug_of(path)].append(path)
     return by_slug
 
 
@@ -89,7 +88,7 @@ def _first_cwd(transcript: Path) -> str | None:
 
 
 def _json_object(path: Path) -> dict[str, Any]:
-    """Claude Code's own files only add knowledge, so one that is absent or half written counts as empty."""
+    """Read a JSON object. A missing or half-written file counts as empty, since the import works without it."""
     try:
         return _parse_object(path.read_bytes()) if path.is_file() else {}
     except OSError:

@@ -1,13 +1,13 @@
-"""Codex's MEMORY.md: task groups, each with tasks (where it came from) and sections of knowledge."""
+"""Reads Codex's MEMORY.md: task groups, each with tasks (where it came from) and sections of knowledge."""
 
 import re
 from datetime import datetime
 
-from expmem import limits
-from expmem.model.draft import Draft, Place
+from expmem import Draft, Place
 
+from .. import limits
 from ..fields import as_list, as_time, split_front_matter
-from ..markdown import Section, says_nothing, sections, unique_keys
+from ..markdown import Section, is_placeholder, sections, unique_keys
 from ..notes import kind_of_heading, section_drafts
 
 _GROUP = re.compile(r"task group\s*[:：]\s*(.*)", re.IGNORECASE)
@@ -57,7 +57,7 @@ def _group_drafts(key: str, group: Section) -> list[Draft]:
                 # Knowledge that was filed under its task instead of under the group.
                 heading = ": ".join(filter(None, [part.heading.partition(":")[2].strip(), detail.heading]))
                 knowledge.append(Section(3, heading, detail.body))
-    knowledge = [part for part in knowledge if not says_nothing(part.body)]
+    knowledge = [part for part in knowledge if not is_placeholder(part.body)]
     remarks = {} if too_long else {"Scope": header.get("scope"), "Reuse": reuse.strip()}
     labels = tuple(word for word in dict.fromkeys(keywords) if len(word) <= limits.LABEL_CHARS)[:_MOST_KEYWORDS]
     place, written_at = Place(_folders(cwd, sources)), _latest_time(sources)
@@ -77,7 +77,7 @@ def _group_drafts(key: str, group: Section) -> list[Draft]:
 
 
 def _folders(cwd: str, sources: str) -> tuple[str, ...]:
-    """The folders in a `cwd=` value, which a model wrote: one path, several, or prose with or without paths."""
+    """Return the folders in a `cwd=` value, which a model wrote: one path, several, or prose with or without paths."""
     threads = (_THREAD_FOLDER.match(rest[:_LONGEST_HEADER]) for rest in re.findall(r"\bcwd=(.*)", sources))
     recorded = {cwd_path(match[1]) for match in threads if match}
     recorded = set(filter(_ABSOLUTE.match, recorded))
@@ -95,7 +95,7 @@ def _folders(cwd: str, sources: str) -> tuple[str, ...]:
 
 
 def cwd_path(path: str) -> str:
-    r"""One spelling for a folder: without quotes or Windows's `\\?\`, and with `~` for the home folder."""
+    r"""Normalize a folder: without quotes or Windows's `\\?\`, and with `~` for the home folder."""
     path = path.strip(" `\"'").replace("\\\\?\\UNC\\", "\\\\").removeprefix("\\\\?\\")
     return re.sub(r"^(\$HOME\b|\$\{HOME\}|%USERPROFILE%)", "~", path)
 

@@ -16,7 +16,7 @@ from expmem.records.forgetting import forget_record
 from expmem.records.lifecycle import transition_record
 from expmem.records.searching import search
 from expmem.upkeep.relinking import relink
-from expmem.workspaces.keys import claude_slug
+from expmem.workspaces.keys import folder_slug
 from expmem_importers import claude
 from expmem_importers.claude import projects as claude_projects
 
@@ -322,7 +322,7 @@ def test_memory_is_traced_to_its_repository_from_a_session_in_a_subfolder(machin
         (repository, "memory/a.md", "A fact."),
         (repository / "src", "session.jsonl", json.dumps({"cwd": str(repository / "src")})),
     ):
-        path = projects / claude_slug(str(folder)) / name
+        path = projects / folder_slug(str(folder)) / name
         path.parent.mkdir(parents=True)
         path.write_text(text)
     machine.run("claude")
@@ -391,7 +391,7 @@ def test_at_a_sessions_start_unchanged_memory_is_not_read(machine, notes, monkey
 
 def test_transcripts_are_read_once_for_new_records_and_not_at_all_for_unchanged_ones(machine, notes, monkeypatch):
     for folder in ("/work/app", "/work/app/api", "/work/app/api/v2"):
-        project = notes.parent.with_name(claude_slug(folder))
+        project = notes.parent.with_name(folder_slug(folder))
         (project / "memory").mkdir(parents=True, exist_ok=True)
         (project / "memory" / "port.md").write_text(f"About {folder}.")
         (project / "session.jsonl").write_text(json.dumps({"cwd": folder}))

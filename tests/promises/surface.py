@@ -1,12 +1,10 @@
 """The public surface, one fact per line. `python tests/promises/surface.py` adds new lines to surface.txt."""
 
-import dataclasses
 import inspect
 import runpy
 import tempfile
 from pathlib import Path
-
-from pydantic import BaseModel
+from typing import Literal, get_args, get_origin
 
 import expmem
 from expmem.config import variable_of
@@ -17,9 +15,10 @@ from expmem.tools import registry
 from expmem.web.app import build_app
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
-PARTS = ("reflection", "recall", "upkeep", "libraries", "transfer")
-# What a record, run or turn promises besides its fields. Their other members serve expmem's own code.
-MODEL_METHODS = ("to_json",)
+GENERATE = runpy.run_path(str(SNAPSHOT.parents[2] / "docs" / "generate.py"))
+PARTS = GENERATE["PARTS"]
+# The classes that a program constructs itself.
+CONSTRUCTED = ("Memory", "Draft", "Place", "Scan", "SourceFile", "StoredDocument")
 
 
 def signature_of(name, function):
@@ -35,29 +34,31 @@ def signature_of(name, function):
 
 
 def members_of(name, kind):
-    if issubclass(kind, BaseModel):
-        yield from (f"{name}.{field}" for field in (*kind.model_fields, *MODEL_METHODS))
+    if get_origin(kind) is Literal:
+        yield from (f"{name} = {value}" for value in get_args(kind))
         return
-    if dataclasses.is_dataclass(kind):
-        yield from (f"{name}.{field.name}" for field in dataclasses.fields(kind))
     if issubclass(kind, Exception):
         yield from (f"{name} is a {base.__name__}" for base in kind.__mro__[1:-2])
-    for member, value in vars(kind).items():
-        if not member.startswith("_"):
-            yield from signature_of(f"{name}.{member}", value) if inspect.isfunction(value) else [f"{name}.{member}"]
+    yield from (f"{name}.{field}" for field in GENERATE["fields_of"](kind))
+    for member, value in GENERATE["public_members"](kind).items():
+        is_method = inspect.isfunction(value) and member != "to_json"
+        yield from signature_of(f"{name}.{member}", value) if is_method else [f"{name}.{member}"]
 
 
 def python(home):
-    yield from signature_of("Memory", expmem.Memory.__init__)
+    for name in CONSTRUCTED:
+        yield from signature_of(name, getattr(expmem, name).__init__)
     for name in expmem.__all__:
-        yield from members_of(name, getattr(expmem, name))
+        yield f"exports {name}"
+        if name.lower() not in PARTS:  # their members are listed under Memory
+            yield from members_of(name, getattr(expmem, name))
     with expmem.Memory(home) as memory:
         for part in PARTS:
             yield from members_of(f"Memory.{part}", type(getattr(memory, part)))
 
 
 def commands():
-    for name, command in runpy.run_path(str(SNAPSHOT.parents[2] / "docs" / "generate.py"))["commands"]():
+    for name, command in GENERATE["commands"]():
         yield f"{name} needs {sum(parameter.required for parameter in command.params)}"
         arguments = [parameter for parameter in command.params if parameter.param_type_name == "argument"]
         yield from (f"{name} argument {position}" for position in range(1, len(arguments) + 1))

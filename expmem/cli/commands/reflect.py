@@ -10,10 +10,10 @@ from expmem.errors import InvalidInput, NotFound
 from expmem.model.text import one_line
 
 if TYPE_CHECKING:
-    from expmem.cognition.reflection.steps import Committed, Prepared
+    from expmem.cognition.reflection.steps import CommittedRun, PreparedRun
     from expmem.core.call import Call
     from expmem.model.run import Run
-    from expmem.records.source_tree import Source
+    from expmem.records.source_tree import SourceTree
 
 Action = Literal["status", "start", "prepare", "commit", "cancel", "sources"]
 
@@ -143,7 +143,7 @@ def _print_state(call: "Call", run: "Run | None", as_json: bool) -> None:
     return output.say(f"\nNext: expmem reflect {step}")
 
 
-def _print_prepared(prepared: "Prepared", as_json: bool) -> None:
+def _print_prepared(prepared: "PreparedRun", as_json: bool) -> None:
     from expmem.tools.reflect import prepared_answer
 
     if as_json:
@@ -158,7 +158,7 @@ def _print_prepared(prepared: "Prepared", as_json: bool) -> None:
     return output.warn(*prepared.warnings)
 
 
-def _print_committed(committed: "Committed", as_json: bool) -> None:
+def _print_committed(committed: "CommittedRun", as_json: bool) -> None:
     from expmem.cli.records import report
 
     if as_json:
@@ -172,7 +172,7 @@ def _print_committed(committed: "Committed", as_json: bool) -> None:
     )
 
 
-def _print_tree(source: "Source", indent: str) -> None:
+def _print_tree(source: "SourceTree", indent: str) -> None:
     output.say(f"{indent}{source.id[:8]} {source.kind}  {one_line(source.title)}")
     if source.question:
         output.say(f"{indent}  asked: {one_line(source.question)}")

@@ -11,7 +11,7 @@ from expmem.errors import InvalidInput
 
 if TYPE_CHECKING:
     from expmem.core.call import Call
-    from expmem.transfer.report import Counts, TransferReport
+    from expmem.transfer.report import TransferCounts, TransferReport
 
 Force = Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")]
 _CONFLICTS_NAMED = 10
@@ -127,7 +127,7 @@ def _written(report: "TransferReport", file: Path) -> str:
     return f"Wrote {held} of {', '.join(report.libraries)} to {file}."
 
 
-def _counted(counts: "Counts") -> str:
+def _counted(counts: "TransferCounts") -> str:
     parts = {
         output.count(counts.added, "new record"): counts.added,
         f"{counts.updated:,} changed": counts.updated,

@@ -14,7 +14,7 @@ from expmem.core.call import Call
 from expmem.core.conversation_state import PACK, PRESSURE, TOO_LATE, anchor_paths, conversation_key, pressure_of
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import StoreError
-from expmem.model.run import Run, Trigger
+from expmem.model.run import Run, RunTrigger
 from expmem.model.search import Hit, Query
 from expmem.recall import marks
 from expmem.records.reading import is_outranked, present
@@ -190,7 +190,7 @@ class _Injection:
         text = blocks.wrap("session", [blocks.GUIDE, *([blocks.NOTES] if lines else []), *lines, *more])
         return self._logged(text, "session", "start", given)
 
-    def _run(self, trigger: Trigger) -> Run | None:
+    def _run(self, trigger: RunTrigger) -> Run | None:
         if not self.call.settings.reflection.enabled:
             return None
         run = runs.start(self.call, trigger, runs.own_turns(self.call, in_context=trigger == "pressure"))

@@ -10,7 +10,7 @@ from expmem.cognition.reflection.endpoint import Endpoint, Halt
 from expmem.cognition.reflection.inquiry import TITLE_CHARS, Inquiry, inquire
 from expmem.cognition.reflection.steps import (
     QUESTION_CHARS,
-    Committed,
+    CommittedRun,
     commit_run,
     prepared_with,
     run_themes,
@@ -58,9 +58,9 @@ class _Insights(Model):
 
 @dataclass(frozen=True)
 class AutoReflection:
-    """What one `reflect --auto` did. Each run in `failed`, by id and with the cause, is as it was."""
+    """The result of automatic reflection. `failed` maps the id of each run that was left open to the cause."""
 
-    completed: list[Committed] = field(default_factory=list)
+    completed: list[CommittedRun] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
     calls: int = 0
     tokens: int = 0
@@ -107,7 +107,7 @@ def _open_runs(call: Call, all_workspaces: bool) -> list[Run]:
     ]
 
 
-def _complete(call: Call, endpoint: Endpoint, run: Run) -> Committed:
+def _complete(call: Call, endpoint: Endpoint, run: Run) -> CommittedRun:
     questions = [question.text for question in run.questions if question.text != FORGOTTEN]
     if not questions and (overview := _overview(call, run)):
         endpoint.reserve(2)
@@ -164,7 +164,7 @@ def _ask_insights(endpoint: Endpoint, inquiries: list[Inquiry]) -> list[dict[str
 
 
 @retry_on_damaged_cache
-def _commit(call: Call, run: Run, inquiries: list[Inquiry], insights: list[dict[str, Any]]) -> Committed:
+def _commit(call: Call, run: Run, inquiries: list[Inquiry], insights: list[dict[str, Any]]) -> CommittedRun:
     """Prepares the run with the very evidence that the model saw, and takes that back if the commit is refused."""
     library = call.personal
     catalogue = library.archive.catalogue

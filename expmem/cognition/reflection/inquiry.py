@@ -7,7 +7,7 @@ import orjson
 
 from expmem.core.call import Call
 from expmem.model.ids import derive_id
-from expmem.model.run import Question, Run
+from expmem.model.run import Run, RunQuestion
 from expmem.model.search import Hit, Query
 from expmem.model.text import shorten
 from expmem.records.searching import run_query
@@ -29,8 +29,8 @@ class Inquiry:
     text: str
     hits: list[Hit]
 
-    def as_question(self) -> Question:
-        return Question(
+    def as_question(self) -> RunQuestion:
+        return RunQuestion(
             id=self.id,
             text=self.text,
             retrieved_memory_ids=[hit.id for hit in self.hits if hit.record],

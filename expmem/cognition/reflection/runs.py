@@ -8,7 +8,7 @@ from expmem.archive.catalogue import CURRENT, Condition, belonging_to, unexpired
 from expmem.core.call import Call
 from expmem.errors import InvalidInput
 from expmem.model.ids import derive_id
-from expmem.model.run import Run, RunSource, Trigger, TurnSpan
+from expmem.model.run import Run, RunSource, RunTrigger, TurnSpan
 
 MOST_SOURCES = 200
 _RECENT_CONVERSATIONS = 50
@@ -62,7 +62,7 @@ def own_turns(call: Call, *, in_context: bool) -> list[TurnSpan]:
     return [TurnSpan(session_id=call.session_id, since=min(times), until=max(times))] if times else []
 
 
-def start(call: Call, trigger: Trigger, spans: Sequence[TurnSpan] = ()) -> Run:
+def start(call: Call, trigger: RunTrigger, spans: Sequence[TurnSpan] = ()) -> Run:
     """Open a run, or widen the open one. On request it also takes up imports, global records and what was cancelled."""
     library = call.personal
     requested = trigger == "request"

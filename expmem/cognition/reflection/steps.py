@@ -16,7 +16,7 @@ from expmem.errors import InvalidInput
 from expmem.model.base import Request
 from expmem.model.record import Importance, Provenance, Record, RecordFile, title_of
 from expmem.model.redaction import redact, redact_json, redaction_warnings
-from expmem.model.run import Question, Run
+from expmem.model.run import Run, RunQuestion
 from expmem.records.evidence import with_conversation
 from expmem.records.reading import view
 from expmem.records.requests import Labels, Text, Title
@@ -35,14 +35,18 @@ class Insight(Request):
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedRun:
+    """A prepared reflection run, and the evidence that was retrieved for each of its questions."""
+
     run: Run
     questions: list[Inquiry]
     warnings: list[str]
 
 
 @dataclass(frozen=True)
-class Committed:
+class CommittedRun:
+    """A completed reflection run, and the insights that it saved."""
+
     run: Run
     insights: list[Record]
 
@@ -63,7 +67,7 @@ def run_themes(call: Call, run_id: str) -> list[Theme]:
 
 
 @retry_on_damaged_cache
-def prepare_run(call: Call, run_id: str, questions: Sequence[str]) -> Prepared:
+def prepare_run(call: Call, run_id: str, questions: Sequence[str]) -> PreparedRun:
     """Retrieve evidence for each question. Preparing again replaces the questions."""
     library = call.personal
     run = _still_open(get_run(call, run_id))
@@ -76,11 +80,11 @@ def prepare_run(call: Call, run_id: str, questions: Sequence[str]) -> Prepared:
             inquiries = inquire(call, run, texts)
         changed = prepared_with(run, inquiries, catalogue)
         run = run if changed == run else library.runs.save(changed.changed(updated_at=call.now))
-    return Prepared(run, inquiries, redaction_warnings(redacted))
+    return PreparedRun(run, inquiries, redaction_warnings(redacted))
 
 
 @retry_on_damaged_cache
-def commit_run(call: Call, run_id: str, insights: Sequence[Mapping[str, Any]] = ()) -> Committed:
+def commit_run(call: Call, run_id: str, insights: Sequence[Mapping[str, Any]] = ()) -> CommittedRun:
     """Save the insights as candidates and complete the run. A completed run returns what it has.
 
     Each has `question_id`, `content` and `source_memory_ids`, and may have `title`, `importance` and `tags`.
@@ -117,7 +121,7 @@ def commit_run(call: Call, run_id: str, insights: Sequence[Mapping[str, Any]] = 
     for record in saved:
         record.warnings += warnings.get(record.id, [])
     call.note_seen("saved", list(warnings))
-    return Committed(run, saved)
+    return CommittedRun(run, saved)
 
 
 def cancel_run(call: Call, run_id: str) -> Run:
@@ -162,7 +166,7 @@ def _record(call: Call, run: Run, insight: Insight) -> RecordFile:
     )
 
 
-def _citations(call: Call, question: Question, record_id: str, cited: list[str]) -> tuple[list[str], list[str]]:
+def _citations(call: Call, question: RunQuestion, record_id: str, cited: list[str]) -> tuple[list[str], list[str]]:
     library = call.personal
     retrieved = [*question.retrieved_memory_ids, *question.retrieved_turn_ids]
     ids = {_one_of(prefix, retrieved, "was not retrieved for this question") for prefix in cited}

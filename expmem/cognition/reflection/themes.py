@@ -20,6 +20,8 @@ _TEXT_CHARS = 3_000
 
 @dataclass(frozen=True)
 class Theme:
+    """A group of a run's sources: its typical `words`, its `size`, and `examples` as titles by id."""
+
     words: list[str]
     size: int
     examples: dict[str, str]  # titles by id, the most typical first

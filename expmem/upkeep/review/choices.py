@@ -10,9 +10,9 @@ from expmem.core.call import Call
 from expmem.model.record import Record
 from expmem.records import links
 from expmem.upkeep.review.entries import ReviewedRecord
-from expmem.upkeep.review.report import Action, Choice, ReviewItemType
+from expmem.upkeep.review.report import ReviewAction, ReviewChoice, ReviewItemType
 
-_SPELLING: dict[Action, str] = {
+_SPELLING: dict[ReviewAction, str] = {
     "verify": "verify {}",
     "resolve": "resolve {}",
     "keep": "review --keep {} {}",
@@ -31,7 +31,7 @@ class Chooser:
 
     def choices(
         self, type_: ReviewItemType, entries: tuple[ReviewedRecord, ...], records: list[Record]
-    ) -> list[Choice]:
+    ) -> list[ReviewChoice]:
         record = records[0]
         if len(records) == 2:
             return self._for_a_pair(type_, entries, records)
@@ -49,7 +49,7 @@ class Chooser:
 
     def _for_a_pair(
         self, type_: ReviewItemType, entries: tuple[ReviewedRecord, ...], records: list[Record]
-    ) -> list[Choice]:
+    ) -> list[ReviewChoice]:
         one, other = records
         same_library = entries[0].library is entries[1].library
         choices = []
@@ -68,13 +68,15 @@ class Chooser:
         harmless = not same_library or (type_ == "disagreement" and entries[0].is_global != entries[1].is_global)
         return [both, *choices] if harmless else [*choices, both]
 
-    def _choice(self, label: str, action: Action, record: Record, other: Record | None = None) -> Choice:
+    def _choice(self, label: str, action: ReviewAction, record: Record, other: Record | None = None) -> ReviewChoice:
         names = [self._name(each) for each in (record, other) if each]
         words = _SPELLING[action].format(*names).split()
         if other and action != "keep":
             words += ["--supersedes", names[1]]
         join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
-        return Choice(label, join(["expmem", *words, *self._flags]), action, record.id, other.id if other else None)
+        return ReviewChoice(
+            label, join(["expmem", *words, *self._flags]), action, record.id, other.id if other else None
+        )
 
     def _name(self, record: Record) -> str:
         rivals = {

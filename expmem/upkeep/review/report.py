@@ -8,19 +8,19 @@ from expmem.model.text import shorten
 
 ReviewItemType = Literal["conflict", "disagreement", "duplicate", "stale", "fading"]
 ITEM_TYPES: tuple[ReviewItemType, ...] = get_args(ReviewItemType)
-Action = Literal["verify", "resolve", "keep", "confirm", "pin", "cool", "forget"]
+ReviewAction = Literal["verify", "resolve", "keep", "confirm", "pin", "cool", "forget"]
 
 _PREVIEW_CHARS = 300
 _OF_A_RECORD = {"id", "kind", "status", "importance", "key", "pinned", "updatedAt", "stale", "library", "warnings"}
 
 
 @dataclass(frozen=True)
-class Choice:
+class ReviewChoice:
     """One way to settle an item: an action on the record `id`, which may supersede or stay beside `other`."""
 
     label: str
     command: str
-    action: Action
+    action: ReviewAction
     id: str
     other: str | None = None
 
@@ -32,7 +32,7 @@ class ReviewItem:
     type: ReviewItemType
     reason: str
     records: list[Record]
-    choices: list[Choice]
+    choices: list[ReviewChoice]
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -46,7 +46,7 @@ class ReviewItem:
 
 @dataclass(frozen=True)
 class Review:
-    """`totals` counts the items of each type, also those that `items` has no room for."""
+    """The result of a review. `totals` counts the items of each type, including those beyond the limit."""
 
     health: dict[str, Any]
     totals: dict[str, int]
