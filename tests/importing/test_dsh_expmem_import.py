@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from expmem.model.ids import text_hash
+from expmem.model.ids import derive_id, text_hash
 from expmem.records.editing import update_record
 from expmem.records.forgetting import forget_record
 
@@ -126,3 +126,17 @@ def test_a_file_that_the_plugin_had_imported_gets_no_second_record(machine, dsh_
     assert machine.counts("dsh-expmem", dsh_store) == (0, 0, 14)
     record = machine.record("8080")
     assert (record.id, record.workspaces) == (Path(BUILD_NOTES).stem, ["path:/home/user/project"])
+
+
+def test_the_evidence_of_a_legacy_record_keeps_the_id_that_earlier_imports_gave_it(machine, dsh_store):
+    machine.run("dsh-expmem", dsh_store)
+    legacy = machine.record("forty files")
+    assert legacy.imported_from.id == derive_id(f"{legacy.id}:imported-file")
+
+
+def test_evidence_nested_deeper_than_the_stack_spoils_no_other_record(machine, dsh_store):
+    change(dsh_store / GATEWAY, evidence="here")
+    (dsh_store / GATEWAY).write_text((dsh_store / GATEWAY).read_text().replace('"here"', "[" * 1000 + "]" * 1000))
+    report = machine.run("dsh-expmem", dsh_store)
+    assert report.created == 13
+    assert "nested deeper" in report.warnings[0].message
