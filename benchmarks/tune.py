@@ -17,9 +17,9 @@ from scipy.optimize import minimize
 
 from expmem.model.search import Query
 from expmem.retrieval.ranking import record_signals, turn_signals
-from expmem.retrieval.ranking.question import AnalysedQuery
+from expmem.retrieval.ranking.analysed_query import AnalysedQuery
 from expmem.retrieval.ranking.signals import Signals
-from expmem.retrieval.search import gather
+from expmem.retrieval.search import gather_signals
 
 # In the order in which the table adds them.
 TURN_STEPS = {
@@ -55,9 +55,9 @@ def candidates(store: stores.Store, text: str) -> tuple[Signals, np.ndarray]:
     call = store.memory._call
     [index] = call.personal.index.tiers(store.tier)
     index.update()
-    question = AnalysedQuery(text, datetime.now(UTC), call.store.embedder)
+    analysed = AnalysedQuery(text, datetime.now(UTC), call.store.embedder)
     tiers = ([index], []) if store.tier == "archive" else ([], [index])
-    signals = gather(*tiers, question, Query(text=text))[index]
+    signals = gather_signals(*tiers, analysed, Query(text=text))[index]
     return signals, store.numbered[signals.candidates.numbers]
 
 

@@ -15,7 +15,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from expmem.retrieval.language import key_parts
-from expmem.retrieval.ranking import confidence as confidence_model
+from expmem.retrieval.ranking import confidence
 
 _FALSE_ALARM_COST = 2.0  # of a missed record
 _SHRINKAGE = 1e-4
@@ -23,24 +23,25 @@ _FOLDS = 5
 
 
 class Example(NamedTuple):
-    """The evidence for the record that a prompt needs, or else for each candidate."""
+    """The features of the record that a prompt needs, or else of each candidate."""
 
     group: str
     fold: int
     wanted: bool
-    evidence: np.ndarray
+    features: np.ndarray
 
 
-def evidence(store: stores.Store, parts: list[str], answers: set[int] | None, trusted: bool) -> np.ndarray:
+def features(store: stores.Store, parts: list[str], answers: set[int] | None, trusted: bool) -> np.ndarray:
     """A row for each record and part of the prompt, and a column for each weight."""
-    rows = [np.zeros((0, sum(map(len, confidence_model.WEIGHTS.values()))))]
-    for part in filter(confidence_model.says_something, parts):
+    rows = [np.zeros((0, sum(map(len, confidence.WEIGHTS.values()))))]
+    for part in filter(confidence.says_something, parts):
         signals, positions = tune.candidates(store, part)
-        values, trust = confidence_model.evidence(signals.candidates), signals.candidates.probe.question.trust * trusted
-        shares = {"both": trust, "words": 1 - trust}
-        columns = [
-            shares[kind] * values[name] for kind, weights in confidence_model.WEIGHTS.items() for name in weights
-        ]
+        values, model_trust = (
+            confidence.features(signals.candidates),
+            signals.candidates.tier_query.analysed.model_trust * trusted,
+        )
+        shares = {"with_model": model_trust, "words_alone": 1 - model_trust}
+        columns = [shares[kind] * values[name] for kind, weights in confidence.WEIGHTS.items() for name in weights]
         rows.append(np.array(columns).T[signals.eligible & (answers is None or np.isin(positions, list(answers)))])
     return np.concatenate(rows)
 
@@ -54,14 +55,14 @@ def examples(work: Path, name: str, corpus: Corpus) -> Iterator[Example]:
     with stores.opened(work, corpus) as store:
         for number, (parts, answers) in enumerate(reversed(asked)):  # an unrelated prompt has one fold in all stores
             for group, trusted in ((name, True), (f"{name}, words alone", False)):
-                yield Example(group, number % _FOLDS, bool(answers), evidence(store, parts, answers, trusted))
+                yield Example(group, number % _FOLDS, bool(answers), features(store, parts, answers, trusted))
 
 
 def fit(training: Sequence[Example]) -> np.ndarray:
     """Logistic regression on each example's strongest row. Every group counts alike."""
-    training = [example for example in training if len(example.evidence)]
-    rows = np.concatenate([example.evidence for example in training])
-    sizes = [len(example.evidence) for example in training]
+    training = [example for example in training if len(example.features)]
+    rows = np.concatenate([example.features for example in training])
+    sizes = [len(example.features) for example in training]
     starts = np.cumsum([0, *sizes[:-1]])
     wanted = np.array([example.wanted for example in training])
     kinds = [(example.group, example.wanted) for example in training]
@@ -85,7 +86,7 @@ def cross_validate(every: Sequence[Example]) -> harness.Table:
     passed: dict[str, dict[str, list[bool]]] = {}
     for group, fold, wanted, rows in every:
         outcomes = passed.setdefault(group, {}).setdefault("needed" if wanted else "unrelated", [])
-        outcomes.append(bool((expit(rows @ weights[fold]) >= confidence_model.RECORD_THRESHOLD).any()))
+        outcomes.append(bool((expit(rows @ weights[fold]) >= confidence.RECORD_THRESHOLD).any()))
     return {group: {kind: np.mean(each) for kind, each in row.items()} for group, row in passed.items()}
 
 
@@ -95,7 +96,7 @@ def main() -> None:
     single = [(name, members[0]) for name, members in injection.store_sets(options.notes) if len(members) == 1]
     every = [example for name, corpus in single for example in examples(options.work, name, corpus)]
     fitted = iter(fit(every).round(1).tolist())
-    print({kind: {name: next(fitted) for name in weights} for kind, weights in confidence_model.WEIGHTS.items()})
+    print({kind: {name: next(fitted) for name in weights} for kind, weights in confidence.WEIGHTS.items()})
     harness.report(options.work, "share that passes the threshold", cross_validate(every))
 
 

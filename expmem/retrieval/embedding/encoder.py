@@ -15,47 +15,52 @@ from expmem.retrieval.embedding.model_files import ModelFiles
 Vectors = NDArray[np.float32]
 
 _MOST_TOKENS = 256
-_UNRELATED = ("Water the roses daily.", "The parser rejects tabs.")
+_UNRELATED_TEXTS = ("Water the roses daily.", "The parser rejects tabs.")
 
 
 class Encoder:
+    """Turns texts into vectors of length 1."""
+
     def __init__(self, files: ModelFiles) -> None:
         # Each half takes about as long to load, and neither holds the GIL meanwhile.
         with ThreadPoolExecutor(1) as other_thread:
             tokenizer = other_thread.submit(lambda: tokenizers.Tokenizer.from_file(str(files.tokenizer)).compile())
-            self._session = _session(files.network)
+            self._session = _open_session(files.network)
         self._tokenizer = tokenizer.result()
         self._inputs = [declared.name for declared in self._session.get_inputs()]
         self._output = self._session.get_outputs()[-1].name
         self._truncation = tokenizers.Truncation(_MOST_TOKENS)
-        first, second = (self._encode(text) for text in _UNRELATED)
+        first, second = (self._encode_one(text) for text in _UNRELATED_TEXTS)
         self.dimensions = len(first)
         # Some models put even unrelated texts at a cosine of 0.7. The default one has them near 0.
-        self._floor = max(float(first @ second) - 0.1, 0.0)
-        # An English model reads most Chinese characters as one unknown token.
-        self.reads_chinese = self._ids("缓") != self._ids("测")
+        self._unrelated_cosine = max(float(first @ second) - 0.1, 0.0)
+        # An English model reads most Chinese characters as one unknown token. The default is English all the same:
+        # paraphrase-multilingual-MiniLM-L12-v2 is 135 MB against 23, and no better on Chinese notes whose queries
+        # share their words (R@1 0.840 against 0.851, with the weights not refitted).
+        self.reads_chinese = self._token_ids("缓") != self._token_ids("测")
 
     def similarity(self, cosines: NDArray[np.floating]) -> NDArray[np.floating]:
-        """Cosines on one scale for all models: about 0 for unrelated texts, 1 for equal ones."""
-        return (cosines - self._floor) / (1 - self._floor)
+        """Puts cosines on one scale for all models: about 0 for unrelated texts, 1 for equal ones."""
+        return (cosines - self._unrelated_cosine) / (1 - self._unrelated_cosine)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         # One at a time: a quantised model's result depends on the rest of its batch, and one core gains nothing.
-        return np.array([self._encode(text) for text in texts], np.float32).reshape(len(texts), self.dimensions)
+        return np.array([self._encode_one(text) for text in texts], np.float32).reshape(len(texts), self.dimensions)
 
-    def _encode(self, text: str) -> Vectors:
-        ids = np.array([self._ids(text)], np.int64)
+    def _encode_one(self, text: str) -> Vectors:
+        ids = np.array([self._token_ids(text)], np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         output = self._session.run([self._output], {name: feed[name] for name in self._inputs})[0][0]
         vector: Vectors = output.mean(axis=0) if output.ndim == 2 else output
         return vector / np.linalg.norm(vector)
 
-    def _ids(self, text: str) -> list[int]:
+    def _token_ids(self, text: str) -> list[int]:
         text = text.encode(errors="replace").decode()  # the tokenizer refuses lone surrogates
         return self._tokenizer.encode(text, padding=None, truncation=self._truncation).ids
 
 
 def runtime() -> Any:
+    """Imports onnxruntime with its telemetry off."""
     # Unless told before its import, onnxruntime keeps a device id and reports to Microsoft.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
@@ -64,7 +69,7 @@ def runtime() -> Any:
     return onnxruntime
 
 
-def _session(network: Path) -> Any:
+def _open_session(network: Path) -> Any:
     onnxruntime = runtime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # the agent's own work needs the other cores

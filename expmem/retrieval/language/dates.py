@@ -1,4 +1,4 @@
-"""The periods that a query names, in English or Chinese: "last Tuesday", "in March", "上周"."""
+"""Finds the periods that a query names, in English or Chinese: "last Tuesday", "in March", "上周"."""
 
 import re
 from collections.abc import Callable
@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 
 class Period(NamedTuple):
-    """From `start` up to but not including `end`, in seconds since 1970."""
+    """The time from `start` up to but not including `end`, in seconds since 1970."""
 
     start: float
     end: float
 
 
 _Days = tuple[date, date]
-_Reader = Callable[[re.Match[str], date], list[_Days]]
+_Parser = Callable[[re.Match[str], date], list[_Days]]
 
 # A month or day named without its year may be in any of the last few.
 _YEARS_BACK = 8
@@ -35,7 +35,7 @@ _NAMED = {
     "今年": ("year", 0), "去年": ("year", 1), "前年": ("year", 2),
 }  # fmt: skip
 
-_HINT = re.compile(rf"\d|day|week|month|year|night|morning|{'|'.join(_MONTHS)}")
+_ENGLISH_HINT = re.compile(rf"\d|day|week|month|year|night|morning|{'|'.join(_MONTHS)}")
 _MONTH = (
     r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
@@ -49,15 +49,18 @@ _ZH_UNIT = r" ?个?(?P<unit>天|周|星期|礼拜|月|年)"
 
 
 def periods(query: str, now: datetime) -> list[Period]:
-    """Days begin at midnight in the time zone of `now`."""
+    """Returns the periods that the query names. Days begin at midnight in the time zone of `now`."""
     text = query.lower()
     found: list[_Days] = []
     # Most queries name no time, and then no pattern has to be compiled.
-    english, chinese = _PATTERNS if _HINT.search(text) else [], [] if text.isascii() else _CHINESE_PATTERNS
-    for pattern, read in english + chinese:
+    english, chinese = (
+        _ENGLISH_PATTERNS if _ENGLISH_HINT.search(text) else [],
+        [] if text.isascii() else _CHINESE_PATTERNS,
+    )
+    for pattern, parse in english + chinese:
         for match in re.finditer(pattern, text, re.ASCII):
             try:
-                found += read(match, now.date())
+                found += parse(match, now.date())
             except (ValueError, OverflowError):  # 31 February is only words
                 continue
         text = re.sub(pattern, "|", text, flags=re.ASCII)
@@ -78,8 +81,8 @@ def _month_start(year: int, month: int) -> date:
     return date(year + years, months + 1, 1)
 
 
-def _back(unit: str, count: int, today: date) -> _Days:
-    """The calendar day, week, month or year that lies `count` before the present one."""
+def _calendar_unit_ago(unit: str, count: int, today: date) -> _Days:
+    """Returns the calendar day, week, month or year that lies `count` before the present one."""
     match _UNITS.get(unit, unit):
         case "day":
             return today - timedelta(count), today - timedelta(count - 1)
@@ -91,7 +94,7 @@ def _back(unit: str, count: int, today: date) -> _Days:
     return date(today.year - count, 1, 1), date(today.year - count + 1, 1, 1)
 
 
-def _calendar(match: re.Match[str], today: date) -> list[_Days]:
+def _parse_date(match: re.Match[str], today: date) -> list[_Days]:
     named = match.groupdict()
     if named.get("named_year"):
         years = [today.year - _NAMED[named["named_year"]][1]]
@@ -106,15 +109,15 @@ def _calendar(match: re.Match[str], today: date) -> list[_Days]:
     return [(day, day + timedelta(1)) for day, first in zip(days, firsts, strict=True) if day.month == first.month]
 
 
-def _named(match: re.Match[str], today: date) -> list[_Days]:
-    return [_back(*_NAMED[match[0]], today)]
+def _parse_named_day_or_year(match: re.Match[str], today: date) -> list[_Days]:
+    return [_calendar_unit_ago(*_NAMED[match[0]], today)]
 
 
-def _ago(match: re.Match[str], today: date) -> list[_Days]:
-    return [_back(match["unit"], _number(match["count"]), today)]
+def _parse_ago(match: re.Match[str], today: date) -> list[_Days]:
+    return [_calendar_unit_ago(match["unit"], _number(match["count"]), today)]
 
 
-def _until_today(match: re.Match[str], today: date) -> list[_Days]:
+def _parse_until_today(match: re.Match[str], today: date) -> list[_Days]:
     days = {"day": 1, "week": 7, "month": 31, "year": 366}[_UNITS.get(match["unit"], match["unit"])]
     return [(today - timedelta(days * _number(match["count"] or "1")), today + timedelta(1))]
 
@@ -123,55 +126,58 @@ def _steps_back(match: re.Match[str]) -> int:
     return 1 if match["which"] == "last" else match["which"].count("上")
 
 
-def _this_or_last(match: re.Match[str], today: date) -> list[_Days]:
-    return [_back(match["unit"], _steps_back(match), today)]
+def _parse_this_or_last(match: re.Match[str], today: date) -> list[_Days]:
+    return [_calendar_unit_ago(match["unit"], _steps_back(match), today)]
 
 
-def _weekend(match: re.Match[str], today: date) -> list[_Days]:
-    monday, end = _back("week", _steps_back(match), today)
+def _parse_weekend(match: re.Match[str], today: date) -> list[_Days]:
+    monday, end = _calendar_unit_ago("week", _steps_back(match), today)
     return [(monday + timedelta(5), end)]
 
 
-def _weekday(match: re.Match[str], today: date) -> list[_Days]:
-    """The latest such day before today."""
+def _parse_latest_weekday(match: re.Match[str], today: date) -> list[_Days]:
+    """Returns the latest such weekday before today."""
     name = match["weekday"]
     weekday = _WEEKDAYS.index(name[:3]) if name.isascii() else _COUNTS[name] - 1
-    return [_back("day", (today.weekday() - weekday) % 7 or 7, today)]
+    return [_calendar_unit_ago("day", (today.weekday() - weekday) % 7 or 7, today)]
 
 
-def _day_of_week(match: re.Match[str], today: date) -> list[_Days]:
-    """In Chinese, "last Tuesday" is the Tuesday of last week."""
-    day = _back("week", _steps_back(match), today)[0] + timedelta(_COUNTS[match["weekday"]] - 1)
+def _parse_weekday_of_week(match: re.Match[str], today: date) -> list[_Days]:
+    """Returns that day of the week named: in Chinese, "last Tuesday" is the Tuesday of last week."""
+    day = _calendar_unit_ago("week", _steps_back(match), today)[0] + timedelta(_COUNTS[match["weekday"]] - 1)
     return [(day, day + timedelta(1))]
 
 
 # The most specific come first, and each takes its words out of the query.
-_PATTERNS: list[tuple[str, _Reader]] = [
-    (rf"(?<!\d){_YEAR}[-/](?P<month>\d\d?)(?:[-/](?P<day>\d\d?))?(?!\d)", _calendar),
-    (rf"\b{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _calendar),
-    (rf"\b{_MONTH} {_DAY}(?:,? ?{_YEAR})?", _calendar),
-    (rf"\b{_MONTH},? (?:of )?{_YEAR}", _calendar),
-    (rf"\b(?:in|during|of|since|last|this|early|late|mid)[ -]{_MONTH}", _calendar),
-    (rf"\b(?:in|during|of|since) {_YEAR}", _calendar),
-    (r"\b(?:day before yesterday|yesterday|today|this morning|last night)\b", _named),
-    (rf"\b{_COUNT} {_UNIT} ago\b", _ago),
-    (rf"\b(?:past|the last|last(?= \w+ (?:day|week|month|year)s)) (?:{_COUNT} )?{_UNIT}(?! of)", _until_today),
-    (r"\b(?P<which>last|this) weekend\b", _weekend),
-    (rf"\b(?P<which>last|this) {_UNIT}(?! of)", _this_or_last),
-    (r"\b(?:last|on|this) (?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day)\b", _weekday),
+_ENGLISH_PATTERNS: list[tuple[str, _Parser]] = [
+    (rf"(?<!\d){_YEAR}[-/](?P<month>\d\d?)(?:[-/](?P<day>\d\d?))?(?!\d)", _parse_date),
+    (rf"\b{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _parse_date),
+    (rf"\b{_MONTH} {_DAY}(?:,? ?{_YEAR})?", _parse_date),
+    (rf"\b{_MONTH},? (?:of )?{_YEAR}", _parse_date),
+    (rf"\b(?:in|during|of|since|last|this|early|late|mid)[ -]{_MONTH}", _parse_date),
+    (rf"\b(?:in|during|of|since) {_YEAR}", _parse_date),
+    (r"\b(?:day before yesterday|yesterday|today|this morning|last night)\b", _parse_named_day_or_year),
+    (rf"\b{_COUNT} {_UNIT} ago\b", _parse_ago),
+    (rf"\b(?:past|the last|last(?= \w+ (?:day|week|month|year)s)) (?:{_COUNT} )?{_UNIT}(?! of)", _parse_until_today),
+    (r"\b(?P<which>last|this) weekend\b", _parse_weekend),
+    (rf"\b(?P<which>last|this) {_UNIT}(?! of)", _parse_this_or_last),
+    (r"\b(?:last|on|this) (?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day)\b", _parse_latest_weekday),
 ]
-_CHINESE_PATTERNS: list[tuple[str, _Reader]] = [
+_CHINESE_PATTERNS: list[tuple[str, _Parser]] = [
     (
         rf"(?:{_YEAR} ?年|(?P<named_year>[今去前]年))? ?"
         rf"(?P<month>{_ZH_NUMBER}) ?月(?: ?(?P<day>{_ZH_NUMBER}) ?[日号])?",
-        _calendar,
+        _parse_date,
     ),
-    (rf"{_YEAR} ?年", _calendar),
-    (rf"(?:最近|过去|近) ?(?P<count>{_ZH_NUMBER}){_ZH_UNIT}", _until_today),
-    (rf"(?P<count>{_ZH_NUMBER}){_ZH_UNIT}[之以]?前", _ago),
-    (r"今天|昨天|昨晚|前天|[今去前]年", _named),
-    (r"(?P<which>上上?|本|这)个?周末", _weekend),
-    (r"(?P<which>上上?|本|这)个?(?:周|星期|礼拜)(?P<weekday>[一二三四五六日天])(?![起直共些次])", _day_of_week),
-    (r"(?P<which>上上?|本|这)个?(?P<unit>周(?!期)|星期|礼拜|月)", _this_or_last),
-    (r"(?:周|星期|礼拜)(?P<weekday>[一二三四五六日天])", _weekday),
+    (rf"{_YEAR} ?年", _parse_date),
+    (rf"(?:最近|过去|近) ?(?P<count>{_ZH_NUMBER}){_ZH_UNIT}", _parse_until_today),
+    (rf"(?P<count>{_ZH_NUMBER}){_ZH_UNIT}[之以]?前", _parse_ago),
+    (r"今天|昨天|昨晚|前天|[今去前]年", _parse_named_day_or_year),
+    (r"(?P<which>上上?|本|这)个?周末", _parse_weekend),
+    (
+        r"(?P<which>上上?|本|这)个?(?:周|星期|礼拜)(?P<weekday>[一二三四五六日天])(?![起直共些次])",
+        _parse_weekday_of_week,
+    ),
+    (r"(?P<which>上上?|本|这)个?(?P<unit>周(?!期)|星期|礼拜|月)", _parse_this_or_last),
+    (r"(?:周|星期|礼拜)(?P<weekday>[一二三四五六日天])", _parse_latest_weekday),
 ]

@@ -11,7 +11,7 @@ FUNCTION_WORDS = frozenset(
     """.split()  # noqa: SIM905
 )
 
-# A question says "when did we build it", and the answer "we built it".
+# A query says "when did we build it", and the answer "we built it".
 _IRREGULAR = """
     become became|begin began begun|bind bound|break broke broken|bring brought|build built|buy bought|catch caught
     child children|choose chose chosen|come came|deal dealt|draw drew drawn|drink drank drunk|drive drove driven

@@ -1,4 +1,4 @@
-"""The parts of a prompt or of a tool's output that say what it is about."""
+"""Picks the parts of a prompt or of a tool's output that say what it is about."""
 
 import re
 
@@ -22,7 +22,7 @@ _BOILERPLATE = re.compile(
 
 
 def of_prompt(prompt: str) -> list[str]:
-    """What the person wrote, without pasted code: its start and its end, and an error if one was pasted."""
+    """Returns the start and the end of what the person wrote, and a pasted error. Pasted code is left out."""
     if byte_length(prompt) <= _PART_BYTES and "\n" not in prompt.strip():
         return [prompt]
     lines = [line.rstrip()[:2_000] for line in _FENCED.sub("", prompt).splitlines()]
@@ -37,7 +37,7 @@ def of_prompt(prompt: str) -> list[str]:
 
 
 def of_error(output: str) -> list[str]:
-    """The first and the last line that name a fault, or else the last lines."""
+    """Returns the first two and the last of the lines that name a fault, or else the last lines."""
     lines = _error_lines(output)
     return list(dict.fromkeys([*lines[:1], *lines[1:2], *lines[-1:]] or _lines(output)[-2:]))
 

@@ -1,4 +1,4 @@
-"""Cut a long text into passages that the embedding model can read whole."""
+"""Cuts a long text into passages that the embedding model can read whole."""
 
 import re
 
@@ -8,19 +8,19 @@ _SENTENCE = re.compile(r".{1,280}?(?:\n+|[.!?;]\s+|[。！？；]|\Z)|.{1,280}\s
 
 
 def passages(text: str, size: int = PASSAGE_BYTES, most: int | None = None) -> list[str]:
-    """Consecutive slices of whole sentences, each of about `size` bytes; only the first `most` if that is given."""
+    """Returns consecutive slices of whole sentences, each of about `size` bytes. `most` limits their number."""
     if byte_length(text) <= size:
         return [text]
-    found, start, used = [], 0, 0
+    slices, start, used_bytes = [], 0, 0
     for sentence in _SENTENCE.finditer(text):
         length = byte_length(sentence[0])
-        if used and used + length > size:
-            found.append(text[start : sentence.start()])
-            if len(found) == most:
-                return found
-            start, used = sentence.start(), 0
-        used += length
-    return [*found, text[start:]]
+        if used_bytes and used_bytes + length > size:
+            slices.append(text[start : sentence.start()])
+            if len(slices) == most:
+                return slices
+            start, used_bytes = sentence.start(), 0
+        used_bytes += length
+    return [*slices, text[start:]]
 
 
 def byte_length(text: str) -> int:

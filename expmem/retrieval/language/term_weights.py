@@ -1,11 +1,14 @@
-"""How much a term tells about what a prompt is about. The lists are model-written."""
+"""Weighs each term by how much it tells about a prompt's topic. The lists are model-written."""
 
 import re
 
 from expmem.retrieval.language.tokens import is_cjk, is_function_term, terms
 
+# A weight, and the terms that match the word.
+TopicWord = tuple[float, set[str]]
+
 # Thanks, assent and urging on.
-_EMPTY = """
+_FILLER_WORDS = """
     ok okay k yes yeah yep yup sure nope thanks thank thx ty cheers please pls hi hello hey bye sorry great good nice
     cool fine perfect awesome excellent lgtm sounds looks go ahead continue proceed carry keep going done got right
     exactly correct agreed alright wait hmm oh ah now let lets try sense makes lot much well next morning really
@@ -16,7 +19,7 @@ _EMPTY = """
     记得 请问 一般 到底 了解 算了 搞定 非常 帮助 开始
 """
 # Words of any conversation with a coding agent.
-_COMMON = """
+_COMMON_WORDS = """
     add answer anything ask back bad best better big bit call change check code come create day different easy end
     error even every everything example explain fail file find first fix function get give happen help idea implement
     issue kind know last like line list little long look make many mean method move name need never always new old one
@@ -27,8 +30,8 @@ _COMMON = """
     不是 已经 因为 所以 但是 如果 然后 还是 或者 进行 通过 一些 这些 这样 里面 简单 区别 意思 之间
 """
 # Chinese characters that are mostly words of their own, and say little.
-_LIGHT = frozenset("会要能做用有个不想该得到给让说看去来里上下为对从再又很太好几哪啥谁怎嗯哦")
-_WEIGHTS = dict.fromkeys(terms(_COMMON), 0.3) | dict.fromkeys(terms(_EMPTY), 0.0)
+_FILLER_CHARACTERS = frozenset("会要能做用有个不想该得到给让说看去来里上下为对从再又很太好几哪啥谁怎嗯哦")
+_WEIGHTS = dict.fromkeys(terms(_COMMON_WORDS), 0.3) | dict.fromkeys(terms(_FILLER_WORDS), 0.0)
 # ERR_OSSL_EVP_UNSUPPORTED, fetch_user_profile, fetchUserProfile, EADDRINUSE, TS2345. Not ENOENT or KeyError.
 _IDENTIFIER = re.compile(
     r"\b(?:[A-Za-z][A-Za-z0-9]*+(?:_[A-Za-z0-9]++)++|[a-z]{2,}+(?:[A-Z][a-z0-9]++)++|E[A-Z]{8,}+|[A-Z]{1,5}+\d{3,}+)\b",
@@ -37,27 +40,27 @@ _IDENTIFIER = re.compile(
 
 
 def identifiers(text: str) -> set[str]:
-    """The terms of error codes and of names from code, which two texts hardly share by chance."""
+    """Returns the terms of error codes and of names from code, which two texts hardly share by chance."""
     return {terms(name)[-1] for name in _IDENTIFIER.findall(text)}
 
 
-def subject(text: str) -> list[tuple[float, set[str]]]:
-    """What the text is about: each word or Chinese character with its weight, and the terms that would match it.
+def topic_words(text: str) -> list[TopicWord]:
+    """Returns the words and Chinese characters that tell what the text is about.
 
     A character is matched by a pair that holds it, since nothing says where a Chinese word begins.
     """
-    found: dict[str, tuple[float, set[str]]] = {}
-    every = terms(text)
-    for place, term in enumerate(every):
+    words: dict[str, TopicWord] = {}
+    all_terms = terms(text)
+    for place, term in enumerate(all_terms):
         if is_function_term(term) or not any(map(str.isalnum, term)):
             continue
         if not is_cjk(term):
             is_short = len(term) == 1 or (term.isdigit() and len(term) == 2)
-            found[term] = (_WEIGHTS.get(term, 0.3 if is_short else 1.0), {term})
-        elif len(term) == 1 and term not in _LIGHT:
-            pairs = {near for near in every[max(place - 1, 0) : place + 2] if len(near) == 2 and is_cjk(near)}
+            words[term] = (_WEIGHTS.get(term, 0.3 if is_short else 1.0), {term})
+        elif len(term) == 1 and term not in _FILLER_CHARACTERS:
+            pairs = {near for near in all_terms[max(place - 1, 0) : place + 2] if len(near) == 2 and is_cjk(near)}
             weight = min((_WEIGHTS.get(pair, 1.0) for pair in pairs), default=1.0) / 2
             pairs = {pair for pair in pairs if not any(map(is_function_term, pair))}
-            known_weight, known_pairs = found.get(term, (0.0, set()))
-            found[term] = (max(weight, known_weight), known_pairs | (pairs or {term}))
-    return [(weight, matching) for weight, matching in found.values() if weight]
+            known_weight, known_pairs = words.get(term, (0.0, set()))
+            words[term] = (max(weight, known_weight), known_pairs | (pairs or {term}))
+    return [(weight, matching) for weight, matching in words.values() if weight]

@@ -1,4 +1,4 @@
-"""Text to search terms: English stems, the parts of identifiers, and Chinese characters with their pairs."""
+"""Splits text into search terms: English stems, the parts of identifiers, and Chinese characters with their pairs."""
 
 import re
 import struct
@@ -21,7 +21,7 @@ _PIECE = re.compile(
 )
 _PART_BOUNDARY = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _LONGEST_TERM = 64
-_REMEMBERED_RUNS = 100_000
+_CACHED_RUNS = 100_000
 _CHINESE_FUNCTION_CHARACTERS = frozenset("的了是在和与及或吗呢吧啊呀么我你您他她它们这那请把被就都也还")
 
 is_cjk = _CJK.match
@@ -35,12 +35,12 @@ _stemmer = (
 
 
 def terms(text: str) -> list[str]:
-    """Every term of the text, in order."""
-    return list(chain.from_iterable(map(_split, _runs(text))))
+    """Returns every term of the text, in order."""
+    return list(chain.from_iterable(map(_terms_of_run, _runs(text))))
 
 
 def codes(text: str) -> bytes:
-    """The code of each term, in four little-endian bytes. Indexes hold these, and numpy compares them."""
+    """Returns the code of each term, in four little-endian bytes. Indexes hold these, and numpy compares them."""
     return b"".join(map(_codes_of_run.__getitem__, _runs(text)))
 
 
@@ -49,21 +49,22 @@ def code_of(term: str) -> int:
 
 
 def content_terms(text: str) -> list[str]:
-    """The terms that say what the text is about: all but function words."""
+    """Returns the terms that say what the text is about: all but function words."""
     return [term for term in terms(text) if term not in _FUNCTION_TERMS]
 
 
 def _runs(text: str) -> list[str]:
+    """Returns the runs of characters between white space."""
     return (text if text.isascii() else unicodedata.normalize("NFKC", text)).split()
 
 
 class _CodesOfRun(dict[str, bytes]):
-    """Asked for every word of every text, where lru_cache would take nearly twice as long."""
+    """Caches the codes of each run. It is asked for every word, where lru_cache would take nearly twice as long."""
 
     def __missing__(self, run: str) -> bytes:
-        found = _split(run)
+        found = _terms_of_run(run)
         packed = struct.pack(f"<{len(found)}I", *map(zlib.crc32, map(str.encode, found)))
-        if len(self) >= _REMEMBERED_RUNS:
+        if len(self) >= _CACHED_RUNS:
             self.clear()
         if len(run) < _LONGEST_TERM:
             self[run] = packed
@@ -73,7 +74,7 @@ class _CodesOfRun(dict[str, bytes]):
 _codes_of_run = _CodesOfRun()
 
 
-def _split(run: str) -> tuple[str, ...]:
+def _terms_of_run(run: str) -> tuple[str, ...]:
     found: list[str] = []
     for part in _CJK.split(run):
         if is_cjk(part):

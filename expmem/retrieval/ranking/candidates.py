@@ -1,4 +1,4 @@
-"""The first stage of a search: the few hundred items that deserve a close look."""
+"""The first stage of a search finds the candidates: a few hundred items that are then ranked."""
 
 import re
 from collections.abc import Collection
@@ -14,88 +14,88 @@ from expmem.retrieval.index.columns import Floats, Mask, Numbers
 from expmem.retrieval.index.tier import TierIndex
 from expmem.retrieval.index.vectors import Embedded
 from expmem.retrieval.language.tokens import code_of, terms
+from expmem.retrieval.ranking.analysed_query import AnalysedQuery
 from expmem.retrieval.ranking.matches import Matches, TermLists
-from expmem.retrieval.ranking.question import AnalysedQuery
 
-_DEPTH = 20  # seeds by words, and as many by meaning
+_SEEDS = 20  # seeds by words, and as many by meaning
 _SIGNS_PER_SEED = 4
-_NAME_WEIGHT = 0.05
-_TOLD_WITHIN = 7 * 86_400  # people report a thing for some days after it happened
+_SPEAKER_WEIGHT = 0.05
+_REPORTED_WITHIN = 7 * 86_400  # people report a thing for some days after it happened
 
 
-class Probe:
-    """A question as one tier sees it. Terms are weighed over all libraries, so that their scores compare.
+class TierQuery:
+    """A query with its terms weighed by their rarity in one tier.
 
-    The caller holds the indexes' guards.
+    Rarity is counted over all libraries, so that their scores compare. The caller holds the indexes' guards.
     """
 
-    def __init__(self, question: AnalysedQuery, indexes: Collection[TierIndex]) -> None:
-        self.question = question
+    def __init__(self, analysed: AnalysedQuery, indexes: Collection[TierIndex]) -> None:
+        self.analysed = analysed
         speakers = set().union(*(index.speakers() for index in indexes))
-        self.names = np.array([code in speakers for code in question.codes.tolist()], bool)
-        self._wording = self._without_names()
-        question.begin_vector(self._wording)
-        holding, items, length = np.zeros(len(question.codes)), 0, 0
+        self.is_speaker = np.array([code in speakers for code in analysed.codes.tolist()], bool)
+        self._embedded_text = self._text_without_speakers()
+        analysed.start_embedding(self._embedded_text)
+        items_with_term, items, length = np.zeros(len(analysed.codes)), 0, 0
         for index in indexes:
-            holding += index.words.frequencies(question.codes)
+            items_with_term += index.words.frequencies(analysed.codes)
             count, total = index.totals()
             items, length = items + count, length + total
-        self.usual_length = (length + 1) / (items + 1)
-        rarity = np.log1p((np.maximum(items - holding, 0) + 0.5) / (holding + 0.5))
+        self.mean_length = (length + 1) / (items + 1)
+        rarity = np.log1p((np.maximum(items - items_with_term, 0) + 0.5) / (items_with_term + 0.5))
         # A speaker's name says whose turn is meant, and not what it is about.
-        rarity[self.names] *= _NAME_WEIGHT
+        rarity[self.is_speaker] *= _SPEAKER_WEIGHT
         # A word that no item holds keeps its share, so that matching only the rest does not pass for matching all.
-        self.weights: Floats = rarity * (holding > 0) / (rarity.sum() or 1)
+        self.weights: Floats = rarity * (items_with_term > 0) / (rarity.sum() or 1)
 
     @cached_property
     def vector(self) -> Vectors | None:
-        return self.question.vector(self._wording)
+        return self.analysed.vector(self._embedded_text)
 
-    def _without_names(self) -> str:
-        names = set(self.question.codes[self.names].tolist())
-        if len(names) in (0, len(self.names)):
-            return self.question.text
+    def _text_without_speakers(self) -> str:
+        speakers = set(self.analysed.codes[self.is_speaker].tolist())
+        if len(speakers) in (0, len(self.is_speaker)):
+            return self.analysed.text
         return re.sub(
             r"(\w+)(?:['’]s)?",
-            lambda word: "" if names.issuperset(map(code_of, terms(word[1]))) else word[0],
-            self.question.text,
+            lambda word: "" if speakers.issuperset(map(code_of, terms(word[1]))) else word[0],
+            self.analysed.text,
         )
 
     def nearness_in_time(self, times: Floats) -> Floats:
-        """1 inside a period that the question names, fading after it."""
+        """Returns 1 for a time inside a period that the query names, and less the longer after it."""
         nearness: Floats = np.zeros(len(times))
-        for start, end in self.question.periods:
-            nearness = np.maximum(nearness, (times >= start) * np.exp(-np.maximum(times - end, 0) / _TOLD_WITHIN))
+        for start, end in self.analysed.periods:
+            nearness = np.maximum(nearness, (times >= start) * np.exp(-np.maximum(times - end, 0) / _REPORTED_WITHIN))
         return nearness
 
 
 class CandidateFinder:
-    """Reads each item's terms and vectors once in a search. The caller holds the index's guard."""
+    """Finds candidates in one index, and reads their terms and vectors once. The caller holds the index's guard."""
 
-    def __init__(self, index: TierIndex, probe: Probe, query: Query) -> None:
+    def __init__(self, index: TierIndex, tier_query: TierQuery, query: Query) -> None:
         self.index = index
-        self.probe = probe
+        self.tier_query = tier_query
         self.limit = query.limit
-        self.allowed = index.allowed(query, probe.question.now)
-        self._depth = max(_DEPTH, query.limit)
+        self.allowed = index.allowed(query, tier_query.analysed.now)
+        self._seed_count = max(_SEEDS, query.limit)
         self._terms: dict[int, bytes] = {}
         self._vectors: dict[int, bytes] = {}
-        # Now, while the question is still being embedded.
-        self._best_by_words = self._by_words(self.allowed, self._depth)
+        # Words are looked up now, while the query is still being embedded.
+        self._best_by_words = self._by_words(self.allowed, self._seed_count)
         self.terms(self._best_by_words)
         self._stored_vectors(self._best_by_words)
 
     def seeds(self) -> Numbers:
-        """The best by words and the best by meaning, and those again within a period that the question names."""
-        found = [self._best_by_words, self._by_meaning(self.allowed, self._depth)]
-        if periods := self.probe.question.periods:
+        """Returns the best items by words and by meaning, both overall and within a period that the query names."""
+        seeds = [self._best_by_words, self._by_meaning(self.allowed, self._seed_count)]
+        if periods := self.tier_query.analysed.periods:
             times, inside = self.index.facts["at"], np.zeros(len(self.allowed), bool)
             for start, end in periods:
-                inside |= (times >= start) & (times < end + _TOLD_WITHIN / 2)
+                inside |= (times >= start) & (times < end + _REPORTED_WITHIN / 2)
             inside &= self.allowed
-            half, latest = self._depth // 2, np.flatnonzero(inside)[-self._depth // 2 :]
-            found += [self._by_words(inside, half), self._by_meaning(inside, half), latest]
-        return distinct(np.concatenate(found))
+            half, latest = self._seed_count // 2, np.flatnonzero(inside)[-self._seed_count // 2 :]
+            seeds += [self._by_words(inside, half), self._by_meaning(inside, half), latest]
+        return sorted_unique(np.concatenate(seeds))
 
     def terms(self, numbers: Numbers) -> TermLists:
         listed = numbers.tolist()
@@ -104,60 +104,63 @@ class CandidateFinder:
         return TermLists([self._terms[n] for n in listed])
 
     def vectors(self, numbers: Numbers) -> Embedded:
-        if self.probe.vector is None:
+        if self.tier_query.vector is None:
             return Embedded([None] * len(numbers), 1)
-        return Embedded(self._stored_vectors(numbers), len(self.probe.vector))
+        return Embedded(self._stored_vectors(numbers), len(self.tier_query.vector))
 
     def _stored_vectors(self, numbers: Numbers) -> list[bytes | None]:
         keys = self.index.facts["text"][numbers].tolist()
-        if self.probe.question.encoder and (missing := [key for key in keys if key not in self._vectors]):
+        if self.tier_query.analysed.encoder and (missing := [key for key in keys if key not in self._vectors]):
             self._vectors |= self.index.vectors.read(np.array(missing))
         return list(map(self._vectors.get, keys))
 
-    def _by_words(self, allowed: Mask, depth: int) -> Numbers:
-        return self.index.words.best(self.probe.question.codes, self.probe.weights, allowed, depth)
+    def _by_words(self, allowed: Mask, count: int) -> Numbers:
+        return self.index.words.best(self.tier_query.analysed.codes, self.tier_query.weights, allowed, count)
 
-    def _by_meaning(self, allowed: Mask, depth: int) -> Numbers:
-        if (vector := self.probe.vector) is None:
+    def _by_meaning(self, allowed: Mask, count: int) -> Numbers:
+        if (vector := self.tier_query.vector) is None:
             return np.zeros(0, np.intp)
-        near = self.index.vectors.nearest(vector, allowed & self.index.embedded(), depth * _SIGNS_PER_SEED)
-        return near[np.argsort(-self.vectors(near).closest(vector))[:depth]]
+        near = self.index.vectors.nearest(vector, allowed & self.index.embedded(), count * _SIGNS_PER_SEED)
+        return near[np.argsort(-self.vectors(near).closest(vector))[:count]]
 
 
 class Candidates:
     """Items of one index, with all that ranking needs to know. Arrays have a row for each of `numbers`."""
 
-    def __init__(self, reader: CandidateFinder, numbers: Numbers) -> None:
-        self.probe = reader.probe
+    def __init__(self, finder: CandidateFinder, numbers: Numbers) -> None:
+        self.tier_query = finder.tier_query
         self.numbers = numbers
-        self.facts: dict[str, NDArray[Any]] = reader.index.facts.rows(numbers)
-        self.terms = reader.terms(numbers)
-        self.matches = Matches(self.terms, self.probe.question.codes)
-        self.vectors = reader.vectors(numbers)
+        self.facts: dict[str, NDArray[Any]] = finder.index.facts.rows(numbers)
+        self.terms = finder.terms(numbers)
+        self.matches = Matches(self.terms, self.tier_query.analysed.codes)
+        self.vectors = finder.vectors(numbers)
 
     @cached_property
     def coverage(self) -> Floats:
-        """The share of the question's weight whose terms occur."""
-        return (self.matches.counts > 0) @ self.probe.weights
+        """The share of the query's term weights that each candidate holds."""
+        return (self.matches.counts > 0) @ self.tier_query.weights
 
     @cached_property
-    def closest(self) -> Floats:
-        """The similarity of the best passage."""
-        return self.similarity(None if self.probe.vector is None else self.vectors.closest(self.probe.vector))
+    def passage_similarity(self) -> Floats:
+        """The similarity of each candidate's best passage to the query."""
+        return self.similarity(None if self.tier_query.vector is None else self.vectors.closest(self.tier_query.vector))
 
     @cached_property
-    def overall(self) -> Floats:
-        """The similarity of the whole text."""
-        return self.similarity(None if self.probe.vector is None else self.vectors.whole @ self.probe.vector)
+    def whole_similarity(self) -> Floats:
+        """The similarity of each candidate's whole text to the query."""
+        return self.similarity(None if self.tier_query.vector is None else self.vectors.whole @ self.tier_query.vector)
 
     def similarity(self, cosines: Floats | None) -> Floats:
-        """Where there is no vector yet, words give a guess, so that a new item is not outranked for being new."""
+        """Turns cosines into similarities.
+
+        An item with no vector yet gets a guess from its words, so that it is not outranked for being new.
+        """
         guess = 0.1 + 0.45 * self.coverage
-        if cosines is None or not (encoder := self.probe.question.encoder):
+        if cosines is None or not (encoder := self.tier_query.analysed.encoder):
             return guess
         return np.where(self.vectors.known, encoder.similarity(cosines), guess)
 
 
-def distinct(numbers: Numbers) -> Numbers:
-    """Sorted. numpy.unique imports a module that takes longer than a search."""
+def sorted_unique(numbers: Numbers) -> Numbers:
+    """Stands in for numpy.unique, which imports a module that takes longer to load than a search takes."""
     return np.array(sorted(set(numbers.tolist())), np.intp)

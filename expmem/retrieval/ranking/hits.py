@@ -12,7 +12,7 @@ from expmem.retrieval.ranking.scoring import Scored
 
 
 def read_hits(items: Sequence[Scored]) -> list[Hit]:
-    """Without the items that have gone since the index caught up."""
+    """Returns a hit for each item, but for those that were removed since the index caught up."""
     wanted: dict[tuple[LibraryIndex, bool], list[int]] = {}
     for item in items:
         wanted.setdefault((item.library, item.is_record), []).append(item.n)

@@ -1,4 +1,4 @@
-"""Where a query's terms occur in a list of texts."""
+"""Finds where a query's terms occur in a list of texts."""
 
 from collections.abc import Sequence
 
@@ -23,28 +23,28 @@ class TermLists:
 
 
 class Matches:
-    """Each occurrence as the `row` of its text, the query's `term`, and its `position` in the text."""
+    """The occurrences of a query's terms. Each has the `row` of its text, its `term`, and its `position` there."""
 
     def __init__(self, texts: TermLists, wanted: Codes) -> None:
         # The low 16 bits rule out nearly every term at the cost of one look-up.
-        sieve = np.zeros(2**16, bool)
-        sieve[wanted & 0xFFFF] = True
-        suspects = np.flatnonzero(sieve.take(texts.codes.view("<u2")[::2]))
+        is_wanted_low_half = np.zeros(2**16, bool)
+        is_wanted_low_half[wanted & 0xFFFF] = True
+        possible = np.flatnonzero(is_wanted_low_half.take(texts.codes.view("<u2")[::2]))
         order = wanted.argsort()
-        term = order[np.minimum(np.searchsorted(wanted, texts.codes[suspects], sorter=order), len(wanted) - 1)]
-        real = wanted[term] == texts.codes[suspects]
+        term = order[np.minimum(np.searchsorted(wanted, texts.codes[possible], sorter=order), len(wanted) - 1)]
+        confirmed = wanted[term] == texts.codes[possible]
         self.lengths = texts.lengths
-        self.term = term[real]
-        self.row = np.searchsorted(texts.ends, suspects[real], side="right")
-        self.position = suspects[real] - (texts.ends - texts.lengths)[self.row]
+        self.term = term[confirmed]
+        self.row = np.searchsorted(texts.ends, possible[confirmed], side="right")
+        self.position = possible[confirmed] - (texts.ends - texts.lengths)[self.row]
         self._shape = (len(texts.lengths), len(wanted))
-        self.counts = self.tally(np.ones(len(self.row)))
+        self.counts = self.sum_by_text_and_term(np.ones(len(self.row)))
 
-    def tally(self, worth: Floats) -> Floats:
-        """The sum of each occurrence's worth, by text and term."""
+    def sum_by_text_and_term(self, values: Floats) -> Floats:
+        """Adds up one value for each occurrence, into a row for each text and a column for each term."""
         rows, terms = self._shape
-        return np.bincount(self.row * terms + self.term, worth, rows * terms).reshape(self._shape).astype(float)
+        return np.bincount(self.row * terms + self.term, values, rows * terms).reshape(self._shape).astype(float)
 
-    def saturated(self, usual_length: float, k: float = 1.2, b: float = 0.75) -> Floats:
-        """BM25's term frequencies, from 0 to 1."""
-        return self.counts / (self.counts + k * (1 - b + b * self.lengths / usual_length)[:, None])
+    def saturated(self, mean_length: float, k: float = 1.2, b: float = 0.75) -> Floats:
+        """Returns BM25's term frequencies, from 0 to 1."""
+        return self.counts / (self.counts + k * (1 - b + b * self.lengths / mean_length)[:, None])

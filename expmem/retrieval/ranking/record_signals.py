@@ -1,11 +1,13 @@
-"""What speaks for a record."""
+"""Computes the signals by which records are ranked."""
 
 import numpy as np
 
 from expmem.retrieval.ranking.candidates import CandidateFinder, Candidates
-from expmem.retrieval.ranking.signals import Signals, has_bearing
+from expmem.retrieval.ranking.signals import Signals, related_to_query
 
 # Fitted by benchmarks/tune.py, but for `date`, on which the notes have no queries.
+# Adjacent words, the best window of words, the first passage, the best three passages and length are no signals:
+# each moves the cross-validated R@1 by one query at most, either way.
 WEIGHTS = {
     "words": 15.6,
     "coverage": 3.3,
@@ -19,22 +21,22 @@ WEIGHTS = {
 _OPENING_TERMS = 160
 
 
-def record_signals(reader: CandidateFinder) -> Signals:
-    probe, question = reader.probe, reader.probe.question
-    found = Candidates(reader, reader.seeds())
+def record_signals(finder: CandidateFinder) -> Signals:
+    tier_query, analysed = finder.tier_query, finder.tier_query.analysed
+    candidates = Candidates(finder, finder.seeds())
     # A record that keeps returning to a term is about it, so repeats count for longer than in usual BM25.
-    repeated = found.matches.saturated(probe.usual_length, k=6, b=0.9)
+    repeated = candidates.matches.saturated(tier_query.mean_length, k=6, b=0.9)
     # Chinese makes about twice as many terms of the same text.
-    span = _OPENING_TERMS * (1 + question.is_cjk[found.matches.term])
-    early = found.matches.tally(np.exp(-found.matches.position / span))
+    span = _OPENING_TERMS * (1 + analysed.is_cjk[candidates.matches.term])
+    early = candidates.matches.sum_by_text_and_term(np.exp(-candidates.matches.position / span))
     values = {
-        "words": repeated @ probe.weights,
-        "coverage": found.coverage,
-        "opening": early / (early + 1) @ probe.weights,
-        "characters": repeated @ (probe.weights * question.is_character),
-        "passage": found.closest * question.trust,
-        "meaning": found.overall * question.trust,
-        "unreadMeaning": found.overall * (1 - question.trust),
-        "date": probe.nearness_in_time(found.facts["at"]) ** 4,
+        "words": repeated @ tier_query.weights,
+        "coverage": candidates.coverage,
+        "opening": early / (early + 1) @ tier_query.weights,
+        "characters": repeated @ (tier_query.weights * analysed.is_character),
+        "passage": candidates.passage_similarity * analysed.model_trust,
+        "meaning": candidates.whole_similarity * analysed.model_trust,
+        "unreadMeaning": candidates.whole_similarity * (1 - analysed.model_trust),
+        "date": tier_query.nearness_in_time(candidates.facts["at"]) ** 4,
     }
-    return Signals(found, values, WEIGHTS, eligible=has_bearing(found))
+    return Signals(candidates, values, WEIGHTS, eligible=related_to_query(candidates))

@@ -1,4 +1,4 @@
-"""From signals to scores. Relevance chooses; importance and recency reorder."""
+"""Turns relevance into a score. Relevance chooses the items, and importance and recency reorder them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,12 +18,12 @@ _IMPORTANCE_SHARE = 0.15
 _RECENCY_SHARE = 0.10
 _HALF_RECENT_DAYS = 30
 _PAPER_HOURLY_DECAY = 0.995
-_OF_MEANING = ("meaning", "passage", "unreadMeaning", "nearbyMeaning", "conversationMeaning")
+_MEANING_SIGNALS = ("meaning", "passage", "unreadMeaning", "nearbyMeaning", "conversationMeaning")
 
 
 @dataclass(slots=True)
 class Scored:
-    """An item on its way to becoming a hit."""
+    """A ranked record or turn whose text has not been read yet."""
 
     library: LibraryIndex
     is_record: bool
@@ -43,7 +43,7 @@ class Scored:
             found["confidence"] = self.confidence
             parts = {name: signals.weights[name] * values.item(self.row) for name, values in signals.values.items()}
             if not signals.candidates.vectors.known[self.row]:  # then the words stood in for the meaning
-                parts["words"] += sum(parts.pop(name) for name in _OF_MEANING if name in parts)
+                parts["words"] += sum(parts.pop(name) for name in _MEANING_SIGNALS if name in parts)
             found |= {name: round(part, 3) for name, part in parts.items() if part}
         return found
 
@@ -55,14 +55,14 @@ def score(items: Sequence[Scored], ranking: Ranking, now: float) -> None:
         hours = max(now - item.touched, 0) / 3_600
         # A hyperbola still tells two old records apart, where a half-life would have left nothing of either.
         item.recency = _PAPER_HOURLY_DECAY**hours if ranking == "paper" else 1 / (1 + hours / 24 / _HALF_RECENT_DAYS)
-        lost = _IMPORTANCE_SHARE * (1 - item.importance) + _RECENCY_SHARE * (1 - item.recency)
-        item.score = item.relevance * (1 - lost)
+        penalty = _IMPORTANCE_SHARE * (1 - item.importance) + _RECENCY_SHARE * (1 - item.recency)
+        item.score = item.relevance * (1 - penalty)
     if ranking == "paper" and items:
         _score_as_paper(items)
 
 
 def _score_as_paper(items: Sequence[Scored]) -> None:
-    """Generative Agents: each factor is scaled from 0 to 1 over the candidates, and the three are added."""
+    """Scores as Generative Agents does: it scales each factor from 0 to 1 over the items, and adds the three."""
     factors = np.array([(item.relevance, item.importance, item.recency) for item in items])
     spread = np.ptp(factors, axis=0)
     scaled = np.where(spread > 1e-9, (factors - factors.min(axis=0)) / np.maximum(spread, 1e-9), 0.5)

@@ -21,13 +21,13 @@ class Signals(NamedTuple):
         return np.asarray([self.weights[name] for name in self.values] @ np.array(list(self.values.values())))
 
 
-def has_bearing(found: Candidates) -> Mask:
-    """Whether anything at all ties an item to the question: a word, its meaning or its date."""
-    probe, question = found.probe, found.probe.question
+def related_to_query(candidates: Candidates) -> Mask:
+    """Marks the candidates that anything at all ties to the query: a word, their meaning or their date."""
+    tier_query, analysed = candidates.tier_query, candidates.tier_query.analysed
     # One character of a longer Chinese word is no match.
-    pairs = [term for term, cjk in zip(question.terms, question.is_cjk, strict=True) if cjk and len(term) == 2]
-    telling = ~question.is_character | np.array([term not in "".join(pairs) for term in question.terms], bool)
-    by_words: Mask = found.matches.counts @ telling > 0
-    by_meaning = found.vectors.known & (found.closest * question.trust >= _LEAST_SIMILARITY)
-    by_date: Mask = probe.nearness_in_time(found.facts["at"]) == 1
+    pairs = [term for term, cjk in zip(analysed.terms, analysed.is_cjk, strict=True) if cjk and len(term) == 2]
+    counts_as_match = ~analysed.is_character | np.array([term not in "".join(pairs) for term in analysed.terms], bool)
+    by_words: Mask = candidates.matches.counts @ counts_as_match > 0
+    by_meaning = candidates.vectors.known & (candidates.passage_similarity * analysed.model_trust >= _LEAST_SIMILARITY)
+    by_date: Mask = tier_query.nearness_in_time(candidates.facts["at"]) == 1
     return np.asarray(by_words | by_meaning | by_date)

@@ -1,4 +1,4 @@
-"""What speaks for a turn. Alone it often says little, so the turns around it count too."""
+"""Computes the signals by which turns are ranked. A turn alone often says little, so its neighbours count too."""
 
 import re
 from typing import Any, TypeVar
@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from expmem.retrieval.index.columns import Floats, Numbers
 from expmem.retrieval.index.tier import TierIndex
-from expmem.retrieval.ranking.candidates import CandidateFinder, Candidates, distinct
-from expmem.retrieval.ranking.signals import Signals, has_bearing
+from expmem.retrieval.ranking.candidates import CandidateFinder, Candidates, sorted_unique
+from expmem.retrieval.ranking.signals import Signals, related_to_query
 
 Array = TypeVar("Array", bound=NDArray[Any])
 
-# Fitted by benchmarks/tune.py.
+# Fitted by benchmarks/tune.py. Feedback from the first results, phrases, pronouns and the first mention of a word
+# are no signals: they add at most 0.002 to R@10 on LoCoMo.
 WEIGHTS = {
     "words": 1.5,
     "exchangeWords": 1.8,
@@ -32,58 +33,62 @@ WEIGHTS = {
     "asks": -0.5,
     "opens": 0.8,
 }
-_EXPANDED = 15  # the best seeds, whose neighbours become candidates
+_EXPANDED_SEEDS = 15  # the best seeds, whose neighbours become candidates
 _ASKS_WHEN = re.compile(r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:year|month|day|date)\b|什么时候|何时|哪[天年]|多久")
 
 
-def turn_signals(reader: CandidateFinder) -> Signals:
-    probe, question = reader.probe, reader.probe.question
-    seeds = Candidates(reader, reader.seeds())
-    promise = seeds.coverage + 1.5 * question.trust * seeds.overall + probe.nearness_in_time(seeds.facts["at"])
-    best = seeds.numbers[np.argsort(-promise)[: max(_EXPANDED, reader.limit)]]
-    numbers = distinct(np.concatenate([seeds.numbers, *_around(reader.index, best).values()]))
-    found = Candidates(reader, numbers[reader.index.live()[numbers]])
-    near = _Neighbours(found, _around(reader.index, found.numbers))
+def turn_signals(finder: CandidateFinder) -> Signals:
+    tier_query, analysed = finder.tier_query, finder.tier_query.analysed
+    seeds = Candidates(finder, finder.seeds())
+    rough_scores = (
+        seeds.coverage
+        + 1.5 * analysed.model_trust * seeds.whole_similarity
+        + tier_query.nearness_in_time(seeds.facts["at"])
+    )
+    best = seeds.numbers[np.argsort(-rough_scores)[: max(_EXPANDED_SEEDS, finder.limit)]]
+    numbers = sorted_unique(np.concatenate([seeds.numbers, *_neighbour_numbers(finder.index, best).values()]))
+    candidates = Candidates(finder, numbers[finder.index.live()[numbers]])
+    neighbours = _Neighbours(candidates, _neighbour_numbers(finder.index, candidates.numbers))
 
-    words = found.matches.saturated(probe.usual_length) @ probe.weights
-    meaning = found.overall * question.trust
-    present = found.matches.counts > 0
-    exchange = present | near.of(present, -1)
-    nearby = exchange | near.of(present, -2) | near.of(present, 1) | near.of(present, 2)
-    facts = found.facts
-    asks_when = bool(_ASKS_WHEN.search(question.text.lower())) + 0.4 * bool(question.periods)
+    words = candidates.matches.saturated(tier_query.mean_length) @ tier_query.weights
+    meaning = candidates.whole_similarity * analysed.model_trust
+    present = candidates.matches.counts > 0
+    exchange = present | neighbours.of(present, -1)
+    nearby = exchange | neighbours.of(present, -2) | neighbours.of(present, 1) | neighbours.of(present, 2)
+    facts = candidates.facts
+    asks_when = bool(_ASKS_WHEN.search(analysed.text.lower())) + 0.4 * bool(analysed.periods)
     values = {
         "words": words,
-        "exchangeWords": exchange @ probe.weights,
-        "nearbyWords": nearby @ probe.weights,
-        "earlierWords": near.of(words, -2),
+        "exchangeWords": exchange @ tier_query.weights,
+        "nearbyWords": nearby @ tier_query.weights,
+        "earlierWords": neighbours.of(words, -2),
         "meaning": meaning,
-        "nearbyMeaning": near.blended_similarity() * question.trust,
-        "answers": near.of(np.maximum(meaning - 0.15, 0) * facts["asks"], -1),
-        "conversationWords": _best_of_each(facts["conversation"], words),
-        "conversationMeaning": _best_of_each(facts["conversation"], meaning),
-        "speaker": (facts["speaker"][:, None] == question.codes[probe.names]).any(axis=1) * 1.0,
-        "date": probe.nearness_in_time(facts["at"]),
+        "nearbyMeaning": neighbours.blended_similarity() * analysed.model_trust,
+        "answers": neighbours.of(np.maximum(meaning - 0.15, 0) * facts["asks"], -1),
+        "conversationWords": _group_maximum(facts["conversation"], words),
+        "conversationMeaning": _group_maximum(facts["conversation"], meaning),
+        "speaker": (facts["speaker"][:, None] == analysed.codes[tier_query.is_speaker]).any(axis=1) * 1.0,
+        "date": tier_query.nearness_in_time(facts["at"]),
         "tellsTime": facts["tells_time"] * float(asks_when),
         "length": np.log1p(np.minimum(facts["length"], 60)),
         "specifics": np.log1p(facts["specifics"].astype(float)),
         "asks": facts["asks"] * 1.0,
         "opens": (facts["previous"] == 0) * 1.0,
     }
-    bearing = has_bearing(found)
-    bearing = bearing | near.of(bearing, -1) | near.of(bearing, -2) | near.of(bearing, 1)
-    return Signals(found, values, WEIGHTS, eligible=bearing & reader.allowed[found.numbers])
+    related = related_to_query(candidates)
+    related = related | neighbours.of(related, -1) | neighbours.of(related, -2) | neighbours.of(related, 1)
+    return Signals(candidates, values, WEIGHTS, eligible=related & finder.allowed[candidates.numbers])
 
 
 class _Neighbours:
     """Looks up a value of the turn so many steps away. One that is no candidate has nothing to add."""
 
-    def __init__(self, found: Candidates, around: dict[int, Numbers]) -> None:
-        self._found = found
+    def __init__(self, candidates: Candidates, neighbour_numbers: dict[int, Numbers]) -> None:
+        self._candidates = candidates
         self._rows = {}
-        for step, numbers in around.items():
-            rows = np.minimum(np.searchsorted(found.numbers, numbers), len(numbers) - 1)
-            self._rows[step] = (rows, found.numbers[rows] != numbers)
+        for step, numbers in neighbour_numbers.items():
+            rows = np.minimum(np.searchsorted(candidates.numbers, numbers), len(numbers) - 1)
+            self._rows[step] = (rows, candidates.numbers[rows] != numbers)
 
     def of(self, values: Array, step: int) -> Array:
         rows, absent = self._rows[step]
@@ -92,16 +97,18 @@ class _Neighbours:
         return taken
 
     def blended_similarity(self) -> Floats:
-        """Of the turn read together with the one before it and the one after."""
-        found, vectors = self._found, self._found.vectors.whole
-        if found.probe.vector is None:
-            return found.similarity(None)
+        """Returns the query's similarity to each turn blended with the one before it and the one after."""
+        candidates, vectors = self._candidates, self._candidates.vectors.whole
+        if candidates.tier_query.vector is None:
+            return candidates.similarity(None)
         blend = vectors + 0.5 * self.of(vectors, -1) + 0.3 * self.of(vectors, 1)
-        return found.similarity(blend @ found.probe.vector / np.sqrt(np.einsum("ij,ij->i", blend, blend) + 1e-9))
+        return candidates.similarity(
+            blend @ candidates.tier_query.vector / np.sqrt(np.einsum("ij,ij->i", blend, blend) + 1e-9)
+        )
 
 
-def _around(index: TierIndex, numbers: Numbers) -> dict[int, Numbers]:
-    """The numbers of the two turns on either side, or 0."""
+def _neighbour_numbers(index: TierIndex, numbers: Numbers) -> dict[int, Numbers]:
+    """Returns the numbers of the two turns on either side, by their step. A turn that does not exist is 0."""
 
     def links() -> tuple[Numbers, Numbers]:
         previous = index.facts["previous"].astype(np.intp)
@@ -116,8 +123,8 @@ def _around(index: TierIndex, numbers: Numbers) -> dict[int, Numbers]:
     return {-2: previous[before], -1: before, 1: after, 2: following[after]}
 
 
-def _best_of_each(groups: Numbers, values: Floats) -> Floats:
-    """For each item, the greatest value in its group."""
+def _group_maximum(groups: Numbers, values: Floats) -> Floats:
+    """Returns for each item the greatest value in its group."""
     rows = np.searchsorted(np.sort(groups), groups)
     best = np.zeros(len(groups))
     np.maximum.at(best, rows, values)

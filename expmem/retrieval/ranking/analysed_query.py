@@ -1,4 +1,4 @@
-"""A query's text, read once for every library and tier."""
+"""Analyses a query's text once, for all libraries and both tiers."""
 
 import threading
 from contextlib import suppress
@@ -10,7 +10,7 @@ import numpy as np
 from expmem.retrieval.embedding.embedder import Embedder
 from expmem.retrieval.embedding.encoder import Vectors
 from expmem.retrieval.language.dates import periods
-from expmem.retrieval.language.term_weights import identifiers, subject
+from expmem.retrieval.language.term_weights import TopicWord, identifiers, topic_words
 from expmem.retrieval.language.tokens import code_of, content_terms, is_cjk, terms
 from expmem.retrieval.ranking.matches import Codes
 
@@ -19,6 +19,8 @@ _EMBEDDED_CHARS = 600
 
 
 class AnalysedQuery:
+    """The terms, periods and vectors of a query's text."""
+
     def __init__(self, text: str, now: datetime, embedder: Embedder) -> None:
         self.text = text if len(text) <= _READ_CHARS else f"{text[: _READ_CHARS // 2]}\n{text[-_READ_CHARS // 2 :]}"
         self.now = now.timestamp()
@@ -29,35 +31,38 @@ class AnalysedQuery:
         self.is_character = self.is_cjk & np.array([len(term) == 1 for term in self.terms], bool)
         self.encoder = embedder.encoder if embedder.ready() else None
         # How far the model's opinion counts: to an English model, all Chinese texts look alike.
-        unread = self.is_cjk.mean() if self.terms and self.encoder and not self.encoder.reads_chinese else 0
-        self.trust = 1 - float(unread)
+        unreadable_share = self.is_cjk.mean() if self.terms and self.encoder and not self.encoder.reads_chinese else 0
+        self.model_trust = 1 - float(unreadable_share)
         self._vectors: dict[str, Vectors] = {}
-        self._embedding: dict[str, threading.Thread] = {}
+        self._threads: dict[str, threading.Thread] = {}
 
     @cached_property
-    def subject(self) -> list[tuple[float, set[str]]]:
-        return subject(self.text)
+    def topic_words(self) -> list[TopicWord]:
+        return topic_words(self.text)
 
     @cached_property
     def identifiers(self) -> set[str]:
         return identifiers(self.text)
 
-    def begin_vector(self, text: str) -> None:
-        """The model works without the GIL, so the words can be looked up meanwhile."""
+    def start_embedding(self, text: str) -> None:
+        """Embeds the text in another thread, so that words can be looked up meanwhile.
+
+        The model works without the GIL. In one thread, it would add a fifth to a warm search.
+        """
 
         def embed() -> None:
             with suppress(Exception):  # `vector` meets the same failure, in the caller's thread
                 self._embed(text)
 
-        if self.encoder and text not in self._embedding:
+        if self.encoder and text not in self._threads:
             thread = threading.Thread(target=embed, name="expmem-query")
             with suppress(RuntimeError):  # Python starts no thread while it shuts down
                 thread.start()
-                self._embedding[text] = thread
+                self._threads[text] = thread
 
     def vector(self, text: str) -> Vectors | None:
-        """Of the question, or of a tier's rewording of it."""
-        if thread := self._embedding.get(text):
+        """Returns the vector of the query, or of a tier's rewording of it. Without a model there is none."""
+        if thread := self._threads.get(text):
             thread.join()
         return self._embed(text)
 
