@@ -11,6 +11,10 @@ import zipfile
 import pytest
 from support import CHECKOUT, git
 
+PLUGIN = "expmem/hosts/dsh/plugin"
+# Earlier setups wrote this path into DSH's files. It is a link in a checkout, and a copy once installed.
+OLD_PLUGIN = "expmem/hosts/dsh_plugin"
+
 
 def run(*command, **options):
     ran = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
@@ -19,20 +23,49 @@ def run(*command, **options):
 
 
 @pytest.fixture(scope="session")
-def tracked():
+def checked_in():
     return git(CHECKOUT, "ls-files", "-z").split("\0")[:-1]
 
 
 @pytest.fixture(scope="session")
-def wheel(tracked, tmp_path_factory):
-    """Built from a copy, since setuptools would pack whatever an earlier build left in build/."""
-    source, wheels = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("wheels")
-    for name in tracked:
+def tracked(checked_in):
+    """The files in git, with the link replaced by the files that it leads to."""
+    linked = [name.replace(PLUGIN, OLD_PLUGIN) for name in checked_in if name.startswith(f"{PLUGIN}/")]
+    return [name for name in checked_in if name != OLD_PLUGIN] + linked
+
+
+def copy_of_checkout(checked_in, source):
+    """Builds start from a copy, since setuptools would pack whatever an earlier build left in build/."""
+    for name in checked_in:
         (source / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(CHECKOUT / name, source / name)
+        shutil.copy(CHECKOUT / name, source / name, follow_symlinks=False)
+    return source
+
+
+def build_wheel(source, wheels):
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", wheels, source)
     (file,) = wheels.glob("expmem-*-py3-none-any.whl")
     return file
+
+
+def files_in(wheel):
+    with zipfile.ZipFile(wheel) as packed:
+        return {name: packed.read(name) for name in packed.namelist() if ".dist-info/" not in name}
+
+
+@pytest.fixture(scope="session")
+def wheel(checked_in, tmp_path_factory):
+    source = copy_of_checkout(checked_in, tmp_path_factory.mktemp("source"))
+    return build_wheel(source, tmp_path_factory.mktemp("wheels"))
+
+
+@pytest.fixture(scope="session")
+def wheel_from_sdist(checked_in, tmp_path_factory):
+    source, tools = copy_of_checkout(checked_in, tmp_path_factory.mktemp("source")), tmp_path_factory.mktemp("tools")
+    run(sys.executable, "-m", "pip", "install", "--target", tools, "build")
+    run(sys.executable, "-m", "build", "--sdist", source, cwd=tools)
+    (sdist,) = source.glob("dist/*.tar.gz")
+    return build_wheel(sdist, tmp_path_factory.mktemp("wheels"))
 
 
 @pytest.fixture(scope="session")
@@ -48,6 +81,16 @@ def test_the_wheel_holds_every_file_of_the_two_packages_and_no_other(wheel, trac
     packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
     importers = {f"expmem_{name}" for name in tracked if name.startswith("importers/")}
     assert packed == importers | {name for name in tracked if name.startswith("expmem/")}
+
+
+def test_the_wheel_holds_the_dsh_plugin_at_its_old_path_too(wheel):
+    files = files_in(wheel)
+    for name in ("index.mjs", "package.json", "cordis.patch.yml"):
+        assert files[f"{OLD_PLUGIN}/{name}"] == (CHECKOUT / PLUGIN / name).read_bytes()
+
+
+def test_a_wheel_built_from_the_sdist_holds_the_same_files(wheel, wheel_from_sdist):
+    assert files_in(wheel_from_sdist) == files_in(wheel)
 
 
 def test_every_module_imports_with_the_declared_dependencies_alone(programs):

@@ -34,6 +34,7 @@ class User:
         self.model = model
         self.home = folder / "home"
         self.store = self.home / ".expmem"
+        self.python = Path(sys.executable)  # of the environment in which expmem is installed
         # First on PATH, so that a host which the machine itself has installed is never run.
         self.bin = self.home / "bin"
         self.bin.mkdir(parents=True)
@@ -85,7 +86,7 @@ class User:
         return done
 
     def expmem(self, *arguments, **options):
-        return self.run([Path(sys.executable).with_name("expmem"), *arguments], **options).stdout
+        return self.run([self.python.with_name("expmem"), *arguments], **options).stdout
 
     def report(self, *arguments, **options):
         return json.loads(self.expmem(*arguments, "--json", **options))
