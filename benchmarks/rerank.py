@@ -1,4 +1,9 @@
-"""What a cross-encoder adds when it rereads expmem's best hits. Its folder comes from export_model.py."""
+"""What a cross-encoder adds when it rereads expmem's best hits. Its folder comes from export_model.py.
+
+expmem has none, because it costs a second model and 450 to 900 ms of CPU a search. With ms-marco-MiniLM-L6-v2 and
+`--step 3` on a 2.0 GHz Xeon, blending its score with expmem's lifts LoCoMo R@10 from 0.844 to 0.865, still short of
+0.90, and English R@1 from 0.772 to 0.825, which is 3 of 57 queries. Alone it ranks worse than expmem.
+"""
 
 import time
 from collections.abc import Iterator

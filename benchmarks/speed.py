@@ -1,23 +1,24 @@
-"""Times, as multiples of a bare Python start in the same run.
+"""Times, as multiples of a bare Python start in the same run, or beside another revision's.
 
-Use an ordinary install: an editable one slows that start, which flatters every ratio.
+Without --against, it times the installed expmem. Use an ordinary install: an editable one slows that start, which
+flatters every ratio. With --against, it installs the working tree and that revision itself.
 Without --scale: 10,000 records and 100,000 turns.
 """
 
 import compileall
 import json
 import multiprocessing
-import resource
 import shutil
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import median, quantiles
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import corpora
@@ -25,21 +26,36 @@ import harness
 import large_stores
 import peers
 import psutil
+import revisions
+from speed_worker import timed
 
 import expmem
 
-Times = dict[str, list[float]]  # milliseconds, with the bare starts that were timed among them
+Job = Callable[[list[str]], list[float]]  # gives the milliseconds for each text
 
-EXPMEM = str(Path(sys.executable).with_name("expmem"))
-BARE = "bare Python"
+WORKER = Path(__file__).with_name("speed_worker.py")
+# Where a hook logs a failure, now and in earlier revisions.
+FAILURE_LOGS = ("local/expmem.log", "local/hosts/errors.jsonl")
 _PROCESSES = 21
 _CALLS_PER_BARE_START = 12
 
 
-def timed(work: Callable[..., object], *arguments: object) -> float:
-    start = time.perf_counter()
-    work(*arguments)
-    return (time.perf_counter() - start) * 1000
+class Install(NamedTuple):
+    """One expmem that is timed, with a store of its own."""
+
+    name: str
+    python: Path
+    home: Path
+
+    def command(self, *arguments: object) -> list[str]:
+        return [str(word) for word in (self.python.with_name("expmem"), *arguments)]
+
+
+class Times(NamedTuple):
+    """Milliseconds, by job and then by install, with the bare starts that were timed among them."""
+
+    jobs: dict[str, dict[str, list[float]]]
+    bare: list[float]
 
 
 def run(command: Sequence[object], stdin: str = "", cwd: Path | None = None) -> str:
@@ -47,23 +63,24 @@ def run(command: Sequence[object], stdin: str = "", cwd: Path | None = None) -> 
     return done.stdout
 
 
-def bare_start() -> None:
-    run([sys.executable, "-c", "pass"])
+def bare_start(install: Install) -> list[float]:
+    return timed(lambda program: run([install.python, "-c", program]), ["pass"])
 
 
-def in_turn(jobs: dict[str, Callable[[str], object]], texts: Sequence[str], per_bare_start: int = 1) -> Times:
-    """With bare starts in between, since a shared machine's speed changes from one second to the next."""
-    times: Times = {name: [] for name in (*jobs, BARE)}
-    for number, text in enumerate(texts):
-        if number % per_bare_start == 0:
-            times[BARE].append(timed(bare_start))
-        for name, job in jobs.items():
-            times[name].append(timed(job, text))
+def take_turns(installs: Iterable[Install], round_: int) -> list[Install]:
+    """Each install goes first in every other round, since going second can be quicker or slower."""
+    return list(installs)[:: -1 if round_ % 2 else 1]
+
+
+def interleaved(jobs: dict[str, dict[Install, Job]], texts: list[str], per_round: int = 1) -> Times:
+    """Times a bare start and every job in each short round, since a shared machine's speed changes by the second."""
+    times = Times({name: defaultdict(list) for name in jobs}, [])
+    for round_, start in enumerate(range(0, len(texts), per_round)):
+        times.bare.extend(bare_start(take_turns(next(iter(jobs.values())), round_)[0]))
+        for name, by_install in jobs.items():
+            for install in take_turns(by_install, round_):
+                times.jobs[name][install.name] += by_install[install](texts[start : start + per_round])
     return times
-
-
-def calls(name: str, call: Callable[[str], object], texts: Sequence[str]) -> Times:
-    return in_turn({name: call}, texts, min(_CALLS_PER_BARE_START, len(texts) // 3))
 
 
 def in_new_process(work: Callable[..., Any], *arguments: object) -> Any:
@@ -71,34 +88,45 @@ def in_new_process(work: Callable[..., Any], *arguments: object) -> Any:
         return pool.apply(work, arguments)
 
 
-def warm(home: Path, project: Path, claude: Path, queries: list[str]) -> tuple[list[Times], int]:
-    """Also the process's peak memory, in MB."""
-    for file in (home / "cache").rglob("*"):  # warm means that the system has the index files in its cache
-        if file.is_file():
-            with file.open("rb") as data:
-                while data.read(2**20):
-                    pass
-    with expmem.Memory(home, project) as memory:
-        session = uuid4().hex
-        memory.search("once to load everything", tier="all")
-        tiers, few = ("archive", "recall", "all"), [f"{query} {session}" for query in queries[:_PROCESSES]]
-        times = [
-            *(calls(f"search, {tier}", partial(memory.search, tier=tier), queries) for tier in tiers),
-            # Several conversations, since one would use up its allowance of memories and then skip the search.
-            calls("context", lambda prompt: memory.context(prompt, f"{session}-{len(prompt) % 16}"), queries),
-            calls("add", memory.add, few),
-            calls("observe", partial(memory.observe, session, "user"), few),
-            calls("unchanged import", lambda _: memory.import_from("claude", claude, workspace=project), few[:5]),
-            calls("unchanged backfill", lambda _: memory.recall.backfill({"claude": claude}), few[:3]),
-        ]
-    return times, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
+@contextmanager
+def worker(install: Install, project: Path, claude: Path) -> Iterator[Callable[..., Any]]:
+    """Starts speed_worker.py, and gives a function that calls its methods."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([install.python, WORKER, install.home, project, claude], cwd=project, **pipes) as process:
+
+        def ask(*request: object) -> Any:
+            print(json.dumps(request), file=process.stdin, flush=True)
+            if not (answer := process.stdout.readline()):
+                raise SystemExit(f"{install.name} failed at {request[:2]}")
+            return json.loads(answer)
+
+        yield ask
+
+
+def time_calls(
+    installs: list[Install], project: Path, claude: Path, queries: list[str]
+) -> tuple[list[Times], dict[str, int]]:
+    """Times the Python API in a warm process. Also gives each process's peak memory, in MB."""
+    new_texts = [f"{query} {uuid4().hex}" for query in queries[:_PROCESSES]]
+    calls = dict.fromkeys(("search, archive", "search, recall", "search, all", "context"), queries)
+    calls |= {"add": new_texts, "observe": new_texts}
+    calls |= {"unchanged import": new_texts[:5], "unchanged backfill": new_texts[:3]}
+    with ExitStack() as stack:
+        workers = {install: stack.enter_context(worker(install, project, claude)) for install in installs}
+        for ask in workers.values():
+            ask("warm_up")
+        times = []
+        for call, texts in calls.items():
+            jobs = {install: partial(ask, "milliseconds", call) for install, ask in workers.items()}
+            times.append(interleaved({call: jobs}, texts, min(_CALLS_PER_BARE_START, len(texts) // 3)))
+        return times, {install.name: ask("peak_megabytes") for install, ask in workers.items()}
 
 
 class Host:
-    """Fires Claude Code's hooks in one conversation."""
+    """Fires Claude Code's hooks in one conversation, and runs commands as its user."""
 
-    def __init__(self, home: Path, project: Path) -> None:
-        self.home, self.project, self.session = home, project, str(uuid4())
+    def __init__(self, install: Install, project: Path) -> None:
+        self.install, self.project, self.session = install, project, str(uuid4())
         self.log = project.parent / "user" / f"{self.session}.jsonl"
         self.prompt("Start of the conversation")
 
@@ -111,101 +139,184 @@ class Host:
     def tool(self, _: str) -> None:
         self._fire("PostToolUse", tool_name="Read", tool_input={"file_path": str(self.project / "main.py")})
 
+    def search(self, query: str) -> None:
+        run(self.install.command("search", "--home", self.install.home, "--", query), cwd=self.project)
+
+    def help(self, _: str) -> None:
+        run(self.install.command("--help"))
+
     def _fire(self, event: str, **fields: object) -> None:
         payload = {"session_id": self.session, "transcript_path": str(self.log), "cwd": str(self.project)}
-        run([EXPMEM, "hook", "claude", "--home", self.home], json.dumps(payload | fields | {"hook_event_name": event}))
+        command = self.install.command("hook", "claude", "--home", self.install.home)
+        run(command, json.dumps(payload | fields | {"hook_event_name": event}))
         # A hook exits with 0 whatever happens, and a failure would be quick.
-        if (failures := self.home / "local" / "hosts" / "errors.jsonl").exists():
-            raise SystemExit(f"a hook failed: see {failures}")
+        for name in FAILURE_LOGS:
+            if (log := self.install.home / name).exists() and log.stat().st_size:
+                raise SystemExit(f"a hook failed: see {log}")
+
+
+def time_processes(
+    installs: list[Install], project: Path, methods: dict[str, Callable[[Host, str], None]], queries: list[str]
+) -> Times:
+    hosts = [Host(install, project) for install in installs]
+    jobs = {name: {host.install: partial(timed, partial(do, host)) for host in hosts} for name, do in methods.items()}
+    return interleaved(jobs, queries[:_PROCESSES])
 
 
 @contextmanager
-def warm_process(home: Path, project: Path) -> Iterator[psutil.Process]:
+def warm_processes(installs: list[Install], project: Path) -> Iterator[dict[str, psutil.Process]]:
     client = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "speed", "version": "1"}}
     messages = [
         {"id": 1, "method": "initialize", "params": client},
         {"method": "notifications/initialized"},
         {"id": 2, "method": "tools/list"},
     ]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([EXPMEM, "mcp", "--home", home], cwd=project, text=True, **pipes) as server:
-        for message in messages:
-            print(json.dumps({"jsonrpc": "2.0"} | message), file=server.stdin, flush=True)
-            if "id" in message:
-                server.stdout.readline()
-        time.sleep(5)  # it loads the model and the indexes
-        yield psutil.Process(server.pid)
-        server.stdin.close()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with ExitStack() as stack:
+        servers = {}
+        for install in installs:
+            command = install.command("mcp", "--home", install.home)
+            server = stack.enter_context(subprocess.Popen(command, cwd=project, **pipes))
+            for message in messages:
+                print(json.dumps({"jsonrpc": "2.0"} | message), file=server.stdin, flush=True)
+                if "id" in message:
+                    server.stdout.readline()
+            servers[install.name] = psutil.Process(server.pid)
+        time.sleep(5)  # they load the model and the indexes
+        yield servers
 
 
-def backfill_rate(home: Path, project: Path, claude: Path) -> int:
-    with expmem.Memory(home, project) as memory:
-        start = time.perf_counter()
-        turns = memory.recall.backfill({"claude": claude}).turns  # which returns once their words are indexed
-        return round(turns / (time.perf_counter() - start))
+def time_backfill(
+    installs: list[Install], project: Path, claude: Path, queries: list[str]
+) -> tuple[Times, dict[str, dict[str, float]]]:
+    """Backfills an empty store, then times the prompt hook while its turns are being embedded.
 
-
-def backfill(work: Path, claude: Path, queries: list[str], times: list[Times]) -> dict[str, float]:
-    """Into an empty store. Then the hooks are timed while its turns are being embedded."""
-    home, project = work / "expmem" / "backfilled", large_stores.project(work)
-    rates = []
-    for _ in range(3):
-        shutil.rmtree(home, ignore_errors=True)
-        rates.append(in_new_process(backfill_rate, home, project, claude))
-    with warm_process(home, project) as server:
-        server.cpu_percent()
+    The rate is no ratio to a bare start, so it depends on the machine: a 2.0 GHz Xeon makes 3,700 turns a second.
+    """
+    installs = [install._replace(home=install.home.with_name("backfilled")) for install in installs]
+    rates = defaultdict(list)
+    for round_ in range(3):
+        for install in take_turns(installs, round_):
+            shutil.rmtree(install.home, ignore_errors=True)
+            with worker(install, project, claude) as ask:
+                rates[install.name].append(ask("backfill_rate"))
+    with warm_processes(installs, project) as servers:
+        for server in servers.values():
+            server.cpu_percent()
         time.sleep(5)
-        cores = server.cpu_percent() / 100
-        times.append(in_turn({"prompt hook, while embedding": Host(home, project).prompt}, queries))
-    return {"turns a second": median(rates), "slowest": min(rates), "fastest": max(rates), "embedding cores": cores}
+        cores = {name: server.cpu_percent() / 100 for name, server in servers.items()}
+        times = time_processes(installs, project, {"prompt hook, while embedding": Host.prompt}, queries)
+    return times, {
+        name: {"turns a second": median(each), "slowest": min(each), "fastest": max(each)}
+        | {"embedding cores": cores[name]}
+        for name, each in rates.items()
+    }
 
 
-def peer_searches(work: Path, notes: corpora.Corpus, peer: peers.Peer) -> Times:
+def time_peer(install: Install, work: Path, notes: corpora.Corpus, peer: peers.Peer) -> Times:
     corpus = peers.timing_corpus(notes, peer.timed_records, 11 if peer.name == "dsh-expmem" else 41)
     searches = peers.search(peer, work, corpus, "default")["ms"][1:]
-    return {f"search, {peer.name} at {peer.timed_records:,}": searches, BARE: [timed(bare_start) for _ in range(9)]}
+    bare = [took for _ in range(9) for took in bare_start(install)]
+    return Times({f"search, {peer.name} at {peer.timed_records:,}": {install.name: searches}}, bare)
 
 
-def table(measured: Iterable[Times]) -> harness.Table:
+def install_both(work: Path, revision: str) -> list[Install]:
+    """Installs the working tree and the revision alike, at paths of one length."""
+    installs = []
+    for name, source, folder in (("this", None, work / "against" / "a"), (revision, revision, work / "against" / "b")):
+        shutil.rmtree(folder, ignore_errors=True)
+        wheel, python = revisions.build_wheel(source, folder), revisions.new_environment(folder / "venv")
+        revisions.install(wheel, python)
+        installs.append(Install(name, python, folder / "store"))
+    return installs
+
+
+def copy_store(home: Path, installs: list[Install], project: Path) -> None:
+    """Gives each install a copy. `doctor` brings its cache up to date, and says how many vectors are missing."""
+    states = {}
+    for install in installs:
+        shutil.copytree(home, install.home)
+        command = install.command("doctor", "--home", install.home, "--json")
+        checks = json.loads(subprocess.run(command, cwd=project, stdout=subprocess.PIPE).stdout)["checks"]
+        states[install.name] = next(check["detail"] for check in checks if check["name"].startswith("library"))
+    if len(set(states.values())) > 1:
+        raise SystemExit(f"the revisions do not read the store alike, so their times would not compare: {states}")
+
+
+def p95(times: list[float]) -> float:
+    return quantiles(times, n=20, method="inclusive")[-1]
+
+
+def against_bare(measured: Iterable[Times]) -> harness.Table:
     rows = {}
     for times in measured:
-        bare = median(times.pop(BARE))
-        for name, each in times.items():
-            p50, p95 = median(each), quantiles(each, n=20, method="inclusive")[-1]
-            ratios = {"p50 × bare": f"{p50 / bare:.2f}", "p95 × bare": f"{p95 / bare:.2f}"}
-            rows[name] = {"p50 ms": p50, "p95 ms": p95, "bare ms": bare, **ratios}
+        bare = median(times.bare)
+        for name, by_install in times.jobs.items():
+            (each,) = by_install.values()
+            ratios = {"p50 × bare": f"{median(each) / bare:.2f}", "p95 × bare": f"{p95(each) / bare:.2f}"}
+            rows[name] = {"p50 ms": median(each), "p95 ms": p95(each), "bare ms": bare, **ratios}
+    return rows
+
+
+def side_by_side(figures: dict[str, float], unit: str = "") -> dict[str, object]:
+    """Both installs' figures, and the working tree's divided by the other's."""
+    this, other = figures.values()
+    columns = {f"{name} {unit}".strip(): figure for name, figure in figures.items()}
+    return columns | {f"ratio {unit}".strip(): f"{this / other:.2f}" if other else ""}
+
+
+def against_revision(measured: Iterable[Times]) -> harness.Table:
+    rows = {}
+    for times in measured:
+        for name, by_install in times.jobs.items():
+            rows[name] = side_by_side({install: median(each) for install, each in by_install.items()}, "p50")
+            rows[name] |= side_by_side({install: p95(each) for install, each in by_install.items()}, "p95")
+            rows[name]["bare"] = median(times.bare)
     return rows
 
 
 def main() -> None:
     parser = harness.arguments(__doc__, "notes")
     parser.add_argument("--scale", type=int, default=1, help="times the usual size")
-    parser.add_argument("--peers", nargs="*", default=[], choices=list(peers.PEERS), help="time these too")
+    beside = parser.add_mutually_exclusive_group()
+    beside.add_argument("--peers", nargs="*", default=[], choices=list(peers.PEERS), help="time these too")
+    beside.add_argument("--against", metavar="REVISION", help="compare the working tree with this git revision")
     options = parser.parse_args()
     work, notes = options.work, corpora.notes(options.notes)[0]
-    for name in options.peers:  # with the real home, whose settings the package managers need
+    # With the real home, whose settings the package managers need.
+    for name in options.peers:
         peers.install(peers.PEERS[name], work)
+    installs = install_both(work, options.against) if options.against else []
     harness.leave_real_homes(work)
-    compileall.compile_dir(Path(expmem.__file__).parent, quiet=1)
     home = in_new_process(large_stores.build, work, notes, options.scale)
     project, claude = large_stores.project(work), large_stores.claude_folder(work, notes, options.scale)
+    if options.against:
+        copy_store(home, installs, project)
+    else:
+        compileall.compile_dir(Path(expmem.__file__).parent, quiet=1)
+        installs = [Install("expmem", Path(sys.executable), home)]
 
-    times, megabytes = in_new_process(warm, home, project, claude, notes.queries)
-    times += [peer_searches(work, notes, peers.PEERS[name]) for name in options.peers]
-    host, queries = Host(home, project), notes.queries[:_PROCESSES]
-    alone = {
-        "prompt hook, alone": host.prompt,
-        "per-tool hook, alone": host.tool,
-        "expmem search": lambda query: run([EXPMEM, "search", "--home", home, "--", query], "", project),
-        "expmem --help": lambda _: run([EXPMEM, "--help"]),
-    }
-    times.append(in_turn(alone, queries))
-    with warm_process(home, project):
-        host = Host(home, project)
-        times.append(in_turn({"prompt hook, warm": host.prompt, "per-tool hook, warm": host.tool}, queries))
-    others = {"resident MB": megabytes} | (backfill(work, claude, queries, times) if options.scale == 1 else {})
-    harness.report(work, f"speed at scale {options.scale}", table(times))
-    harness.report(work, f"load at scale {options.scale}", {"expmem": others})
+    times, megabytes = time_calls(installs, project, claude, notes.queries)
+    load: dict[str, dict[str, float]] = {name: {"resident MB": peak} for name, peak in megabytes.items()}
+    times += [time_peer(installs[0], work, notes, peers.PEERS[name]) for name in options.peers]
+    alone = {"prompt hook, alone": Host.prompt, "per-tool hook, alone": Host.tool}
+    alone |= {"expmem search": Host.search, "expmem --help": Host.help}
+    times.append(time_processes(installs, project, alone, notes.queries))
+    with warm_processes(installs, project):
+        warm = {"prompt hook, warm": Host.prompt, "per-tool hook, warm": Host.tool}
+        times.append(time_processes(installs, project, warm, notes.queries))
+    if options.scale == 1:
+        while_embedding, backfill = time_backfill(installs, project, claude, notes.queries)
+        times.append(while_embedding)
+        load = {name: figures | backfill[name] for name, figures in load.items()}
+
+    if options.against:
+        harness.report(work, f"ms compared at scale {options.scale}", against_revision(times))
+        rows = {what: side_by_side({name: each[what] for name, each in load.items()}) for what in load["this"]}
+        harness.report(work, f"load compared at scale {options.scale}", rows)
+    else:
+        harness.report(work, f"speed at scale {options.scale}", against_bare(times))
+        harness.report(work, f"load at scale {options.scale}", load)
 
 
 if __name__ == "__main__":
