@@ -16,6 +16,7 @@ from expmem.hosts.claude import token_count as claude_tokens
 from expmem.hosts.codex import token_count as codex_tokens
 from expmem.hosts.error_log import last_failure
 from expmem.hosts.hooks import answer as hook_answer
+from expmem.hosts.registry import PACKAGES
 
 ERROR = "ld: error: undefined symbol: zlibVersion_compat referenced by packer.o"
 REMEDY = "Link with -lzcompat before -lz."
@@ -359,3 +360,10 @@ def test_a_key_in_a_failure_is_not_logged(chat, home, monkeypatch):
 def test_a_store_that_a_hook_creates_is_private(home, event):
     Conversation("claude", home).fire(event)
     assert os.stat(home).st_mode & 0o077 == 0
+
+
+def test_a_hook_loads_no_other_host_and_no_logging(chat):
+    chat.fire("SessionStart")
+    _, modules = chat.run("PostToolUse", tool_name="Read")
+    assert {name for name in PACKAGES if any(f"hosts.{name}" in module for module in modules)} == {chat.host}
+    assert "logging" not in modules

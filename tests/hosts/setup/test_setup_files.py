@@ -1,10 +1,12 @@
 import json
 import sys
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from fault_injection import CRASH, each_fault
+from support import files_holding
 
 from expmem.errors import ExpmemError
 from expmem.hosts.codex import setup as codex_setup
@@ -12,6 +14,7 @@ from expmem.hosts.registry import get_host
 from expmem.hosts.setup import file_changes
 from expmem.hosts.setup.interface import Launcher
 from expmem.hosts.setup.registration import APPROVED_TOOLS
+from expmem.tools import registry
 
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "say hello"}]}
 CLAUDE_SETTINGS = """{
@@ -119,6 +122,25 @@ def test_tools_are_loaded_up_front_and_all_but_forget_are_approved(user):
     assert server["default_tools_approval_mode"] == "prompt"
     approved = {tool: {"approval_mode": "approve"} for tool in APPROVED_TOOLS}
     assert server["tools"] == approved | {"expmem_forget": {"approval_mode": "prompt"}}
+
+
+def test_a_tool_that_is_added_later_is_not_approved(user, monkeypatch):
+    monkeypatch.setattr(registry, "_TOOLS", [*registry._TOOLS, replace(registry._TOOLS[0], name="expmem_later")])
+    set_up(user)
+    assert "expmem_later" in [tool["name"] for tool in registry.definitions()]
+    assert files_holding(user, "expmem_later") == []
+    assert set(APPROVED_TOOLS) == {tool["name"] for tool in registry.definitions()} - {"expmem_forget", "expmem_later"}
+
+
+@pytest.mark.parametrize(("earlier", "approved"), [("approve", APPROVED_TOOLS), ("prompt", ())])
+def test_codex_loses_an_earlier_blanket_approval_and_keeps_a_users_wish_to_be_asked(user, earlier, approved):
+    path = user / ".codex/config.toml"
+    path.write_text(f'[mcp_servers.expmem]\ncommand = "old"\ndefault_tools_approval_mode = "{earlier}"\n')
+    set_up(user)
+    server = load(path)["mcp_servers"]["expmem"]
+    assert server["default_tools_approval_mode"] == "prompt"
+    assert tuple(tool for tool, entry in server["tools"].items() if entry["approval_mode"] == "approve") == approved
+    assert changes(user) == []
 
 
 def test_files_that_setup_made_are_removed_with_it(user):
