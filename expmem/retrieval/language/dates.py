@@ -42,6 +42,13 @@ _MONTH = (
 )
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)\d\d)(?!\d)"
+# "may", "march" and a number can be ordinary words. Alone, they are a date only if the phrase ends with them.
+_PHRASE_ENDS = (
+    r"(?=\s*(?:$|[^\w\s%+*/x.,-]|[.,](?!\w))| (?:and|or|but|when|while|that|which|we|i|you|he|she|they|it|the|a|an"
+    r"|my|our|was|were|did|had|for|on|at|with|about|before|after|to|until|by|from|according|last|this)\b)"
+)
+_NOT_A_VERB = rf"(?:(?!may\b|march\b)|(?=\w+{_PHRASE_ENDS}))"
+_PART_OF_A_YEAR = "start|beginning|end|middle|half|quarter|q[1-4]|spring|summer|autumn|fall|winter|months?|weeks?|rest"
 _COUNT = r"(?P<count>\d{1,3}|a|one|two|three|four|five|six|seven|eight|nine|ten)"
 _UNIT = r"(?P<unit>day|week|month|year)s?\b"
 _ZH_NUMBER = r"\d{1,3}|[一两二三四五六七八九十]{1,3}"
@@ -150,12 +157,14 @@ def _parse_weekday_of_week(match: re.Match[str], today: date) -> list[_Days]:
 
 # The most specific come first, and each takes its words out of the query.
 _ENGLISH_PATTERNS: list[tuple[str, _Parser]] = [
-    (rf"(?<!\d){_YEAR}[-/](?P<month>\d\d?)(?:[-/](?P<day>\d\d?))?(?!\d)", _parse_date),
-    (rf"\b{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _parse_date),
+    (rf"(?<!\d)(?<!cve-){_YEAR}[-/](?P<month>\d\d?)(?:[-/](?P<day>\d\d?))?(?!\d)", _parse_date),
+    (rf"\b{_DAY} (?:of )?{_MONTH},? ?{_YEAR}", _parse_date),
+    (rf"(?<![\w.]){_DAY} (?:of )?{_NOT_A_VERB}{_MONTH}", _parse_date),
     (rf"\b{_MONTH} {_DAY}(?:,? ?{_YEAR})?", _parse_date),
     (rf"\b{_MONTH},? (?:of )?{_YEAR}", _parse_date),
-    (rf"\b(?:in|during|of|since|last|this|early|late|mid)[ -]{_MONTH}", _parse_date),
-    (rf"\b(?:in|during|of|since) {_YEAR}", _parse_date),
+    (rf"\b(?:in|during|of|since|early|late|mid)[ -]{_MONTH}", _parse_date),
+    (rf"\b(?:last|this) {_NOT_A_VERB}{_MONTH}", _parse_date),
+    (rf"\b(?:in|during|since|(?:{_PART_OF_A_YEAR}) of) {_YEAR}{_PHRASE_ENDS}", _parse_date),
     (r"\b(?:day before yesterday|yesterday|today|this morning|last night)\b", _parse_named_day_or_year),
     (rf"\b{_COUNT} {_UNIT} ago\b", _parse_ago),
     (rf"\b(?:past|the last|last(?= \w+ (?:day|week|month|year)s)) (?:{_COUNT} )?{_UNIT}(?! of)", _parse_until_today),

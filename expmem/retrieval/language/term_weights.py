@@ -37,6 +37,18 @@ _IDENTIFIER = re.compile(
     r"\b(?:[A-Za-z][A-Za-z0-9]*+(?:_[A-Za-z0-9]++)++|[a-z]{2,}+(?:[A-Z][a-z0-9]++)++|E[A-Z]{8,}+|[A-Z]{1,5}+\d{3,}+)\b",
     re.ASCII,
 )
+# Filler words that also name a language, a tool or a keyword, where the words around them show that.
+_ALSO_NAMES = "go|next|make|let|try|wait|continue|nice|yes|done|ok|k"
+_USED_AS_NAME = re.compile(
+    rf"""`(?:{_ALSO_NAMES})\b
+    | (?<=[a-z]\ )(?-i:Go|Next|Make)\b                                   # a capital in mid-sentence
+    | (?<=[\u3400-\u9fff])\ ?(?:go|next|make)\b | \b(?:go|next|make)(?=\ ?[\u3400-\u9fff])
+    | (?:(?<=\bin\ )|(?<=\bwith\ )|(?<=\buse\ )|(?<=\busing\ )|(?<=\bwhich\ )|(?<=\bof\ ))(?:go|next|make)\b
+    | \b(?:go|next|make)(?=\.(?:js|mod|sum|work|config)\b|\ v?\d+\.\d
+        |\ (?:versions?|builds?|tests?|vet|mod|modules?|toolchain|lint|targets?|dev|config|router|generate|fmt)\b)
+    """,
+    re.IGNORECASE | re.VERBOSE | re.ASCII,
+)
 
 
 def identifiers(text: str) -> set[str]:
@@ -51,12 +63,13 @@ def topic_words(text: str) -> list[TopicWord]:
     """
     words: dict[str, TopicWord] = {}
     all_terms = terms(text)
+    names = {term for name in _USED_AS_NAME.findall(text) for term in terms(name)}
     for place, term in enumerate(all_terms):
         if is_function_term(term) or not any(map(str.isalnum, term)):
             continue
         if not is_cjk(term):
             is_short = len(term) == 1 or (term.isdigit() and len(term) == 2)
-            words[term] = (_WEIGHTS.get(term, 0.3 if is_short else 1.0), {term})
+            words[term] = (1.0 if term in names else _WEIGHTS.get(term, 0.3 if is_short else 1.0), {term})
         elif len(term) == 1 and term not in _FILLER_CHARACTERS:
             pairs = {near for near in all_terms[max(place - 1, 0) : place + 2] if len(near) == 2 and is_cjk(near)}
             weight = min((_WEIGHTS.get(pair, 1.0) for pair in pairs), default=1.0) / 2

@@ -79,3 +79,30 @@ def test_a_date_in_the_query_chooses_among_equal_records_and_turns(home, query, 
             memory.observe(each, "user", text, at=at)
         for tier in ("archive", "recall"):
             assert memory.search(query, tier=tier)[0].text.endswith(day.replace("-", "")), tier
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        *("this may fail", "this may be why", "this may not work", "the last may differ", "step 2 may fail"),
+        *("Python 3.12 may break it", "timeout of 2000 ms", "a limit of 2000", "a buffer of 2048.", "in 2000 ms"),
+        *("it ends in 1999 rows", "done in 2000ms", "in 2000.5 seconds", "during 2000 iterations", "since 2048 bytes"),
+    ],
+)
+def test_verbs_and_quantities_are_no_dates(query):
+    assert days(query) == []
+
+
+@pytest.mark.parametrize(
+    ("query", "first"),
+    [
+        ("what did we ship this May?", "2026-05-01"),
+        ("last March we moved", "2026-03-01"),
+        ("the outage on 2 May", "2026-05-02"),
+        ("in 2024, what broke", "2024-01-01"),
+        ("the end of 2024", "2024-01-01"),
+        ("in 2024 we used pip", "2024-01-01"),
+    ],
+)
+def test_the_same_words_as_dates(query, first):
+    assert days(query)[0][0] == first
