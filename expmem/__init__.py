@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from expmem.memory import Memory
     from expmem.model.evidence import Actor, Evidence, EvidenceKind, Verification, VerificationMethod
     from expmem.model.import_report import ImportItem, ImportNotice, ImportReport, ImportStatus
-    from expmem.model.record import Anchor, Kind, Provenance, ReasonCode, Record, Revision, Status
+    from expmem.model.record import Anchor, Kind, LessonType, Provenance, ReasonCode, Record, Revision, Status
     from expmem.model.run import Run, RunQuestion, RunSource, RunStatus, RunTrigger, TurnSpan
     from expmem.model.search import Hit, Hits, Tier
     from expmem.model.turn import Conversation, Role, Turn
@@ -52,6 +52,7 @@ __all__ = [
     "InvalidInput",
     "KeyHistory",
     "Kind",
+    "LessonType",
     "Libraries",
     "LibraryInfo",
     "Memory",
@@ -110,7 +111,7 @@ _NAMES_BY_MODULE = {
     "memory": ("Memory",),
     "model.evidence": ("Actor", "Evidence", "EvidenceKind", "Verification", "VerificationMethod"),
     "model.import_report": ("ImportItem", "ImportNotice", "ImportReport", "ImportStatus"),
-    "model.record": ("Anchor", "Kind", "Provenance", "ReasonCode", "Record", "Revision", "Status"),
+    "model.record": ("Anchor", "Kind", "LessonType", "Provenance", "ReasonCode", "Record", "Revision", "Status"),
     "model.run": ("Run", "RunQuestion", "RunSource", "RunStatus", "RunTrigger", "TurnSpan"),
     "model.search": ("Hit", "Hits", "Tier"),
     "model.turn": ("Conversation", "Role", "Turn"),

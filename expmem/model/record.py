@@ -13,6 +13,7 @@ from expmem.model.evidence import Actor, Evidence, Verification
 from expmem.model.ids import SHORT_ID, text_hash
 
 Kind = Literal["habit", "experience", "insight", "entity", "decision", "convention", "note"]
+LessonType = Literal["rule", "how", "decision", "fix", "open"]
 Status = Literal["candidate", "verified", "disputed", "superseded"]
 ReasonCode = Literal["user-request", "duplicate", "incorrect", "privacy"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -110,6 +111,8 @@ class RecordFile(Model):
     verification: Verification | None = None
     supersedes: list[Id] = Field(default_factory=list)
     conflicts_with: list[Id] = Field(default_factory=list)
+    lesson: LessonType | None = Field(None, description="Set on a record that expmem learned from a conversation.")
+    commands: list[str] = Field(default_factory=list, description="Commands that it is about: these words, in order.")
     consolidates: list[Id] = Field(default_factory=list, description="The records that this one sums up.")
     kept_pairs: list[str] = Field(
         default_factory=list, description="One mark, made of both claims, per record kept beside this one at a review."
@@ -143,6 +146,11 @@ class RecordFile(Model):
     @property
     def imported_from(self) -> Evidence | None:
         return next((item for item in self.evidence if item.kind == "imported-file"), None)
+
+    @property
+    def is_hand_written(self) -> bool:
+        """Whether a person saved it, with a command, on the page, from Python or as a file."""
+        return not self.authored_by or self.authored_by.kind == "user"
 
     @property
     def source_ids(self) -> list[str]:

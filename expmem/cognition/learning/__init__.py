@@ -1,0 +1,1 @@
+"""Learns lessons from conversations without a language model."""
