@@ -140,7 +140,8 @@ class LogReader(ABC):
 
     def _returned(self, call_id: object, text: str, failed: bool, message_id: object = None) -> Iterator[Message]:
         call = self.state.calls.pop(string(call_id), ["", ""])
-        if call and string(call_id) and text.strip():
+        # A command can succeed without a word.
+        if call and string(call_id) and (text.strip() or not failed):
             tool, subject = call
             yield Message(
                 string(message_id) or string(call_id), "tool", text, self.state.at, tool or None, subject, failed

@@ -55,8 +55,8 @@ def locate_range(
         if header := kind.read_header(path):
             reader = kind(path, header, ReaderState())
             for event in LogFile(path):
-                for item in reader.read(event):
-                    if isinstance(item, Message) and item.role == source and event[kind.number_field] in events:
+                for item in (item for item in reader.read(event) if isinstance(item, Message) and item.text.strip()):
+                    if item.role == source and event[kind.number_field] in events:
                         return turn_of(log, item, text_to_keep(item)).as_turn()
     return None
 

@@ -22,6 +22,7 @@ from expmem.recall.known_logs import Compacted
 from expmem.recall.log_reader import Header, LogReaders
 from expmem.recall.lookup import Lookup
 from expmem.recall.marks import is_private
+from expmem.recall.repairs import Repair, find_repairs
 from expmem.recall.storage import Storage
 from expmem.settings import Settings
 from expmem.workspaces.bindings import Bindings
@@ -164,6 +165,10 @@ class LibraryRecall(Lookup):
         """Return the first prompt or tool result among some numbered events of a log. dsh-expmem's calls cite so."""
         self.catch_up()
         return quotes.locate_range(self.storage, session_id, range(start_seq, end_seq + 1), source, keys)
+
+    def repairs(self, session_id: str) -> list[Repair]:
+        """Return each failed command of a conversation with the one that then worked, which is read from the log."""
+        return find_repairs(self.storage, session_id)
 
     def relink(self, old_key: str, new_key: str) -> int:
         self.refresh()
