@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from expmem.transfer.report import TransferCounts, TransferReport
     from expmem.upkeep.review.report import Review, ReviewAction, ReviewChoice, ReviewItem, ReviewItemType
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Actor",
     "Anchor",

@@ -1,4 +1,4 @@
-"""For a process that lives for about a second. Standard library only."""
+"""Speeds up a process that lives for about a second, and spends over half of that on imports."""
 
 import gc
 import os

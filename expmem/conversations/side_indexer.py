@@ -1,5 +1,6 @@
 """A second process that indexes the words of a large backfill while the first is still reading logs.
 
+Parsing, redacting and writing day files fill one core, and indexing keeps up on a second.
 It only saves time: whatever it leaves undone, the backfill indexes itself at the end.
 """
 

@@ -169,6 +169,7 @@ class Database:
             connection.row_factory = sqlite3.Row
             with store_errors("open", self.path):
                 connection.inode = os.stat(self.path).st_ino
+            # No mmap_size: it saves 3% of a search, but a truncated file would then crash the process.
             connection.executescript(f"PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; {self._pragmas}")
             if not self._bring_up_to_date(connection, connection.execute("PRAGMA user_version").fetchone()[0]):
                 connection.close()

@@ -24,6 +24,7 @@ CREATE TABLE IF NOT EXISTS vectors (n INTEGER PRIMARY KEY, data BLOB NOT NULL); 
 _SIGNS = [f"signs{word}" for word in range(6)]
 _SIGN_BITS = 64 * len(_SIGNS)
 _FARTHEST = 254  # beyond any distance, and one below the mark of an item that is not allowed
+# The scan is no faster on a second thread, and slower in smaller pieces or with a bitmap for each dimension.
 _SCAN_ITEMS = 2**15  # at a time, which stays in the processor's cache
 
 
