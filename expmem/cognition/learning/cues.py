@@ -1,0 +1,101 @@
+"""The English and Chinese words that show whether a sentence is meant to last."""
+
+import re
+
+from expmem.retrieval.language.tokens import content_terms
+
+HAN = re.compile("[\u3400-\u9fff]")
+
+
+def any_of(english: str, chinese: str = "") -> re.Pattern[str]:
+    """Return a pattern for whole English words, or Chinese ones anywhere."""
+    whole = rf"(?<![a-z0-9_-])(?:{english})(?![a-z0-9_-])"
+    return re.compile(f"{whole}|{chinese}" if chinese else whole, re.IGNORECASE)
+
+
+FROM_NOW_ON = (
+    r"from (?:now|here|today|this point) on(?:wards?| out)?|from now(?=,)|(?:going|moving) forward|henceforth"
+    r"|in (?:the )?future|for (?:the )?future(?: reference)?|next time"
+)
+# "登录以后" is "after logging in": only at the start of a clause does the word mean "from now on".
+LASTING = any_of(
+    FROM_NOW_ON, r"(?:(?<![\u3400-\u9fff\w])|(?<=[你请们那住]))(?:以后|往后|下次)|今后|从现在(?:开始|起)|从今(?:以后|往后|天起)"
+)
+ALWAYS = any_of(r"always|every ?time|each time|any ?time|whenever|by default", "总是|始终|一律|统一|每次|凡是|默认|一直")
+NEVER = any_of(r"never|ever|under (?:any|no) circumstances", "永远|千万|绝对|绝不|禁止|严禁|从来|任何时候")
+REMEMBER = any_of(r"remember|(?:keep|bear) in mind|note that|fyi|for the record|just so you know", "记住|记得|牢记")
+PASSING = any_of(
+    r"for (?:now|today|the moment|the time being|this one)|(?:just )?this (?:time|once)|right now|at the moment"
+    r"|today(?! on)|tonight|this week|temporar(?:il)?y(?! (?:file|dir|folder))|yet|until|in this case|just here"
+    r"|(?:for|in|on|during) (?:the rest of )?this (?:\w+ )?(?:task|pr|session|conversation|chat|change|commit|fix|run"
+    r"|branch|step|ticket|demo|spike|prototype|experiment|file|function|test|script|refactor|migration)"
+    r"|while (?:we|i|you)(?:'re|'m| are| am)? (?:debug|test|investigat|work)\w*",
+    "暂时|暂且|临时(?!文件|目录)|这次|这一次|本次|今天(?!起)|目前先|现在先|先(?:不|别)|这个任务|再说",
+)
+HEDGE = any_of(
+    r"maybe|perhaps|wonder(?:ing)?|not sure|i guess|what if|suppose|imagine|hypothetically|kidding|used to",
+    "也许|或许|可能|假如|假设",
+)
+HEADS_RULES = any_of(
+    rf"{FROM_NOW_ON}|remember|rules?|conventions?|preferences?", "以后|今后|记住|规则|规范|约定|规矩"
+)
+EVERYWHERE = any_of(
+    r"(?:all|any|every|across)(?: of)?(?: my| our)? (?:projects?|repos?|repositor(?:y|ies)|codebases?)",
+    "(?:所有|任何|每个)的?(?:项目|仓库)",
+)
+DENIAL = any_of(
+    r"not|no(?![,.!])|never|avoid|stop|quit|without|instead of|rather than|over|\w+n't|dont|cannot",
+    "而不是|不是|不要|不用|不能|不许|不准|不再|禁止|严禁|避免|(?<![分区特类级识性])别",
+)
+
+_SOURCE = (
+    r"docs?|documentation|readme|guide|article|blog|post|page|site|review(?:er)?|comments?|bot|e-?mail|message|issue"
+    r"|ticket|log|output|error|he|she|they|someone|colleague|coworker|\w*gpt|copilot|gemini|\w+\.md"
+)
+_REPORTED = any_of(
+    rf"(?:{_SOURCE}) (?:\w+ )?(?:says?|said|wrote|writes|reads|suggest(?:s|ed)?|recommend(?:s|ed)?|claims?|states?)"
+    r"|you (?:wrote|said)|according to",
+    r"(?:文档|文章|同事|他|她|他们|评论|报错|日志|网上)[里上中]?(?:说|写|建议|提到)",
+)
+_HANDS_OVER = any_of(
+    r"here(?:'s| is| are)|following|below|this|these|pasted?|review|feedback|comments?|plan|spec|output|logs?|error"
+    r"|translate|summari[sz]e|proofread|rewrite|says?|said|wrote|got|found|from|requirements?|text|prompt|draft",
+    "如下|以下|下面|这段|翻译|总结|需求|评审|日志|报错|内容",
+)
+_OWN_RULES = any_of(
+    rf"{FROM_NOW_ON}|remember|keep in mind|(?:my|our|some|few|two|three|ground|house|new|team) (?:\w+ )?"
+    r"(?:rules?|conventions?|preferences?)|^(?:rules?|conventions?)|instructions?|guidelines?|standards?|thing"
+    r"|in this (?:repo|project|codebase)",
+    "以后|今后|记住|规则|规范|约定|规矩",
+)
+_FOREIGN = any_of(
+    r"translate|summari[sz]e|proofread|rewrite|review|their|pasted?|found|copied|from (?:the|a|an)", "翻译|总结|评审"
+)
+_COLON = re.compile(r":(?:\s|$)|：")
+_EMPTY_WORDS = any_of(
+    r"please|ok(?:ay)?|again|sure|make|way|like|one|thanks?|do|don'?t|exceptions?|rule|just|only|use|though",
+    "不要|别|再|这样|那样|这么|那么|这个|这一?点|做|干|写|都|请|了|要",
+)
+
+
+def is_reported(sentence: str) -> bool:
+    """Say whether the sentence passes on what somebody else said."""
+    return bool(_REPORTED.search(sentence))
+
+
+def introduces_pasted_text(sentence: str) -> bool:
+    """Say whether what follows the sentence's colon, to the end of the prompt, is somebody else's text."""
+    if not (colon := _COLON.search(sentence)):
+        return False
+    opening = sentence[: colon.start()]
+    if is_reported(opening) or _FOREIGN.search(opening):
+        return True
+    return not _OWN_RULES.search(opening) and bool(_HANDS_OVER.search(opening) or not sentence[colon.end() :].strip())
+
+
+def leans_on_last_sentence(sentence: str) -> bool:
+    """Say whether the sentence only says how long the one before it holds, as "Always." or "Just for now" do."""
+    rest = sentence
+    for marker in (LASTING, ALWAYS, NEVER, REMEMBER, PASSING):
+        rest = marker.sub(" ", rest)
+    return rest != sentence and not content_terms(_EMPTY_WORDS.sub(" ", rest))
