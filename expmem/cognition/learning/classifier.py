@@ -32,14 +32,15 @@ class Odds(NamedTuple):
 def classify(sentence: str, embedder: Embedder | None) -> Odds:
     """Judge by the words, and also by the meaning if the model that the weights were made for is at hand."""
     weights, features = _weights(), features_of(sentence)
-    odds = _odds(_sums(weights["words"], features))
+    from_words = _sums(weights["words"], features)
+    odds = _odds(from_words)
     if odds.other >= _SURELY_OTHER or cues.HAN.search(sentence):
         return odds
     if not embedder or embedder.model != weights["model"] or not embedder.ready():
         return odds
     meaning = weights["meaning"]
-    from_vector = (embedder.embed([sentence]) @ meaning["vector"])[0]
-    return _odds([one + float(other) for one, other in zip(_sums(meaning, features), from_vector, strict=True)])
+    with_vector = (embedder.embed([sentence]) @ meaning["vector"])[0] + _sums(meaning, features)
+    return _odds(((with_vector + from_words) / 2).tolist())
 
 
 @cache

@@ -23,7 +23,7 @@ LASTING = any_of(
 )
 ALWAYS = any_of(r"always|every ?time|each time|any ?time|whenever|by default", "总是|始终|一律|统一|每次|凡是|默认|一直")
 NEVER = any_of(r"never|ever|under (?:any|no) circumstances", "永远|千万|绝对|绝不|禁止|严禁|从来|任何时候")
-REMEMBER = any_of(r"remember|(?:keep|bear) in mind|note that|fyi|for the record|just so you know", "记住|记得|牢记")
+REMEMBER = any_of(r"remember|(?:keep|bear|have) in mind|note that|fyi|for the record|just so you know", "记住|记得|牢记")
 PASSING = any_of(
     r"for (?:now|today|the moment|the time being|this one)|(?:just )?this (?:time|once)|right now|at the moment"
     r"|today(?! on)|tonight|this week|temporar(?:il)?y(?! (?:file|dir|folder))|yet|until|in this case|just here"
@@ -72,8 +72,9 @@ _FOREIGN = any_of(
     r"translate|summari[sz]e|proofread|rewrite|review|their|pasted?|found|copied|from (?:the|a|an)", "翻译|总结|评审"
 )
 _COLON = re.compile(r":(?:\s|$)|：")
+_PRONOUN = re.compile(r"\b(?:them|(?<=\w )it(?!'s| a (?:habit|rule))|(?:do|apply|follow) (?:that|this))\b", re.IGNORECASE)
 _EMPTY_WORDS = any_of(
-    r"please|ok(?:ay)?|again|sure|make|way|like|one|thanks?|do|don'?t|exceptions?|rule|just|only|use|though",
+    r"want|need|please|ok(?:ay)?|again|sure|make|way|like|one|thanks?|do|don'?t|exceptions?|rule|just|only|use|though",
     "不要|别|再|这样|那样|这么|那么|这个|这一?点|做|干|写|都|请|了|要",
 )
 
@@ -94,8 +95,13 @@ def introduces_pasted_text(sentence: str) -> bool:
 
 
 def leans_on_last_sentence(sentence: str) -> bool:
-    """Say whether the sentence only says how long the one before it holds, as "Always." or "Just for now" do."""
+    """Say whether the sentence only says how long the one before it holds, or needs it to be understood."""
     rest = sentence
     for marker in (LASTING, ALWAYS, NEVER, REMEMBER, PASSING):
         rest = marker.sub(" ", rest)
-    return rest != sentence and not content_terms(_EMPTY_WORDS.sub(" ", rest))
+    if rest == sentence:
+        return False
+    # Of "always end them with…" a verb is all that stands before the pronoun.
+    before = _PRONOUN.split(rest)[0] if _PRONOUN.search(rest) else None
+    is_dangling = before is not None and len(content_terms(_EMPTY_WORDS.sub(" ", before))) <= 1
+    return is_dangling or not content_terms(_EMPTY_WORDS.sub(" ", rest))

@@ -20,6 +20,12 @@ _DOCUMENT = re.compile(
     r"|\[?(?:ERROR|WARN|INFO|FAIL)|(?:npm |\w+)?(?:[Ee]rror|[Ww]arn(?:ing)?|hint|fatal|remote)[:\[ ]\W|(?:hint|remote|fatal):"
     r"|(?:From|Subject|Severity|File|Path|Line|Comment):|\S+\.\w{1,4}:\d+|\w+ Severity|You are an? )"
 )
+# Turns of phrase by which a review bot's comment is known, wherever it was pasted.
+_REVIEW = re.compile(
+    r"(?:^|[.,] )[Cc]onsider \w+ing\b|\bThis (?:can|could|may) (?:cause|lead|result)|\(lines? \d+|\b[Aa]round lines? \d+"
+    r"|\bSuggested (?:change|fix)\b|^nit:",
+    re.MULTILINE,
+)
 _NOT_PROSE = re.compile(r"^\s*(?:>|//|/\*|[+-]\s{2,})|^(?: {4}|\t)|[{};]\s*$|\S {4,}\S")
 _SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\betc\.)(?<=[^\s.][.!?])\s+|(?<=[。！？])|\.{3}\s+")
 # What comes after this is the next request, run on without a full stop.
@@ -56,6 +62,8 @@ def _own_lines(prompt: str) -> Iterator[str]:
     lines = [line for line in text.splitlines() if line.strip()]
     if len(text) > _TYPED_CHARS:
         lines = lines[:1] if len(lines[0]) <= _TYPED_CHARS else []
+    if _REVIEW.search(text):
+        lines = []
     heading = ""
     for line in lines:
         if _DOCUMENT.match(line):

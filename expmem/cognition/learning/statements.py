@@ -4,14 +4,15 @@ import re
 from typing import NamedTuple
 
 from expmem.cognition.learning import cues
-from expmem.cognition.learning.classifier import Odds, classify
-from expmem.cognition.learning.forms import forms_of
+from expmem.cognition.learning.classifier import classify
+from expmem.cognition.learning.forms import forms_of, is_outright
 from expmem.cognition.learning.sentences import own_sentences
+from expmem.model.record import LessonType
 from expmem.model.redaction import MARK
 from expmem.retrieval.embedding.embedder import Embedder
 from expmem.retrieval.language.tokens import content_terms
 
-_SURE, _WORTH_ASKING, _A_WAY_OF_WORKING = 0.75, 0.6, 0.6
+_SURE, _WORTH_ASKING = 0.7, 0.5
 _MOST_SENTENCES = 30
 
 _QUESTION = re.compile(
@@ -36,30 +37,30 @@ _PRONOUN = cues.any_of("it|them|they|their|its|that|those")
 
 class Statement(NamedTuple):
     text: str
-    odds: Odds
-    has_form: bool  # of a lasting statement
+    type: LessonType
+    certainty: float  # that it is meant to last
 
     @property
     def lasts(self) -> bool:
-        return self.has_form and self.odds.lasting >= _SURE
+        return self.certainty >= _SURE
 
     @property
     def may_last(self) -> bool:
-        return self.has_form and self.odds.lasting >= _WORTH_ASKING
-
-    @property
-    def is_way_of_working(self) -> bool:
-        return 1 - self.odds.other >= _A_WAY_OF_WORKING
+        return self.certainty >= _WORTH_ASKING
 
 
 def statements_in(prompt: str, embedder: Embedder | None) -> list[Statement]:
     """Return the user's sentences that state or ask for a way of working, lasting or not."""
-    sentences = own_sentences(prompt)[:_MOST_SENTENCES]
     found = []
-    for sentence in filter(_could_last, sentences):
-        statement = Statement(sentence, classify(sentence, embedder), bool(forms_of(sentence)))
-        if statement.is_way_of_working:
-            found += [statement._replace(text=part) for part in _rules_in(_tidy(sentence)) if _says_something(part)]
+    for sentence in filter(_could_last, own_sentences(prompt)[:_MOST_SENTENCES]):
+        forms = forms_of(sentence)
+        odds = classify(sentence, embedder if forms else None)
+        if 1 - odds.other < _WORTH_ASKING:
+            continue
+        # Where the form says that it lasts, the classifier only has to say that it is about the agent's work.
+        certainty = 1 - odds.other if any(map(is_outright, forms)) else odds.lasting if forms else 0
+        type_: LessonType = "how" if odds.how > odds.rule + odds.request else "rule"
+        found += [Statement(part, type_, certainty) for part in _rules_in(_tidy(sentence)) if _says_something(part)]
     return found
 
 
@@ -76,7 +77,7 @@ def _could_last(sentence: str) -> bool:
 
 def _tidy(sentence: str) -> str:
     """Take off the words that tie a sentence to its place in the conversation. None is added."""
-    text = _LEAD_IN.sub("", sentence)
+    text = _LEAD_IN.sub("", sentence[1:-1] if sentence[0] + sentence[-1] == "()" else sentence)
     if order := _POLITE_ORDER.match(text):
         text = text[order.end() :].rstrip("? ")
     return _ASKING.sub("", text).strip(" ,;，；")
