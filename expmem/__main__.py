@@ -1,10 +1,15 @@
 """The `expmem` command."""
 
 import gc
+import os
 import sys
 
 
 def main() -> int:
+    if sys.getfilesystemencoding() == "ascii":
+        # Under the C locale Python may be unable to name most files, and only a new start changes that.
+        os.environ["PYTHONUTF8"] = "1"  # for the processes that this one starts
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     arguments = sys.argv[1:]
     # A hook runs around every prompt and tool call, so it must not wait for typer or pydantic to load.
     if arguments[:1] == ["hook"] and len(arguments) > 1 and "--help" not in arguments:

@@ -73,10 +73,7 @@ def read_text(path: Path, most_bytes: int) -> str:
             data = file.read(most_bytes + 1)
         if len(data) > most_bytes:
             raise Unreadable(f"it is larger than the limit of {most_bytes // 2**20} MB")
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise Unreadable(f"line {line} is not UTF-8; save the file as UTF-8") from None
+        text = data.decode("utf-8-sig", errors="replace")
     except OSError as error:
         raise Unreadable(f"it cannot be read: {error.strerror}") from None
     if "\0" in text:

@@ -10,10 +10,17 @@ from markdown_it import MarkdownIt
 # Only blocks are needed. Setext headings are off because memory files put `---` right under a line of text as
 # a rule, and HTML because a line such as `<project>` would hide the headings that follow it.
 _BLOCKS = MarkdownIt("commonmark").disable(["inline", "lheading", "html_block", "reference"])
+_COMMENT = re.compile(r"^ *<!--(?:(?!<!--|-->).)*+-->$", re.DOTALL | re.MULTILINE)
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+_NOTED = r"(recorded|saved|noted|added|captured|identified|observed|documented|known|found|available|here)"
+# "No tabs" is a rule, so any other noun needs a "yet" or a "recorded" after it.
 _PLACEHOLDER = re.compile(
-    r"\W*(none|n/a|tbd|todo|empty|暂无|无|待补充"
-    r"|(nothing|none|no \w+)( (recorded|here|saved|noted))? (yet|so far)|to be (added|filled)( in)?)?\W*",
+    r"\W*(n/a|tbd|tba|todo|placeholder|not applicable|coming soon|to be (added|filled|determined|written)( in)?"
+    r"|(currently |intentionally (left )?)?(empty|blank)|nothing to (report|note|add)"
+    r"|(nothing|none|no (\w+ ){0,3}(entries|memories|notes|preferences|tips))"
+    rf"( (has |have )?(been )?{_NOTED})?( yet| so far)?"
+    rf"|no \w+( {_NOTED})? (yet|so far)|no (\w+ ){{1,3}}(recorded|noted)( yet| so far)?"
+    r"|暂无(内容|记录|记忆)?|无|空|待补充|待定)?\W*",
     re.IGNORECASE,
 )
 
@@ -71,10 +78,8 @@ def tidy(text: str) -> str:
 
 def is_placeholder(body: str) -> bool:
     """Return whether a section holds only sub-headings, comments and placeholders such as "Nothing yet"."""
-    lines = (line.strip(" \t_") for line in body.split("\n"))
-    return all(
-        re.match(r"#{1,6} |<!--.*-->$", line) or (len(line) < 80 and _PLACEHOLDER.fullmatch(line)) for line in lines
-    )
+    lines = (line.strip(" \t_") for line in _COMMENT.sub("", body).split("\n"))
+    return all(re.match(r"#{1,6} ", line) or (len(line) < 80 and _PLACEHOLDER.fullmatch(line)) for line in lines)
 
 
 def unique_keys(headings: Iterable[str]) -> Iterator[str]:

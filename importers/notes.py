@@ -33,7 +33,7 @@ def note_type(fields: Fields, path: PurePath) -> str | None:
 def note_drafts(
     key: str, path: PurePath, fields: Fields, body: str, *, place: Place, label: str = "", remark: str = ""
 ) -> list[Draft]:
-    """Return the draft of a whole file, or none if the file is empty. `label` and `remark` come from an index."""
+    """Return the draft of a whole file, or none if it says nothing. `label` and `remark` come from an index."""
     name, description = first_value(fields, "name", "title"), first_value(fields, "description")
     title = (
         ("" if _is_slug(name) else name)
@@ -42,9 +42,11 @@ def note_drafts(
         or first_heading(body)
         or _words_of(name or path.stem)
     )
+    if is_placeholder(body):
+        body = ""
     repeated = body and (description == title or description in body)
     text = body if repeated else f"{description}\n\n{body}".strip()
-    if not text:
+    if is_placeholder(text):
         return []
     return [
         Draft(

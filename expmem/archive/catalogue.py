@@ -58,7 +58,6 @@ _CONDITIONS = {
     "reflective": "reflective = ?",
     "imported": "(provider IS NOT NULL) = ?",
     "imported_from": "provider = ?",
-    "not_imported_from": "provider IS NOT ?",
     "verified_or_importance": "(importance >= ? OR status = 'verified')",
     "anchored_to": f"id IN (SELECT source FROM links WHERE type = 'anchor' AND target IN {LISTED})",
     "file_name_holds": "path LIKE '%/%' || ? || '%'",

@@ -7,6 +7,7 @@ machines can only add the same file or different ones, and git merges both witho
 machine has would look deleted, and two machines with different versions of one file would undo each other's imports.
 """
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
@@ -80,8 +81,11 @@ class Sighting(NamedTuple):
 class Sightings:
     def __init__(self, paths: LibraryPaths, provider: str) -> None:
         self._path = paths.local / "imports" / f"{provider}.json"
+        self._ledger = paths.imports / provider
         # By the folder that was asked for: a hash of its files' names, sizes and times.
         self.stamps: dict[str, str] = {}
+        # By the same: how many entries the ledger had after its import.
+        self._ledger_sizes: dict[str, int] = {}
         # By memory folder, then by the hash of the item's key.
         self.folders: dict[str, dict[str, Sighting]] = {}
         # A lost or damaged file costs only the deletions since the last import, which go unnoticed.
@@ -92,7 +96,18 @@ class Sightings:
                 for folder, items in document["folders"].items()
             }
             self.stamps = dict(document["stamps"])
+            self._ledger_sizes = dict(document.get("ledgerSizes", {}))
         self._saved = self._dump()
+
+    def note_import(self, folder: str, stamp: str) -> None:
+        self.stamps[folder], self._ledger_sizes[folder] = stamp, self._ledger_size()
+
+    def has_ledger_changed(self, folder: str) -> bool:
+        """Return whether entries have come since this folder was imported, as they do with a sync."""
+        return folder in self.stamps and self._ledger_sizes.get(folder) != self._ledger_size()
+
+    def _ledger_size(self) -> int:
+        return len(os.listdir(self._ledger)) if self._ledger.is_dir() else 0
 
     def save(self) -> None:
         if (data := self._dump()) != self._saved:
@@ -104,4 +119,4 @@ class Sightings:
             folder: {source: list(seen) for source, seen in sorted(items.items())}
             for folder, items in sorted(self.folders.items())
         }
-        return dump_document({"stamps": self.stamps, "folders": folders})
+        return dump_document({"stamps": self.stamps, "ledgerSizes": self._ledger_sizes, "folders": folders})

@@ -39,7 +39,6 @@ class RecordFilter(NamedTuple):
     reflective: bool | None = None  # drawn from other records or from turns
     imported: bool | None = None
     imported_from: str | None = None
-    not_imported_from: str | None = None
     verified_or_importance: int | None = None  # verified, or at least this important
     anchored_to: Collection[str] | None = None  # any of these files
     file_name_holds: str | None = None

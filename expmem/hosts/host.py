@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
+    from pathlib import Path
 
     from expmem.hosts.hooks.payload import Payload
     from expmem.hosts.setup.interface import HostSetup
@@ -51,6 +52,9 @@ class Host(Protocol):
 
     def count_tokens(self, home: str, payload: Payload, workspace: str) -> ContextFill | None:
         """Return how full the context is at a hook's event, or None if that is not known."""
+
+    def loaded_memory(self, root: Path | None, log: str | None) -> str:
+        """Return the text that the model has from the host's own memory files, in the checkout `root`."""
 
     def find_tool_caller(self, home: str, meta: Mapping[str, str]) -> ToolCaller | None:
         """Read the `_meta` of an MCP call. Return None if it does not come from this host."""

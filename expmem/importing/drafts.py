@@ -1,16 +1,16 @@
 """Creates, updates and retracts the records of an importer's drafts."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
 from expmem.archive.import_ledger import LedgerEntry, Sighting, Sightings, hash_of
-from expmem.archive.record_filter import RecordFilter
 from expmem.errors import InvalidInput
 from expmem.importing.interface import Scan
 from expmem.importing.job import ImportJob, Step, display_path
 from expmem.importing.matching import DraftItem, Matcher, prepare_draft
+from expmem.importing.per_machine import PerMachineMatcher
 from expmem.model.evidence import Actor, Evidence
 from expmem.model.ids import derive_id, text_hash
 from expmem.model.import_report import UNCHANGED, ImportItem
@@ -37,12 +37,18 @@ class DraftImport:
             seen = self._sightings.folders.get(self._folder_of(item), {}).get(item.source)
             item.last_seen = job.ledger.by_name.get(seen.entry) if seen else None
         gone = list(self._deleted_items())
-        matcher = Matcher(self._provider, job.ledger, job.archive.catalogue.is_forgotten)
+        if self._scan.per_machine:
+            matcher: Matcher = PerMachineMatcher(job, self._is_as_imported, edits_correct=self._scan.deletion_retracts)
+        else:
+            matcher = Matcher(self._provider, job.ledger, job.archive.catalogue.is_forgotten)
         matcher.match(self._items, [entry for _, entry in gone], self._inherited())
         job.refresh_if_unknown(item.record_id for item in self._items if not item.repeats)
         job.apply_steps(self._items, self._decide, self._describe)
-        if self._scan.deletion_retracts:
-            self._retract([entry for folder, entry in gone if folder in self._folders])
+        deleted = [entry for folder, entry in gone if folder in self._folders and self._scan.deletion_retracts]
+        if isinstance(matcher, PerMachineMatcher):
+            deleted = [entry for entry in deleted if not matcher.holds_other_text(entry.record_id, entry.text)]
+            self._retract(matcher.doubles(self._items), "another machine's record says the same")
+        self._retract((entry.record_id for entry in deleted), "its source was deleted")
         self._update_sightings({(folder, entry.source) for folder, entry in gone})
 
     def _folder_of(self, item: DraftItem) -> str:
@@ -68,9 +74,7 @@ class DraftImport:
 
     def _inherited(self) -> dict[Path, str]:
         """Records that dsh-expmem made from the same files. Taking them over avoids a second record of each."""
-        archive, known = self._job.archive, self._job.ledger.by_record
-        rows = archive.catalogue.select(RecordFilter(imported_from=self._provider), order="least recently updated")
-        records = archive.views(row["id"] for row in rows if not known[row["id"]])
+        records = self._job.records_without_entry()
         paths = {record.imported_from.path: record.id for record in records if record.imported_from}
         whole_files = (file.path for file in self._scan.files if len(file.drafts) == 1)
         return {path: paths[str(path)] for path in whole_files if str(path) in paths}
@@ -170,18 +174,18 @@ class DraftImport:
         title = None if self._job.archive.catalogue.is_forgotten(record_id) else item.draft.title
         return ImportItem(display_path(item.path), step.status, record_id or None, title, step.reason)
 
-    def _retract(self, gone: list[LedgerEntry]) -> None:
+    def _retract(self, record_ids: Iterable[str], why: str) -> None:
         archive = self._job.archive
         still_sourced = {item.record_id for item in self._items}
-        ids = dict.fromkeys(entry.record_id for entry in gone if entry.record_id not in still_sourced)
+        ids = dict.fromkeys(name for name in record_ids if name not in still_sourced)
         records = [record for record in map(archive.read, ids) if record and not record.retracted_at]
 
         def decide(earlier: RecordFile) -> Step:
             record = archive.read(earlier.id)
             if not record or not self._is_as_imported(record):
-                return Step("skipped", "its source was deleted, but it has been verified, disputed or edited here")
+                return Step("skipped", f"{why}, but it has been verified, disputed or edited here")
             retracted = record.revised(self._job.now, retracted_at=self._job.now)
-            return Step("updated", "its source was deleted, so it is no longer injected", retracted)
+            return Step("updated", f"{why}, so it is no longer injected", retracted)
 
         def describe(record: RecordFile, step: Step) -> ImportItem:
             path = record.imported_from and record.imported_from.path

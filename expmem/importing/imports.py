@@ -79,9 +79,14 @@ def import_from(
 
 
 def import_changes(call: Call, source: str, folder: str | os.PathLike[str] | None = None) -> ImportReport | None:
-    """Import a source if its files have changed. Return None if none has, or if another process is importing it."""
+    """Import a source if its files have changed, or another machine's imports have arrived.
+
+    Return None if neither is so, or if another process is importing it.
+    """
     root = source_folder(source, folder)
-    if source_stamp(source, root) == Sightings(call.personal.paths, source).stamps.get(str(root), hash_of()):
+    sightings = Sightings(call.personal.paths, source)
+    unchanged = source_stamp(source, root) == sightings.stamps.get(str(root), hash_of())
+    if unchanged and not sightings.has_ledger_changed(str(root)):
         return None
     with ExitStack() as stack:
         try:
@@ -119,7 +124,7 @@ def _import(
     DraftImport(job, scan, sightings).run()
     StoreImport(job, documents).run()
     if not dry_run:
-        sightings.stamps[str(root)] = stamp
+        sightings.note_import(str(root), stamp)
         sightings.save()
     job.report.items.sort(key=lambda item: item.path)
     return job.report
@@ -132,5 +137,7 @@ def _report_files(job: ImportJob, scan: Scan) -> None:
             job.report.items.append(ImportItem(display_path(file.path), "ignored", reason=file.reason))
             if file.failed:
                 job.warn(file.path, "not-imported", file.reason)
+        if any("\ufffd" in draft.title + draft.text + draft.remark for draft in file.drafts):
+            job.warn(file.path, "not-utf8", "it has bytes that are not UTF-8, which are imported as \ufffd")
     for path, code, message in scan.warnings:
         job.warn(path, code, message)

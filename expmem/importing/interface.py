@@ -134,6 +134,7 @@ class Scan:
         warnings: The file, a code and a message for each warning.
         tags: Tags for the record of every draft, besides "imported".
         deletion_retracts: The source deletes an item only when it is wrong, so its record is no longer injected.
+        per_machine: Each machine writes its own files, so another text under the same key there is another item.
     """
 
     folders: list[Path] = field(default_factory=list)
@@ -141,6 +142,7 @@ class Scan:
     warnings: list[tuple[Path, str, str]] = field(default_factory=list)
     tags: tuple[str, ...] = ()
     deletion_retracts: bool = False
+    per_machine: bool = False
 
 
 class Importer(Protocol):

@@ -10,11 +10,12 @@ from typing import NamedTuple, TypeVar
 from expmem.archive.documents import dump_document
 from expmem.archive.import_ledger import Ledger, LedgerEntry
 from expmem.archive.moves import Move, read_moves
+from expmem.archive.record_filter import RecordFilter
 from expmem.core.call import Call
 from expmem.errors import InvalidInput
 from expmem.importing.interface import Place
 from expmem.model.import_report import ImportItem, ImportNotice, ImportReport, ImportStatus
-from expmem.model.record import RecordFile
+from expmem.model.record import Record, RecordFile
 from expmem.model.redaction import redact
 from expmem.workspaces.keys import PREFIXES, SLUG_PREFIX, is_windows_path, path_key
 
@@ -111,6 +112,12 @@ class ImportJob:
         catalogue = self.archive.catalogue
         if not all(catalogue.row(record_id) or catalogue.is_forgotten(record_id) for record_id in record_ids):
             self.refresh_once()
+
+    def records_without_entry(self) -> list[Record]:
+        """Return the records that came from this source and that the ledger does not know."""
+        wanted = RecordFilter(imported_from=self.report.provider)
+        names = self.archive.catalogue.ids(wanted, order="least recently updated")
+        return self.archive.views(name for name in names if not self.ledger.by_record[name])
 
     def reason_not_to_create(self, record_id: str) -> str | None:
         """Return why a record that is not in the Archive must not be created, or None if it may be."""

@@ -81,6 +81,10 @@ def prepare_draft(draft: Draft, path: Path) -> DraftItem:
     )
 
 
+# Returns the records that an item may be.
+Sign = Callable[[DraftItem], list[str]]
+
+
 class Matcher:
     """Gives each item a `record_id`, or marks it as a repeat. No two items get one record."""
 
@@ -93,26 +97,36 @@ class Matcher:
 
     def match(self, items: Sequence[DraftItem], gone: Iterable[LedgerEntry], inherited: Mapping[Path, str]) -> None:
         """Match the items. `gone` were deleted since the last import; `inherited` maps files to dsh-expmem's ids."""
-        by_source, by_text = self._ledger.by_source, self._ledger.by_text
-        moved = {entry.text: entry.record_id for entry in gone}
-        # From the surest sign to the weakest, each over all items, so that a weak one never takes another's record.
-        signs: list[Callable[[DraftItem], list[str]]] = [
-            lambda item: [item.last_seen.record_id] if item.last_seen else [],
-            lambda item: [entry.record_id for entry in by_source[item.source] if entry.text == item.text],
-            lambda item: [entry.record_id for entry in by_text[item.text] if entry.place == item.place],
-            lambda item: [entry.record_id for entry in by_source[item.source]],
-            lambda item: [moved[item.text]] if item.text in moved else [],
-            lambda item: [inherited[item.path]] if item.path in inherited else [],
-        ]
         waiting = self._first_of_each_source(items)
-        for sign in signs:
+        for sign in self._signs(list(gone), inherited):
             waiting = [item for item in waiting if not self._take(item, sign(item))]
         for item in waiting:
             item.repeats = self._by_claim.get((item.text, item.place, item.draft.title))
             if not item.repeats:
-                # The first id is another item's if that one was renamed and this one took its old name.
-                parts = ("import", self._provider, item.source)
-                self._take(item, [derive_id(*parts), derive_id(*parts, item.text), derive_id(*parts, item.entry.name)])
+                self._take(item, self._new_ids(item))
+
+    def _signs(self, gone: Sequence[LedgerEntry], inherited: Mapping[Path, str]) -> list[Sign]:
+        by_text = self._ledger.by_text
+        moved = {entry.text: entry.record_id for entry in gone}
+        # From the surest sign to the weakest, each over all items, so that a weak one never takes another's record.
+        return [
+            lambda item: [item.last_seen.record_id] if item.last_seen else [],
+            lambda item: [entry.record_id for entry in self._ledger.by_source[item.source] if entry.text == item.text],
+            lambda item: [entry.record_id for entry in by_text[item.text] if entry.place == item.place],
+            self._of_same_key,
+            lambda item: [moved[item.text]] if item.text in moved else [],
+            lambda item: [inherited[item.path]] if item.path in inherited else [],
+        ]
+
+    def _of_same_key(self, item: DraftItem) -> list[str]:
+        return [entry.record_id for entry in self._ledger.by_source[item.source]]
+
+    def _new_ids(self, item: DraftItem) -> Iterable[str]:
+        # The first id is another item's if that one was renamed and this one took its old name.
+        return [self._id(item), self._id(item, item.text), self._id(item, item.entry.name)]
+
+    def _id(self, item: DraftItem, *more: str) -> str:
+        return derive_id("import", self._provider, item.source, *more)
 
     def _first_of_each_source(self, items: Sequence[DraftItem]) -> list[DraftItem]:
         first: dict[str, DraftItem] = {}
@@ -121,7 +135,7 @@ class Matcher:
                 item.repeats = first[item.source]
         return list(first.values())
 
-    def _take(self, item: DraftItem, record_ids: list[str]) -> bool:
+    def _take(self, item: DraftItem, record_ids: Iterable[str]) -> bool:
         for record_id in record_ids:
             # Any number of items may come to a forgotten record: none of them is imported.
             if record_id not in self._taken or self._is_forgotten(record_id):

@@ -3,13 +3,17 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
 
+import orjson
+
+from expmem.model.redaction import redact
 from expmem.recall.log_file import Event, LogFile
+from expmem.recall.questions import Answer, Question
 
 # Calls whose output is our own memory: our tools, our command, or a look into our folder.
 _OWN_CALL = re.compile(
@@ -20,6 +24,7 @@ _OWN_CALL = re.compile(
 _SUBJECT_ARGUMENTS = ("command", "cmd", "file_path", "path", "url", "pattern", "query")
 _MAX_SUBJECT_CHARS = 20_000
 _MAX_OPEN_CALLS = 200
+_MAX_OPEN_QUESTIONS = 20
 _YEAR_3000 = 32_503_680_000
 
 
@@ -69,6 +74,10 @@ class ReaderState:
     context: dict[str, Any] = field(default_factory=dict)
     # The reader's own note on which events were copied from another conversation.
     inherited: int | None = None
+    # Call id -> the fields of each question that the call put to the user.
+    questions: dict[str, list[Any]] = field(default_factory=dict)
+    # Whatever else one host's reader keeps. It is saved, so a text in it must have been redacted.
+    notes: dict[str, Any] = field(default_factory=dict)
 
 
 class LogReader(ABC):
@@ -130,6 +139,26 @@ class LogReader(ABC):
         if string(message_id) and text.strip() and not (role == "user" and self.header.parent):
             yield Message(string(message_id), role, text, self.state.at)
 
+    def _asked(self, call_id: object, arguments: object) -> None:
+        """Remember the questions of a call until they are answered, which can be after its result."""
+        waiting = self.state.questions
+        waiting[string(call_id)] = [list(question) for question in questions_in(arguments)]
+        if len(waiting) > _MAX_OPEN_QUESTIONS:
+            del waiting[next(iter(waiting))]
+
+    def _questions(self, call_id: object) -> list[Question]:
+        return [Question(*fields) for fields in self.state.questions.get(string(call_id), ())]
+
+    def _answered(self, message_id: object, answers: Iterable[Answer]) -> Iterator[Message]:
+        """Yield each question as the assistant's, and after it what the user typed. A subagent can get answers too."""
+        given = (answer for answer in answers if string(message_id) and (answer.chosen or answer.typed.strip()))
+        for n, answer in enumerate(given):
+            name = f"{message_id}/{n}" if n else string(message_id)
+            if answer.models_words:
+                yield Message(f"{name}/question", "assistant", answer.models_words, self.state.at)
+            if answer.typed.strip():
+                yield Message(name, "user", answer.typed, self.state.at)
+
     def _called(self, call_id: object, tool: str, arguments: object) -> None:
         subject = _subject(arguments)
         own = "expmem" in tool or ("expmem" in subject and _OWN_CALL.search(subject))
@@ -161,6 +190,30 @@ def mapping(value: object) -> Event:
 
 def items(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
+
+
+def parsed(value: object) -> Event:
+    """Return an object that a log holds as it is or as JSON text."""
+    try:
+        return mapping(orjson.loads(value) if isinstance(value, str) else value)
+    except ValueError:
+        return {}
+
+
+def questions_in(arguments: object) -> list[Question]:
+    """Return the questions in the arguments of a question tool, redacted. All hosts give them much the same shape."""
+    questions = []
+    for asked in map(mapping, items(parsed(arguments).get("questions"))):
+        labels = (string(option) or string(mapping(option).get("label")) for option in items(asked.get("options")))
+        words = (string(asked.get("id")), string(asked.get("question")) or string(asked.get("title")), *labels)
+        key, text, *options = map(savable, words)
+        questions.append(Question(key, text, options))
+    return questions
+
+
+def savable(text: str) -> str:
+    """Return the text as a reader's state may hold it."""
+    return redact(text.encode(errors="replace").decode())[0]
 
 
 def blocks(content: object, kind: str) -> list[Event]:

@@ -34,7 +34,7 @@ def list_files(folder: Path) -> list[Path]:
 
 
 def scan(folder: Path) -> Scan:
-    found, known = Scan(tags=("claude-code",), deletion_retracts=True), KnownPaths()
+    found, known = Scan(tags=("claude-code",), deletion_retracts=True, per_machine=True), KnownPaths()
     for memory in _memory_folders(folder):
         if memory.link:
             found.files.append(report_link(memory.link, f"--claude-dir {memory.folder}"))

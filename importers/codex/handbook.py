@@ -57,7 +57,7 @@ def _group_drafts(key: str, group: Section) -> list[Draft]:
                 # Knowledge that was filed under its task instead of under the group.
                 heading = ": ".join(filter(None, [part.heading.partition(":")[2].strip(), detail.heading]))
                 knowledge.append(Section(3, heading, detail.body))
-    knowledge = [part for part in knowledge if not is_placeholder(part.body)]
+    knowledge = [part for part in knowledge if not is_placeholder(_TASK_REFERENCE.sub("", part.body))]
     remarks = {} if too_long else {"Scope": header.get("scope"), "Reuse": reuse.strip()}
     labels = tuple(word for word in dict.fromkeys(keywords) if len(word) <= limits.LABEL_CHARS)[:_MOST_KEYWORDS]
     place, written_at = Place(_folders(cwd, sources)), _latest_time(sources)

@@ -35,7 +35,7 @@ def list_files(folder: Path) -> list[Path]:
 
 def scan(folder: Path) -> Scan:
     # Codex deletes what has not been used for a while, which says nothing about its truth.
-    found = Scan(tags=("codex",), deletion_retracts=False)
+    found = Scan(tags=("codex",), deletion_retracts=False, per_machine=True)
     for layout in _layouts(folder):
         if _is_behind_link(folder, layout):
             found.files.append(report_link(layout, f"--codex-dir {layout}"))

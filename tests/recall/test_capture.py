@@ -46,7 +46,7 @@ def rebuilt(home, open_recall):
 
 def test_backfill_takes_every_sample_once_and_survives_the_cache(recall, hosts, fill, rebuilt, home):
     report = fill(recall)
-    assert (report.logs, report.turns, report.skipped) == (22, 58, {})
+    assert (report.logs, report.turns, report.skipped) == (22, 59, {})
     assert fill(recall).turns == 0
     turns, conversations = everything(recall), recall.conversations(["path:/home/u/app"])
     assert len(conversations) == 18
@@ -68,7 +68,7 @@ def test_an_interrupted_backfill_resumes(recall, hosts, fill, monkeypatch):
         fill(recall, progress=stop)
     saved = len(everything(recall))
     assert saved > 0
-    assert fill(recall).turns == 58 - saved
+    assert fill(recall).turns == 59 - saved
 
 
 @pytest.mark.parametrize(("keep", "copied"), [("none", set()), ("all", {"claude", "codex", "dsh"})])
@@ -77,7 +77,7 @@ def test_the_keep_setting_chooses_whose_turns_are_copied(recall, open_recall, ho
     assert fill(open_recall(keep=keep)).turns == 0
     lines = [line for day in home.glob("recall/*.jsonl") for line in day.read_text().splitlines()]
     assert {json.loads(line)["host"] for line in lines} == copied
-    assert len(everything(recall)) == 58
+    assert len(everything(recall)) == 59
 
 
 @BOTH

@@ -1,12 +1,13 @@
 """Decides what an agent is told at each moment of a conversation, the same for every host."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
 from expmem.cognition.injection import blocks
+from expmem.cognition.injection.host_memory import HostMemory
 from expmem.cognition.injection.pack import pack_sections
 from expmem.cognition.reflection import runs
 from expmem.config import is_private
@@ -39,6 +40,7 @@ class Moment:
     agent_id: str | None = None  # of a subagent that shares its parent's session id
     error: str | None = None  # what a failed tool call printed
     files: Sequence[str] = ()  # that a tool call read or changed
+    loaded_memory: Callable[[], str] = str  # returns what the model has from the host's own memory files
 
 
 @retry_on_damaged_cache
@@ -57,6 +59,7 @@ class _Injection:
         self.settings = call.settings.inject
         self.states = call.store.conversation_states
         self.key = conversation_key(moment.session_id, moment.agent_id)
+        self.host_memory = HostMemory(moment.host, moment.loaded_memory)
         self.now = call.now.timestamp()
         self.libraries = [library for library in call.libraries() if call.trusts(library)]
 
@@ -108,8 +111,7 @@ class _Injection:
     def _may_give(self, hit: Hit) -> bool:
         if not (record := hit.record):
             return hit.text.strip() != self.moment.prompt.strip()  # the prompt itself is no news
-        own_memory_file = record.imported_from and record.imported_from.provider == self.moment.host
-        return not (own_memory_file or record.retracted_at)
+        return not (record.retracted_at or self.host_memory.holds(record))
 
     def _search(self, text: str, mode: Literal["prompt", "error"], most: int, with_turns: bool) -> list[Hit]:
         if self._room() < blocks.SHORTEST_ITEM * 2:
@@ -173,7 +175,7 @@ class _Injection:
         given: list[Hit] = []
         left_out = 0
         room = self.settings.session_chars - len(blocks.wrap("session", [blocks.GUIDE, blocks.NOTES])) - 60
-        for section in pack_sections(self.call, self.libraries, resuming=not self.moment.compacted):
+        for section in pack_sections(self.call, self.libraries, self.host_memory, resuming=not self.moment.compacted):
             heading = [section.heading]
             for hit in section.hits:
                 if hit.id in shown or not self._may_give(hit):

@@ -1,9 +1,11 @@
 """What a session starts with: pinned records, the strongest habits, and where work stopped."""
 
 from collections.abc import Sequence
+from itertools import filterfalse, islice
 from typing import NamedTuple
 
 from expmem.archive.record_filter import RecordFilter
+from expmem.cognition.injection.host_memory import HostMemory
 from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.model.search import Hit
@@ -19,28 +21,33 @@ class PackSection(NamedTuple):
     item_chars: int
 
 
-def pack_sections(call: Call, libraries: Sequence[Library], *, resuming: bool) -> list[PackSection]:
+def pack_sections(call: Call, libraries: Sequence[Library], loaded: HostMemory, *, resuming: bool) -> list[PackSection]:
     """Return the sections of the pack, in the order in which they get room."""
     habits = RecordFilter(kinds=["habit"], pinned=False, verified_or_importance=_WEAKEST_HABIT)
     return [
-        PackSection("Pinned:", _strongest(call, libraries, RecordFilter(pinned=True), _PINNED), 400),
+        PackSection("Pinned:", _strongest(call, libraries, loaded, RecordFilter(pinned=True), _PINNED), 400),
         PackSection("The last conversation here ended with:", _last_exchange(call) if resuming else [], 280),
-        PackSection("The user's habits:", _strongest(call, libraries, habits, _HABITS), 260),
+        PackSection("The user's habits:", _strongest(call, libraries, loaded, habits, _HABITS), 260),
     ]
 
 
-def _strongest(call: Call, libraries: Sequence[Library], wanted: RecordFilter, most: int) -> list[Hit]:
+def _strongest(
+    call: Call, libraries: Sequence[Library], loaded: HostMemory, wanted: RecordFilter, most: int
+) -> list[Hit]:
     wanted = wanted._replace(
         visible_from=call.keys,
         statuses=("candidate", "verified"),
         unexpired_at=call.now.timestamp(),
         retracted=False,
-        # Before the limit, or a host's own memory files would crowd out all others.
-        not_imported_from=call.host,
     )
     hits = []
     for library in libraries:
-        for record in library.archive.views(library.archive.catalogue.select(wanted, order="strongest", limit=most)):
+        catalogue = library.archive.catalogue
+        # What the host has loaded does not count towards the limit, or it would crowd out all others.
+        spare = catalogue.count(wanted._replace(imported_from=call.host)) if call.host else 0
+        rows = catalogue.select(wanted, order="strongest", limit=most + spare)
+        records = (record for row in rows for record in library.archive.views([row]))
+        for record in islice(filterfalse(loaded.holds, records), most):
             if not is_outranked(call, libraries, library, record, call.keys):
                 strength = record.importance + 10 * (record.status == "verified")
                 hits.append(

@@ -10,6 +10,7 @@ from expmem.hosts.host import ToolCaller
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
+    from pathlib import Path
 
     from expmem.hosts.hooks.payload import Payload
     from expmem.hosts.host import ContextFill, Hook, Host
@@ -44,6 +45,11 @@ class Claude:
         from expmem.hosts.claude.token_count import count_tokens
 
         return count_tokens(home, payload, workspace)
+
+    def loaded_memory(self, root: Path | None, log: str | None) -> str:
+        from expmem.hosts.claude.loaded_memory import loaded_memory
+
+        return loaded_memory(root, log) if root else ""
 
     def find_tool_caller(self, home: str, meta: Mapping[str, str]) -> ToolCaller | None:
         if not (call_id := meta.get("claudecode/toolUseId")):

@@ -42,9 +42,10 @@ class ClaudeHook(EventHook):
         return [rest.partition(os.sep)[2] if in_worktree else rest for _, in_worktree, rest in paths]
 
     def prompt(self, payload: Payload) -> str:
-        """Return what the user wrote. The end of a background job arrives as a prompt too."""
-        sent = text(payload, "prompt")
-        return "" if sent.lstrip().startswith("<task-notification>") else sent
+        """Return what the user wrote. An approved plan and the end of a background job arrive as prompts too."""
+        from expmem.hosts.claude.prompts import split_plan, typed_words
+
+        return split_plan(typed_words(text(payload, "prompt")))[1]
 
     def error(self, payload: Payload) -> str:
         return "" if payload.get("is_interrupt") else text(payload, "error")

@@ -9,6 +9,7 @@ from expmem.hosts.host import ToolCaller
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
+    from pathlib import Path
 
     from expmem.hosts.hooks.payload import Payload
     from expmem.hosts.host import ContextFill, Hook, Host
@@ -43,6 +44,11 @@ class Codex:
         from expmem.hosts.codex.token_count import count_tokens
 
         return count_tokens(payload, workspace)
+
+    def loaded_memory(self, root: Path | None, log: str | None) -> str:
+        from expmem.hosts.codex.loaded_memory import loaded_memory
+
+        return loaded_memory(log)
 
     def find_tool_caller(self, home: str, meta: Mapping[str, str]) -> ToolCaller | None:
         # Codex names the conversation in each call, and starts one server per folder.

@@ -41,6 +41,13 @@ class CodexHook(EventHook):
             hook_notes.leave(home, "folder", thread, cwd)
         return cwd
 
+    def prompt(self, payload: Payload) -> str:
+        """Return what the user wrote, without what an IDE or the app puts around it."""
+        from expmem.hosts.codex.prompts import question_replies, split_prompt
+
+        sent = text(payload, "prompt")
+        return split_prompt(sent)[1] or "\n".join(text(reply, "answer") for reply in question_replies(sent))
+
     def error(self, payload: Payload) -> str:
         """Return the output of a failed call, or "".
 

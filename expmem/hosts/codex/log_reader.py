@@ -7,12 +7,37 @@ from pathlib import Path
 from typing import Literal
 
 from expmem.hosts.codex import config_folder
+from expmem.hosts.codex.prompts import question_replies, split_prompt
 from expmem.recall.log_file import Event, LogFile
-from expmem.recall.log_reader import Compaction, Header, LogReader, Message, items, mapping, seconds, string, text_of
+from expmem.recall.log_reader import (
+    Compaction,
+    Header,
+    LogReader,
+    Message,
+    items,
+    mapping,
+    parsed,
+    seconds,
+    string,
+    text_of,
+)
+from expmem.recall.questions import Answer, Question, split_answer
 
 _DATE = re.compile(r"rollout-(\d{4})-(\d\d)-(\d\d)T")
 # Codex flags no failure. It reports one in the lines that it puts before a tool's output.
 _FAILURE = re.compile(r"^(?:(?:Process exited with code|Exit code:) -?[1-9]|Script failed)", re.MULTILINE)
+# A call that never ran has no exit code.
+_NOT_RUN = (
+    "apply_patch verification failed",
+    "exec_command failed",
+    "write_stdin failed",
+    "execution error:",
+    "failed in sandbox",
+    "failed to parse function arguments",
+)
+_QUESTION_TOOLS = ("request_user_input", "request_user_input_async")
+_NOTE = "user_note: "
+_NO_OPTION = "None of the above"
 
 
 class CodexReader(LogReader):
@@ -87,6 +112,8 @@ class CodexReader(LogReader):
             # Legacy events have no id.
             message_id = _digest(f"{kind} {self.state.at} {text}")
             yield from self._spoke(message_id, "user" if kind == "user_message" else "assistant", text)
+        elif kind == "thread_goal_updated":
+            yield from self._goal(payload)
         elif kind == "mcp_tool_call_end":
             outcome = mapping(payload.get("result"))
             call = {**mapping(payload.get("invocation")), "result": outcome.get("Ok"), "error": outcome.get("Err")}
@@ -97,6 +124,8 @@ class CodexReader(LogReader):
         if kind in ("UserMessage", "AgentMessage"):
             role: Literal["user", "assistant"] = "user" if kind == "UserMessage" else "assistant"
             yield from self._spoke(string(item.get("id")), role, text_of(item.get("content")))
+        elif kind == "Plan":
+            yield from self._said(item.get("id"), "assistant", string(item.get("text")))
         elif kind == "McpToolCall":
             yield from self._mcp_call(item.get("id"), item)
         elif kind == "CommandExecution":
@@ -104,9 +133,34 @@ class CodexReader(LogReader):
             yield from self._whole_call(item.get("id"), "shell", item, output, bool(item.get("exit_code")))
 
     def _spoke(self, message_id: str, role: Literal["user", "assistant"], text: str) -> Iterator[Message]:
-        if role == "user":
-            self.state.context[message_id] = _digest(text)
-        yield from self._said(message_id, role, text)
+        if role == "assistant":
+            yield from self._said(message_id, role, text)
+        elif not self.header.parent:
+            for message in self._prompt(message_id, text):
+                self.state.context[message.id] = _digest(text)
+                yield message
+
+    def _prompt(self, message_id: str, text: str) -> Iterator[Message]:
+        plan, typed = split_prompt(text)
+        answers = [Answer("", (), typed), *map(self._late_answer, question_replies(text))]
+        yield from self._said(message_id, "assistant", plan)
+        yield from self._answered(f"{message_id}/comments" if plan else message_id, answers)
+
+    def _late_answer(self, reply: Event) -> Answer:
+        asked = string(reply.get("question"))
+        questions = (question for call_id in self.state.questions for question in self._questions(call_id))
+        options = [label for question in questions if question.text == asked for label in question.options]
+        return split_answer(Question("", asked, options), string(reply.get("answer")))
+
+    def _goal(self, payload: Event) -> Iterator[Message]:
+        """Read what the user gave to /goal. The event is repeated as work goes on, and the model can set a goal too."""
+        goal = mapping(payload.get("goal"))
+        objective, before = string(goal.get("objective")), self.state.notes.get("goal")
+        self.state.notes["goal"] = digest = _digest(objective)
+        is_new = digest != before if before else not goal.get("tokensUsed")
+        by_model = payload.get("turnId") or any(call and "goal" in call[0] for call in self.state.calls.values())
+        if is_new and not by_model:
+            yield from self._said(f"goal/{digest}", "user", objective)
 
     def _mcp_call(self, call_id: object, call: Event) -> Iterator[Message]:
         result = mapping(call.get("result"))
@@ -128,15 +182,42 @@ class CodexReader(LogReader):
             self.state.calls = dict.fromkeys(self.state.calls)
 
     def _tool_traffic(self, payload: Event) -> Iterator[Message]:
-        kind = payload.get("type")
+        kind, call_id = payload.get("type"), string(payload.get("call_id"))
         if kind in ("function_call", "custom_tool_call"):
             tool = "__".join(filter(None, (string(payload.get("namespace")), string(payload.get("name")))))
-            self._called(payload.get("call_id"), tool, payload.get("arguments") or payload.get("input"))
+            self._called(call_id, tool, payload.get("arguments") or payload.get("input"))
+            if tool.removeprefix("functions__") in _QUESTION_TOOLS:
+                self._asked(call_id, payload.get("arguments"))
+        elif kind == "local_shell_call":
+            self._called(call_id, "shell", payload.get("action"))
         elif kind in ("function_call_output", "custom_tool_call_output"):
-            text = text_of(payload.get("output"))
-            failed = bool(_FAILURE.search(text[:300].partition("Output:")[0]))
-            yield from self._returned(payload.get("call_id"), text, failed)
+            text, failed = _outcome(payload.get("output"))
+            if call_id in self.state.questions and (given := mapping(parsed(text).get("answers"))):
+                answers = [_answer(question, given.get(question.key)) for question in self._questions(call_id)]
+                self.state.calls.pop(call_id, None)
+                del self.state.questions[call_id]
+                yield from self._answered(call_id, answers)
+            else:
+                yield from self._returned(call_id, text, failed)
+
+
+def _outcome(output: object) -> tuple[str, bool]:
+    """Return what a call printed, and whether it failed. Older versions wrap both in JSON."""
+    if isinstance(output, dict):
+        text, failed = _outcome(text_of(output.get("content")))
+        return text, failed or output.get("success") is False
+    text = text_of(output)
+    wrapped = parsed(text) if text.startswith("{") and '"exit_code"' in text else {}
+    if isinstance(code := mapping(wrapped.get("metadata")).get("exit_code"), int):
+        return string(wrapped.get("output")).strip() or f"Exit code: {code}", code != 0
+    return text, text.startswith(_NOT_RUN) or bool(_FAILURE.search(text[:300].partition("Output:")[0]))
+
+
+def _answer(question: Question, given: object) -> Answer:
+    entries = [entry for entry in map(string, items(mapping(given).get("answers"))) if entry != _NO_OPTION]
+    typed = [entry.removeprefix(_NOTE) for entry in entries if entry not in question.options]
+    return Answer(question.text, [entry for entry in entries if entry in question.options], "\n".join(typed))
 
 
 def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:20]
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:20]

@@ -9,6 +9,7 @@ from expmem.hosts.host import ContextFill
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
+    from pathlib import Path
 
     from expmem.hosts.hooks.payload import Payload
     from expmem.hosts.host import Hook, Host, ToolCaller
@@ -43,6 +44,9 @@ class Dsh:
         # The plugin asks DSH for both numbers: see plugin/steps.mjs.
         used, limit = payload.get("used_tokens"), payload.get("limit_tokens")
         return ContextFill(used, limit) if used is not None and limit else None
+
+    def loaded_memory(self, root: Path | None, log: str | None) -> str:
+        return ""
 
     def find_tool_caller(self, home: str, meta: Mapping[str, str]) -> ToolCaller | None:
         return None  # its tools go through the plugin, not through MCP

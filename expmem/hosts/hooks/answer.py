@@ -55,6 +55,7 @@ def answer(call: Call, request: HookRequest) -> str:
     """Take in the conversation's log, and return what to inject."""
     from expmem.cognition.injection.inject import Moment, inject
     from expmem.hosts.hooks.memory_files import request_import
+    from expmem.hosts.registry import get_host
 
     event = request.event
     if request.log:
@@ -77,6 +78,9 @@ def answer(call: Call, request: HookRequest) -> str:
         used_tokens=request.used_tokens,
         limit_tokens=request.limit_tokens,
         compacted=request.compacted,
+        loaded_memory=lambda: get_host(request.host).loaded_memory(
+            call.workspace.root if call.workspace else None, request.log
+        ),
     )
     return inject(call, moment)
 
