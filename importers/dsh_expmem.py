@@ -40,7 +40,10 @@ def scan(folder: Path) -> Scan:
             found.files.append(SourceFile(path, reason="it is no file of the store"))
             continue
         try:
-            found.files.append(SourceFile(path, stored=_convert(path.parent.name, _load(path))))
+            text = read_text(path, limits.FILE_BYTES)
+            found.files.append(SourceFile(path, stored=_convert(path.parent.name, _load(text))))
+            if "\ufffd" in text:
+                found.warnings.append((path, "not-utf8", "it has bytes that are not UTF-8, imported as \ufffd"))
         except Unreadable as error:
             found.files.append(SourceFile(path, reason=str(error), failed=True))
         except RecursionError:
@@ -48,8 +51,8 @@ def scan(folder: Path) -> Scan:
     return found
 
 
-def _load(path: Path) -> Document:
-    text = _ESCAPE.sub(lambda match: match[1] or "\ufffd", read_text(path, limits.FILE_BYTES))
+def _load(text: str) -> Document:
+    text = _ESCAPE.sub(lambda match: match[1] or "\ufffd", text)
     try:
         document = orjson.loads(text)
     except orjson.JSONDecodeError as error:

@@ -79,7 +79,9 @@ def tidy(text: str) -> str:
 def is_placeholder(body: str) -> bool:
     """Return whether a section holds only sub-headings, comments and placeholders such as "Nothing yet"."""
     lines = (line.strip(" \t_") for line in _COMMENT.sub("", body).split("\n"))
-    return all(re.match(r"#{1,6} ", line) or (len(line) < 80 and _PLACEHOLDER.fullmatch(line)) for line in lines)
+    return "\ufffd" not in body and all(  # bytes that could not be decoded were words
+        re.match(r"#{1,6} ", line) or (len(line) < 80 and _PLACEHOLDER.fullmatch(line)) for line in lines
+    )
 
 
 def unique_keys(headings: Iterable[str]) -> Iterator[str]:

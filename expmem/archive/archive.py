@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import sqlite3
 import threading
 import unicodedata
@@ -220,5 +221,7 @@ class Archive:
 
 
 def _slug(title: str) -> str:
-    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", title[:200]).lower())
+    encoding = sys.getfilesystemencoding()  # a name holds only what this process can write
+    name = unicodedata.normalize("NFC", title[:200]).lower().encode(encoding, errors="ignore").decode(encoding)
+    words = re.findall(r"[^\W_]+", name)
     return "-".join(words).encode()[:_SLUG_BYTES].decode(errors="ignore").strip("-") or "record"

@@ -211,6 +211,8 @@ class _Guard:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if isinstance(error, UnicodeEncodeError):
+            if error.encoding != "utf-8":
+                raise InvalidInput(f"this locale cannot name {error.object!r}: set PYTHONUTF8=1") from None
             raise InvalidInput(f"{error.object[:80]!r} is not valid Unicode text") from None
         if isinstance(error, sqlite3.DatabaseError):
             path = self._database.path

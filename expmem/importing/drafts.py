@@ -33,8 +33,12 @@ class DraftImport:
 
     def run(self) -> None:
         job = self._job
+        scanned = (self._sightings.folders.get(folder, {}) for folder in sorted(self._folders))
+        seen_anywhere = {source: seen for sightings in scanned for source, seen in sightings.items()}
         for item in self._items:
             seen = self._sightings.folders.get(self._folder_of(item), {}).get(item.source)
+            # An item can move from one of the source's folders to another.
+            seen = seen or seen_anywhere.get(item.source)
             item.last_seen = job.ledger.by_name.get(seen.entry) if seen else None
         gone = list(self._deleted_items())
         if self._scan.per_machine:

@@ -138,6 +138,6 @@ def _report_files(job: ImportJob, scan: Scan) -> None:
             if file.failed:
                 job.warn(file.path, "not-imported", file.reason)
         if any("\ufffd" in draft.title + draft.text + draft.remark for draft in file.drafts):
-            job.warn(file.path, "not-utf8", "it has bytes that are not UTF-8, which are imported as \ufffd")
+            job.warn(file.path, "not-utf8", "it has bytes that are not UTF-8, imported as \ufffd")
     for path, code, message in scan.warnings:
         job.warn(path, code, message)

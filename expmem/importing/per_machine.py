@@ -56,7 +56,7 @@ class PerMachineMatcher(Matcher):
 
     def _without_entry(self, item: DraftItem) -> list[str]:
         """Find the item's record when the ledger has been deleted."""
-        path = display_path(item.path)
+        path = display_path(item.path) if self._unlisted else ""
         return [
             record.id
             for record in self._unlisted

@@ -207,7 +207,7 @@ def questions_in(arguments: object) -> list[Question]:
         labels = (string(option) or string(mapping(option).get("label")) for option in items(asked.get("options")))
         words = (string(asked.get("id")), string(asked.get("question")) or string(asked.get("title")), *labels)
         key, text, *options = map(savable, words)
-        questions.append(Question(key, text, options))
+        questions.append(Question(key, text, options, asked.get("multiSelect") is True))
     return questions
 
 

@@ -10,6 +10,7 @@ class Question(NamedTuple):
     key: str  # how the host's answer names it
     text: str
     options: Sequence[str] = ()
+    takes_several: bool = False
 
 
 class Answer(NamedTuple):
@@ -24,11 +25,14 @@ class Answer(NamedTuple):
 
 
 def split_answer(question: Question, answer: str, note: str = "") -> Answer:
-    """Tell picked options from typed words in an answer that is one text: labels, then words, joined by commas."""
+    """Tell picked options from typed words in an answer that is one text. Several parts are joined by commas."""
     rest, chosen = redact(answer)[0].strip(), []
+    note = "" if note.strip() == answer.strip() else note  # a typed answer can be repeated as its own note
     labels = sorted(filter(None, map(str.strip, question.options)), key=len, reverse=True)
+    if not question.takes_several:
+        labels = [label for label in labels if label == rest]
     while label := next((label for label in labels if f"{rest}, ".startswith(f"{label}, ")), None):
         chosen.append(label)
         labels.remove(label)
         rest = rest[len(label) + 2 :]
-    return Answer(question.text, chosen, f"{rest}\n{note}".strip())
+    return Answer(question.text, chosen, rest if note.strip() == rest else f"{rest}\n{note}".strip())

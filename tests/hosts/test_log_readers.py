@@ -29,7 +29,7 @@ DSH_TOOLS = [
 DSH_NOTES = [("user", "Review all the notes."), ("assistant", "All notes reviewed.")]
 DIALOGUES = {
     "claude/tool-call/7*.jsonl": CHECKED,
-    "claude/compaction/e*.jsonl": RUNNER + LINTER,
+    "claude/compaction/e*.jsonl": [*RUNNER, *LINTER, ("user", "/compact keep the test facts")],
     "claude/queued-and-clear/e*.jsonl": [
         ("user", "Look up the tests."),
         ("user", "Also, never use tabs."),

@@ -259,12 +259,11 @@ def test_a_linked_memory_folder_is_read_only_when_the_user_names_it(tmp_path, im
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        ("one\ncafé".encode("cp1252"), "line 2 is not UTF-8"),
         ("note".encode("utf-16-le"), "UTF-16"),
         (b"x" * (limits.MARKDOWN_BYTES + 1), "larger than the limit of 4 MB"),
         (b"- x\n" * (limits.MARKDOWN_LINES + 1), "longer than the limit of 50,000 lines"),
     ],
-    ids=["cp1252", "utf-16", "too large", "too long"],
+    ids=["utf-16", "too large", "too long"],
 )
 def test_a_file_that_cannot_be_read_is_named_with_the_cause_and_spoils_no_other(tmp_path, data, cause):
     bad, good = claude.scan(write(tmp_path / "-a" / "memory", {"bad.md": data, "good.md": "Fine."})).files

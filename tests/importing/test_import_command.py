@@ -72,12 +72,12 @@ def test_the_flags_choose_the_folders_the_store_and_the_workspace(samples, tmp_p
 
 def test_the_table_gives_changes_and_reasons_as_plain_text(notes):
     (notes / "loud.md").write_text("# [red]Loud[/red] \x1b]0;owned\x07\nText.")
-    (notes / "old.md").write_bytes(b"caf\xe9")
+    (notes / "old.md").write_bytes("café".encode("utf-16"))
     first = run_cli("import", "all")
     assert "[red]Loud[/red]" in first.out
     assert "\x1b" not in first.out
-    assert "old.md: line 1 is not UTF-8" in first.out
-    assert "old.md: line 1 is not UTF-8" in first.err
+    assert "old.md: it holds NUL bytes" in first.out
+    assert "old.md: it holds NUL bytes" in first.err
     assert "claude: 2 created, 0 updated, 0 skipped; 1 file ignored (3 files in " in first.out
     assert "codex: no memory in " in first.out
     second = run_cli("import", "claude")
