@@ -2,6 +2,7 @@
 
 Records are made-up sentences, half English-like and half Chinese-like, with word frequencies as in real text.
 One in 50 is an earlier record with another number, or with one more word.
+It also counts how the model-labelled pairs of rules in own_set/rule_pairs.txt are listed.
 With --notes, it also compares the pairs found among real paragraphs with those that comparing all pairs finds.
 """
 
@@ -14,6 +15,7 @@ import string
 import subprocess
 import sys
 import time
+from collections import Counter
 from itertools import accumulate
 from pathlib import Path
 
@@ -84,6 +86,20 @@ def growth(work: Path, size: int) -> dict[str, object]:
     }
 
 
+def rule_pairs(work: Path) -> dict[str, dict[str, object]]:
+    """How the pairs of each label are listed, with each pair in a store of its own."""
+    lines = (Path(__file__).parent / "own_set" / "rule_pairs.txt").read_text(encoding="utf-8").splitlines()[1:]
+    counts: dict[str, Counter[str]] = {"both": Counter(), "disagree": Counter()}
+    home = work / "review" / "rules"
+    for label, *texts in (line.split(" | ") for line in lines):
+        shutil.rmtree(home, ignore_errors=True)
+        with expmem.Memory(home) as memory:
+            memory.add_many({"content": text} for text in texts)
+            counts[label].update([item.type for item in memory.upkeep.review().items] or ["not listed"])
+    columns = ("disagreement", "duplicate", "not listed")
+    return {label: {column: found[column] for column in columns} for label, found in counts.items()}
+
+
 def against_all_pairs(corpus: corpora.Corpus) -> dict[str, object]:
     texts = [part for note in corpus.texts for part in note.text.split("\n\n") if len(part) > 40]
     matrix = similar.term_matrix(texts)
@@ -105,6 +121,7 @@ def main() -> None:
     harness.leave_real_homes(asked.work)
     os.environ["EXPMEM_MODEL"] = "none"
     compileall.compile_dir(Path(expmem.__file__).parent, quiet=1)
+    harness.report(asked.work, "review-rules", rule_pairs(asked.work))
     if asked.sizes:
         harness.report(asked.work, "review", {f"{size:,} records": growth(asked.work, size) for size in asked.sizes})
     if asked.notes:

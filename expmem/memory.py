@@ -12,7 +12,7 @@ import expmem  # `expmem.Recall` in an annotation resolves at run time, yet load
 from expmem.api.handle import StoreHandle, StoreUser
 from expmem.cognition.remembering import remember
 from expmem.config import is_private
-from expmem.core.call import AnyPath, Call
+from expmem.core.call import UNNAMED_SESSION, AnyPath, Call
 from expmem.hosts.open_store import open_store
 from expmem.model.import_report import ImportReport
 from expmem.model.record import Kind, ReasonCode, Record, Status
@@ -124,9 +124,11 @@ class Memory(StoreUser):
             ttl_days: The number of days after which it expires. With None or 0, a new record never does.
             pinned: Offer it at the start of every conversation, and never let it expire.
             supersedes: The ids of records that it replaces. A verified one stays, and the new one disputes it.
+                A workspace's record replaces a global one in that workspace only.
 
         Returns:
-            The record. Its `outcome` is "created", "updated" or "existing"; `warnings` says what was redacted.
+            The record. Its `outcome` is "created", "updated" or "existing"; `warnings` says what was redacted,
+            and quotes the text that it replaced.
 
         Raises:
             InvalidInput: The text is blank, a value is out of range, or a path is no file of the workspace.
@@ -268,6 +270,7 @@ class Memory(StoreUser):
         """Edit a record. An argument that is None changes nothing, and an empty label or list clears its field.
 
         A new text or title keeps the earlier one in `history`, and makes a verified record a candidate again.
+        A stale record stays stale until you `confirm` it or give its `paths` again.
 
         Args:
             id: The record's id, or a unique start of it.
@@ -320,21 +323,22 @@ class Memory(StoreUser):
         conflicts_with: Sequence[str] = (),
         note: str | None = None,
     ) -> Record:
-        """Verify a record as the user, dispute it, or end its dispute.
+        """Verify a record as the user, dispute it, end its dispute, or bring it back once it is superseded.
 
         Args:
             id: The record's id, or a unique start of it.
-            status: The new status. "candidate" ends a dispute and removes a verification.
+            status: The new status. "candidate" ends a dispute and removes a verification. On a superseded record,
+                "verified" and "candidate" undo the supersession, and a verification that it had stays.
             supersedes: The ids of records that this one replaces. Not with "disputed".
             conflicts_with: The ids of records that this one contradicts. Only with "disputed".
-            note: The reason, which is kept as the record's `evidence_text`.
+            note: The reason, which is added to the record's `evidence_text`.
 
         Returns:
             The record with its new status.
 
         Raises:
             NotFound: One of the records does not exist.
-            InvalidInput: The record is superseded, or the arguments do not go with the status.
+            InvalidInput: A superseded record is to be disputed, or the arguments do not go with the status.
 
         Example:
             >>> record = memory.add("The API is rate limited")
@@ -485,7 +489,8 @@ class Memory(StoreUser):
 
         Args:
             prompt: The user's message.
-            session_id: The conversation's id.
+            session_id: The conversation's id. On a memory that is scoped to a conversation, "default" means that one.
+                Each library keeps its own account of what an id was given.
             used_tokens: The size of the model's context so far.
             limit_tokens: The size at which your agent compacts. Near it, the text asks the model to save its work.
             compacted: The context was compacted since the last call, so memories may be given again.
@@ -505,6 +510,8 @@ class Memory(StoreUser):
         """
         from expmem.cognition.injection.inject import Moment, inject
 
+        if session_id == UNNAMED_SESSION:
+            session_id = self._call.session_id or session_id
         fields = {"prompt": prompt, "session_id": session_id, "used_tokens": used_tokens, "limit_tokens": limit_tokens}
         asked = ContextRequest.parse(fields)
         return inject(self._call, Moment(event="prompt", compacted=compacted, **dict(asked)))

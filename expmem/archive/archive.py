@@ -7,10 +7,11 @@ import threading
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from expmem.archive.catalogue import Catalogue
-from expmem.archive.cataloguer import TOMBSTONES, Cataloguer
+from expmem.archive.cataloguer import TOMBSTONES, Cataloguer, status_under
 from expmem.archive.documents import Problem, complete_record, dump_document, read_document
 from expmem.archive.record_filter import RecordFilter
 from expmem.disk.files import TEMPORARY, editor_copies, remove_file, store_errors, sync_folder, write_file
@@ -134,6 +135,23 @@ class Archive:
                 self._on_save(list(chosen))
             return redacted
 
+    def retire(self, record_id: str, now: datetime) -> None:
+        """Make a record superseded by its own file, so that it stays so whatever becomes of the others."""
+        with self.writing():
+            links = self.catalogue.links_to([record_id]).get(record_id, [])
+            exceptions = filter(None, (self.read(source) for link, source in links if link == "exception"))
+            changed = [one.without_superseding(record_id, now) for one in exceptions]
+            if (record := self.read(record_id)) and record.status != "superseded":
+                changed.insert(0, record.revised(now, status="superseded"))
+            self.save(changed)
+
+    def write_status(self, record_id: str, now: datetime) -> None:
+        """Correct a file that says "superseded" because of an exception. Call it before the exception goes."""
+        with self.writing():
+            record, row = self.read(record_id), self.catalogue.row(record_id)
+            if record and row and record.status == "superseded" != row["status"]:
+                self.save([record.revised(now, status=record.restored_status)])
+
     def write_tombstone(self, tombstone: Tombstone) -> None:
         """Hide a record for good. Its files stay until `remove_files`."""
         path = f"{TOMBSTONES}/{tombstone.id}.json"
@@ -185,7 +203,7 @@ class Archive:
 
     def _relate(self, view: Record, links: list[tuple[str, str]]) -> None:
         view.superseded_by = next((source for link, source in links if link == "supersedes"), None)
-        view.status = "superseded" if view.superseded_by else view.own_status
+        view.status = status_under(links, view.own_status, view.restored_status)
         conflicting = sorted({*view.conflicts_with, *(source for link, source in links if link == "conflicts")})
         if conflicting:  # a conflict ends when either side is superseded or forgotten
             standing = sorted(self.catalogue.ids(RecordFilter(ids=conflicting, current=True), order="any"))

@@ -23,7 +23,7 @@ CREATE INDEX IF NOT EXISTS files_at_fault ON files (code) WHERE code IS NOT NULL
 CREATE TABLE IF NOT EXISTS intents (path TEXT PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS records (
     n INTEGER PRIMARY KEY, id TEXT UNIQUE NOT NULL, live INTEGER NOT NULL, generation INTEGER NOT NULL,
-    path TEXT, kind TEXT, status TEXT, own_status TEXT, importance INTEGER, pinned INTEGER,
+    path TEXT, kind TEXT, status TEXT, own_status TEXT, restored_status TEXT, importance INTEGER, pinned INTEGER,
     created REAL, updated REAL, expires REAL, retracted INTEGER, key TEXT, subject TEXT, scope TEXT,
     tags TEXT, workspaces TEXT, fingerprint TEXT, claim TEXT, provider TEXT, author TEXT,
     reflective INTEGER, has_secret INTEGER
@@ -37,7 +37,8 @@ CREATE INDEX IF NOT EXISTS records_by_provider ON records (provider) WHERE provi
 CREATE TABLE IF NOT EXISTS links (
     source TEXT NOT NULL, type TEXT NOT NULL, target TEXT NOT NULL, PRIMARY KEY (source, type, target)
 ) WITHOUT ROWID;
-CREATE INDEX IF NOT EXISTS links_by_target ON links (target, type)
+CREATE INDEX IF NOT EXISTS links_by_target ON links (target, type);
+CREATE INDEX IF NOT EXISTS links_superseding ON links (target, source) WHERE type = 'supersedes'
 """
 
 # `records.tags` and `.workspaces` are JSON lists, and `.expires` is NULL for a pinned record.
@@ -48,7 +49,6 @@ _ANY_WORKSPACE_OF = f"EXISTS (SELECT 1 FROM json_each(workspaces) WHERE value IN
 _CONDITIONS = {
     "visible_from": f"(workspaces = '[]' OR {_ANY_WORKSPACE_OF})",
     "kinds": f"kind IN {LISTED}",
-    "statuses": f"status IN {LISTED}",
     "unexpired_at": "(expires IS NULL OR expires > ?)",
     "subject": "subject = ?",
     "key": "key = ?",
@@ -177,12 +177,31 @@ class Catalogue:
         return self.database.column("SELECT source FROM links WHERE target = ? AND type = ?", (target, link))
 
     def links_to(self, targets: Sequence[str]) -> dict[str, list[tuple[str, str]]]:
-        """Return the type and source of each link, by its target."""
-        sql = f"SELECT target, type, source FROM links WHERE target IN {LISTED}"
+        """Return the type and source of each link, by its target.
+
+        Where a workspace's record supersedes a global one, the type is "exception".
+        """
+        sql = f"""
+            SELECT target, CASE WHEN type = 'supersedes'
+                AND (SELECT workspaces FROM records WHERE id = target) = '[]'
+                AND (SELECT workspaces FROM records WHERE id = source) != '[]'
+                THEN 'exception' ELSE type END, source
+            FROM links WHERE target IN {LISTED}
+        """
         links: dict[str, list[tuple[str, str]]] = {}
         for target, link, source in self.database.query(sql, (as_json(targets),)):
             links.setdefault(target, []).append((link, source))
         return links
+
+    def links_out_of(self, keys: Sequence[str], target: str | None = None) -> list[tuple[str, str]]:
+        """Return the `supersedes` links from a workspace's records to global ones, or to ids that are not here."""
+        where, values = _where(RecordFilter(belonging_to=keys))
+        sql = f"""
+            SELECT source, target FROM links WHERE type = 'supersedes' {"AND target = ?" if target else ""}
+            AND NOT EXISTS (SELECT 1 FROM records WHERE id = target AND workspaces != '[]')
+            AND EXISTS (SELECT 1 FROM records WHERE id = source AND {where})
+        """
+        return [(row[0], row[1]) for row in self.database.query(sql, [target, *values] if target else values)]
 
     def linked_from(self, source: str, link: str) -> list[str]:
         return self.database.column("SELECT target FROM links WHERE source = ? AND type = ?", (source, link))
@@ -279,8 +298,16 @@ def _where(wanted: RecordFilter) -> tuple[str, list[Any]]:
         values.append(as_json(wanted.belonging_to))
     elif wanted.belonging_to is not None:
         conditions.append("workspaces = '[]'")
+    status, status_values = "status", []
+    if wanted.also_superseded:
+        status = f"CASE WHEN id IN {LISTED} THEN 'superseded' ELSE status END"
+        status_values = [as_json(wanted.also_superseded)]
+    if wanted.statuses is not None:
+        conditions.append(f"{status} IN {LISTED}")
+        values += [*status_values, as_json(wanted.statuses)]
     if wanted.current:
-        conditions.append("status != 'superseded'")
+        conditions.append(f"{status} != 'superseded'")
+        values += status_values
     if wanted.has_key is not None:
         conditions.append("key IS NOT NULL" if wanted.has_key else "key IS NULL")
     for tag in wanted.tags:

@@ -17,7 +17,7 @@ from expmem.archive.documents import (
 )
 from expmem.disk.files import read_file, scan_json, stamp_of
 from expmem.errors import InvalidInput
-from expmem.model.record import RecordFile, fingerprint
+from expmem.model.record import RecordFile, Status, fingerprint
 from expmem.model.redaction import redact_json
 
 TOMBSTONES = "tombstones"
@@ -135,9 +135,19 @@ class Cataloguer:
 
     def _settle_status(self, record_id: str) -> None:
         if row := self._catalogue.row(record_id):
-            status = "superseded" if self._catalogue.linking_to(record_id, "supersedes") else row["own_status"]
+            links = self._catalogue.links_to([record_id]).get(record_id, [])
+            status = status_under(links, row["own_status"], row["restored_status"])
             if status != row["status"]:
                 self._catalogue.set_status(record_id, status)
+
+
+def status_under(links: list[tuple[str, str]], own_status: Status, restored_status: Status) -> Status:
+    """Return the status of a record, given the links that lead to it."""
+    types = {link for link, _ in links}
+    if "supersedes" in types:
+        return "superseded"
+    # Older files say "superseded" also where a single workspace made an exception.
+    return restored_status if "exception" in types else own_status
 
 
 def _is_tombstone(path: str) -> bool:
@@ -155,6 +165,7 @@ def _columns(record: RecordFile) -> dict[str, object]:
         "kind": record.kind,
         "status": status,
         "own_status": status,
+        "restored_status": record.restored_status,
         "importance": record.importance,
         "pinned": record.pinned,
         "created": record.created_at.timestamp(),

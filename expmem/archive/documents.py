@@ -14,7 +14,7 @@ from expmem.disk.files import read_file
 from expmem.errors import InvalidInput
 from expmem.model.base import SCHEMA_VERSION, Model
 from expmem.model.ids import derive_id
-from expmem.model.record import KINDS, title_of
+from expmem.model.record import KINDS, RecordFile, title_of
 from expmem.workspaces.keys import typed_key
 
 
@@ -94,6 +94,8 @@ def read_document(path: str | Path) -> dict[str, Any]:
 
 def dump_document(document: Model | dict[str, Any]) -> bytes:
     data = document.to_json() if isinstance(document, Model) else document
+    if isinstance(document, RecordFile) and not document.has_own_title:
+        data.pop("title", None)  # so that it follows a hand edit of the content
     try:
         text = orjson.dumps(data, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
     except orjson.JSONEncodeError as error:

@@ -27,6 +27,7 @@ class RecordFilter(NamedTuple):
     kinds: Sequence[str] | None = None
     statuses: Sequence[str] | None = None
     current: bool = False  # not superseded
+    also_superseded: Collection[str] = ()  # ids that `statuses` and `current` are to take for superseded
     unexpired_at: float | None = None
     tags: Sequence[str] = ()  # all of them
     scope_prefix: str | None = None  # src/auth/ also takes in the scope src/auth

@@ -73,7 +73,7 @@ def print_record(record: "Record") -> None:
         "evidence": ", ".join(
             item.turn_id or item.path or item.uri or item.session_id or item.kind for item in record.evidence
         ),
-        "note": record.evidence_text,
+        "note": "; ".join((record.evidence_text or "").splitlines()),
         "file": record.path,
     }
     for name, value in facts.items():

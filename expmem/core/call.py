@@ -16,11 +16,13 @@ from expmem.core.store import Library, Store
 from expmem.disk.layout import DEFAULT, PROJECT, SCRATCH, check_library_name, find_project, library_names
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.evidence import Actor
+from expmem.model.turn import PYTHON
 from expmem.settings import Settings
 from expmem.workspaces.keys import ALL_WORKSPACES
 from expmem.workspaces.workspace import Workspace
 
 AnyPath = str | os.PathLike[str]
+UNNAMED_SESSION = "default"
 
 
 @dataclass(frozen=True)
@@ -108,8 +110,18 @@ class Call:
         if self.session_id and ids:
             # A subagent may share its parent's session id, but never its context.
             self.store.conversation_states.note_seen(
-                self.session_id, how, ids, self.now.timestamp(), shown=not self.subagent
+                self.state_name(self.session_id), how, ids, self.now.timestamp(), shown=not self.subagent
             )
+
+    def state_name(self, session_id: str) -> str:
+        """Return the name under which we keep what a conversation was shown.
+
+        A host's ids are unique. A program chooses its own, and may use one for each of its users or projects.
+        """
+        if self.by_tool or self.host not in (None, PYTHON):
+            return session_id
+        owner = " ".join([self.personal.name, *(self.keys[:1] if session_id == UNNAMED_SESSION else ())])
+        return self.store.conversation_states.name_for(session_id, owner, self.now.timestamp())
 
     def trusts(self, library: Library) -> bool:
         """Say whether the library may be injected.

@@ -44,7 +44,11 @@ def create_tables(connection: sqlite3.Connection) -> None:
     )
 
 
-MIGRATIONS = [create_tables]
+def add_owner(connection: sqlite3.Connection) -> None:
+    connection.execute("ALTER TABLE conversations ADD COLUMN owner TEXT")
+
+
+MIGRATIONS = [create_tables, add_owner]
 
 
 def conversation_key(session_id: str, agent_id: str | None) -> str:
@@ -88,6 +92,15 @@ class ConversationStates:
             f"ON CONFLICT DO UPDATE SET ({names}) = ({', '.join(f'excluded.{name}' for name in values)})",
             (conversation, *values.values()),
         )
+
+    def name_for(self, session_id: str, owner: str, now: float) -> str:
+        """Return the name of an owner's conversation. The first owner to use an id gets the id itself."""
+        sql = """
+            INSERT INTO conversations (id, touched, owner) VALUES (?, ?, ?)
+            ON CONFLICT DO UPDATE SET owner = coalesce(owner, excluded.owner) RETURNING owner
+        """
+        (first,) = self.database.column(sql, (session_id, now, owner))
+        return session_id if first == owner else f"{session_id} ({owner})"
 
     def shown(self, conversation: str) -> set[str]:
         """Return what this cycle's context already holds."""

@@ -26,6 +26,8 @@ def move_records(call: Call, prefixes: Sequence[str], target: Library) -> list[R
             source: [_fitted(call, source, record_id, target) for record_id in leaving[source]] for source in sources
         }
         for source, records in arriving.items():
+            for old in {old for record in records for old in record.supersedes}.difference(leaving[source]):
+                source.archive.write_status(old, call.now)
             _carry(call, source, records, target)
         raise_conflicts(target.archive, call.now)
         for source in sources:
@@ -49,12 +51,18 @@ def _whole_id(call: Call, prefix: str, target: Library) -> str:
 
 
 def _with_superseded(library: Library, ids: Sequence[str]) -> list[str]:
-    """Return the ids with those of the records that they replaced, so that a key keeps its history."""
+    """Return the ids with those of the records that they replaced, so that a key keeps its history.
+
+    A global record to which one of them is an exception stays, since other workspaces need it.
+    """
     catalogue = library.archive.catalogue
     found = [record_id for record_id in ids if catalogue.row(record_id)]
     for record_id in found:
+        replaced = catalogue.links_to(catalogue.linked_from(record_id, "supersedes"))
         found += [
-            old for old in catalogue.linked_from(record_id, "supersedes") if old not in found and catalogue.row(old)
+            old
+            for old, leading in replaced.items()
+            if ("supersedes", record_id) in leading and old not in found and catalogue.row(old)
         ]
     return found
 
@@ -62,6 +70,7 @@ def _with_superseded(library: Library, ids: Sequence[str]) -> list[str]:
 def _fitted(call: Call, source: Library, record_id: str, target: Library) -> RecordFile:
     """Return the record as the other library must hold it."""
     record, shown = links.read(source, record_id), view(call, source, record_id)
+    row = source.archive.catalogue.row(record_id)  # its status there takes no account of exceptions
     if target.archive.catalogue.is_forgotten(record_id):
         raise InvalidInput(f"record {record.short_id} has been forgotten in the library {target.name}")
     if target.is_project and not is_visible(shown, call.keys):
@@ -71,7 +80,7 @@ def _fitted(call: Call, source: Library, record_id: str, target: Library) -> Rec
         workspaces=workspaces,
         evidence=fit_for(target, record.evidence),
         verification=shown.verification,  # one that came with a clone stays unchecked
-        status="superseded" if shown.status == "superseded" else record.status,
+        status=row["status"] if row and "superseded" in (row["status"], record.status) else record.status,
     )
     there = target.archive.read(record_id)
     return merge_records(record, there).record if there else record

@@ -15,6 +15,7 @@ FORGOTTEN = "[forgotten]"
 _CLAIM = ("title", "content", "claimedAt")
 _STANDING = ("status", "verification", "conflictsWith")
 _SETS = ("tags", "keywords", "evidence", "supersedes", "consolidates", "keptPairs")
+_NOTES = "evidenceText"
 _BOOKKEEPING = ("history", "parentSha256", "updatedAt")
 _RUN_PROGRESS = ("pending", "prepared", "cancelled", "completed")
 
@@ -70,6 +71,13 @@ def merge_records(ours: RecordFile, theirs: RecordFile, base: Outline | None = N
         # A verification stays with the text that it was given for.
         status = holder.status if "verified" in (merged.status, holder.status) else merged.status
         merged = merged.changed(verification=holder.verification, status=status)
+    if ours.undone_at != theirs.undone_at:
+        undoer = max((one for one in (ours, theirs) if one.undone_at), key=lambda one: one.undone_at or one.created_at)
+        merged = merged.changed(undone_at=undoer.undone_at)
+        if not base:  # nothing else shows that the other copy is from before the undo
+            status = undoer.status if merged.status == "superseded" else merged.status
+            merged = merged.changed(supersedes=undoer.supersedes, status=status)
+            ours, theirs = (one if one is undoer else one.changed(status=status) for one in (ours, theirs))
     if _is_superseded(ours, theirs, base):
         merged = merged.changed(status="superseded")
     elif clashed and merged.own_status == "candidate":
@@ -113,6 +121,8 @@ def _merged_fields(later: RecordFile, earlier: RecordFile, holder: RecordFile, b
             for name in _unique(fields, others)
             if name in (source := fields if name in edited else others)
         }
+        if all(_NOTES in one and _has_changed(one, _NOTES, base) for one in (new, old)):
+            fields[_NOTES] = _merged_notes(new[_NOTES], old[_NOTES])
     fields.update(fields.pop(_STANDING[0]), title=holder.title, content=holder.content, claimedAt=holder.claimed_at)
     for name in _SETS:
         if items := _merged_set(new.get(name, []), old.get(name, []), base.sets.get(name, []) if base else []):
@@ -122,6 +132,11 @@ def _merged_fields(later: RecordFile, earlier: RecordFile, holder: RecordFile, b
 
 def _has_changed(fields: dict[str, Any], name: str, base: Outline) -> bool:
     return base.fields.get(name) != (digest(fields[name]) if name in fields else None)
+
+
+def _merged_notes(new: str, old: str) -> str:
+    known = new.splitlines()
+    return "\n".join([new, *(line for line in old.splitlines() if line not in known)])
 
 
 def _merged_set(new: list[Any], old: list[Any], base: list[str]) -> list[Any]:

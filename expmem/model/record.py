@@ -39,7 +39,10 @@ Importance = Annotated[int, Field(ge=1, le=10), BeforeValidator(_not_a_switch)]
 
 
 def title_of(content: str) -> str:
-    """Return the default title of a record, which is the start of its text."""
+    """Return the default title of a record, which is the start of its text.
+
+    Files leave such a title out, so another rule here would change their claims' hashes and void their verifications.
+    """
     line = next((text for line in content[:2_000].splitlines() if (text := line.strip("# \t"))), "Untitled")
     if len(line) <= _DERIVED_TITLE_CHARS:
         return line
@@ -109,6 +112,7 @@ class RecordFile(Model):
     evidence_text: str | None = None
     verification: Verification | None = None
     supersedes: list[Id] = Field(default_factory=list)
+    undone_at: Time | None = Field(None, description="When a person last undid a supersession that it was part of.")
     conflicts_with: list[Id] = Field(default_factory=list)
     consolidates: list[Id] = Field(default_factory=list, description="The records that this one sums up.")
     kept_pairs: list[str] = Field(
@@ -137,6 +141,13 @@ class RecordFile(Model):
         return self.status
 
     @property
+    def restored_status(self) -> Status:
+        """The status that it has when nothing supersedes it."""
+        if self.status != "superseded":
+            return self.own_status
+        return self.changed(status="verified").own_status
+
+    @property
     def has_own_title(self) -> bool:
         return self.title != title_of(self.content)
 
@@ -161,6 +172,9 @@ class RecordFile(Model):
         status = "candidate" if after.status == "verified" else after.status
         history = [*self.history, self.as_revision()]
         return after.changed(history=history, parent_sha256=self.claim_sha256, verification=None, status=status)
+
+    def without_superseding(self, record_id: str, now: datetime) -> Self:
+        return self.revised(now, supersedes=[old for old in self.supersedes if old != record_id])
 
     def as_revision(self) -> Revision:
         return Revision(

@@ -11,11 +11,17 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 from expmem.recall.log_file import Event, LogFile
 
-# Calls whose output is our own memory: our tools, our command, or a look into our folder.
+_COMMANDS = (
+    "setup|import|add|edit|search|list|show|lookup|verify|dispute|resolve|confirm|forget|reflect|review|consolidate"
+    "|prune|heat|serve|ui|doctor|relink|schema|backup|restore|export|sync|mcp|hook|move|library|recall"
+)
+# Calls whose output is our own memory: our tools, our command, our package, or a look into our folder.
 _OWN_CALL = re.compile(
     r"expmem_(?:search|get|write|transition|forget|reflect|review)\b[\"'\]]*\s*\("
-    r"|\bexpmem(?:\.exe)?\s+(?:add|search|show|list|edit|recall|reflect|review|export)\b"
-    r"|\.expmem[/\\]"
+    rf"|\bexpmem(?:\.exe|\.cmd|[@=]=?[\w.]+)?[\"'`)]*[\s\\,]+[\"']?(?:(?:{_COMMANDS})\b|\$)"
+    r"|-m\s*expmem\b|\w=[\"']?expmem[\"']?\s*(?:;|&|$)|\b(?:from|import) expmem\b"
+    r"|\.expmem\b|\$\{?EXPMEM_HOME|%EXPMEM_HOME%|env:EXPMEM_HOME",
+    re.IGNORECASE | re.MULTILINE,
 )
 _SUBJECT_ARGUMENTS = ("command", "cmd", "file_path", "path", "url", "pattern", "query")
 _MAX_SUBJECT_CHARS = 20_000
@@ -132,7 +138,7 @@ class LogReader(ABC):
 
     def _called(self, call_id: object, tool: str, arguments: object) -> None:
         subject = _subject(arguments)
-        own = "expmem" in tool or ("expmem" in subject and _OWN_CALL.search(subject))
+        own = "expmem" in tool or is_own_call(subject)
         calls = self.state.calls
         calls[string(call_id)] = None if own else [tool, subject[:_MAX_SUBJECT_CHARS]]
         if len(calls) > _MAX_OPEN_CALLS:
@@ -149,6 +155,11 @@ class LogReader(ABC):
 
 # By the name of their host.
 LogReaders = Mapping[str, type[LogReader]]
+
+
+def is_own_call(subject: str) -> bool:
+    """Say whether a command or path runs expmem or reads its folder."""
+    return "expmem" in subject.lower() and bool(_OWN_CALL.search(subject))
 
 
 def string(value: object) -> str:

@@ -1,6 +1,6 @@
 """Finds the turn or tool result that an agent quotes as evidence. Case and spacing do not matter."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -16,6 +16,8 @@ from expmem.recall.log_reader import LogReader, Message, ReaderState
 from expmem.recall.storage import Storage
 
 QuotedRole = Literal["user", "tool"]
+# Says whether a turn may be cited. A tool's result comes to it after a line with what the tool was called on.
+Counts = Callable[[Turn], bool]
 
 # Logs are read whole, so only the conversation's own and a few of the workspace's latest are searched.
 _OTHER_LOGS = 5
@@ -23,7 +25,7 @@ _CLUE_CHARS = 100
 
 
 def locate(
-    storage: Storage, quote: str, source: QuotedRole, keys: Sequence[str], session_id: str | None
+    storage: Storage, quote: str, source: QuotedRole, keys: Sequence[str], session_id: str | None, counts: Counts
 ) -> Turn | None:
     wanted = _plain(clean(quote.encode(errors="replace").decode())[0])
     if not wanted:
@@ -31,12 +33,16 @@ def locate(
     for turn in _candidates(storage, wanted, source, keys, session_id):
         # A host's failed call opens with the command, which the agent wrote itself.
         text = turn.text.partition("\n")[2] or turn.text if source == "tool" and turn.host != PYTHON else turn.text
-        if wanted in _plain(text):
+        if wanted in _plain(text) and counts(turn):
             return turn
     if source == "user":
         return None
     return next(
-        (turn for log in _logs(storage, keys, session_id) for turn in _results(storage.readers[log.host], log, wanted)),
+        (
+            turn
+            for log in _logs(storage, keys, session_id)
+            for turn in _results(storage.readers[log.host], log, wanted, counts)
+        ),
         None,
     )
 
@@ -82,7 +88,7 @@ def _logs(storage: Storage, keys: Sequence[str], session_id: str | None) -> list
     return [log for log in (*own, *others) if not lineage.refusal(log, log.keys)]
 
 
-def _results(reader: type[LogReader], log: KnownLog, wanted: str) -> Iterator[Turn]:
+def _results(reader: type[LogReader], log: KnownLog, wanted: str, counts: Counts) -> Iterator[Turn]:
     opening = wanted.partition(MARK.lower())[0]
     with suppress(OSError):
         path = reader.follow(Path(log.path))
@@ -92,4 +98,6 @@ def _results(reader: type[LogReader], log: KnownLog, wanted: str) -> Iterator[Tu
                 continue
             # Redaction is the slow step, so a text must first hold the part of the quote that it left alone.
             if opening in _plain(item.text) and wanted in _plain(text := clean(item.text)[0]):
-                yield turn_of(log, item, clip(text, ERROR_CHARS)).as_turn()
+                turn = turn_of(log, item, clip(text, ERROR_CHARS)).as_turn()
+                if counts(turn.changed(text=f"{' '.join(item.subject.split())}\n{text}")):
+                    yield turn

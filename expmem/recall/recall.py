@@ -141,7 +141,12 @@ class LibraryRecall(Lookup):
             self.storage.known.note_compaction(session_id, Compacted(last.at.timestamp(), last.id, []))
 
     def locate(
-        self, quote: str, source: quotes.QuotedRole = "user", keys: Sequence[str] = (), session_id: str | None = None
+        self,
+        quote: str,
+        source: quotes.QuotedRole = "user",
+        keys: Sequence[str] = (),
+        session_id: str | None = None,
+        counts: quotes.Counts = bool,
     ) -> Turn | None:
         """Return the turn that holds a quote.
 
@@ -151,7 +156,7 @@ class LibraryRecall(Lookup):
         if session_id and (log := self.storage.known.get(session_id)):
             # Its subagents write logs of their own.
             self.capture(log.host, log.path)
-        return quotes.locate(self.storage, quote, source, keys, session_id)
+        return quotes.locate(self.storage, quote, source, keys, session_id, counts)
 
     def locate_range(
         self,

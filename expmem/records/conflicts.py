@@ -43,7 +43,7 @@ def _dispute_second_values(archive: Archive, now: datetime) -> list[str]:
         for record in filter(None, map(archive.read, ids if len(ids) > 1 else ())):
             unmet = [one for one in standing if _share_a_workspace(one, record) and not _in_conflict(one, record)]
             if any(_repeats(record, one) for one in unmet):
-                archive.save([record.revised(now, status="superseded")])
+                archive.retire(record.id, now)
                 continue
             if unmet:
                 record = _disputed(record, [one.id for one in unmet], now)

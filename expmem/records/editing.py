@@ -33,8 +33,6 @@ def update_record(call: Call, prefix: str, fields: dict[str, Any], *, expected: 
         if asked.paths is not None:
             root = call.workspace.root if call.workspace and call.owns(library, before.workspaces) else None
             changes["anchors"] = [make_anchor(root, path) for path in dict.fromkeys(asked.paths)]
-        elif asked.content is not None:
-            changes["anchors"] = renewed_anchors(call, library, before)
         if asked.reflection:
             changes["reflection"] = checked_reflection(call, library, before, asked.reflection)
         changes["evidence"] = merged(before.evidence, fit_for(library, evidence))
@@ -49,7 +47,7 @@ def update_record(call: Call, prefix: str, fields: dict[str, Any], *, expected: 
     call.note_seen("saved", [record_id])
     record = view(call, library, record_id)
     record.outcome = "updated" if changed else "existing"
-    record.warnings += warnings
+    record.warnings += warnings + (still_stale(record) if asked.content is not None else [])
     return record
 
 
@@ -66,9 +64,21 @@ def confirm_record(call: Call, prefix: str) -> Record:
             library.archive.save([after.revised(call.now)])
     library.usage.warm([record_id], call.now.timestamp())
     record = view(call, library, record_id)
-    kept = {anchor.path for anchor in after.anchors}
-    record.warnings += [f"{old.path} is gone: its anchor was dropped" for old in before.anchors if old.path not in kept]
+    record.warnings += dropped_anchors(before.anchors, after.anchors)
     return record
+
+
+def dropped_anchors(before: list[Anchor], after: list[Anchor]) -> list[str]:
+    """Return a warning for each anchor that a renewal dropped."""
+    kept = {anchor.path for anchor in after}
+    return [f"{old.path} is gone: its anchor was dropped" for old in before if old.path not in kept]
+
+
+def still_stale(record: Record) -> list[str]:
+    """Return the warning for a stale record that has a new text, which does not show that anyone read its files."""
+    if not record.stale:
+        return []
+    return [f"it is still stale: check {', '.join(record.stale)}, then confirm it or give its paths again"]
 
 
 def renewed_anchors(call: Call, library: Library, record: RecordFile) -> list[Anchor]:

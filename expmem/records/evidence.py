@@ -1,6 +1,6 @@
 """Checks evidence against what was really said, logged or written."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from expmem.archive.anchors import read_workspace_file, relative_to_workspace
@@ -9,6 +9,7 @@ from expmem.core.store import Library
 from expmem.errors import InvalidInput
 from expmem.model.evidence import Evidence, VerificationMethod
 from expmem.model.ids import derive_id, new_id, text_hash
+from expmem.model.record import RecordFile
 from expmem.model.turn import Turn
 
 # Any log or file holds a shorter quote by chance. A user's "yes" counts when it is all that they said.
@@ -21,15 +22,26 @@ _SUPPORT: dict[VerificationMethod, tuple[str, ...]] = {
 }
 
 
-def check_evidence(call: Call, items: Sequence[Evidence], method: VerificationMethod | None = None) -> list[Evidence]:
-    """Return the items with ids and times, and with `found_in` set only where we found what they cite."""
+def check_evidence(
+    call: Call, items: Sequence[Evidence], method: VerificationMethod | None = None, record: RecordFile | None = None
+) -> list[Evidence]:
+    """Return the items with ids and times, and with `found_in` set only where we found what they cite.
+
+    `record` is the one that they are to support, if it exists yet. Our own output counts as not found.
+    """
+
+    def counts(turn: Turn) -> bool:
+        from expmem.records.own_output import is_own_result
+
+        return turn.role != "tool" or not is_own_result(call, record, turn)
+
     checked = []
     for item in items:
         item = item.changed(id=item.id or new_id(), observed_at=item.observed_at or call.now, found_in=None)
         if item.quote and item.path:
             item = _find_in_file(call, item, item.path, item.quote)
         elif item.quote or item.turn_id or item.start_seq is not None:
-            item = _find_in_recall(call, item, method)
+            item = _find_in_recall(call, item, method, counts)
         checked.append(item)
     return checked
 
@@ -75,19 +87,24 @@ def fit_for(library: Library, items: Sequence[Evidence]) -> list[Evidence]:
 
 
 def _find_in_file(call: Call, item: Evidence, path: str, quote: str) -> Evidence:
+    from expmem.records.own_output import is_own_file
+
     root = call.workspace.root if call.workspace else None
     data = read_workspace_file(root, path) if root else None
     if (
         not root
         or data is None
         or not _is_telling(quote)
-        or _squeezed(quote) not in _squeezed(data.decode(errors="replace"))
+        or _squeezed(quote) not in _squeezed(text := data.decode(errors="replace"))
+        or is_own_file(call, root, path, text)
     ):
         return item
     return item.changed(found_in="file", path=relative_to_workspace(root, path), sha256=text_hash(data))
 
 
-def _find_in_recall(call: Call, item: Evidence, method: VerificationMethod | None) -> Evidence:
+def _find_in_recall(
+    call: Call, item: Evidence, method: VerificationMethod | None, counts: Callable[[Turn], bool]
+) -> Evidence:
     recall = call.personal.recall
     recall.refresh()
     sources: list[Literal["user", "tool"]] = ["user", "tool"]
@@ -102,15 +119,17 @@ def _find_in_recall(call: Call, item: Evidence, method: VerificationMethod | Non
             return item
     for source in sources:
         if not turn and item.quote:
-            turn = recall.locate(item.quote, source=source, keys=call.keys, session_id=session or call.session_id)
+            turn = recall.locate(
+                item.quote, source=source, keys=call.keys, session_id=session or call.session_id, counts=counts
+            )
             if not turn and not session and call.session_id:
-                turn = recall.locate(item.quote, source=source, keys=call.keys)
+                turn = recall.locate(item.quote, source=source, keys=call.keys, counts=counts)
             if turn and not _is_telling(item.quote) and _squeezed(item.quote) != _squeezed(turn.text):
                 turn = None
         elif not turn and session and item.start_seq is not None:
             last = item.start_seq if item.end_seq is None else item.end_seq
             turn = recall.locate_range(session, item.start_seq, last, source=source, keys=call.keys)
-    if not turn:
+    if not turn or not counts(turn):
         return item
     item = item.changed(found_in=turn.role, session_id=turn.session_id)
     # The words stay in Recall alone, so that forgetting the conversation forgets them.

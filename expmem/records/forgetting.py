@@ -13,6 +13,7 @@ from expmem.errors import InvalidInput, NotFound
 from expmem.model.merging import FORGOTTEN
 from expmem.model.record import ReasonCode, Record, RecordFile, Tombstone
 from expmem.model.run import Run
+from expmem.records.local_exceptions import is_exception
 from expmem.records.reading import locate
 
 
@@ -85,11 +86,8 @@ def erase_from_files(call: Call, library: Library, ids: Sequence[str], reason: R
             if not tombstone:
                 fields = {"id": record_id, "kind": record and record.kind, "deletedAt": now, "reasonCode": reason}
                 tombstone = Tombstone.parse(fields)
-                # What it superseded must not come back with its file gone.
-                replaced = (archive.read(target) for target in (record.supersedes if record else ()))
-                archive.save(
-                    [old.revised(now, status="superseded") for old in replaced if old and old.status != "superseded"]
-                )
+                if record:
+                    _settle_replaced(call, library, record)
                 archive.write_tombstone(tombstone)
             tombstones.append(tombstone)
         _clear_questions(library, set(ids))
@@ -97,6 +95,27 @@ def erase_from_files(call: Call, library: Library, ids: Sequence[str], reason: R
             archive.remove_files(record_id)
         archive.remove_debris()
     return tombstones
+
+
+def _settle_replaced(call: Call, library: Library, record: RecordFile) -> None:
+    """Keep what the record replaced from coming back with its file gone. Only an exception ends with it."""
+    archive, now = library.archive, call.now
+    excepted = []
+    for target in record.supersedes:
+        old = archive.read(target)
+        if old and not is_exception(library, record, library, old):
+            archive.retire(target, now)
+        else:
+            archive.write_status(target, now)
+            excepted.append(target)
+    heirs = map(archive.read, archive.catalogue.linking_to(record.id, "supersedes") if excepted else ())
+    archive.save(
+        [
+            heir.revised(now, supersedes=list(dict.fromkeys([*heir.supersedes, *excepted])))
+            for heir in heirs
+            if heir and heir.workspaces == record.workspaces
+        ]
+    )
 
 
 def erase_from_caches(call: Call, library: Library) -> None:

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from expmem import limits
 from expmem.core.call import Call
+from expmem.core.store import writing_to
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput
 from expmem.model.base import Request
@@ -13,15 +14,16 @@ from expmem.model.evidence import Actor, Evidence, Verification, VerificationMet
 from expmem.model.record import Record, RecordFile
 from expmem.model.redaction import redact_json, redaction_warnings
 from expmem.records import links
-from expmem.records.editing import renewed_anchors
+from expmem.records.editing import dropped_anchors, renewed_anchors
 from expmem.records.evidence import check_evidence, fit_for, merged, supporting, with_conversation
 from expmem.records.reading import locate, view
 from expmem.records.requests import Labels
 
 _UNSUPPORTED = (
     "not verified: the cited text was found in no logged tool result and no workspace file. "
-    "Give `quote`, with `path` for a file"
+    "Give `quote`, with `path` for a file. What expmem or a subagent said is no evidence"
 )
+_NEEDS_THE_USER = "not verified: only the user's own words verify a {}. Quote them, with the method user-confirmation"
 
 
 class StatusChange(Request):
@@ -41,30 +43,43 @@ def transition_record(call: Call, prefix: str, fields: dict[str, Any]) -> Record
     _check_request(call, asked)
     library, record_id = locate(call, prefix)
     # Evidence already on the record is checked again: its `foundIn` may have been written by anyone.
-    cited = [item for item in links.read(library, record_id).evidence if item.id in asked.evidence_ids]
-    evidence = check_evidence(call, [*cited, *asked.evidence], asked.method)
+    record = links.read(library, record_id)
+    cited = [item for item in record.evidence if item.id in asked.evidence_ids]
+    evidence = check_evidence(call, [*cited, *asked.evidence], asked.method, record)
     warnings = redaction_warnings(redacted)
     now = call.now
-    with library.archive.writing():
+    undoes = view(call, library, record_id).status == "superseded" and not call.by_tool and asked.status != "disputed"
+    with writing_to(call.libraries() if undoes else [library]):
         record = links.read(library, record_id)
-        if view(call, library, record_id).status == "superseded":
-            raise InvalidInput(f"record {record.short_id} is superseded: save the claim again if it holds")
+        if undoes:
+            # Checked before anything is saved. It closes no cycle, since nothing will lead to this record.
+            targets = links.linked_ids(call, library, record_id, asked.supersedes, "supersedes", may_lead_back=True)
+            record, undone = links.undo_superseding(call, library, record)
+            warnings += undone
+        elif view(call, library, record_id).status == "superseded":
+            raise InvalidInput(f"record {record.short_id} is superseded: the user can undo that with `expmem resolve`")
+        else:
+            targets = links.linked_ids(call, library, record_id, asked.supersedes, "supersedes")
         record = record.revised(
             now,
             evidence=with_conversation(call, merged(record.evidence, fit_for(library, evidence))),
-            evidence_text=asked.evidence_text or record.evidence_text,
+            evidence_text=_with_note(record.evidence_text, asked),
         )
-        targets = links.linked_ids(call, library, record_id, asked.supersedes, "supersedes")
         if asked.status == "disputed":
             conflicting = links.linked_ids(call, library, record_id, asked.conflicts_with, "conflicts")
             record = record.changed(
                 status="disputed", conflicts_with=list(dict.fromkeys(record.conflicts_with + conflicting))
             )
         elif asked.status == "candidate":
-            record = record.changed(status="candidate", conflicts_with=[], verification=None)
+            record = record.changed(conflicts_with=[])
+            if not (undoes and record.own_status == "verified"):  # an undo gives back what the record had
+                record = record.changed(status="candidate", verification=None)
             targets += links.same_key(call, library, record)
+        elif record.kind in links.USERS_OWN_KINDS and asked.method in ("tool-reproduction", "source-check"):
+            warnings.append(_NEEDS_THE_USER.format(record.kind))
         elif verification := _verification(call, asked, record, evidence):
             anchors = renewed_anchors(call, library, record)
+            warnings += dropped_anchors(record.anchors, anchors)
             record = record.changed(
                 status="verified", verification=verification, conflicts_with=[], anchors=anchors, retracted_at=None
             )
@@ -78,6 +93,14 @@ def transition_record(call: Call, prefix: str, fields: dict[str, Any]) -> Record
     result = view(call, library, record_id)
     result.warnings += warnings + conflicts
     return result
+
+
+def _with_note(notes: str | None, asked: StatusChange) -> str | None:
+    """Return a record's notes with the new one on a line of its own."""
+    if not notes or not asked.evidence_text or notes == asked.evidence_text:
+        return notes or asked.evidence_text
+    line = f"\n{asked.status}: {asked.evidence_text}"
+    return notes if notes.endswith(line) else notes + line
 
 
 def _check_request(call: Call, asked: StatusChange) -> None:

@@ -12,6 +12,7 @@ from expmem.disk.layout import SCRATCH
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput, NotFound, StoreError
 from expmem.model.record import Record
+from expmem.records.local_exceptions import apply_exception, exceptions_in
 from expmem.records.requests import Listing
 
 UNTRUSTED = "from this project's own library, which you have not trusted"
@@ -66,7 +67,8 @@ def view(call: Call, library: Library, record_id: str) -> Record:
     if not record and library.archive.read(record_id):  # reading looks for a file that has just been moved
         record = library.archive.view(record_id)
     if record:
-        return present(call, library, record)
+        exceptions = {} if record.workspaces else exceptions_in(call, call.keys, only=record_id)
+        return apply_exception(present(call, library, record), exceptions)
     raise NotFound(f"no record {record_id}: its file has just been removed or broken")
 
 
@@ -105,9 +107,12 @@ def list_matching(call: Call, asked: Listing, workspace: AnyPath | None = None) 
 @retry_on_damaged_cache
 def list_records(call: Call, wanted: RecordFilter, limit: int | None = None) -> list[Record]:
     """Return the records that pass the filter, newest first."""
+    libraries = call.libraries()
+    exceptions = exceptions_in(call, wanted.visible_from)
+    wanted = wanted._replace(also_superseded=exceptions.keys())
     records = [
-        present(call, library, record)
-        for library in call.libraries()
+        apply_exception(present(call, library, record), exceptions)
+        for library in libraries
         for record in library.archive.views(library.archive.catalogue.select(wanted, limit=limit or -1))
     ]
     return sorted(records, key=lambda record: record.created_at, reverse=True)[:limit]

@@ -14,7 +14,7 @@ from expmem.model.evidence import Actor
 from expmem.model.ids import new_id
 from expmem.model.record import Record, RecordFile, fingerprint, title_of
 from expmem.records import links
-from expmem.records.editing import checked_reflection, renewed_anchors
+from expmem.records.editing import checked_reflection, dropped_anchors, renewed_anchors, still_stale
 from expmem.records.evidence import check_evidence, fit_for, merged, with_conversation
 from expmem.records.reading import view
 from expmem.records.requests import NewRecord
@@ -51,7 +51,7 @@ def add_records(call: Call, drafts: Sequence[Mapping[str, Any]]) -> list[Record]
     records = [view(call, library, claim.record.id) for claim in claims]
     for record, claim in zip(records, claims, strict=True):
         record.outcome = claim.outcome
-        record.warnings += claim.warnings
+        record.warnings += claim.warnings + (still_stale(record) if claim.outcome == "updated" else [])
     call.note_seen("saved", [record.id for record in records])
     return records
 
@@ -147,6 +147,7 @@ class _Saver:
             evidence=merged(known.evidence, new.evidence) if claim.asked.evidence else known.evidence,
         )
         claim.record, claim.outcome = after, "existing"
+        claim.warnings += dropped_anchors(known.anchors, after.anchors)
         return [] if after == known else [after.revised(now)]
 
     def _linked(self, claim: _Claim) -> list[RecordFile]:
@@ -193,7 +194,7 @@ class _Saver:
         new, now = claim.record, self.call.now
         fields = claim.asked.plain_fields(now) | {
             "title": claim.asked.title or known.title,
-            "anchors": new.anchors or renewed_anchors(self.call, self.library, known),
+            "anchors": new.anchors or known.anchors,
             "evidence": merged(known.evidence, new.evidence),
         }
         if known.is_expired(now):
@@ -201,3 +202,8 @@ class _Saver:
         claim.record, claim.outcome = known.revised(now, **fields), "updated"
         if known.own_status == "verified" != claim.record.own_status:
             claim.warnings.append("its earlier text was verified, and the new one is a candidate")
+        if known.content != new.content:
+            claim.warnings.append(
+                f"it replaces the earlier text on this subject, {links.quoted(known)}. "
+                "If that still holds, save it under another subject"
+            )

@@ -13,8 +13,9 @@ from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.model.base import Request, Time
-from expmem.model.record import CURRENT, Kind, Status
+from expmem.model.record import CURRENT, STATUSES, Kind, Status
 from expmem.model.search import Hit, Query, Tier
+from expmem.records.local_exceptions import apply_exception, exceptions_in
 from expmem.records.reading import is_outranked, present, warnings_of
 from expmem.records.requests import ScopePrefix
 
@@ -83,19 +84,26 @@ def run_query(
         if call.store.fetch and query.text.strip() and call.store.embedder.fetch():
             library.embed_written()
     indexes = [library.index for library in libraries]
+    exceptions = exceptions_in(call, query.workspaces) if query.tier != "recall" else {}
     wider = query
+    if "superseded" not in query.statuses:
+        wider = replace(query, exclude_ids=query.exclude_ids.union(exceptions))
+    elif exceptions:  # the index knows them by the status that they have elsewhere
+        wider = replace(query, statuses=STATUSES)
     while True:
         results = rank(indexes, wider, now=call.now, ranking=call.settings.ranking, inject=inject)
-        hits = [hit for hit in results.hits if _settle(call, libraries, query, hit)]
+        hits = [hit for hit in results.hits if _settle(call, libraries, query, hit, exceptions)]
         if len(hits) >= query.limit or len(results.hits) < wider.limit:
             return Found(hits[: query.limit], list(results.warnings))
-        wider = replace(query, limit=wider.limit * 2 + _SPARE_HITS)
+        wider = replace(wider, limit=wider.limit * 2 + _SPARE_HITS)
 
 
-def _settle(call: Call, libraries: Sequence[Library], query: Query, hit: Hit) -> bool:
+def _settle(call: Call, libraries: Sequence[Library], query: Query, hit: Hit, exceptions: dict[str, str]) -> bool:
     """Complete a hit's record, and say whether it stays."""
     if hit.record is None:
         return True
     library = next(library for library in libraries if library.name == hit.record.library)
-    present(call, library, hit.record)
+    apply_exception(present(call, library, hit.record), exceptions)
+    if exceptions and hit.record.status not in query.statuses:
+        return False
     return query.statuses != CURRENT or not is_outranked(call, libraries, library, hit.record, query.workspaces)

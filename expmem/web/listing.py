@@ -12,6 +12,7 @@ from expmem.errors import InvalidInput
 from expmem.model.record import Kind, Status
 from expmem.model.search import Hit, Tier
 from expmem.records import reading, searching
+from expmem.records.local_exceptions import apply_exception, exceptions_in
 from expmem.records.requests import Listing
 from expmem.retrieval.language.tokens import content_terms, terms
 from expmem.web.briefs import record_brief, turn_brief
@@ -94,15 +95,18 @@ def _newest_records(call: Call, asked: SearchBody) -> Json:
     wanted = reading.record_filter(Listing.parse(asked.filters), asked.keys(call))
     if not asked.status:
         wanted = wanted._replace(current=True, unexpired_at=call.now.timestamp())
+    libraries = call.libraries()
+    exceptions = exceptions_in(call, wanted.visible_from)
+    wanted = wanted._replace(also_superseded=exceptions.keys())
     start, total, newest = asked.page * PAGE, 0, []
-    for library in call.libraries():
+    for library in libraries:
         catalogue = library.archive.catalogue
         total += catalogue.count(wanted)
         rows = catalogue.select(wanted, columns=["created", "id"], limit=start + PAGE)
         newest += [(created, record_id, library) for created, record_id in rows]
     newest.sort(key=lambda entry: entry[0], reverse=True)
     items = [
-        record_brief(reading.present(call, library, record)) | {"at": record.created_at}
+        record_brief(apply_exception(reading.present(call, library, record), exceptions)) | {"at": record.created_at}
         for _, record_id, library in newest[start : start + PAGE]
         if (record := library.archive.view(record_id))
     ]

@@ -7,6 +7,7 @@ from expmem.core.call import Call
 from expmem.disk.files import scan_json
 from expmem.disk.layout import SCRATCH
 from expmem.model.ids import text_hash
+from expmem.records.local_exceptions import exceptions_in
 from expmem.web.calls import Json, PageBody
 
 
@@ -44,7 +45,9 @@ def count_records(call: Call, asked: PageBody, statuses: Sequence[str] | None = 
     wanted = RecordFilter(
         visible_from=asked.keys(call), current=True, unexpired_at=call.now.timestamp(), statuses=statuses
     )
-    return sum(library.archive.catalogue.count(wanted) for library in call.libraries())
+    libraries = call.libraries()
+    wanted = wanted._replace(also_superseded=exceptions_in(call, wanted.visible_from).keys())
+    return sum(library.archive.catalogue.count(wanted) for library in libraries)
 
 
 def _workspaces(call: Call) -> list[str]:

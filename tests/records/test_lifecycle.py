@@ -59,7 +59,9 @@ def test_superseding_forms_no_cycle(memory):
     with pytest.raises(InvalidInput, match="lead back"):
         memory.transition(new.id, "verified", supersedes=[new.id])
     with pytest.raises(InvalidInput, match="superseded"):
-        memory.transition(old.id, "verified", supersedes=[new.id])
+        memory.transition(old.id, "disputed")
+    memory.transition(old.id, "verified", supersedes=[new.id])
+    assert statuses(memory, old, new) == ["verified", "superseded"]
 
 
 def test_a_key_has_one_current_value_and_a_history(memory):

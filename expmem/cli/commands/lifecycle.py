@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from expmem.model.record import Record
 
 Supersedes = Annotated[list[str] | None, typer.Option(metavar="ID", help="A record that this one replaces.")]
-Note = Annotated[str | None, typer.Option(help="Why.")]
+Note = Annotated[str | None, typer.Option(help="Why. It is added to the earlier notes.")]
 
 
 def verify(
@@ -24,7 +24,7 @@ def verify(
     home: Home = None,
     as_json: Json = False,
 ) -> None:
-    """Vouch for a record yourself. This also ends its dispute."""
+    """Vouch for a record yourself. This also ends its dispute, or brings it back if it is superseded."""
     with options.open_store(home, workspace, library) as call:
         records.report(
             _transition(call, record_id, status="verified", supersedes=supersedes, evidence_text=note),
@@ -62,10 +62,13 @@ def resolve(
     home: Home = None,
     as_json: Json = False,
 ) -> None:
-    """Make a record a plain candidate again, ending its dispute or its verification."""
+    """Make a record a plain candidate again, ending its dispute or its verification.
+
+    A superseded record comes back as it was.
+    """
     with options.open_store(home, workspace, library) as call:
         record = _transition(call, record_id, status="candidate", supersedes=supersedes, evidence_text=note)
-        records.report(record, "Resolved" if record.status == "candidate" else "Could not resolve", as_json)
+        records.report(record, "Could not resolve" if record.status == "disputed" else "Resolved", as_json)
 
 
 def confirm(

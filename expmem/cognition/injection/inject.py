@@ -17,6 +17,7 @@ from expmem.errors import StoreError
 from expmem.model.run import Run, RunTrigger
 from expmem.model.search import Hit, Query
 from expmem.recall import marks
+from expmem.records.local_exceptions import exceptions_in
 from expmem.records.reading import is_outranked, present
 from expmem.records.requests import as_query
 from expmem.records.searching import run_query
@@ -56,7 +57,7 @@ class _Injection:
         self.call, self.moment = call, moment
         self.settings = call.settings.inject
         self.states = call.store.conversation_states
-        self.key = conversation_key(moment.session_id, moment.agent_id)
+        self.key = conversation_key(call.state_name(moment.session_id), moment.agent_id)
         self.now = call.now.timestamp()
         self.libraries = [library for library in call.libraries() if call.trusts(library)]
 
@@ -145,7 +146,10 @@ class _Injection:
             ids = library.archive.catalogue.anchored_to(paths, call.keys, self.now)
             for record in library.archive.views(name for name in ids if name not in shown):
                 hit = Hit(id=record.id, text=record.content, score=0, record=present(call, library, record))
-                if self._may_give(hit) and not is_outranked(call, self.libraries, library, record, call.keys):
+                hidden = exceptions_in(call, call.keys, only=record.id) or is_outranked(
+                    call, self.libraries, library, record, call.keys
+                )
+                if self._may_give(hit) and not hidden:
                     hits.append(hit)
                 else:
                     self.states.claim(self.key, record.id)  # or the hook's quick look would find it every time

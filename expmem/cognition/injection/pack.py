@@ -7,6 +7,7 @@ from expmem.archive.record_filter import RecordFilter
 from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.model.search import Hit
+from expmem.records.local_exceptions import exceptions_in
 from expmem.records.reading import is_outranked, present
 
 _PINNED, _HABITS = 50, 5
@@ -21,9 +22,10 @@ class PackSection(NamedTuple):
 
 def pack_sections(call: Call, libraries: Sequence[Library], *, resuming: bool) -> list[PackSection]:
     """Return the sections of the pack, in the order in which they get room."""
-    habits = RecordFilter(kinds=["habit"], pinned=False, verified_or_importance=_WEAKEST_HABIT)
+    here = RecordFilter(also_superseded=exceptions_in(call, call.keys).keys())
+    habits = here._replace(kinds=["habit"], pinned=False, verified_or_importance=_WEAKEST_HABIT)
     return [
-        PackSection("Pinned:", _strongest(call, libraries, RecordFilter(pinned=True), _PINNED), 400),
+        PackSection("Pinned:", _strongest(call, libraries, here._replace(pinned=True), _PINNED), 400),
         PackSection("The last conversation here ended with:", _last_exchange(call) if resuming else [], 280),
         PackSection("The user's habits:", _strongest(call, libraries, habits, _HABITS), 260),
     ]

@@ -9,6 +9,7 @@ from expmem.core.call import Call
 from expmem.errors import InvalidInput
 from expmem.model.ids import derive_id
 from expmem.model.run import Run, RunSource, RunTrigger, TurnSpan
+from expmem.records.local_exceptions import exceptions_in
 
 MOST_SOURCES = 200
 _RECENT_CONVERSATIONS = 50
@@ -69,8 +70,12 @@ def start(call: Call, trigger: RunTrigger, spans: Sequence[TurnSpan] = ()) -> Ru
     with library.archive.writing():
         now, run = call.now, call.personal.runs.open_in(call.keys)
         wanted = (
-            RecordFilter(visible_from=call.keys) if requested else RecordFilter(belonging_to=call.keys, imported=False)
+            RecordFilter(visible_from=call.keys, also_superseded=exceptions_in(call, call.keys).keys())
+            if requested
+            else RecordFilter(belonging_to=call.keys, imported=False)
         )
+        if requested:
+            spans = [*spans, *_cancelled_turns(call)]
         rows = _unreflected(call, wanted, cancelled_too=requested)
         rows.sort(key=lambda row: (row["importance"], row["updated"]), reverse=True)
         sources = {source.memory_id: source for source in (run.source_memories if run else ())}
@@ -106,6 +111,24 @@ def _unreflected(call: Call, wanted: RecordFilter, *, cancelled_too: bool) -> li
     columns = ["id", "claim", "importance", "updated", "generation"]
     rows = library.archive.catalogue.select(standing, columns=columns, order="least recently changed")
     return [row for row in rows if (row["id"], row["claim"]) not in done]
+
+
+def _cancelled_turns(call: Call) -> list[TurnSpan]:
+    """Return the turns of this workspace's cancelled runs that are still kept, and that no other run has taken up."""
+    library = call.personal
+    taken = [span for run in library.runs.all() if run.status != "cancelled" for span in run.source_turns]
+
+    def is_taken(session_id: str, at: datetime) -> bool:
+        return any(span.session_id == session_id and span.since <= at <= span.until for span in taken)
+
+    cancelled = (run for run in library.runs.of_workspace(call.keys) if run.status == "cancelled")
+    return [
+        span
+        for run in cancelled
+        for span in run.source_turns
+        if not (is_taken(span.session_id, span.since) and is_taken(span.session_id, span.until))
+        and library.recall.turns(span.session_id)
+    ]
 
 
 def _covered(call: Call) -> dict[str, datetime]:

@@ -9,7 +9,7 @@ from expmem.config import find_home
 from expmem.core.call import Call
 from expmem.model.record import Record
 from expmem.records import links
-from expmem.upkeep.review.entries import ReviewedRecord
+from expmem.upkeep.review.entries import Finding
 from expmem.upkeep.review.report import ReviewAction, ReviewChoice, ReviewItemType
 
 _SPELLING: dict[ReviewAction, str] = {
@@ -29,12 +29,10 @@ class Chooser:
         self._libraries = call.libraries()
         self._flags = _flags(call)
 
-    def choices(
-        self, type_: ReviewItemType, entries: tuple[ReviewedRecord, ...], records: list[Record]
-    ) -> list[ReviewChoice]:
+    def choices(self, type_: ReviewItemType, finding: Finding, records: list[Record]) -> list[ReviewChoice]:
         record = records[0]
         if len(records) == 2:
-            return self._for_a_pair(type_, entries, records)
+            return self._for_a_pair(type_, finding, records)
         forget = self._choice("Forget it", "forget", record)
         if type_ == "conflict":
             vouch = self._choice("Vouch for it", "verify", record)
@@ -44,29 +42,28 @@ class Chooser:
             return [confirm, forget]
         others = [self._choice("Pin it", "pin", record), self._choice("Let it fade", "cool", record)]
         # Anchors can be renewed only where their files are.
-        elsewhere = record.anchors and entries[0].workspaces(self._call).isdisjoint(self._call.keys)
+        elsewhere = record.anchors and finding.entries[0].workspaces(self._call).isdisjoint(self._call.keys)
         return others if elsewhere else [confirm, *others]
 
-    def _for_a_pair(
-        self, type_: ReviewItemType, entries: tuple[ReviewedRecord, ...], records: list[Record]
-    ) -> list[ReviewChoice]:
-        one, other = records
+    def _for_a_pair(self, type_: ReviewItemType, finding: Finding, records: list[Record]) -> list[ReviewChoice]:
+        (one, other), entries = records, finding.entries
         same_library = entries[0].library is entries[1].library
         choices = []
         for winner, loser, wins, loses in ((one, other, entries[0], entries[1]), (other, one, entries[1], entries[0])):
             if not same_library:
                 choices.append(self._choice(f"Forget {loser.short_id}", "forget", loser))
-            elif type_ == "conflict" or wins.is_global or not loses.is_global:  # or other workspaces would lose it
+            elif type_ != "duplicate" or wins.is_global or not loses.is_global:  # a copy needs no exception
                 # Only a verified record displaces a verified one, and `resolve` would drop a verification.
                 vouched = links.is_vouched_for(winner) or links.is_vouched_for(loser)
                 label = f"{'Vouch for' if vouched else 'Keep'} {winner.short_id}, supersede {loser.short_id}"
+                label += " in its workspace" if loses.is_global and not wins.is_global else ""
                 choices.append(self._choice(label, "verify" if vouched else "resolve", winner, loser))
         if one.key and one.key == other.key and same_library and entries[0].is_global == entries[1].is_global:
             return choices
         both = self._choice("Keep both", "keep", one, other)
         # A project may well differ from the global rule, and nothing is forgotten as a first resort.
         harmless = not same_library or (type_ == "disagreement" and entries[0].is_global != entries[1].is_global)
-        return [both, *choices] if harmless else [*choices, both]
+        return [both, *choices] if harmless or finding.may_both_hold else [*choices, both]
 
     def _choice(self, label: str, action: ReviewAction, record: Record, other: Record | None = None) -> ReviewChoice:
         names = [self._name(each) for each in (record, other) if each]

@@ -10,6 +10,7 @@ from expmem.archive.record_filter import RecordFilter
 from expmem.archive.usage import cooled
 from expmem.core.call import Call
 from expmem.core.store import Library
+from expmem.records.local_exceptions import exceptions_in
 
 _DAY = 86_400
 _VALUABLE = 7  # importance
@@ -24,11 +25,12 @@ class ReviewedRecord:
     is_expired: bool
     heat: float
     idle_days: float  # since it was changed or used
+    status: str  # in the workspace under review
 
     @property
     def stands(self) -> bool:
         """Whether a search can find it."""
-        return self.row["status"] != "superseded" and not self.is_expired
+        return self.status != "superseded" and not self.is_expired
 
     @property
     def is_verified(self) -> bool:
@@ -57,20 +59,24 @@ class Finding:
 
     entries: tuple[ReviewedRecord, ...]
     reason: str
+    may_both_hold: bool = False
 
 
 def entries_in(call: Call, keys: Sequence[str] | None) -> list[ReviewedRecord]:
     """Return a workspace's records and the global ones, oldest first."""
     now = call.now.timestamp()
     entries = []
-    for library in call.libraries():
+    libraries = call.libraries()
+    exceptions = exceptions_in(call, keys)
+    for library in libraries:
         uses = {use["id"]: use for use in library.usage.changed_since(0)}
         for row in library.archive.catalogue.select(RecordFilter(visible_from=keys), order="oldest"):
             use = uses.get(row["id"])
             heat = cooled(use["heat"], use["used"], now) if use else 0.0
             touched = max(row["updated"], use["used"]) if use and heat > 0 else row["updated"]
             is_expired = row["expires"] is not None and row["expires"] <= now
-            entries.append(ReviewedRecord(library, row, row["id"], is_expired, heat, (now - touched) / _DAY))
+            status = "superseded" if row["id"] in exceptions else row["status"]
+            entries.append(ReviewedRecord(library, row, row["id"], is_expired, heat, (now - touched) / _DAY, status))
     return sorted(entries, key=lambda entry: entry.row["created"])
 
 

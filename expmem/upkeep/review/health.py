@@ -27,7 +27,7 @@ def health_of(call: Call, entries: list[ReviewedRecord], keys: Sequence[str] | N
         "records": len(rows),
         "libraries": dict(Counter(entry.library.name for entry in entries)),
         "kinds": dict(Counter(row["kind"] for row in rows).most_common()),
-        "statuses": dict(Counter(row["status"] for row in rows).most_common()),
+        "statuses": dict(Counter(entry.status for entry in entries).most_common()),
         "writers": dict(writers.most_common(_MOST_WRITERS)),
         "ages": {name: ages[name] for name in (*_AGES, "older")},
         "oldest": _time(rows[0]["created"]) if rows else None,

@@ -14,6 +14,7 @@ from expmem.model.ids import derive_id
 from expmem.model.record import RecordFile, title_of
 from expmem.model.redaction import redact_json
 from expmem.records import links
+from expmem.records.local_exceptions import exceptions_in
 from expmem.records.reading import locate
 from expmem.upkeep.review.entries import Finding, ReviewedRecord, links_of
 
@@ -58,7 +59,7 @@ def alike_pairs(call: Call, entries: list[ReviewedRecord]) -> dict[str, list[Fin
         first, second = sorted((new, old), key=lambda text: _worth_keeping(text, verdict.type), reverse=True)
         named_apart = new.title and old.title and new.title.casefold() != old.title.casefold()
         reason = f"{verdict.reason}, under different titles" if named_apart else verdict.reason
-        found[verdict.type].append(Finding((first.entry, second.entry), reason))
+        found[verdict.type].append(Finding((first.entry, second.entry), reason, verdict.may_both_hold))
     return found
 
 
@@ -114,7 +115,13 @@ def _are_separate_facts(call: Call, one: ReviewedRecord, other: ReviewedRecord) 
         return True
     if one.row["key"] and other.row["key"] and one.is_global != other.is_global:  # a workspace's own value
         return True
-    if one.is_global or other.is_global or one.row["workspaces"] == other.row["workspaces"]:
+    if one.is_global != other.is_global:
+        rule, own = (one, other) if one.is_global else (other, one)
+        keys = own.workspaces(call)
+        return bool(
+            exceptions_in(call, call.keys if keys.issuperset(call.keys) and call.keys else list(keys), only=rule.id)
+        )
+    if one.is_global or one.row["workspaces"] == other.row["workspaces"]:
         return False
     return one.workspaces(call).isdisjoint(other.workspaces(call))
 

@@ -126,5 +126,5 @@ def _items(call: Call, chooser: Chooser, type_: ReviewItemType, findings: list[F
         views = [(entry.library, entry.library.archive.view(entry.id)) for entry in finding.entries]
         records = [present(call, library, view) for library, view in views if view]
         if len(records) == len(views):  # else one has just been removed
-            choices = chooser.choices(type_, finding.entries, records)
+            choices = chooser.choices(type_, finding, records)
             yield ReviewItem(type_, shorten(finding.reason, _REASON_CHARS), records, choices)

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from expmem.model.text import shorten
 from expmem.retrieval.language.tokens import is_cjk, is_function_term, terms
+from expmem.upkeep.review.compatible import Difference, can_both_hold
 from expmem.upkeep.review.similar import OPENING_CHARS
 
 # Cosines.
@@ -23,6 +24,7 @@ _WORD = re.compile(
     r"|[<>!=]=|(?<![-=])[<>]|[≤≥≠$€£¥%]"
     r"|[.,;:!?。、\n]"
 )
+_SPACE_IN_CHINESE = re.compile(r"(?<=[\u3400-\u9fff]) | (?=[\u3400-\u9fff])")
 _CLAUSE_ENDS = frozenset(".,;:!?。、\n")
 # What follows one of these in its clause is ruled out, or comes second.
 _DENIALS = frozenset(
@@ -42,6 +44,7 @@ _SYMMETRIC = frozenset("is are and or nor with = == 是 和 与 或 及".split()
 class Verdict(NamedTuple):
     type: Literal["duplicate", "disagreement"]
     reason: str
+    may_both_hold: bool = False  # only a word differs, and we cannot tell whether it excludes the other
 
 
 class _Word(NamedTuple):
@@ -60,6 +63,8 @@ def judge(one: str, other: str, cosine: float) -> Verdict | None:
     left, right = _words(one), _words(other)
     if [word.stem for word in left] == [word.stem for word in right]:
         return Verdict("duplicate", "they have the same words") if cosine >= _RELATED else None
+    if _are_separate_rules(left, right):
+        return None
     swaps = _swaps(_telling(left), _telling(right))
     if swaps and (len(swaps) == 1 or all(_has_number(a) and _has_number(b) for a, b in swaps)):
         return _differing(*swaps[0])
@@ -80,6 +85,31 @@ def judge(one: str, other: str, cosine: float) -> Verdict | None:
     if cosine >= _NEARLY_THE_SAME:
         return Verdict("duplicate", "they have nearly the same words")
     return _differing(*own) if all(own) and sum(map(len, own)) <= _FEW_WORDS else None
+
+
+def _are_separate_rules(left: list[_Word], right: list[_Word]) -> bool:
+    own = [
+        [word for word in _own(words, others) if word.is_telling] for words, others in ((left, right), (right, left))
+    ]
+    if any(len(words) > _FEW_WORDS for words in own) or all(map(_has_number, own)):  # one digit may be a name: flake8
+        return False
+    return can_both_hold(_differences(left, own[0]), _differences(right, own[1]))
+
+
+def _differences(words: list[_Word], own: list[_Word]) -> list[Difference]:
+    found = []
+    for _, run in groupby(words, lambda word: word.stem in _CLAUSE_ENDS):
+        clause = list(run)
+        found += [
+            Difference(_joined(clause[:place]), word.shown.casefold(), _joined(clause[place + 1 :]))
+            for place, word in enumerate(clause)
+            if word in own
+        ]
+    return found
+
+
+def _joined(words: list[_Word]) -> str:
+    return _SPACE_IN_CHINESE.sub("", " ".join(word.shown for word in words).casefold())
 
 
 def _words(text: str) -> list[_Word]:
@@ -189,7 +219,8 @@ def _denied_clauses(words: list[_Word]) -> list[list[_Word]]:
 
 
 def _differing(left: list[_Word], right: list[_Word]) -> Verdict:
-    return Verdict("disagreement", f'one says "{_phrase(left)}" where the other says "{_phrase(right)}"')
+    plain_words = not any(word.is_number or word.is_denial or word.shown in _TELLING for word in (*left, *right))
+    return Verdict("disagreement", f'one says "{_phrase(left)}" where the other says "{_phrase(right)}"', plain_words)
 
 
 def _phrase(words: list[_Word]) -> str:

@@ -98,7 +98,7 @@ SITUATIONS = [
     (lone_dispute, "conflict", ["resolve", "verify", "forget"]),
     (two_values, "disagreement", ["resolve", "resolve", "keep"]),
     (verified_against_newer, "disagreement", ["verify", "verify", "keep"]),
-    (global_against_local, "disagreement", ["keep", "resolve"]),
+    (global_against_local, "disagreement", ["keep", "resolve", "resolve"]),
     (project_against_personal, "disagreement", ["keep", "forget", "forget"]),
     (said_twice, "duplicate", ["resolve", "resolve", "keep"]),
     (file_changed, "stale", ["confirm", "forget"]),

@@ -135,6 +135,7 @@ export default {
   "action.verify": "Verify",
   "action.dispute": "Dispute",
   "action.resolve": "End the dispute",
+  "action.restore": "Bring it back",
   "action.confirm": "It still holds",
   "action.pin": "Pin",
   "action.unpin": "Unpin",

@@ -134,6 +134,7 @@ export default {
   "action.verify": "验证",
   "action.dispute": "质疑",
   "action.resolve": "撤销质疑",
+  "action.restore": "恢复",
   "action.confirm": "仍然成立",
   "action.pin": "置顶",
   "action.unpin": "取消置顶",

@@ -25,6 +25,7 @@ export function RecordActions({ shown, overview, onEdit }) {
   return html`
     <div class="actions" aria-busy=${busy}>
       ${stands && (record.status !== "verified" || record.verification?.unchecked) && button("action.verify", become("verified"), "primary")}
+      ${!stands && button("action.restore", become("candidate"), "primary")}
       ${record.stale && button("action.confirm", () => send("confirm"))} ${button("action.edit", onEdit)}
       ${record.status === "disputed" ? button("action.resolve", become("candidate")) : stands && button("action.dispute", ask("dispute"))}
       <button onClick=${() => send("edit", { fields: { pinned: !record.pinned } })}>
