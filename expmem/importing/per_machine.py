@@ -26,11 +26,15 @@ class PerMachineMatcher(Matcher):
         """Return the records that say the same as the one to which an item was matched."""
         return [name for item in items if not item.repeats for name in self._twins(item) if name not in self._taken]
 
-    def holds_other_text(self, record_id: str, *own_texts: str) -> bool:
-        """Return whether the record now follows a version that is none of these."""
+    def holds_other_text(self, record_id: str, *own_texts: str, only_by_clash: bool = False) -> bool:
+        """Return whether an import or a sync has left the record with a version that is none of these."""
         others = {entry.text for entry in self._ledger.by_record[record_id]}.difference(own_texts)
         record = self._job.archive.read(record_id) if others else None
-        if not record or not self._is_as_imported(record):
+        if not record:
+            return False
+        # A sync has merged two machines' records of one id, and kept the text of one.
+        clashed = sum(one.kind == "imported-file" for one in record.evidence) > 1
+        if not clashed and (only_by_clash or not self._is_as_imported(record)):
             return False
         held = _texts_of(record)
         return held.isdisjoint(own_texts) and not held.isdisjoint(others)
@@ -76,10 +80,10 @@ class PerMachineMatcher(Matcher):
 
     def _is_anothers(self, record_id: str, item: DraftItem) -> bool:
         is_known_version = item.entry._replace(record_id=record_id) in self._ledger.by_record[record_id]
-        if self._edits_correct and is_known_version:
-            return False
         earlier = [entry.text for entry in (item.last_seen, self._gone.get(item.source)) if entry]
-        return self.holds_other_text(record_id, item.text, *earlier)
+        return self.holds_other_text(
+            record_id, item.text, *earlier, only_by_clash=self._edits_correct and is_known_version
+        )
 
 
 def _texts_of(record: RecordFile) -> set[str]:

@@ -9,6 +9,7 @@ from expmem.cognition.injection.host_memory import HostMemory
 from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.model.search import Hit
+from expmem.records.local_exceptions import exceptions_in
 from expmem.records.reading import is_outranked, present
 
 _PINNED, _HABITS = 50, 5
@@ -23,9 +24,10 @@ class PackSection(NamedTuple):
 
 def pack_sections(call: Call, libraries: Sequence[Library], loaded: HostMemory, *, resuming: bool) -> list[PackSection]:
     """Return the sections of the pack, in the order in which they get room."""
-    habits = RecordFilter(kinds=["habit"], pinned=False, verified_or_importance=_WEAKEST_HABIT)
+    here = RecordFilter(also_superseded=exceptions_in(call, call.keys).keys())
+    habits = here._replace(kinds=["habit"], pinned=False, verified_or_importance=_WEAKEST_HABIT)
     return [
-        PackSection("Pinned:", _strongest(call, libraries, loaded, RecordFilter(pinned=True), _PINNED), 400),
+        PackSection("Pinned:", _strongest(call, libraries, loaded, here._replace(pinned=True), _PINNED), 400),
         PackSection("The last conversation here ended with:", _last_exchange(call) if resuming else [], 280),
         PackSection("The user's habits:", _strongest(call, libraries, loaded, habits, _HABITS), 260),
     ]
