@@ -2,8 +2,8 @@
 
 import os
 import re
-import sys
 import sqlite3
+import sys
 import threading
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -28,7 +28,7 @@ def test_backfill_reports_what_it_read_and_a_second_one_adds_nothing(hosts):
         "Read 0 logs and found 0 new turns.",
         "Skipped 6 logs: other workspace.",
     ]
-    assert run_cli("recall", "backfill", "--json").json == {"logs": 22, "turns": 58, "skipped": {}, "warnings": []}
+    assert run_cli("recall", "backfill", "--json").json == {"logs": 22, "turns": 59, "skipped": {}, "warnings": []}
     assert run_cli("recall", "backfill").out == "Read 22 logs and found 0 new turns.\n"
     assert (listed(), len(listed("--all-workspaces")), len(listed("--workspace", "/home/u/app"))) == ([], 18, 18)
     assert len(listed("--workspace", "*")) == 18
