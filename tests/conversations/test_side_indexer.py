@@ -37,14 +37,14 @@ def test_the_second_process_indexes_the_named_library_and_ends(home, hosts, star
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(LibraryIndex, "catch_up", lambda *_: None)  # in this process only
     with Memory(home, library="工作") as memory:
-        assert memory.recall.backfill().turns == indexed(memory) == 58
+        assert memory.recall.backfill().turns == indexed(memory) == 59
     assert [process.poll() for process in started] == [0]
 
 
 def test_a_small_backfill_starts_none(home, hosts, started, monkeypatch):
     monkeypatch.setattr("expmem.conversations.side_indexer._ROUND_TURNS", 59)
     with Memory(home) as memory:
-        assert memory.recall.backfill().turns == indexed(memory) == 58
+        assert memory.recall.backfill().turns == indexed(memory) == 59
     assert started == []
 
 
@@ -58,7 +58,7 @@ def test_nothing_depends_on_it(home, hosts, started, monkeypatch, tmp_path, faul
     interpreters = {"cannot start": str(tmp_path / "missing"), "embedded": None, "dies": sys.executable}
     monkeypatch.setattr(sys, "executable", interpreters[fault])
     with Memory(home) as memory:
-        assert memory.recall.backfill(progress=kill).turns == indexed(memory) == 58
+        assert memory.recall.backfill(progress=kill).turns == indexed(memory) == 59
     assert len(started) == (fault == "dies")
 
 
