@@ -30,7 +30,8 @@ def backfill_logs(
 
     def route(session_id: str, place: Workspace) -> LibraryRecall:
         # A binding says where a conversation belongs, whichever library this call was made in.
-        bound = call.store.bindings.library_for(session_id, place.keys)
+        bindings = call.store.bindings
+        bound = bindings.library_for(session_id, ()) or bindings.library_for(None, place.keys)
         library = call.at(workspace=place, session_id=session_id, library_name=bound or call.library_name).personal
         return libraries.setdefault(library.name, library).recall
 

@@ -49,6 +49,11 @@ def prune_day_files(call: Call, days: int, *, dry_run: bool = False) -> int:
     return count
 
 
+def files_to_check(call: Call) -> list[str]:
+    """Return the warnings about Recall's files in every library. Such a file may still hold what was removed."""
+    return list(dict.fromkeys(text for library in libraries_to_search(call) for text in library.recall.warnings()))
+
+
 def _remove(call: Call, holders: list[Library], remove: Callable[[LibraryRecall], int]) -> int:
     # Each library notes it in its own file, which travels with it. The default library's file binds all the
     # others, so it comes last, when they have counted their turns.

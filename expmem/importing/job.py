@@ -91,7 +91,7 @@ class ImportJob:
 
     def _key(self, path: str, source: Path) -> str:
         if path.startswith(("/", "~", *PREFIXES)) or is_windows_path(path) or not path.strip():
-            return self._resolver.resolve(path).key
+            return self._resolver.resolve_past(path).key
         # Resolving it would give the record to whichever project the import happens to run in.
         key = path_key(path)
         self.warn(source, "unknown-workspace", f"its folder is no full path. {_relink_advice(key)}")

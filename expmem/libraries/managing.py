@@ -56,7 +56,7 @@ def bind_library(call: Call, name: str | None, *, session_id: str | None = None)
         return bindings.bind("conversation", ContextRequest.parse({"session_id": session_id}).session_id, name)
     if not call.workspace:
         raise InvalidInput("name the workspace or the conversation to bind")
-    for key in call.keys:  # it may have been bound under an earlier key
+    for key in call.store.workspaces.checkouts.unshared(call.keys):  # it may have been bound under an earlier key
         bindings.bind("workspace", key, name if key == call.workspace.key else None)
     return None
 

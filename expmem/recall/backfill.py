@@ -1,5 +1,6 @@
 """Brings the hosts' existing logs into Recall. Each log is read from where we stopped, so a run can be repeated."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +11,9 @@ from expmem.disk.layout import SCRATCH
 from expmem.errors import InvalidInput
 from expmem.recall.capture import Capture
 from expmem.recall.log_reader import Header, LogReaders
-from expmem.recall.recall import LibraryRecall, workspace_of
+from expmem.recall.recall import LibraryRecall
+from expmem.recall.whereabouts import workspace_of
+from expmem.workspaces.keys import path_key
 from expmem.workspaces.workspace import Workspace, Workspaces
 
 # Takes the number of logs done, and of all.
@@ -54,7 +57,8 @@ def backfill(
     logs = _find(readers, folders, report)
     headers = {log.header.session_id: log.header for log in logs}
     captures: dict[LibraryRecall, Capture] = {}
-    places: dict[tuple[str, Path | None], Workspace] = {}
+    places: dict[tuple[str, str | None, Path | None], Workspace] = {}
+    workspaces.known()  # which notes their worktrees, also those whose folder has been deleted
 
     def capture_for(session_id: str, workspace: Workspace) -> tuple[bool, Capture]:
         recall = route(session_id, workspace)
@@ -63,16 +67,31 @@ def backfill(
             captures[recall] = Capture(recall.storage, headers)
         return recall.storage.paths.name == SCRATCH, captures[recall]
 
-    def take(host: str, path: Path, header: Header) -> str | None:
-        place = (header.cwd, None if header.cwd else path.parent)
-        workspace = places[place] = places.get(place) or workspace_of(header, path, workspaces)
-        if only is not None and workspace.key not in only:
-            return "other workspace"
-        _, capture = capture_for(header.parent or header.session_id, workspace)
+    def capture_of(header: Header, workspace: Workspace) -> Capture:
+        _, capture = capture_for(header.session_id, workspace)
         # What descends from a scratch conversation stays in scratch.
         lineage = [capture_for(name, workspace) for name in capture.lineage.ancestors(header)[1:]]
-        capture = next((inherited for is_scratch, inherited in lineage if is_scratch), capture)
-        return capture.add(host, path, header, list(dict.fromkeys((workspace.key, *workspace.keys))), live=False)
+        return next((inherited for is_scratch, inherited in lineage if is_scratch), capture)
+
+    def take(host: str, path: Path, header: Header) -> str | None:
+        place = (header.cwd, header.remote, None if header.cwd else path.parent)
+        workspace = places[place] = places.get(place) or workspace_of(header, path, workspaces)
+        # Of another workspace's conversation too, for the sake of its forks.
+        recall = route(header.session_id, workspace)
+        recall.storage.whereabouts.note_start(header, workspace)
+        if only is not None and workspace.key not in only:
+            return "other workspace"
+        known = recall.storage.known.get(header.session_id)
+        if known and workspace.key != known.keys[0] == path_key(header.cwd) and not os.path.isdir(header.cwd):
+            # It was filed under a deleted folder, whose project has become known since.
+            recall.relink(known.keys[0], workspace.key)
+        keys = list(dict.fromkeys((workspace.key, *workspace.keys)))
+        capture = capture_of(header, workspace)
+        refusal = capture.add(host, path, header, keys, live=False)
+        # The log may have shown that the conversation went on in a workspace that is bound to a library.
+        if (later := capture_of(header, workspace)) is not capture:
+            return later.add(host, path, header, keys, live=False)
+        return refusal
 
     for done, log in enumerate(logs, 1):
         try:

@@ -1,6 +1,9 @@
 """Takes what is new in host logs into one library."""
 
+import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +27,8 @@ from expmem.recall.turn_table import StoredTurn, time_of
 # One flush to disk for many short logs, yet no lock held so long that a hook would notice.
 _BATCH_TURNS = 4_000
 _BATCH_LOGS = 200
+# A long log is saved in parts, so that a process that is cut off has not read it in vain.
+_PART_BYTES = 4 * 2**20
 
 
 class _Reading(NamedTuple):
@@ -45,10 +50,12 @@ def turn_of(log: KnownLog, message: Message, text: str) -> LoggedTurn:
 class Capture:
     """One reading of some logs.
 
-    Logs are read outside the lock, and written in batches under it. Finish with `flush`.
+    Logs are read outside the lock, and written in batches under it. Finish with `flush`. Once `seconds` have
+    passed, no more than one part of each log is read.
     """
 
-    def __init__(self, storage: Storage, headers: Mapping[str, Header] | None = None) -> None:
+    def __init__(self, storage: Storage, headers: Mapping[str, Header] | None = None, seconds: float = inf) -> None:
+        self._deadline = time.monotonic() + seconds
         self.added = 0
         self.warnings: list[str] = []
         self.lineage = Lineage(storage, headers)
@@ -61,15 +68,19 @@ class Capture:
         if max(map(len, (header.session_id, header.parent or "", keys[0]))) > limits.LABEL_CHARS:
             return "oversized header"
         log = self._storage.known.get(header.session_id)
-        refusal = self.lineage.refusal(header, [*keys, *(log.keys if log else ())])
+        refusal = self.lineage.refusal(header, log.keys if log else list(keys))
         if refusal := refusal or (None if log else self.lineage.twin_refusal(host, header, path)):
             return refusal
+        if log and log.host != host:  # two hosts have used one id
+            return self.add(host, path, replace(header, session_id=f"{host}/{header.session_id}"), keys, live=live)
         if live and self._storage.paths.name == SCRATCH:
             mark_scratch(self._storage.home, header.session_id)
         if log is None:
             # A library is known by its folder, even when all its turns lie in logs.
             make_folder(self._storage.paths.root)
             parent = self.lineage.ancestors(header, forks=False)[-1] if header.parent else None
+            # If a binding has brought it to this library, it belongs to the workspace that is bound.
+            keys = next((bound for _, bound in self._storage.bindings.bound_visits(header.session_id)), keys)
             log = KnownLog(
                 header.session_id, host, str(path), list(keys), parent, header.forked_from, header.first_message
             )
@@ -78,12 +89,12 @@ class Capture:
         if live and log.live_since is None:
             log.live_since = log.read_until
             self._storage.known.save(log)
-        self._read(log, path, header, until=float("inf"))
+        self._read(log, path, header, until=inf)
         return None
 
     def restore(self, log: KnownLog) -> None:
         """Read again what a lost cache held of a log."""
-        if self._storage.forgotten().reason((log.session_id, log.parent), log.keys):
+        if self._storage.bars(log):
             return
         reader = self._storage.readers[log.host]
         path = reader.follow(Path(log.path))
@@ -102,7 +113,7 @@ class Capture:
             if storage.table.database.epoch != self._epoch:
                 raise CacheDiscarded("the cache was removed while logs were being read: try again")
             forgotten = storage.forgotten()
-            readings = [r for r in readings if not forgotten.reason((r.log.session_id, r.log.parent), r.log.keys)]
+            readings = [r for r in readings if not storage.bars(r.log, forgotten)]
             with storage.known.database.transaction():
                 for log, _, compacted, _ in readings:
                     storage.known.save(log)
@@ -117,6 +128,11 @@ class Capture:
             for host in {reading.log.host for reading in readings}:
                 cursors = {log.session_id: cursor for log, _, _, cursor in readings if cursor and log.host == host}
                 storage.cursors(host).save(cursors)
+
+    def _may_follow(self, log: KnownLog, folder: str) -> bool:
+        """Note that the conversation has moved to a folder, and say whether it may still be captured here."""
+        self._storage.whereabouts.note_folder(log.session_id, folder)
+        return not self._storage.whereabouts.refusal(log.session_id, self._storage.paths.name)
 
     def _index_in_place(self, turns: list[LoggedTurn]) -> None:
         known = self._storage.table.rows_by_id(turn.id for turn in turns)
@@ -134,19 +150,36 @@ class Capture:
             cursor = Cursor()
         file, reader = LogFile(path, cursor.offset), self._storage.readers[log.host](path, header, cursor.state)
         turns: dict[str, LoggedTurn] = {}
-        compacted, whole = None, True
-        for item in (item for event in file for item in reader.read(event)):
-            if item.at > until:
-                whole = False
+        compacted, last, whole = None, None, False
+        log.path, folders = str(path), {"", header.cwd}
+        saved = passed = file.offset
+        for event in file:
+            # The offset moves in steps. Just after one, it is exactly where this event starts.
+            has_stepped, passed = file.offset != passed, file.offset
+            if has_stepped and (passed - saved >= _PART_BYTES or len(turns) >= _BATCH_TURNS):
+                reached = Cursor(log.path, "", passed, file.seal(), cursor.state)
+                self._readings[log.session_id] = _Reading(log, list(turns.values()), compacted, reached)
+                self.flush()
+                turns, compacted, saved = {}, None, passed
+                if time.monotonic() >= self._deadline:
+                    break
+            if until == inf and (folder := reader.folder_of(event)) not in folders:
+                folders.add(folder)
+                if not self._may_follow(log, folder):
+                    break
+            items = list(reader.read(event))
+            if items and items[0].at > until:
                 break
-            log.read_until = max(log.read_until, item.at)
-            if isinstance(item, Compaction):
-                kept = [derive_id(log.host, log.session_id, name) for name in item.kept]
-                compacted = Compacted(item.at, next(reversed(turns), None), kept)
-            elif _is_new_turn(item, log) and (text := text_to_keep(item)):
-                turn = turn_of(log, item, text)
-                turns.setdefault(turn.id, turn)
-        log.path = str(path)
+            for item in items:
+                log.read_until = max(log.read_until, item.at)
+                if isinstance(item, Compaction):
+                    kept = [derive_id(log.host, log.session_id, name) for name in item.kept]
+                    compacted = Compacted(item.at, last, kept)
+                elif _is_new_turn(item, log) and (text := text_to_keep(item)):
+                    turn = turn_of(log, item, text)
+                    last = turns.setdefault(turn.id, turn).id
+        else:
+            whole = True
         self.warnings += [f"{path}: {fault}" for fault in dict.fromkeys(file.faults)]
         end = Cursor(log.path, seen, file.offset, file.seal(), cursor.state) if whole else None
         self._readings[log.session_id] = _Reading(log, list(turns.values()), compacted, end)

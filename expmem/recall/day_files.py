@@ -12,14 +12,15 @@ from pathlib import Path
 import orjson
 from pydantic.alias_generators import to_camel
 
-from expmem.disk.files import TEMPORARY, remove_file, stamp_of, store_errors, write_file
+from expmem.disk.files import TEMPORARY, remove_file, stamp_of, store_errors
 from expmem.disk.lock import Lock
 from expmem.errors import CacheDiscarded, InvalidInput
 from expmem.model.ids import derive_id
 from expmem.model.redaction import redact
 from expmem.model.turn import LoggedTurn, Turn
-from expmem.recall.forgotten import Forgotten
-from expmem.recall.jsonl import append_lines, read_lines, stamp
+from expmem.recall.copies import find_copies, is_plain_copy
+from expmem.recall.forgotten import FILE_NAME, Forgotten
+from expmem.recall.jsonl import append_lines, read_lines, stamp, too_large, write_lines
 from expmem.recall.turn_table import StoredTurn, TurnTable
 
 _NAME = re.compile(r"\d{4}-\d\d-\d\d\.jsonl")
@@ -54,7 +55,8 @@ class DayFiles:
         for day, batch in days.items():
             if new := [(turn, _line(turn)) for turn in batch if turn.id not in settled]:
                 append_lines(self._path(day), [line for _, line in new])
-                stamps.append((stamp(self._path(day)), day))
+                if not too_large(self._path(day)):  # or else the next `sync` notices, and warns
+                    stamps.append((stamp(self._path(day)), day))
                 entries += [StoredTurn(turn, day, _digest(line)) for turn, line in new]
         if entries:
             # The turns are safe now. A caller that tried again would write them twice.
@@ -78,11 +80,16 @@ class DayFiles:
         for leftover in self._folder.glob(TEMPORARY):
             remove_file(leftover)
 
+    def erase_from_copies(self, forgotten: Forgotten) -> None:
+        """Remove what is forgotten from the copies of day files. Needs the lock."""
+        for path, original in find_copies(self._folder).items():
+            if original != FILE_NAME and is_plain_copy(path) and not too_large(path):
+                _erase_from(path, forgotten)
+
     def relink(self, days: Sequence[str], old_key: str, new_key: str) -> None:
         """Change a workspace key in these files, and nothing else in them. Needs the lock, and a `sync` after it."""
-        for day in days:
-            lines = [_relinked(line, old_key, new_key) for line in read_lines(self._path(day))]
-            write_file(self._path(day), b"".join(line + b"\n" for line in lines))
+        for path in map(self._path, days):
+            write_lines(path, [_relinked(line, old_key, new_key) for line in read_lines(path)])
 
     def before(self, first_kept: date) -> list[Path]:
         return [self._path(day) for day in sorted(self._stamps()) if day < first_kept.isoformat()]
@@ -108,13 +115,11 @@ class DayFiles:
         seen = stamp(path)
         if seen == self._table.day_stamp(day):
             return
-        lines = read_lines(path)
-        if len(kept := _without_forgotten(lines, forgotten)) < len(lines):
-            if kept:
-                write_file(path, b"".join(line + b"\n" for line in kept))
-            else:
-                remove_file(path)
-            seen, lines = stamp(path), kept
+        if refusal := too_large(path):
+            advice = "so it is not read, and forgetting does not reach it: move lines to files of other dates"
+            self._table.put_day(day, seen, [f"{refusal}, {advice}"])
+            return
+        seen, lines = _erase_from(path, forgotten)
         by_digest = {_digest(line): (number, line) for number, line in enumerate(lines, 1) if line.strip()}
         loaded = self._table.digests_and_ids(day)
         present = {turn_id for digest, turn_id in loaded if by_digest.pop(digest, None)}
@@ -141,7 +146,8 @@ class DayFiles:
         for digest, turn in by_digest.items():
             elsewhere = known[turn.id]["day"] if turn.id in known else None
             if elsewhere not in (None, day) and elsewhere not in others:
-                others[str(elsewhere)] = b"".join(read_lines(self._path(str(elsewhere))))
+                path = self._path(str(elsewhere))
+                others[str(elsewhere)] = b"" if too_large(path) else b"".join(read_lines(path))
             if turn.id in taken or turn.id.encode() in others.get(str(elsewhere), b""):
                 turn = turn.changed(id=derive_id(turn.id, day, str(digest)))
             taken.add(turn.id)
@@ -184,6 +190,18 @@ def _relinked(line: bytes, old_key: str, new_key: str) -> bytes:
 
 def with_key(keys: Sequence[str], old_key: str, new_key: str) -> list[str]:
     return list(dict.fromkeys(new_key if key == old_key else key for key in keys))
+
+
+def _erase_from(path: Path, forgotten: Forgotten) -> tuple[str, list[bytes]]:
+    """Remove what is forgotten from a file, and return its stamp and the lines that remain."""
+    seen, lines = stamp(path), read_lines(path)
+    if len(kept := _without_forgotten(lines, forgotten)) == len(lines):
+        return seen, lines
+    if kept:
+        write_lines(path, kept)
+    else:
+        remove_file(path)
+    return stamp(path), kept
 
 
 def _without_forgotten(lines: list[bytes], forgotten: Forgotten) -> list[bytes]:

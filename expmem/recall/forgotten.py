@@ -21,6 +21,8 @@ class Forgotten:
         self.sessions: set[str] = set()
         self.workspaces: set[str] = set()
         self.warnings: list[str] = []
+        # The times at which each workspace was listed. One exclusion lists all its keys at one time.
+        self._times: dict[str, set[str]] = {}
         for path in paths:
             for number, line in enumerate(read_lines(path), 1):
                 if line.strip() and not self._take(line):
@@ -42,6 +44,16 @@ class Forgotten:
             return "excluded"
         return None
 
+    def without_commits_of_others(self, keys: Sequence[str]) -> list[str]:
+        """Return a workspace's keys, less a root commit that was listed along with another project's remote."""
+        remotes = (times for key, times in self._times.items() if key.startswith("git:") and key not in keys)
+        of_others = {time for times in remotes for time in times if time}
+        return [
+            key
+            for key in keys
+            if key == keys[0] or not key.startswith("commit:") or not self._times.get(key, {""}) <= of_others
+        ]
+
     def _take(self, line: bytes) -> bool:
         try:
             entry = mapping(orjson.loads(line))
@@ -50,7 +62,8 @@ class Forgotten:
         if session := string(entry.get("sessionId")):
             self.sessions.add(session)
         if workspace := string(entry.get("workspace")):
-            self.workspaces.add(typed_key(workspace))
+            self.workspaces.add(key := typed_key(workspace))
+            self._times.setdefault(key, set()).add(string(entry.get("at")))
         return bool(session or workspace)
 
     def including(self, sessions: Iterable[str] = (), workspaces: Iterable[str] = ()) -> "Forgotten":

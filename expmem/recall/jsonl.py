@@ -3,9 +3,12 @@
 import codecs
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
-from expmem.disk.files import make_folder, stamp_of, store_errors, sync_folder
+from expmem import limits
+from expmem.disk.files import make_folder, stamp_of, store_errors, sync_folder, write_file
+from expmem.errors import StoreError
 
 
 def stamp(path: Path) -> str:
@@ -16,7 +19,21 @@ def stamp(path: Path) -> str:
         return ""
 
 
+def too_large(path: Path) -> str | None:
+    """Return a message if the file is too large to read."""
+    with store_errors("read", path), suppress(FileNotFoundError, NotADirectoryError):
+        if path.stat().st_size > limits.DAY_FILE_BYTES:
+            return f"{path} is larger than the limit of {limits.DAY_FILE_BYTES / 2**20:g} MB"
+    return None
+
+
+def write_lines(path: Path, lines: Iterable[bytes]) -> None:
+    write_file(path, b"".join(line + b"\n" for line in lines))
+
+
 def read_lines(path: Path) -> list[bytes]:
+    if refusal := too_large(path):
+        raise StoreError(refusal)
     with store_errors("read", path):
         try:
             return path.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines()

@@ -38,7 +38,9 @@ class Lineage:
             # Passed on, for descendants whose capture will not see this log.
             set_mark(self._storage.home, mark, log.session_id)
             return mark
-        return self._storage.forgotten().reason(self.ancestors(log, forks=False), keys)
+        storage = self._storage
+        barred = storage.refusal(self.ancestors(log, forks=False), keys)
+        return barred or storage.whereabouts.refusal(log.session_id, storage.paths.name)
 
     def twin_refusal(self, host: str, header: Header, path: Path) -> str | None:
         return self._mark_among([twin.session_id for twin, _ in self._twins(host, header, path)])

@@ -35,6 +35,8 @@ class Header:
     forked_from: str | None = None
     # Set by a host whose forks may not name their source: they open with the same message.
     first_message: str | None = None
+    # The URL of the repository, which still names the project once `cwd` is gone.
+    remote: str | None = None
 
 
 class Message(NamedTuple):
@@ -112,6 +114,11 @@ class LogReader(ABC):
     def logs_beside(path: Path, session_ids: Collection[str]) -> list[Path]:
         """Return the logs of these conversations that `path` could be a fork of. Needed only with `first_message`."""
         return []
+
+    @staticmethod
+    def folder_of(event: Event) -> str:
+        """Return the folder that an event says the agent is working in, or ""."""
+        return string(event.get("cwd"))
 
     @classmethod
     def read_whole(cls, path: Path, header: Header) -> Iterator[Message | Compaction]:

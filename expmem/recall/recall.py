@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
+from math import inf
 from pathlib import Path
 
 from expmem.disk.files import store_errors
@@ -19,24 +20,17 @@ from expmem.recall import quotes
 from expmem.recall.capture import Capture
 from expmem.recall.cleaning import clean
 from expmem.recall.known_logs import Compacted
-from expmem.recall.log_reader import Header, LogReaders
+from expmem.recall.log_reader import LogReaders
 from expmem.recall.lookup import Lookup
 from expmem.recall.marks import is_private
 from expmem.recall.storage import Storage
+from expmem.recall.whereabouts import workspace_of
 from expmem.settings import Settings
-from expmem.workspaces.bindings import Bindings
-from expmem.workspaces.keys import SLUG_PREFIX, is_windows_path, path_key
-from expmem.workspaces.workspace import Workspace, Workspaces
+from expmem.workspaces.keys import SLUG_PREFIX
+from expmem.workspaces.workspace import Workspace
 
 _SCAN_SECONDS = 0.5
 _RECENT_LOGS = 50
-
-
-def workspace_of(header: Header, path: Path, workspaces: Workspaces) -> Workspace:
-    """Return a log's workspace. A log that names no folder gets a workspace of its own: unresolved is not global."""
-    if "\0" not in header.cwd and (header.cwd.startswith("/") or is_windows_path(header.cwd)):
-        return workspaces.resolve(header.cwd)
-    return Workspace(key := path_key(str(path.parent)), (key,))
 
 
 class LibraryRecall(Lookup):
@@ -45,10 +39,8 @@ class LibraryRecall(Lookup):
     def __init__(
         self, paths: LibraryPaths, home: Path, settings: Settings, readers: LogReaders, clock: Clock = utc_now
     ) -> None:
-        self.storage = Storage(paths, home, settings.recall, clock, readers)
+        self.storage = Storage(paths, home, settings, clock, readers)
         super().__init__(self.storage)
-        self._workspaces = Workspaces(home, share_worktrees=settings.share_worktrees)
-        self._bindings = Bindings(home)
         self._epoch, self._next_scan = "", 0.0
 
     @retry_on_damaged_cache
@@ -68,7 +60,7 @@ class LibraryRecall(Lookup):
         self._epoch, self._next_scan = epoch, time.monotonic() + _SCAN_SECONDS
 
     def warnings(self) -> list[str]:
-        return [*self.storage.forgotten().warnings, *self.storage.days.warnings()]
+        return self.storage.warnings()
 
     @retry_on_damaged_cache
     def observe(
@@ -94,20 +86,35 @@ class LibraryRecall(Lookup):
         self.refresh()
         with self.storage.lock.held():
             forgotten = self.storage.forgotten()
-            turn.skipped = forgotten.reason([turn.session_id], workspace.keys if workspace else ())
+            turn.skipped = self.storage.refusal([turn.session_id], workspace.keys if workspace else (), forgotten)
             if not turn.skipped:
                 if not at:  # a clock that jumps back must not put a turn before those that it follows
                     turn.at = max(turn.at, self.table.last_time(turn.session_id) or turn.at)
                 self.storage.days.append([turn], forgotten)
         return turn
 
+    def note_whereabouts(self, host: str, log_path: str, session_id: str | None, workspace: Workspace | None) -> None:
+        """Note where a running conversation began and where it is now, which decides the library that captures it."""
+        reader, storage = self.storage.readers[host], self.storage
+        with store_errors("read", Path(log_path)):
+            path = reader.follow(Path(log_path))
+            if path.is_file() and (header := reader.read_header(path)):
+                storage.whereabouts.note_start(header, workspace_of(header, path, storage.workspaces))
+        if session_id and workspace:
+            storage.whereabouts.note(session_id, workspace)
+
     @retry_on_damaged_cache
-    def capture(self, host: str, log_path: str | os.PathLike[str], workspace: Workspace | None = None) -> int:
-        """Take in what is new in the log of a running conversation, and count the turns."""
+    def capture(
+        self, host: str, log_path: str | os.PathLike[str], workspace: Workspace | None = None, seconds: float = inf
+    ) -> int:
+        """Take in what is new in the log of a running conversation, and count the turns.
+
+        What takes longer than about `seconds` is left for the next capture.
+        """
         if host not in self.storage.readers:
             raise InvalidInput(f"unknown host {host!r}: use {', '.join(self.storage.readers)}")
         self.refresh()
-        capture, path = Capture(self.storage), Path(log_path).absolute()
+        capture, path = Capture(self.storage, seconds=seconds), Path(log_path).absolute()
         with store_errors("read", path):
             if not self._capture(capture, host, path, workspace):
                 self.storage.known.expect(host, path, self.storage.clock().timestamp())
@@ -125,7 +132,7 @@ class LibraryRecall(Lookup):
                     logs.append((log.host, path))
         for host, path in logs:
             with suppress(OSError):
-                self._capture(capture, host, path, None, unless_rebound=True)
+                self._capture(capture, host, path, None)
         capture.flush()
         return capture.added
 
@@ -186,7 +193,8 @@ class LibraryRecall(Lookup):
         """Remove a workspace's turns and keep no more, and count those removed."""
         self.refresh()
         # A slug can stand for several folders.
-        keys = [key for key in workspace.keys if key == workspace.key or not key.startswith(SLUG_PREFIX)]
+        own = self.storage.workspaces.checkouts.unshared(workspace.keys)
+        keys = [key for key in own if key == workspace.key or not key.startswith(SLUG_PREFIX)]
         if dry_run:
             return self.storage.count_barred(self.storage.forgotten().including(workspaces=keys))
         return self.storage.forget("workspace", keys)
@@ -198,23 +206,23 @@ class LibraryRecall(Lookup):
         return self.table.count_before(first_kept) if dry_run else self.storage.prune(first_kept)
 
     def close(self) -> None:
-        for part in (self.storage, self._workspaces, self._bindings):
-            part.close()
+        self.storage.close()
 
-    def _capture(
-        self, capture: Capture, host: str, path: Path, workspace: Workspace | None, *, unless_rebound: bool = False
-    ) -> bool:
+    def _capture(self, capture: Capture, host: str, path: Path, workspace: Workspace | None) -> bool:
         """Capture one log and its subagents'. Return False when there is no log yet."""
         reader = self.storage.readers[host]
         path = reader.follow(path)
         if not path.is_file() or not (header := reader.read_header(path)):
             return False
-        workspace = workspace or workspace_of(header, path, self._workspaces)
+        start = workspace_of(header, path, self.storage.workspaces)
+        self.storage.whereabouts.note_start(header, start)
+        if workspace:
+            self.storage.whereabouts.note(header.session_id, workspace)
+        # It belongs where it began. The host may know a project above that folder, and its subagents go with it.
+        has_moved = workspace and workspace.root and start.root and not start.root.is_relative_to(workspace.root)
+        if not workspace or (has_moved and not header.parent):
+            workspace = start
         keys = list(dict.fromkeys((workspace.key, *workspace.keys)))
-        if unless_rebound:
-            bound = self._bindings.library_for(header.parent or header.session_id, keys)
-            if bound not in (None, self.storage.paths.name):
-                return True
         if capture.add(host, path, header, keys, live=True) is None:
             for child in reader.subagent_logs(path):
                 self._capture(capture, host, child, workspace)

@@ -1,5 +1,6 @@
 """The files and tables of one library's Recall, and the rules that keep them in step."""
 
+from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -9,20 +10,23 @@ from expmem.disk.files import remove_file
 from expmem.disk.layout import LibraryPaths, library_paths
 from expmem.disk.lock import Lock
 from expmem.model.base import Clock
+from expmem.recall.copies import find_copies, is_plain_copy
 from expmem.recall.cursors import Cursors
 from expmem.recall.day_files import DayFiles, with_key
 from expmem.recall.forgotten import FILE_NAME, Forgotten
-from expmem.recall.jsonl import append_lines, stamp
-from expmem.recall.known_logs import KnownLogs
+from expmem.recall.jsonl import append_lines, stamp, too_large
+from expmem.recall.known_logs import KnownLog, KnownLogs
 from expmem.recall.log_reader import LogReaders
 from expmem.recall.turn_table import StoredTurn, TurnTable
-from expmem.settings import RecallSettings
+from expmem.recall.whereabouts import Whereabouts
+from expmem.settings import Settings
+from expmem.workspaces.bindings import Bindings
+from expmem.workspaces.keys import as_text
+from expmem.workspaces.workspace import Workspaces
 
 
 class Storage:
-    def __init__(
-        self, paths: LibraryPaths, home: Path, settings: RecallSettings, clock: Clock, readers: LogReaders
-    ) -> None:
+    def __init__(self, paths: LibraryPaths, home: Path, settings: Settings, clock: Clock, readers: LogReaders) -> None:
         self.readers = readers
         self.paths = paths
         self.home = home
@@ -31,10 +35,14 @@ class Storage:
         self.table = TurnTable(paths.cache)
         self.days = DayFiles(paths.recall, self.table, self.lock)
         self.known = KnownLogs(paths.local)
-        self._settings = settings
+        self.workspaces = Workspaces(home, share_worktrees=settings.share_worktrees)
+        self.bindings = Bindings(home)
+        self.whereabouts = Whereabouts(self.workspaces, self.bindings, lambda keys: self.refusal((), keys))
+        self._settings = settings.recall
         # What the default library forgets, every library does, even one that is created later.
         self._forgotten_files = list(dict.fromkeys(each.recall / FILE_NAME for each in (paths, library_paths(home))))
         self._forgotten = Forgotten([])
+        self._forgotten_copies: list[Path] | None = None
 
     def keeps(self, host: str) -> bool:
         """Say whether this host's turns are copied into day files."""
@@ -52,12 +60,45 @@ class Storage:
         return self.clock().date() - timedelta(days=days) if days else date.min
 
     def forgotten(self) -> Forgotten:
-        if self._forgotten.stamp != Forgotten.stamp_of(self._forgotten_files):
-            self._forgotten = Forgotten(self._forgotten_files)
+        """Return what is forgotten. A line counts even if a sync conflict has left it in a copy of the file."""
+        if self._forgotten_copies is None:
+            self._forgotten_copies = [
+                path
+                for file in self._forgotten_files
+                for path, original in find_copies(file.parent).items()
+                if original == FILE_NAME and is_plain_copy(path) and not too_large(path)
+            ]
+        files = [*self._forgotten_files, *self._forgotten_copies]
+        if self._forgotten.stamp != Forgotten.stamp_of(files):
+            self._forgotten = Forgotten(files)
         return self._forgotten
+
+    def refusal(
+        self, sessions: Iterable[str | None], keys: Sequence[str], forgotten: Forgotten | None = None
+    ) -> str | None:
+        """Return why a conversation is barred, given all the keys of its workspace, the main one first.
+
+        A key that the workspace shares with a fork or a template does not count.
+        """
+        forgotten = forgotten or self.forgotten()
+        if (reason := forgotten.reason(sessions, keys)) != "excluded":
+            return reason
+        return forgotten.reason((), forgotten.without_commits_of_others(self.workspaces.checkouts.unshared(keys)))
+
+    def bars(self, log: KnownLog, forgotten: Forgotten | None = None) -> bool:
+        return bool(self.refusal((log.session_id, log.parent), log.keys, forgotten))
+
+    def warnings(self) -> list[str]:
+        copies = [
+            f"{as_text(str(path))} is a copy of {original}{'' if original == FILE_NAME else ', and is not searched'}:"
+            " add its lines to that file, then delete it"
+            for path, original in find_copies(self.paths.recall).items()
+        ]
+        return [*self.forgotten().warnings, *self.days.warnings(), *copies]
 
     def sync(self) -> int:
         """Bring the table in line with the files. Returns how many turns were forgotten on the way."""
+        self._forgotten_copies = None
         erased = 0
         if (self.table.note("forgotten") or "") != self.forgotten().stamp.strip():
             with self.lock.held():
@@ -113,6 +154,8 @@ class Storage:
                 self.table.put(
                     [StoredTurn(t.changed(workspaces=with_key(t.workspaces, old_key, new_key))) for t in turns]
                 )
+            if self.refusal((), [new_key]):
+                self._erase(self.forgotten())
         return len(conversations)
 
     def drop_deleted_logs(self) -> None:
@@ -129,12 +172,15 @@ class Storage:
 
     def close(self) -> None:
         self.table.database.close()
-        self.known.database.close()
+        for part in (self.known.database, self.workspaces, self.bindings):
+            part.close()
 
     def _barred(self, forgotten: Forgotten) -> tuple[list[int], list[str]]:
         """Return the numbers of the conversations that must go, and the session ids of the logs among them."""
         # A turn lists one key of its workspace, and its log all of them.
-        logs = [log.session_id for log in self.known.all() if forgotten.reason((log.session_id, log.parent), log.keys)]
+        visits = self.bindings.visitors() if forgotten.workspaces else []
+        visitors = {name for keys, names in visits if self.refusal((), keys, forgotten) for name in names}
+        logs = [log.session_id for log in self.known.all() if log.session_id in visitors or self.bars(log, forgotten)]
         wider = forgotten.including(logs)
         rows = self.table.conversation_owners()
         return [n for n, session, parent, keys in rows if wider.reason((session, parent), orjson.loads(keys))], logs
@@ -148,6 +194,7 @@ class Storage:
             if count:
                 self.table.note_erasure()
         self.days.sync(forgotten.including(logs))
+        self.days.erase_from_copies(forgotten.including(logs))
         for database in (cache, self.known.database):
             Cursors(database).drop(logs)
             if barred or logs:

@@ -86,6 +86,8 @@ class _Saver:
         return claim
 
     def save(self, claims: list[_Claim]) -> None:
+        if self.keys:
+            self.call.store.workspaces.checkouts.note_saved(self.keys)
         with self.archive.writing():
             for claim in claims:
                 asked = claim.asked

@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping
 
 from expmem.core.store import Library
 from expmem.disk.files import store_errors
-from expmem.recall.jsonl import append_lines
+from expmem.errors import StoreError
+from expmem.recall.jsonl import append_lines, too_large
 from expmem.transfer.contents import Contents, ContentsParser, Line
 from expmem.transfer.names import FORGOTTEN_FILE
 
@@ -40,6 +41,8 @@ def turn_keys(contents: Contents) -> list[str]:
 
 def _append(library: Library, path: str, lines: Mapping[str, Line], reader: ContentsParser) -> int:
     file = library.paths.root / path
+    if refusal := too_large(file):
+        raise StoreError(refusal)
     with library.recall.storage.lock.held():
         with store_errors("read", file):
             data = file.read_bytes() if file.exists() else b""

@@ -3,12 +3,14 @@
 These are choices of this machine, so they live in local/. Standard library only.
 """
 
+import json
 import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
 from expmem.disk.files import write_file
+from expmem.disk.layout import DEFAULT, PROJECT
 from expmem.disk.migrations import LastingDatabase, run_statements
 
 Bound = Literal["workspace", "conversation"]
@@ -25,7 +27,18 @@ def create_tables(connection: sqlite3.Connection) -> None:
     )
 
 
-MIGRATIONS = [create_tables]
+def add_visits_and_sources(connection: sqlite3.Connection) -> None:
+    run_statements(
+        connection,
+        """
+        CREATE TABLE visits (session_id TEXT, keys TEXT, was_excluded INTEGER NOT NULL, UNIQUE (session_id, keys));
+        CREATE TABLE sources (session_id TEXT PRIMARY KEY, source TEXT, first_message TEXT);
+        CREATE INDEX sources_by_first_message ON sources (first_message)
+        """,
+    )
+
+
+MIGRATIONS = [create_tables, add_visits_and_sources]
 
 
 class _Choices(LastingDatabase):
@@ -60,12 +73,66 @@ class Bindings:
             self._database.query("INSERT OR REPLACE INTO bindings VALUES (?, ?, ?)", (what, name, library))
 
     def library_for(self, session_id: str | None, workspace_keys: Sequence[str]) -> str | None:
-        """Return the bound library, if any. A conversation's binding comes before its workspace's."""
+        """Return the bound library, if any.
+
+        A conversation's binding comes first, then the workspace's, then that of a workspace it has been in.
+        """
         if not self._database.path.exists():
             return None
-        sql = "SELECT library FROM bindings WHERE type = ? AND name = ?"
-        names = [("conversation", session_id), *(("workspace", key) for key in workspace_keys)]
-        return next((library for name in names if (library := self._database.value(sql, name))), None)
+        bound = self._bound("conversation", self._line(session_id)) or self._bound("workspace", workspace_keys)
+        return bound or next((library for library, _ in self.bound_visits(session_id)), None)
+
+    def admits(self, session_id: str, library: str) -> bool:
+        """Say whether no binding keeps a conversation's dialogue out of this library."""
+        own = self._bound("conversation", self._line(session_id))
+        names = [own] if own else [name for name, _ in self.bound_visits(session_id)]
+        return all(library == (DEFAULT if name == PROJECT else name) for name in names)
+
+    def note_source(self, session_id: str, source: str | None, first_message: str | None) -> None:
+        """Note what a subagent or a fork came from. A fork that does not say opens with its source's first message."""
+        if not self._database.value("SELECT 1 FROM sources WHERE session_id = ?", (session_id,)):
+            twin = "SELECT session_id FROM sources WHERE first_message = ? ORDER BY rowid"
+            row = (session_id, source or self._database.value(twin, (first_message,)), first_message)
+            self._database.query("INSERT OR IGNORE INTO sources VALUES (?, ?, ?)", row)
+
+    def note_visit(self, session_id: str, workspace_keys: Sequence[str], *, was_excluded: bool) -> None:
+        """Note that a conversation works in a workspace."""
+        row = (session_id, json.dumps(workspace_keys), was_excluded)
+        noted = self._database.value("SELECT was_excluded FROM visits WHERE session_id = ? AND keys = ?", row[:2])
+        if noted is None or (noted and not was_excluded):
+            self._database.query(
+                "INSERT INTO visits VALUES (?, ?, ?) ON CONFLICT (session_id, keys) DO UPDATE SET was_excluded = 0", row
+            )
+
+    def visits(self, session_id: str | None) -> list[list[str]]:
+        """Return the keys of each workspace that a conversation or its sources have been in, the earliest first."""
+        sql = "SELECT keys FROM visits WHERE session_id = ? ORDER BY rowid"
+        return [
+            json.loads(keys) for name in self._line(session_id)[::-1] for keys in self._database.column(sql, (name,))
+        ]
+
+    def bound_visits(self, session_id: str | None) -> list[tuple[str, list[str]]]:
+        """Return the library and the keys of each bound workspace among the `visits`."""
+        return [(library, keys) for keys in self.visits(session_id) if (library := self._bound("workspace", keys))]
+
+    def visitors(self) -> list[tuple[list[str], list[str]]]:
+        """Return each workspace's keys, with the conversations that were in it while it was not excluded."""
+        if not self._database.path.exists():
+            return []
+        sql = "SELECT keys, json_group_array(session_id) FROM visits WHERE NOT was_excluded GROUP BY keys"
+        return [(json.loads(keys), json.loads(sessions)) for keys, sessions in self._database.query(sql)]
+
+    def _line(self, session_id: str | None) -> list[str]:
+        """Return a conversation, then those that it descends from."""
+        line: list[str] = []
+        while session_id and session_id not in line:
+            line.append(session_id)
+            session_id = self._database.value("SELECT source FROM sources WHERE session_id = ?", (session_id,))
+        return line
+
+    def _bound(self, what: Bound, names: Sequence[str]) -> str | None:
+        bound = self._database.mapping("SELECT name, library FROM bindings WHERE type = ?", (what,))
+        return next((bound[name] for name in names if name in bound), None)
 
     def all(self) -> list[tuple[Bound, str, str]]:
         return [(what, name, library) for what, name, library in self._database.query("SELECT * FROM bindings")]

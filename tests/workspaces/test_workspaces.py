@@ -11,7 +11,7 @@ from support import call_of, git, git_repo, open_memory, run_cli
 
 from expmem.errors import NotFound
 from expmem.upkeep.relinking import relink, unreachable_workspaces
-from expmem.workspaces import workspace
+from expmem.workspaces import git as git_reader
 from expmem.workspaces.keys import remote_key
 from expmem.workspaces.workspace import Workspaces
 
@@ -132,8 +132,8 @@ def test_a_git_that_fails_once_does_not_lose_the_workspace(command, seen_from, t
 
 
 def test_a_history_too_long_to_walk_is_waited_for_once(home, tmp_path, monkeypatch):
-    app, real, walks = git_repo(tmp_path / "app", "https://example.com/a/app"), workspace._git, []
-    monkeypatch.setattr(workspace, "_git", lambda *words: walks.append(1) if "rev-list" in words else real(*words))
+    app, real, walks = git_repo(tmp_path / "app", "https://example.com/a/app"), git_reader._git, []
+    monkeypatch.setattr(git_reader, "_git", lambda *words: walks.append(1) if "rev-list" in words else real(*words))
     assert [Workspaces(home).resolve(app).key for _ in range(2)] == ["git:example.com/a/app"] * 2
     assert len(walks) == 1
 

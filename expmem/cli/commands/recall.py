@@ -95,7 +95,7 @@ def forget(
 ) -> None:
     """Remove a conversation and its subagents for good. The host's own log stays."""
     from expmem.conversations.listing import whole_id
-    from expmem.conversations.removal import forget_conversation
+    from expmem.conversations.removal import files_to_check, forget_conversation
 
     with options.open_store(home, library=library) as call:
         session_id = whole_id(call, name)
@@ -105,6 +105,7 @@ def forget(
             yes,
             dry_run,
         )
+        output.warn(*files_to_check(call))
     _report(removal, as_json, sessionId=session_id)
 
 
@@ -119,7 +120,7 @@ def exclude(
     as_json: Json = False,
 ) -> None:
     """Remove a workspace's conversations for good, and keep no more of them."""
-    from expmem.conversations.removal import exclude_workspace
+    from expmem.conversations.removal import exclude_workspace, files_to_check
 
     with options.open_store(home, library=library) as call:
         excluded = call.store.workspaces.resolve(folder or ".")
@@ -129,6 +130,7 @@ def exclude(
         removal = _ask_and_remove(
             f"Exclude {key}", lambda dry: exclude_workspace(call, folder, dry_run=dry), yes, dry_run
         )
+        output.warn(*files_to_check(call))
     _report(removal, as_json, workspace=key)
 
 
@@ -146,6 +148,7 @@ def prune(
     with options.open_store(home, library=library) as call:
         action = f"Delete the day files older than {output.count(days, 'day')}"
         removal = _ask_and_remove(action, lambda dry: prune_day_files(call, days, dry_run=dry), yes, dry_run)
+        output.warn(*call.personal.recall.warnings())
     _report(removal, as_json, days=days)
 
 

@@ -48,14 +48,25 @@ def relink(
     home: Home = None,
     as_json: Json = False,
 ) -> None:
-    """Give the records of a workspace that is gone to this one."""
+    """Give the records of a workspace that is gone to this one.
+
+    A fork or a copy that is still here is joined instead: the two share their memory. Name this workspace itself to
+    part them again.
+    """
     from expmem.upkeep import relinking
 
     with options.open_store(home, workspace, library) as call:
         if old:
-            ids = relinking.relink(call, old, dry_run=dry_run)
+            change = relinking.join_or_part(call, old, dry_run=dry_run)
+            if change:
+                ids = relinking.records_of(call, old) if change == "joined" else []
+            else:
+                ids = relinking.relink(call, old, dry_run=dry_run)
             if as_json:
                 return output.print_json({"workspace": call.keys[0], "relinked": ids, "dryRun": dry_run})
+            if change:
+                whom = f"to {old}" if change == "joined" else "from the other checkouts"
+                return output.say(f"{call.keys[0]} {'would be' if dry_run else 'is now'} {change} {whom}.")
             return output.say(
                 f"{'Would relink' if dry_run else 'Relinked'} {output.count(len(ids), 'record')} to {call.keys[0]}."
             )

@@ -52,7 +52,12 @@ class CodexReader(LogReader):
             if parent is None:
                 return None
         at = seconds(meta.get("timestamp")) or seconds(event.get("timestamp"))
-        return Header(thread, string(meta.get("cwd")), at, parent, string(meta.get("forked_from_id")) or None)
+        source, remote = string(meta.get("forked_from_id")), string(mapping(meta.get("git")).get("repository_url"))
+        return Header(thread, string(meta.get("cwd")), at, parent, source or None, remote=remote or None)
+
+    @staticmethod
+    def folder_of(event: Event) -> str:
+        return string(mapping(event.get("payload")).get("cwd")) if event.get("type") == "turn_context" else ""
 
     def read(self, event: Event) -> Iterator[Message | Compaction]:
         payload = mapping(event.get("payload"))

@@ -56,6 +56,10 @@ class DshReader(LogReader):
         parent, forked_from = (source, None) if event.get("origin") == "subagent" else (None, source)
         return Header(event["id"], string(event.get("cwd")), seconds(event.get("createdAt")), parent, forked_from)
 
+    @staticmethod
+    def folder_of(event: Event) -> str:
+        return string(mapping(event.get("data")).get("cwd")) if event.get("type") == "working-directory/change" else ""
+
     def read(self, event: Event) -> Iterator[Message | Compaction]:
         seq, inherited = event.get("seq"), self.state.inherited
         if not isinstance(seq, int) or inherited is None or seq < inherited:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # What is not captured now is captured by the next hook.
 _LOCK_SECONDS = 1
+_CAPTURE_SECONDS = 2
 _OPENING_CHARS = 200
 
 
@@ -99,9 +100,12 @@ def capture(call: Call, host: str, log: str) -> None:
     from expmem.disk.retry import retry_on_damaged_cache
     from expmem.hosts.error_log import log_failure
 
-    recall = call.personal.recall
     try:
+        call.personal.recall.note_whereabouts(host, log, call.session_id, call.workspace)
+        # The library of the conversation, which need not be that of the folder it is in now.
+        bound = call.store.bindings.library_for(call.session_id, ())
+        recall = call.at(library_name=bound or call.library_name).personal.recall
         with recall.storage.lock.held(_LOCK_SECONDS):
-            retry_on_damaged_cache(recall.capture)(host, log, call.workspace)
+            retry_on_damaged_cache(recall.capture)(host, log, call.workspace, _CAPTURE_SECONDS)
     except ExpmemError as error:
         log_failure(call.store.home, host, error)
