@@ -74,6 +74,9 @@ class Checkouts:
                 self._database.execute_many("INSERT OR REPLACE INTO worktrees VALUES (?, ?)", new)
         return self._answered_by(checkout)
 
+    def was_worktree(self, folder: Path) -> bool:
+        return bool(self._database.value("SELECT 1 FROM worktrees WHERE path = ?", (as_text(str(folder)),)))
+
     def keys_once_at(self, folder: Path) -> tuple[str, ...]:
         """Return the keys of the checkout that was in this folder, or whose worktree was."""
         path = as_text(str(folder))

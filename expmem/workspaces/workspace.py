@@ -60,9 +60,13 @@ class Workspaces:
         `remote` is the URL that its repository had then.
         """
         named = self.resolve(folder)
-        if not (missing := named.key.removeprefix("path:") if named.missing_folder else None):
+        if not self._share_worktrees or not named.key.startswith("path:"):
             return named
-        keys = self._keys_once_at(Path(missing), remote_key(remote or "")) if self._share_worktrees else ()
+        if named.root:  # a build or an editor can leave files where a worktree was
+            was_worktree = not (named.root / ".git").exists() and self.checkouts.was_worktree(named.root)
+            keys = self.checkouts.keys_once_at(named.root) if was_worktree else ()
+        else:
+            keys = self._keys_once_at(Path(named.key.removeprefix("path:")), remote_key(remote or ""))
         return Workspace(keys[0], unique((*keys, *named.keys))) if keys else named
 
     def known(self) -> list[Workspace]:

@@ -164,6 +164,15 @@ def test_a_removed_worktree_stays_with_its_repository(home, host, place, choice,
     assert (kept(), kept("work")) == ([], ["zebra"] * (choice == "bind"))
 
 
+def test_a_folder_left_over_from_a_worktree_stays_excluded(home, secret, kept, tmp_path):
+    git(secret, "worktree", "add", worktree := tmp_path / "beside")
+    succeed("recall", "exclude", secret, "--yes")
+    Talk(home, "claude", worktree, hooks=False).say("zebra")
+    git(secret, "worktree", "remove", worktree)
+    worktree.mkdir()
+    assert kept() == []
+
+
 def test_a_backfill_files_anew_what_lay_under_a_deleted_folder(home, secret, kept, tmp_path):
     Talk(home, "codex", worktree := tmp_path / "beside", hooks=False).say("zebra")
     assert kept() == ["zebra"]

@@ -85,11 +85,11 @@ def test_a_capture_that_is_cut_off_keeps_its_progress(long_log, open_recall, mon
     def until_cut_off(message):
         read.append(message)
         if len(read) % 200 == 0:
-            raise KeyboardInterrupt
+            raise SystemExit
         return clean(message)
 
     monkeypatch.setattr(capture, "text_to_keep", until_cut_off)
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(SystemExit):
         long_log.into(open_recall())
     long_log.into(recall := open_recall())
     assert numbers(recall) == list(range(300))
