@@ -89,8 +89,8 @@ def backfill(
         capture = capture_of(header, workspace)
         refusal = capture.add(host, path, header, keys, live=False)
         # The log may have shown that the conversation went on in a workspace that is bound to a library.
-        if (later := capture_of(header, workspace)) is not capture:
-            return later.add(host, path, header, keys, live=False)
+        if route(header.session_id, workspace) is not recall:
+            return capture_of(header, workspace).add(host, path, header, keys, live=False)
         return refusal
 
     for done, log in enumerate(logs, 1):

@@ -122,10 +122,10 @@ class LibraryRecall(Lookup):
         return capture.added
 
     @retry_on_damaged_cache
-    def catch_up(self) -> int:
+    def catch_up(self, seconds: float = inf) -> int:
         """Take in what recent conversations logged after their last hook, as hosts write late."""
         self.refresh()
-        capture, logs = Capture(self.storage), self.storage.known.awaited()
+        capture, logs = Capture(self.storage, seconds=seconds), self.storage.known.awaited()
         for log in self.storage.known.latest_live(_RECENT_LOGS):
             with suppress(OSError):
                 if capture.has_changed(log, path := self.storage.readers[log.host].follow(Path(log.path))):

@@ -1,5 +1,6 @@
 """Which library a workspace or conversation uses, and which projects' libraries are trusted.
 
+A binding follows a conversation and its forks, so where each has been and what it came from is noted here too.
 These are choices of this machine, so they live in local/. Standard library only.
 """
 
@@ -77,13 +78,15 @@ class Bindings:
 
         A conversation's binding comes first, then the workspace's, then that of a workspace it has been in.
         """
-        if not self._database.path.exists():
+        if self._is_empty():
             return None
         bound = self._bound("conversation", self._line(session_id)) or self._bound("workspace", workspace_keys)
         return bound or next((library for library, _ in self.bound_visits(session_id)), None)
 
     def admits(self, session_id: str, library: str) -> bool:
         """Say whether no binding keeps a conversation's dialogue out of this library."""
+        if self._is_empty():
+            return True
         own = self._bound("conversation", self._line(session_id))
         names = [own] if own else [name for name, _ in self.bound_visits(session_id)]
         return all(library == (DEFAULT if name == PROJECT else name) for name in names)
@@ -113,7 +116,8 @@ class Bindings:
 
     def bound_visits(self, session_id: str | None) -> list[tuple[str, list[str]]]:
         """Return the library and the keys of each bound workspace among the `visits`."""
-        return [(library, keys) for keys in self.visits(session_id) if (library := self._bound("workspace", keys))]
+        visits = [] if self._is_empty() else self.visits(session_id)
+        return [(library, keys) for keys in visits if (library := self._bound("workspace", keys))]
 
     def visitors(self) -> list[tuple[list[str], list[str]]]:
         """Return each workspace's keys, with the conversations that were in it while it was not excluded."""
@@ -121,6 +125,9 @@ class Bindings:
             return []
         sql = "SELECT keys, json_group_array(session_id) FROM visits WHERE NOT was_excluded GROUP BY keys"
         return [(json.loads(keys), json.loads(sessions)) for keys, sessions in self._database.query(sql)]
+
+    def _is_empty(self) -> bool:
+        return not self._database.path.exists() or not self._database.value("SELECT 1 FROM bindings LIMIT 1")
 
     def _line(self, session_id: str | None) -> list[str]:
         """Return a conversation, then those that it descends from."""

@@ -13,11 +13,11 @@ from expmem.archive import usage
 from expmem.core import conversation_state
 from expmem.disk.migrations import LastingDatabase
 from expmem.recall import known_logs
-from expmem.workspaces import bindings, workspace
+from expmem.workspaces import bindings, checkouts
 
 MIGRATIONS = {
     "bindings.sqlite": bindings.MIGRATIONS,
-    "checkouts.sqlite": workspace.MIGRATIONS,
+    "checkouts.sqlite": checkouts.MIGRATIONS,
     "sessions.sqlite": conversation_state.MIGRATIONS,
     "usage.sqlite": usage.MIGRATIONS,
     "recall.sqlite": known_logs.MIGRATIONS,

@@ -86,7 +86,7 @@ class _Injection:
         """Capture what the last conversation logged late, unless a backfill holds the lock."""
         recall = self.call.personal.recall
         with suppress(StoreError), recall.storage.lock.held(_LOCK_SECONDS):
-            recall.catch_up()
+            recall.catch_up(seconds=0)  # one part of a long log, which the hooks go on with
 
     def _save_state(self) -> None:
         workspace, pressure = self.call.workspace, self.call.settings.pressure
