@@ -42,7 +42,7 @@ def test_the_second_process_indexes_the_named_library_and_ends(home, hosts, star
 
 
 def test_a_small_backfill_starts_none(home, hosts, started, monkeypatch):
-    monkeypatch.setattr("expmem.conversations.side_indexer._ROUND_TURNS", 59)
+    monkeypatch.setattr("expmem.conversations.side_indexer._ROUND_TURNS", 60)
     with Memory(home) as memory:
         assert memory.recall.backfill().turns == indexed(memory) == 59
     assert started == []
