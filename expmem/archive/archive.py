@@ -162,9 +162,13 @@ class Archive:
                 for debris in list(folder.rglob(TEMPORARY)):
                     remove_file(debris)
 
-    def close(self) -> None:
+    def stop_watching(self) -> None:
+        """End the watcher's threads, until the next `refresh`."""
         if self._watcher:
             self._watcher.close()
+
+    def close(self) -> None:
+        self.stop_watching()
         self.catalogue.database.close()
 
     def _document(self, row: sqlite3.Row) -> dict[str, Any]:

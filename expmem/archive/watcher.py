@@ -10,6 +10,8 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
+from expmem.disk.files import RecentlyUsed
+
 # Not opening and closing, which every read causes.
 _EVENTS: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
@@ -25,6 +27,7 @@ _EVENTS: list[type[events.FileSystemEvent]] = [
 _MOST_PATHS = 5_000  # past this, one scan is cheaper
 # On macOS watchdog does not say when events were dropped, and a network drive may send none.
 _TRUST_SECONDS = 60
+_MOST_RUNNING = 16  # in one process. Each has four threads
 
 
 class Watcher(events.FileSystemEventHandler):
@@ -40,6 +43,7 @@ class Watcher(events.FileSystemEventHandler):
         """Return relative paths that changed since the last call, or None where the caller must look at every file."""
         if not (was_working := self._is_working()):
             self._restart()
+        _running.note_use(self)
         with self._guard:
             changed, self._changed = self._changed, set()
         if was_working and changed is not None and time.monotonic() - self._scanned_at < _TRUST_SECONDS:
@@ -48,6 +52,7 @@ class Watcher(events.FileSystemEventHandler):
         return None
 
     def close(self) -> None:
+        """Stop watching, from any thread. The next `take_changes` starts again, and asks for a scan."""
         if observer := self._observer:
             self._observer = None
             observer.stop()
@@ -89,6 +94,12 @@ class Watcher(events.FileSystemEventHandler):
         with suppress(OSError, RuntimeError):
             self._real_folder = os.path.realpath(self._folder)  # macOS reports real paths
             self._inode = self._folder.stat().st_ino
-            self._observer = Observer()
-            self._observer.schedule(self, self._real_folder, recursive=True, event_filter=_EVENTS)
-            self._observer.start()
+            observer = Observer()
+            try:
+                observer.schedule(self, self._real_folder, recursive=True, event_filter=_EVENTS)
+                observer.start()
+            finally:
+                self._observer = observer  # only now, or another thread could close it before it starts
+
+
+_running = RecentlyUsed(_MOST_RUNNING, Watcher.close)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from expmem.retrieval.index.library_index import LibraryIndex
 
 _LEFT_BY_OTHERS = 200
+_MOST_LOADED = 16  # libraries
 
 
 class Library:
@@ -41,8 +43,6 @@ class Library:
         self._opening = threading.RLock()
         self._recall: LibraryRecall | None = None
         self._index: LibraryIndex | None = None
-        self._written_records: list[str] = []
-        self._written_turns: list[str] = []
         self._embedded_once = False
 
     @property
@@ -74,14 +74,14 @@ class Library:
     def note_written(self, *, records: Iterable[str] = (), turns: Iterable[str] = ()) -> None:
         if self._store.fetch and self._store.embedder.enabled:
             with self._opening:
-                self._written_records += records
-                self._written_turns += turns
+                record_ids, turn_ids = self._store.unembedded.setdefault(self.paths.root, ([], []))
+                record_ids += records
+                turn_ids += turns
 
     def embed_written(self) -> None:
         """Give vectors to what this process wrote, and the first time to some records that others left without."""
         with self._opening:
-            records, self._written_records = self._written_records, []
-            turns, self._written_turns = self._written_turns, []
+            records, turns = self._store.unembedded.pop(self.paths.root, ([], []))
             first, self._embedded_once = not self._embedded_once, True
         self.index.embed_records(records)
         self.index.embed_turns(turns)
@@ -94,6 +94,12 @@ class Library:
         self.index.purge()
         self.archive.catalogue.database.scrub()
 
+    def unload(self) -> None:
+        """Free the index and the watcher. A thread that is using the library goes on, and loads what it needs again."""
+        with self._opening:
+            self._index = None
+        self.archive.stop_watching()
+
     def close(self) -> None:
         for part in (self._index, self._recall, self.archive, self.usage):
             if part is not None:
@@ -104,6 +110,7 @@ class Store:
     """One open home folder.
 
     `watch` follows hand edits while the process runs. `fetch` lets a call wait for the model and for vectors.
+    Only the libraries that were used last stay loaded, so a process can go through any number of them.
     """
 
     def __init__(
@@ -128,7 +135,11 @@ class Store:
         self.bindings = Bindings(home)
         self.conversation_states = ConversationStates(home)
         self._opening = threading.Lock()
-        self._open: dict[Path, Library] = {}
+        # The ids of the records and turns that were written to each library, and still need vectors.
+        self.unembedded: dict[Path, tuple[list[str], list[str]]] = {}
+        # While anything refers to a library it stays the same object, whose locks its holder can take again.
+        self._open: weakref.WeakValueDictionary[Path, Library] = weakref.WeakValueDictionary()
+        self._loaded: dict[Path, Library] = {}  # the least recently used first
 
     def library(self, name: str) -> Library:
         """Return a personal library. Its folder appears with its first record."""
@@ -140,14 +151,28 @@ class Store:
 
     def library_at(self, paths: LibraryPaths) -> Library:
         with self._opening:
-            if paths.root not in self._open:
-                self._open[paths.root] = Library(self, paths)
-            return self._open[paths.root]
+            library = self._open.get(paths.root)
+            if library is None:
+                library = self._open[paths.root] = Library(self, paths)
+            self._loaded.pop(paths.root, None)
+            self._loaded[paths.root] = library
+            oldest = self._loaded.pop(next(iter(self._loaded))) if len(self._loaded) > _MOST_LOADED else None
+        if oldest:
+            oldest.unload()
+        return library
+
+    def unload(self) -> None:
+        """Unload every library. Unlike `close`, this is safe while other threads use the store."""
+        with self._opening:
+            libraries, self._loaded = list(self._open.values()), {}
+        for library in libraries:
+            library.unload()
 
     def close(self) -> None:
         with self._opening:
-            libraries, self._open = self._open, {}
-        for library in libraries.values():
+            libraries, self._loaded = list(self._open.values()), {}
+            self._open.clear()
+        for library in libraries:
             library.close()
         for part in (self.workspaces, self.bindings, self.conversation_states):
             part.close()

@@ -10,13 +10,13 @@ import threading
 import time
 import weakref
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from expmem import limits
-from expmem.disk.files import make_folder, store_errors
+from expmem.disk.files import RecentlyUsed, make_folder, store_errors
 from expmem.errors import CacheDiscarded, InvalidInput, StoreError
 
 # For `IN`: takes a list of any length as one parameter, in JSON.
@@ -27,6 +27,7 @@ _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _GARBLED_VALUE = ("Could not decode to UTF-8", "malformed JSON")
 _VAGUE = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
 _NEARLY_FULL = 2**20
+_MOST_OPEN = 64  # files in one process. Each takes three descriptors, and macOS allows 256
 _IDENTITY = "CREATE TABLE IF NOT EXISTS identity (epoch TEXT NOT NULL)"
 
 
@@ -34,8 +35,26 @@ class _Connection(sqlite3.Connection):
     inode: int
     epoch: str
 
-    def __del__(self) -> None:  # its thread has ended
-        self.close()
+
+class _Lease:
+    """Closes a connection when nothing uses it any more: its thread has ended, or its database was released.
+
+    The connection cannot do so itself. Its statement cache refers to it, so it would wait for the garbage collector.
+    """
+
+    def __init__(self, connection: _Connection) -> None:
+        self.connection = connection
+        self._opened_by = os.getpid()
+
+    def __enter__(self) -> _Connection:
+        return self.connection
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def __del__(self, getpid: Callable[[], int] = os.getpid) -> None:  # at exit, `os` may be gone
+        if getpid() == self._opened_by:
+            self.connection.close()
 
 
 class Database:
@@ -51,17 +70,18 @@ class Database:
         self._pragmas = pragmas
         self._guarded = _Guard(self)
         self._thread = threading.local()
+        self._writer = threading.local()  # the lease of a transaction, which outlasts `release`
         self._open: weakref.WeakSet[_Connection] = weakref.WeakSet()
 
     @property
     def epoch(self) -> str:
         """A value that changes whenever the file starts afresh, so that what was built from it knows to do the same."""
-        with self._guarded:
-            return self._connection().epoch
+        with self._guarded, self._lease() as connection:
+            return connection.epoch
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[sqlite3.Row]:
-        with self._guarded:
-            return self._connection().execute(sql, parameters).fetchall()
+        with self._guarded, self._lease() as connection:
+            return connection.execute(sql, parameters).fetchall()
 
     def value(self, sql: str, parameters: Sequence[Any] = ()) -> Any:
         rows = self.query(sql, parameters)
@@ -72,8 +92,8 @@ class Database:
 
     def mapping(self, sql: str, parameters: Sequence[Any] = ()) -> dict[Any, Any]:
         """Return a dict from the first column to the second."""
-        with self._guarded:
-            cursor = self._connection().cursor()
+        with self._guarded, self._lease() as connection:
+            cursor = connection.cursor()
             cursor.row_factory = None
             return dict(cursor.execute(sql, parameters))
 
@@ -84,20 +104,23 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         """Return the connection itself, for results too large to fetch at once."""
-        with self._guarded:
-            yield self._connection()
+        with self._guarded, self._lease() as connection:
+            yield connection
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """Hold a transaction, taking the write lock at once. Inside another transaction, join that one."""
-        with self._guarded:
-            connection = self._connection()
+        with self._guarded, (lease := self._lease()) as connection:
             if connection.in_transaction:
                 yield connection
                 return
             connection.execute("BEGIN IMMEDIATE")
-            with connection:
-                yield connection
+            self._writer.lease = lease
+            try:
+                with connection:
+                    yield connection
+            finally:
+                self._writer.lease = None
 
     def scrub(self) -> None:
         """Leave no trace of deleted rows: they stay in the write-ahead log until it is truncated."""
@@ -123,9 +146,9 @@ class Database:
         return CacheDiscarded(f"{self.path} was damaged and has been removed: try again")
 
     def discard(self) -> None:
-        if connection := getattr(self._thread, "connection", None):
-            connection.close()  # Windows removes no open file
-        self._thread.connection = None
+        if lease := self._own_lease():
+            lease.connection.close()  # Windows removes no open file
+        self._thread.lease = self._writer.lease = None
         with store_errors("remove", self.path):
             for suffix in ("-wal", "-shm", ""):
                 Path(f"{self.path}{suffix}").unlink(missing_ok=True)
@@ -133,19 +156,29 @@ class Database:
     def close(self) -> None:
         for connection in list(self._open):
             connection.close()
+        self._thread, self._writer = threading.local(), threading.local()
+
+    def release(self) -> None:
+        """Close each connection as soon as it is idle. Unlike `close`, this is safe while other threads use them."""
         self._thread = threading.local()
 
-    def _connection(self) -> _Connection:
-        connection: _Connection | None = getattr(self._thread, "connection", None)
-        if connection:
-            try:
-                if connection.in_transaction or os.stat(self._name).st_ino == connection.inode:
-                    return connection
-            except OSError:
-                pass
-        self._thread.connection = connection = self._connect_with_retries()
-        self._open.add(connection)
-        return connection
+    def _own_lease(self) -> _Lease | None:
+        return getattr(self._writer, "lease", None) or getattr(self._thread, "lease", None)
+
+    def _lease(self) -> _Lease:
+        """Return this thread's connection, which stays open within a `with` block on the result."""
+        lease = self._own_lease()
+        if not lease or not self._is_current(lease.connection):
+            self._thread.lease = lease = _Lease(self._connect_with_retries())
+            self._open.add(lease.connection)
+        _open_databases.note_use(self)
+        return lease
+
+    def _is_current(self, connection: _Connection) -> bool:
+        try:
+            return connection.in_transaction or os.stat(self._name).st_ino == connection.inode
+        except OSError:
+            return False
 
     def _connect_with_retries(self) -> _Connection:
         deadline = time.monotonic() + limits.LOCK_SECONDS
@@ -197,6 +230,9 @@ class Database:
             f"PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {_IDENTITY}; {schema};"
             "INSERT INTO identity SELECT hex(randomblob(8)) WHERE NOT EXISTS (SELECT 1 FROM identity)"
         )
+
+
+_open_databases = RecentlyUsed(_MOST_OPEN, Database.release)
 
 
 class _Guard:

@@ -1,13 +1,14 @@
-"""Durable, atomic writes of private files. Standard library only."""
+"""Durable, atomic writes of private files, and a bound on those that stay open. Standard library only."""
 
 import errno
 import os
 import sys
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from expmem import limits
 from expmem.errors import InvalidInput, StoreError
@@ -16,6 +17,29 @@ T = TypeVar("T")
 
 TEMPORARY = ".expmem-*.tmp"
 _WINDOWS_RETRIES = 50
+
+
+class RecentlyUsed(Generic[T]):
+    """Bounds what a process keeps open: all but the `most` items that were used last are passed to `release`.
+
+    It keeps no item alive. `release` may run in any thread, while another uses the item.
+    """
+
+    def __init__(self, most: int, release: Callable[[T], None]) -> None:
+        self._most, self._release = most, release
+        # No lock, which a fork could leave held: each step on the dict is atomic.
+        self._items: dict[weakref.ref[T], bool] = {}
+        if sys.platform != "win32":  # a child must not release what it shares with its parent
+            os.register_at_fork(after_in_child=self._items.clear)
+
+    def note_use(self, item: T) -> None:
+        reference = weakref.ref(item)
+        self._items.pop(reference, None)
+        self._items[reference] = True
+        if len(self._items) > self._most:
+            for oldest in list(self._items)[: -self._most]:
+                if self._items.pop(oldest, None) and (idle := oldest()) is not None:
+                    self._release(idle)
 
 
 @contextmanager

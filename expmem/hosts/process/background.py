@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from expmem.core.call import Call
-from expmem.core.store import Library
+from expmem.core.store import Store
+from expmem.disk.layout import LibraryPaths
 from expmem.disk.lock import Lock
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import StoreError
@@ -21,6 +22,7 @@ _IDLE_SECONDS = 30
 _SETTLE_SECONDS = 0.2  # requests come in bursts
 _CLOSING_SECONDS = 1
 _VECTORS_PER_ROUND = 500  # then whatever is newer goes first
+_MOST_FOLLOWED = 6  # libraries that are looked at in every round, whether or not a request has used them
 
 
 class Background:
@@ -37,7 +39,9 @@ class Background:
         self._requests = 0
         self._is_due, self._is_closed = True, False
         self._served: dict[tuple[object, ...], Call] = {}
-        self._libraries: dict[Path, Library] = {}
+        # Paths, since a library would keep its index loaded, and its store after a change of settings.
+        self._followed: dict[LibraryPaths, None] = {}  # the least recently used first
+        self._unembedded: dict[LibraryPaths, None] = {}
         self._logged: set[str] = set()
 
     def start(self) -> None:
@@ -82,14 +86,17 @@ class Background:
         call = self._open_call()
         with self._changed:
             served, self._served = self._served, {}
-        for one in (call, *served.values()):
-            self._attempt(partial(self._follow, one))
+        for one in (*served.values(), call):
+            self._attempt(partial(self._follow, one.at(store=call.store)))
+        due = list(self._followed)
+        self._followed = dict.fromkeys(due[-_MOST_FOLLOWED:])
         self._attempt(partial(import_if_requested, call))
-        for library in self._libraries.values():
-            self._attempt(partial(self._catch_up, library))
+        for paths in due:
+            self._attempt(partial(self._catch_up, call.store, paths))
         embedder = call.store.embedder
         if not self._rest(0) or not embedder.enabled:
             return
+        self._unembedded.update(dict.fromkeys(due))
         if not embedder.ready():
             if not self._download.is_alive():
                 self._download = threading.Thread(target=self._fetch, args=(embedder,), daemon=True)
@@ -100,13 +107,18 @@ class Background:
                 stack.enter_context(Lock(self._home / "local" / "background.lock").held(timeout=0))
             except StoreError:
                 return
-            for library in self._libraries.values():
-                self._attempt(partial(self._embed, library))
+            waiting, self._unembedded = self._unembedded, {}
+            for paths in waiting:
+                if self._rest(0):
+                    self._attempt(partial(self._embed, call.store, paths))
 
     def _follow(self, call: Call) -> None:
-        self._libraries.update((library.paths.root, library) for library in call.libraries())
+        for library in call.libraries():
+            self._followed.pop(library.paths, None)
+            self._followed[library.paths] = None
 
-    def _catch_up(self, library: Library) -> None:
+    def _catch_up(self, store: Store, paths: LibraryPaths) -> None:
+        library = store.library_at(paths)
         if not library.is_project and self._rest(0):
             library.recall.catch_up()  # which also prunes day files
         if self._rest(0):
@@ -118,7 +130,8 @@ class Background:
                 self._is_due = True
                 self._changed.notify_all()
 
-    def _embed(self, library: Library) -> None:
+    def _embed(self, store: Store, paths: LibraryPaths) -> None:
+        library = store.library_at(paths)
         since = time.thread_time()
 
         def rest_and_check() -> bool:
@@ -131,6 +144,7 @@ class Background:
             return not self._rest(worked)
 
         if library.index.embed_pending(limit=_VECTORS_PER_ROUND, stop=rest_and_check) == _VECTORS_PER_ROUND:
+            self._unembedded[paths] = None
             self._is_due = True
 
     def _rest(self, seconds: float) -> bool:

@@ -2,9 +2,11 @@
 
 import os
 import threading
+import weakref
 from pathlib import Path
 
 from expmem.core.call import Call
+from expmem.core.store import Store
 from expmem.disk.files import stamp_of
 from expmem.hosts.open_store import open_store
 
@@ -16,18 +18,24 @@ class LiveStore:
         self.home = home
         self._opening = threading.Lock()
         self._settings_stamp: str | None = None
-        self._opened: list[Call] = []  # another thread may still be using an earlier one
+        self._current: Call | None = None
+        self._stores: weakref.WeakSet[Store] = weakref.WeakSet()  # an earlier one lasts while a thread uses it
 
     def call(self) -> Call:
         """Return a call in no workspace, which never waits for the model's download."""
         config = self.home / "config.toml"
         stamp = stamp_of(config.stat()) if os.path.exists(config) else ""
         with self._opening:
-            if stamp != self._settings_stamp:
-                self._opened.append(open_store(self.home, fetch=False))
-                self._settings_stamp = stamp
-            return self._opened[-1]
+            if self._current is None or stamp != self._settings_stamp:
+                call = open_store(self.home, fetch=False)
+                if earlier := self._current:
+                    if earlier.settings.model == call.settings.model:
+                        call.store.embedder = earlier.store.embedder
+                    earlier.store.unload()
+                self._stores.add(call.store)
+                self._current, self._settings_stamp = call, stamp
+            return self._current
 
     def close(self) -> None:
-        for call in self._opened:
-            call.store.close()
+        for store in list(self._stores):
+            store.close()
