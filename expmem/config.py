@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from expmem import limits
 from expmem.errors import InvalidInput
 
 
@@ -23,18 +24,31 @@ def is_private() -> bool:
 def read_config(home: Path) -> dict[str, Any]:
     path = home / "config.toml"
     try:
-        data = path.read_bytes()
+        with open(path, "rb") as file:
+            data = file.read(limits.CONFIG_BYTES + 1)
     except (FileNotFoundError, NotADirectoryError):
         return {}
+    return parse_config(data, path)
+
+
+def parse_config(data: bytes, path: Path) -> dict[str, Any]:
+    import re
     import tomllib
 
+    if len(data) > limits.CONFIG_BYTES:
+        raise InvalidInput(f"{path} is larger than the limit of {limits.CONFIG_BYTES // 2**20} MB")
+    too_deep = InvalidInput(f"{path} is nested too deeply")
+    # The memory that tomllib needs for a key such as a.b.c grows with the square of its parts.
+    lines = (line for line in data.splitlines() if not line.lstrip().startswith(b"#"))
+    if any(len(re.findall(rb"""\.\s*[\w"'-]""", line)) > limits.NESTING for line in lines):
+        raise too_deep
     try:
         return tomllib.loads(data.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise InvalidInput(f"{path} is not UTF-8 text: save it as UTF-8") from None
     except RecursionError:
-        raise InvalidInput(f"{path} is nested too deeply") from None
-    except tomllib.TOMLDecodeError as error:
+        raise too_deep from None
+    except ValueError as error:  # TOML's own errors, and a number with thousands of digits
         raise InvalidInput(f"{path}: {error}") from None
 
 

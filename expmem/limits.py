@@ -5,6 +5,7 @@ TITLE_CHARS = 1_000
 LABEL_CHARS = 1_000  # a tag, key, subject, scope or question
 LIST_ITEMS = 1_000  # tags, anchors or pieces of evidence in one call
 FILE_BYTES = 32 * 2**20  # one JSON or TOML file
+CONFIG_BYTES = 2**20  # our own config.toml
 MARKDOWN_BYTES = 4 * 2**20
 MARKDOWN_LINES = 50_000
 QUERY_CHARS = 100_000

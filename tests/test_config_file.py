@@ -1,7 +1,10 @@
 """config.toml, as people save and type it."""
 
+import os
+
 import pytest
 
+from expmem import limits
 from expmem.errors import InvalidInput
 from expmem.settings import load_settings
 
@@ -31,4 +34,22 @@ def test_how_it_was_saved_changes_nothing(tmp_path, text):
 def test_what_cannot_be_read_is_named(tmp_path, data, cause):
     (tmp_path / "config.toml").write_bytes(data)
     with pytest.raises(InvalidInput, match=rf"config\.toml.*{cause}"):
+        load_settings(tmp_path)
+
+
+def test_the_size_has_a_limit(tmp_path):
+    (path := tmp_path / "config.toml").write_bytes(TEXT.encode().ljust(limits.CONFIG_BYTES, b"#"))
+    assert load_settings(tmp_path).ranking == "paper"
+    for size in (limits.CONFIG_BYTES + 1, 2**28):
+        os.truncate(path, size)
+        with pytest.raises(InvalidInput, match=r"config\.toml is larger than the limit of 1 MB"):
+            load_settings(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("a." * 2_000 + "a = 1", "nested"), ("port = " + "9" * 5_000, "digits")], ids=["key", "number"]
+)
+def test_a_small_file_that_is_costly_to_parse_is_refused(tmp_path, text, cause):
+    (tmp_path / "config.toml").write_text(text)
+    with pytest.raises(InvalidInput, match=cause):
         load_settings(tmp_path)

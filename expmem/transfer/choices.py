@@ -1,6 +1,5 @@
 """What a backup holds besides libraries: the settings, and those choices in local/ that nothing could make again."""
 
-import tomllib
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
@@ -8,7 +7,7 @@ from pydantic import Field
 
 from expmem.archive.documents import dump_document, parse_document
 from expmem.archive.usage import MAX_HEAT
-from expmem.config import read_config
+from expmem.config import parse_config, read_config
 from expmem.core.store import Library, Store
 from expmem.disk.files import read_file, store_errors, write_file
 from expmem.disk.layout import check_library_name
@@ -86,12 +85,13 @@ def restore_config(store: Store, files: Mapping[str, bytes]) -> list[str]:
     """Restore config.toml unless there is one here, or the backup's would not load. Return warnings."""
     if _CONFIG not in files:
         return []
-    try:
-        text, redacted = redact(files[_CONFIG].decode("utf-8-sig"))
-        Settings.model_validate(settings := tomllib.loads(text))
-    except (ValueError, RecursionError):
-        return [f"the backup's {_CONFIG} is not valid, and was left out"]
     path = store.home / _CONFIG
+    try:
+        parse_config(files[_CONFIG], path)  # refuses a huge one before it is searched for credentials
+        text, redacted = redact(files[_CONFIG].decode("utf-8-sig"))
+        Settings.model_validate(settings := parse_config(text.encode(), path))
+    except (InvalidInput, ValueError):
+        return [f"the backup's {_CONFIG} is not valid, and was left out"]
     if path.exists():
         return [] if read_config(store.home) == settings else [f"{path} differs from the backup's, and was kept"]
     write_file(path, text.encode())

@@ -3,6 +3,7 @@
 import os
 from typing import BinaryIO
 
+from expmem import limits
 from expmem.hosts.codex import config_folder
 from expmem.hosts.hooks.log_tail import TokenCount, count_at, events_backwards, read_tail, value_at
 from expmem.hosts.hooks.payload import Payload, text
@@ -55,8 +56,8 @@ def _latest_count(file: BinaryIO) -> TokenCount | None:
 def _configured_limit(folder: str) -> int | None:
     try:
         with open(os.path.join(folder, "config.toml"), encoding="utf-8-sig") as file:
-            config = file.read()
-        if _LIMIT_KEY not in config:
+            config = file.read(limits.FILE_BYTES + 1)
+        if len(config) > limits.FILE_BYTES or _LIMIT_KEY not in config:
             return None
         import tomllib
 

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from functools import reduce
 from pathlib import Path
 
+from expmem import limits
 from expmem.disk.files import write_file
 from expmem.errors import ExpmemError, StoreError
 from expmem.hosts.setup.interface import Edit
@@ -112,6 +113,8 @@ def _removed(edits: tuple[Edit, ...], text: str) -> str:
 
 
 def _read(path: Path) -> bytes | None:
+    if path.suffix == ".toml" and path.exists() and path.stat().st_size > limits.FILE_BYTES:
+        raise ValueError(f"it is larger than the limit of {limits.FILE_BYTES // 2**20} MB")
     return path.read_bytes() if path.exists() else None
 
 
