@@ -61,6 +61,10 @@ class LlmSettings(SettingsTable):
     timeout: float = Field(120, gt=0, description="Seconds to wait for one reply.")
 
 
+class SyncSettings(SettingsTable):
+    timeout: float = Field(120, gt=0, le=86_400, description="Seconds that `sync` waits for one fetch or one push.")
+
+
 class Settings(SettingsTable):
     model: str = Field(
         "Xenova/all-MiniLM-L6-v2",
@@ -78,6 +82,7 @@ class Settings(SettingsTable):
     pressure: PressureSettings = Field(default_factory=PressureSettings)
     reflection: ReflectionSettings = Field(default_factory=ReflectionSettings)
     llm: LlmSettings = Field(default_factory=LlmSettings)
+    sync: SyncSettings = Field(default_factory=SyncSettings)
 
 
 def setting_fields() -> Iterator[tuple[tuple[str, ...], FieldInfo]]:

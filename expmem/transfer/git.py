@@ -5,15 +5,19 @@ There is no work tree and git merges nothing, so no filter, line-ending rule or 
 
 import os
 import re
+import shlex
+import shutil
 import subprocess
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from pathlib import Path
+from urllib.parse import unquote
 
 from expmem.errors import InvalidInput, StoreError
 from expmem.model.redaction import redact
 from expmem.model.text import one_line
 from expmem.transfer.names import check_sizes
+from expmem.transfer.supervisor import run_supervised
 
 # Set when expmem is run from a git hook, they would point git at that repository.
 _OF_ANOTHER_REPOSITORY = re.compile(
@@ -24,6 +28,7 @@ _OPTIONS = (
     "init.defaultBranch=main",
     "protocol.ext.allow=never",
     "gc.auto=0",
+    f"core.hooksPath={os.devnull}",  # the user's global hooks are meant for their code
     "user.useConfigOnly=true",
     "core.ignoreCase=false",  # on Windows and macOS, fast-import would write a.json over A.json
 )
@@ -59,8 +64,11 @@ def shown(url: str) -> str:
 
 
 class Clone:
-    def __init__(self, url: str, scratch: Path) -> None:
+    def __init__(self, url: str, scratch: Path, seconds: float) -> None:
+        if not shutil.which("git"):
+            raise StoreError("sync needs git, which is not on the PATH")
         self._url = url
+        self._seconds = seconds
         self._folder = scratch / "remote.git"
         options = ("--quiet", "--bare", "--no-local", "--depth=1", "--no-single-branch", "--no-tags", "--template=")
         self._run("reach", "clone", *options, "--", url, str(self._folder))
@@ -96,7 +104,18 @@ class Clone:
             script += [b"D " + path] if data is None else [b"M 100644 inline " + path, _data(data)]
         self._run("write to", "fast-import", "--quiet", "--done", data=b"\n".join([*script, b"done\n"]))
         target = f"refs/heads/outgoing-of-expmem:{os.fsdecode(self._branch)}"
-        self._run("push to", "push", "--quiet", "--", self._url, target)
+        self._run("push to", "push", "--quiet", *self._receiver(), "--", self._url, target)
+
+    def _receiver(self) -> list[str]:
+        """Return the option that makes a remote in a folder run its own hooks, and not the user's global ones.
+
+        The git that receives there is started without our options.
+        """
+        folder = unquote(self._url.removeprefix("file://")) if self._url.startswith("file://") else self._url
+        if not os.path.isabs(folder):
+            return []
+        own = self._git("config", "--file", os.path.join(folder, "config"), "core.hooksPath").stdout.strip()
+        return [f"--receive-pack=git -c {shlex.quote('core.hooksPath=' + os.fsdecode(own or b'hooks'))} receive-pack"]
 
     def _list(self) -> dict[str, tuple[bytes, int]]:
         """List the plain files of the commit. A link or a submodule is never followed."""
@@ -115,7 +134,11 @@ class Clone:
         return done.stdout.strip() or b"expmem <expmem@localhost> %d +0000" % now.timestamp()
 
     def _run(self, action: str, *arguments: str, data: bytes = b"") -> bytes:
-        done = self._git(*arguments, data=data)
+        try:
+            done = self._git(*arguments, data=data)
+        except subprocess.TimeoutExpired:
+            late = f"git had not finished after {self._seconds:g} seconds (sync.timeout)"
+            raise StoreError(f"cannot {action} {shown(self._url)}: {late}") from None
         if done.returncode == 0:
             return done.stdout
         lines = [line for line in done.stderr.decode(errors="replace").splitlines() if not line.startswith(_NO_NEWS)]
@@ -131,14 +154,13 @@ class Clone:
         environment = {name: value for name, value in os.environ.items() if not _OF_ANOTHER_REPOSITORY.fullmatch(name)}
         options = [part for option in _OPTIONS for part in ("-c", option)]
         place = [] if arguments[0] == "clone" else [f"--git-dir={self._folder}"]
+        command, folder = ["git", *options, *place, *arguments], self._folder.parent
+        environment["LANGUAGE"] = "en"  # its reasons for refusing a push are read above
         try:
-            return subprocess.run(
-                ["git", *options, *place, *arguments],
-                input=data,
-                capture_output=True,
-                cwd=self._folder.parent,
-                env=environment | {"LANGUAGE": "en"},  # its reasons for refusing a push are read above
-            )
+            if arguments[0] in ("clone", "push"):
+                return run_supervised(command, folder, environment, self._seconds)
+            # The others wait for nobody but us, and end when their pipes close.
+            return subprocess.run(command, input=data, capture_output=True, cwd=folder, env=environment)
         except OSError as error:
             raise StoreError(f"sync needs git, which could not be run: {error.strerror}") from error
 

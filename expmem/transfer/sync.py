@@ -93,7 +93,7 @@ class _Sync:
     def _attempt(self) -> None:
         call, report = self._call, self._report
         with sync_scratch(call.store.home) as scratch:
-            clone = Clone(self._remote.url, scratch)
+            clone = Clone(self._remote.url, scratch, call.settings.sync.timeout)
             changes = self._introduction(clone)
             files = clone.read(lambda name: bool((member := member_of(name)) and self._covers(member.library)))
             found = self._reader.read(self._source, files)
