@@ -52,7 +52,7 @@ class DayFiles:
         settled = {turn_id for turn_id, row in known.items() if row["day"] or not row["live"]}
         entries, stamps = [], []
         for day, batch in days.items():
-            if new := [(turn, _line(turn)) for turn in batch if turn.id not in settled]:
+            if new := [(turn, line_of(turn)) for turn in batch if turn.id not in settled]:
                 append_lines(self._path(day), [line for _, line in new])
                 stamps.append((stamp(self._path(day)), day))
                 entries += [StoredTurn(turn, day, _digest(line)) for turn, line in new]
@@ -149,7 +149,7 @@ class DayFiles:
         return distinct
 
 
-def _line(turn: Turn | LoggedTurn) -> bytes:
+def line_of(turn: Turn | LoggedTurn) -> bytes:
     """Return the turn's line of JSON. `model_dump` would take a tenth of a backfill's time."""
     fields = {name: value for field, name in _SAVED_FIELDS if (value := getattr(turn, field))}
     return orjson.dumps(fields, option=orjson.OPT_UTC_Z)

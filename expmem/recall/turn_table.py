@@ -119,6 +119,10 @@ class TurnTable:
     def of_conversation_number(self, conversation: int) -> list[Turn]:
         return self._select("t.conversation = ? ORDER BY t.at, t.n", (conversation,))
 
+    def only_in_logs(self) -> list[Turn]:
+        """Return the turns that no day file holds, in order."""
+        return self._select("t.day IS NULL ORDER BY t.at, t.n")
+
     def numbers_in_context(self, session_id: str, compacted: Compacted | None) -> list[int]:
         present, parameters = _outlasting(compacted)
         return self.database.column(

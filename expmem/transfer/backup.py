@@ -14,11 +14,12 @@ from expmem.model.merging import digest
 from expmem.model.redaction import redact
 from expmem.transfer import choices, dialogue
 from expmem.transfer.contents import Contents, ContentsParser
+from expmem.transfer.logged_turns import drop_turns_in_logs, left_out_warning, read_logged_turns
 from expmem.transfer.manifest import Manifest, read_manifest
 from expmem.transfer.merge import Merge
-from expmem.transfer.names import MANIFEST, is_portable, prefix_of
+from expmem.transfer.names import MANIFEST, check_sizes, is_portable, prefix_of
 from expmem.transfer.outgoing import document_changes, line_changes
-from expmem.transfer.report import TransferReport
+from expmem.transfer.report import TransferCounts, TransferReport
 from expmem.transfer.snapshot import take_snapshot
 from expmem.transfer.sync_base import SyncBase
 from expmem.transfer.zip_file import pack, unpack
@@ -42,7 +43,10 @@ def write_zip(
     if PROJECT in names:
         raise InvalidInput("a project's library travels with its repository: export it with --markdown, or commit it")
     report = TransferReport(names)
-    snapshot = take_snapshot(libraries, ContentsParser(), names if with_dialogue else ())
+    reader, talking = ContentsParser(), libraries if with_dialogue else ()
+    for library in talking:
+        library.recall.catch_up()  # which also reads the logs again if cache/ was deleted
+    snapshot = take_snapshot(libraries, reader, [library.name for library in talking])
     manifest = Manifest(type="backup" if is_backup else "export", created_at=call.now, libraries=names)
     files = {MANIFEST: dump_document(manifest), **(choices.choice_files(call.store, libraries) if is_backup else {})}
     for library in libraries:
@@ -55,8 +59,31 @@ def write_zip(
             changes[name if keeps_name else f"{name.partition('/')[0]}/{digest(ascii(name))}.json"] = file.data
         files.update((prefix_of(library.name) + name, data) for name, data in changes.items() if data is not None)
         report.warn(*ours.warnings)
-    write_file(path, pack(files, call.now))
+    logged = {library: read_logged_turns(library, reader, report) for library in talking}
+    write_file(path, pack(_with_logged_turns(files, snapshot, logged, report), call.now))
     return report
+
+
+def _with_logged_turns(
+    files: dict[str, bytes],
+    snapshot: Mapping[str, Contents],
+    logged: Mapping[Library, Contents],
+    report: TransferReport,
+) -> dict[str, bytes]:
+    """Return the files with the turns that lie only in logs, unless those would make the archive too large."""
+    whole, added = dict(files), TransferCounts()
+    for library, turns in logged.items():
+        forgotten = library.recall.storage.forgotten()
+        for name, data in line_changes(turns, snapshot[library.name], forgotten, added, dialogue=True):
+            if data:
+                whole[prefix_of(library.name) + name] = data
+    try:
+        check_sizes("the archive", ((name, len(data)) for name, data in whole.items()))
+    except InvalidInput:
+        report.warn(left_out_warning(added.turns, "would make the archive too large"))
+        return files
+    report.sent.turns += added.turns
+    return whole
 
 
 def restore_zip(call: Call, path: Path, wanted: Sequence[str] | None, into: str | None) -> TransferReport:
@@ -79,6 +106,7 @@ def restore_zip(call: Call, path: Path, wanted: Sequence[str] | None, into: str 
         dialogue.take_forgotten(library, found[name], reader)
     Merge(call, report).run(arriving, dict.fromkeys(arriving, SyncBase()))
     for name, library in targets.items():
+        drop_turns_in_logs(library, found[name])
         report.received.turns += dialogue.take_turns(library, found[name], reader)
         if manifest.type == "backup":
             _restore_unread(library, found[name])

@@ -41,7 +41,7 @@ def export(
     markdown: Annotated[
         bool, typer.Option("--markdown", help="A page to read, as for a FILE that ends in .md.")
     ] = False,
-    dialogue: Annotated[bool, typer.Option(help="Put the day files into the archive too.")] = True,
+    dialogue: Annotated[bool, typer.Option(help="Put the conversations into the archive too.")] = True,
     force: Force = False,
     workspace: Workspace = None,
     home: Home = None,
