@@ -8,6 +8,7 @@ from typing import Any
 import httpx2
 import orjson
 from pydantic import Field
+from socksio import SOCKSError
 
 from expmem import limits
 from expmem.errors import ExpmemError, InvalidInput
@@ -17,10 +18,12 @@ from expmem.model.text import one_line, shorten
 from expmem.settings import LlmSettings
 
 _MOST_REPLY_TOKENS, _FEWEST_REPLY_TOKENS = 16_384, 512  # a reply includes the reasoning that many models put first
+_SHORT_REPLY_TOKENS = 4_096  # for a model that refuses to write as much
 _BYTES_PER_TOKEN = 2  # on the safe side for English, Chinese and code
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
-# Local models put their reasoning first and a fence round the rest, even when asked for JSON.
-_WRAPPED = re.compile(r"\s*(?:<think>.*?</think>\s*)?(?:```(?:json)?)?", re.DOTALL)
+# Local models put their reasoning first. Without JSON mode, many put a fence round the JSON and a sentence before it.
+_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_FENCED = re.compile(r"[^{`]*```(?:json)?(.*)```", re.DOTALL)
 
 
 class Halt(ExpmemError):
@@ -52,6 +55,7 @@ class Endpoint:
         self._settings = settings
         self._url = _completions_url(settings.url)
         self._key = _key_from(settings.key_variable)
+        self._room_field, self._most_reply_tokens, self._takes_json_mode = "max_tokens", _MOST_REPLY_TOKENS, True
         self.calls = self.tokens = 0
 
     def reserve(self, calls: int) -> None:
@@ -60,22 +64,41 @@ class Endpoint:
             raise Halt(f"stopped at the cap of {self._settings.max_calls} calls (llm.max_calls)")
 
     def ask(self, instructions: str, data: object) -> Any:
-        """Send one request, and return the JSON of its reply. Raises InvalidInput for a reply that cannot be used."""
-        self.reserve(1)
+        """Ask the model, and return the JSON of its reply. Raises InvalidInput for a reply that cannot be used."""
         text = orjson.dumps(data).decode()
+        reply = self._complete(instructions, text, as_json=self._takes_json_mode)
+        if not reply.strip():  # in JSON mode, DeepSeek sends blanks in place of a reply that is not pure JSON
+            reply = self._complete(instructions, text, as_json=False)
+        if not reply.strip():
+            raise InvalidInput("it is empty, for the second time")
+        reply = _THINKING.sub("", reply, count=1)
+        fenced = _FENCED.match(reply)
+        return _parsed(fenced[1] if fenced else reply)
+
+    def _complete(self, instructions: str, text: str, *, as_json: bool) -> str:
+        """Make one call, and return the text of its reply."""
+        self.reserve(1)
         sent = len(f"{instructions}{text}".encode()) // _BYTES_PER_TOKEN
-        room = min(self._settings.max_tokens - self.tokens - sent, _MOST_REPLY_TOKENS)
-        if room < _FEWEST_REPLY_TOKENS:
+        left = self._settings.max_tokens - self.tokens - sent
+        if left < _FEWEST_REPLY_TOKENS:
             raise Halt(f"stopped at the cap of {self._settings.max_tokens:,} tokens (llm.max_tokens)")
-        request = {
-            "model": self._settings.model,
-            "messages": [{"role": "system", "content": instructions}, {"role": "user", "content": text}],
-            "response_format": {"type": "json_object"},
-            "max_tokens": room,
-            "stream": False,
-        }
         self.calls += 1
-        body = self._post(request)
+        while True:
+            room = min(left, self._most_reply_tokens)
+            request = {
+                "model": self._settings.model,
+                "messages": [{"role": "system", "content": instructions}, {"role": "user", "content": text}],
+                **({"response_format": {"type": "json_object"}} if as_json and self._takes_json_mode else {}),
+                self._room_field: room,
+                "stream": False,
+            }
+            status, body = self._post(request)
+            if httpx2.codes.is_success(status):
+                break
+            refusal = body.decode(errors="replace")
+            if status not in (400, 422) or not self._adapt_to(refusal, request):
+                meaning = " (a rate limit, or the credit is spent)" if status == 429 else ""
+                raise Halt(f"{self._url.host} answered {status}{meaning}: {self._safe(refusal)}")
         used = sent + min(len(body) // _BYTES_PER_TOKEN, room)  # unless the endpoint says
         try:
             completion = _Completion.parse(_parsed(body))
@@ -85,12 +108,27 @@ class Endpoint:
         choice = completion.choices[0]
         if choice.finish_reason == "length":
             raise InvalidInput(f"it was cut off at {room:,} tokens")
-        return _parsed(_WRAPPED.sub("", choice.message.content, count=1).rstrip().removesuffix("```"))
+        return choice.message.content
 
-    def _post(self, request: dict[str, Any]) -> bytes:
-        """Post the request.
+    def _adapt_to(self, refusal: str, request: dict[str, Any]) -> bool:
+        """Change the parameter that the endpoint has refused, once and for all calls. Return False if there is none.
 
-        No redirect is followed and nothing is retried: memory goes once, to the address that the user gave.
+        No one request suits all, and a gateway's address does not tell what is behind it.
+        """
+        if self._room_field == "max_tokens" and "max_completion_tokens" in refusal:  # OpenAI's reasoning models
+            self._room_field = "max_completion_tokens"
+        elif "response_format" in request and re.search("response_format|json_object", refusal):  # Anthropic, LM Studio
+            self._takes_json_mode = False
+        elif request[self._room_field] > _SHORT_REPLY_TOKENS and re.search("max_(completion_)?tokens", refusal):
+            self._most_reply_tokens = _SHORT_REPLY_TOKENS
+        else:
+            return False
+        return True
+
+    def _post(self, request: dict[str, Any]) -> tuple[int, bytes]:
+        """Post the request, and return the answer's status and body.
+
+        No redirect is followed: memory goes only to the address that the user gave.
         """
         host, seconds = self._url.host, self._settings.timeout
         late = Halt(f"{host} gave no reply within {seconds:g} seconds (llm.timeout)")
@@ -109,13 +147,9 @@ class Endpoint:
                         raise Halt(f"{host} sent more than the limit of {limits.REQUEST_BYTES // 2**20} MB")
         except httpx2.TimeoutException:
             raise late from None
-        except (httpx2.HTTPError, ImportError) as error:  # a SOCKS proxy needs a package of its own
+        except (httpx2.HTTPError, SOCKSError, ValueError) as error:  # ValueError: a proxy of an unknown kind
             raise Halt(f"cannot reach {host}: {self._safe(str(error))}") from None
-        if response.status_code == 429:
-            raise Halt(f"{host} has hit its rate limit: try again later")
-        if not response.is_success:
-            raise Halt(f"{host} answered {response.status_code}: {self._safe(body.decode(errors='replace'))}")
-        return bytes(body)
+        return response.status_code, bytes(body)
 
     def _safe(self, text: str) -> str:
         """Return the text without our key, which some servers quote when they refuse it."""

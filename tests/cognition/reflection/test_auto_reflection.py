@@ -150,6 +150,7 @@ def test_a_prepared_run_keeps_its_questions_and_may_end_with_no_insight(server, 
     )
 
 
+NO_CREDIT = {"error": {"message": "You exceeded your current quota.", "code": "insufficient_quota"}}
 FAULTS = [
     (stays_silent, "no reply within"),
     (sends_blank_lines, "no reply within"),
@@ -160,7 +161,6 @@ FAULTS = [
     (answers(200, "<html>"), "not JSON"),
     (answers(200, '{"choices": []}'), "choices"),
     (answers(200, " " * 9 * 2**20), "more than the limit"),
-    (says(None), "not JSON"),
     (says("Sure! Here you are."), "not JSON"),
     (says('{"insights": [', finish="length"), "cut off"),
     (says({"answer": 42}), "Field required"),
@@ -180,6 +180,9 @@ BAD_INSIGHTS = [
     [
         ([answers(429, "")], "rate limit"),
         ([{"questions": [" "]}], "questions"),
+        ([QUESTIONS, says(None), says("   ")], "empty"),
+        ([answers(429, json.dumps(NO_CREDIT, indent=4))], "exceeded your current quota"),
+        ([answers(400, "response_format, max_tokens, max_completion_tokens: no")] * 4, "answered 400"),
         *(([QUESTIONS, fault], cause) for fault, cause in FAULTS),
         *(([QUESTIONS, {"insights": insights}], cause) for insights, cause in BAD_INSIGHTS),
     ],
@@ -266,3 +269,48 @@ def test_a_bad_setting_is_named_before_any_call(server, run, monkeypatch, variab
     monkeypatch.setenv(variable, value)
     assert named in run_cli("reflect", "--auto").err
     assert server.requests == []
+
+
+def openai_reasoning(request):
+    if "max_tokens" in request:
+        return (
+            "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."
+        )
+    return None
+
+
+def anthropic(request):
+    return "response_format" in request and "response_format.type: Input should be 'json_schema'"
+
+
+def lm_studio(request):
+    return "response_format" in request and "'response_format.type' must be 'json_schema' or 'text'"
+
+
+def short_replies(request):
+    return (
+        request["max_tokens"] > 4096 and "max_tokens is too large. This model supports at most 4096 completion tokens"
+    )
+
+
+@pytest.mark.parametrize("refusal", [openai_reasoning, anthropic, lm_studio, short_replies])
+def test_a_refused_parameter_is_changed_once_and_costs_no_call(server, run, monkeypatch, refusal):
+    replies = [QUESTIONS, f"Here they are:\n```json\n{json.dumps(INSIGHTS)}\n```\nI hope this helps."]
+
+    def answer(handler):
+        message = refusal(server.requests[-1])
+        (answers(400, json.dumps({"error": {"message": message}})) if message else says(replies.pop(0)))(handler)
+
+    monkeypatch.setenv("EXPMEM_LLM_MAX_CALLS", "2")
+    server.script += [answer] * 4
+    report = auto()
+    assert (report["failed"], report["calls"], report["tokens"], len(server.requests)) == ([], 2, 200, 3)
+    assert all(request.keys() & {"max_tokens", "max_completion_tokens"} for request in server.requests)
+
+
+@pytest.mark.parametrize("blank", [None, "", "    "])
+def test_an_empty_reply_is_asked_for_again_without_json_mode(server, run, blank):
+    server.script += [says(blank), QUESTIONS, INSIGHTS]
+    report = auto()
+    assert (report["failed"], report["calls"], report["tokens"]) == ([], 3, 300)
+    assert ["response_format" in request for request in server.requests] == [True, False, True]
