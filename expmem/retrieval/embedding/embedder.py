@@ -5,10 +5,12 @@ from __future__ import annotations
 import contextlib
 import threading
 import time
+import weakref
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from expmem.disk.files import stamp_of
 from expmem.errors import ExpmemError
 from expmem.retrieval.embedding import model_files
 
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from expmem.retrieval.embedding.encoder import Encoder, Vectors
 
 _RETRY_SECONDS = 600
+# By their files and those files' stamps, so that all the stores of a process share one copy of a model.
+_encoders: weakref.WeakValueDictionary[tuple[object, ...], Encoder] = weakref.WeakValueDictionary()
 
 
 class Embedder:
@@ -31,7 +35,8 @@ class Embedder:
         self._failed_at = 0.0
         self._cause = "is not downloaded yet"
         self._encoder: Encoder | None = None
-        self._unreadable: list[int] | None = None
+        self._unreadable: tuple[object, ...] | None = None
+        self._has_runtime: bool | None = None
         self._loading = threading.Lock()
         self._fetching = threading.Lock()
 
@@ -67,6 +72,8 @@ class Embedder:
         with self._fetching:
             if self.ready() or not self.enabled or model_files.is_folder(self.model) or self._failed_lately():
                 return self.ready()
+            if not self._download_could_help():
+                return self.ready()
             self._cause = "is still downloading"
             try:
                 model_files.download(self.model, progress=progress, again=self._unreadable is not None)
@@ -92,17 +99,44 @@ class Embedder:
             if model_files.is_folder(self.model):
                 self._cause = "is not a folder with tokenizer.json and model.onnx"
             return None
-        changed_at = [file.stat().st_mtime_ns for file in files]
-        if changed_at == self._unreadable:
+        version = (*files, *(stamp_of(file.stat()) for file in files))
+        if version == self._unreadable or not self._runtime_loads():
             return None
-        try:
-            from expmem.retrieval.embedding.encoder import Encoder
+        from expmem.retrieval.embedding.encoder import Encoder
 
-            return Encoder(files)
+        try:
+            return _encoders.get(version) or _encoders.setdefault(version, Encoder(files))
         except Exception as error:  # onnxruntime's and tokenizers' errors share no narrower base
-            self._unreadable = changed_at
-            self._cause = f"is damaged or unsupported ({_first_line(error)})"
+            self._unreadable = version
+            fault = "cannot be loaded here" if model_files.are_pinned_files(files) else "is damaged or unsupported"
+            self._note_failure(fault, error)
             return None
+
+    def _runtime_loads(self) -> bool:
+        if self._has_runtime is None:
+            try:
+                from expmem.retrieval.embedding.encoder import runtime
+
+                runtime()
+                self._has_runtime = True
+            except Exception as error:  # a native library that does not suit the system fails in many ways
+                self._has_runtime = False
+                self._note_failure("cannot run, since onnxruntime or tokenizers does not load", error)
+        return self._has_runtime
+
+    def _download_could_help(self) -> bool:
+        files = model_files.find(self.model)
+        return self._runtime_loads() and not (files and model_files.are_pinned_files(files))
+
+    def _note_failure(self, fault: str, error: Exception) -> None:
+        """Keep the cause for the search's warning, and log the traceback."""
+        import logging  # slow to import
+
+        self._cause = f"{fault} ({_first_line(error)})"
+        logger = logging.getLogger("expmem.model")
+        if not logger.handlers:  # or Python prints it in a program that has not set up logging
+            logger.addHandler(logging.NullHandler())
+        logger.error("the embedding model %s %s", self.model, self._cause, exc_info=error)
 
     def _failed_lately(self) -> bool:
         if self._failure_file:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import threading
 from types import SimpleNamespace
 
@@ -10,6 +11,7 @@ import pytest
 from support import call_of, open_memory
 
 from expmem import Memory
+from expmem.hosts.error_log import log_path, logging_errors
 from expmem.retrieval.embedding import model_files
 from expmem.retrieval.index.vectors import VectorStore, pack
 from expmem.settings import Settings
@@ -28,7 +30,7 @@ def hub(real_model, tmp_path, monkeypatch):
     class Hub:
         online, calls = True, 0
         started, may_end = threading.Event(), threading.Event()
-        folder = repository / "snapshots" / "abc"
+        folder = repository / "snapshots" / real.tokenizer.parent.name
 
         def download(self, model, *, progress=False, again=False):
             self.calls += 1
@@ -36,12 +38,11 @@ def hub(real_model, tmp_path, monkeypatch):
             assert self.may_end.wait(60)
             if not self.online:
                 raise ConnectionError("no route to host")
-            for folder in (self.folder, repository / "refs"):
-                folder.mkdir(parents=True, exist_ok=True)
+            (self.folder / "onnx").mkdir(parents=True, exist_ok=True)
             for file in real:
-                if again or not (self.folder / file.name).exists():
-                    shutil.copyfile(file, self.folder / file.name)
-            (repository / "refs" / "main").write_text("abc")
+                copy = self.folder / file.relative_to(real.tokenizer.parent)
+                if again or not copy.exists():
+                    shutil.copyfile(file, copy)
 
     Hub.may_end.set()
     monkeypatch.setattr(model_files, "download", (hub := Hub()).download)
@@ -81,7 +82,7 @@ def test_offline_it_tries_once_and_vectors_catch_up_later(hub, home):
     assert hub.calls == 2
 
 
-@pytest.mark.parametrize("name", ["tokenizer.json", "model_quantized.onnx"])
+@pytest.mark.parametrize("name", ["tokenizer.json", "onnx/model_quantized.onnx"])
 def test_a_damaged_model_file_is_named_and_downloaded_again(hub, home, name):
     hub.download(Settings().model)
     (hub.folder / name).write_bytes((hub.folder / name).read_bytes()[:1_000])
@@ -90,6 +91,33 @@ def test_a_damaged_model_file_is_named_and_downloaded_again(hub, home, name):
         assert_words_alone(memory, "damaged")
     with Memory(home) as memory:
         assert_meaning_works(memory)
+
+
+@pytest.mark.parametrize(("added", "downloads"), [(b"", 0), (b" ", 1)])
+def test_another_revision_is_used_only_if_it_has_the_pinned_files(hub, home, added, downloads):
+    hub.download(Settings().model)
+    with open(hub.folder.rename(hub.folder.with_name("abc")) / "tokenizer.json", "ab") as file:
+        file.write(added)
+    (hub.folder.parent.parent / "refs").mkdir()
+    (hub.folder.parent.parent / "refs" / "main").write_text("abc")
+    with Memory(home) as memory:
+        memory.add(CLAIM)
+        assert_meaning_works(memory)
+    assert hub.calls == 1 + downloads
+
+
+@pytest.mark.parametrize("fault", ["import", "session"])
+def test_a_broken_runtime_is_logged_and_causes_no_download(hub, home, monkeypatch, fault):
+    hub.download(Settings().model)
+    if fault == "import":
+        monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    else:
+        monkeypatch.setattr("expmem.retrieval.embedding.encoder._open_session", lambda _: 1 / 0)
+    with logging_errors(home), Memory(home) as memory:
+        memory.add(CLAIM)
+        assert_words_alone(memory, "does not load" if fault == "import" else "cannot be loaded here")
+    assert hub.calls == 1
+    assert log_path(home).read_text().count("Traceback") == 1
 
 
 def test_a_tool_call_never_waits_for_the_download(hub, home):
