@@ -27,6 +27,7 @@ class RecordFilter(NamedTuple):
     kinds: Sequence[str] | None = None
     statuses: Sequence[str] | None = None
     current: bool = False  # not superseded
+    also_superseded: Collection[str] = ()  # ids that `statuses` and `current` are to take for superseded
     unexpired_at: float | None = None
     tags: Sequence[str] = ()  # all of them
     scope_prefix: str | None = None  # src/auth/ also takes in the scope src/auth
@@ -39,7 +40,6 @@ class RecordFilter(NamedTuple):
     reflective: bool | None = None  # drawn from other records or from turns
     imported: bool | None = None
     imported_from: str | None = None
-    not_imported_from: str | None = None
     verified_or_importance: int | None = None  # verified, or at least this important
     anchored_to: Collection[str] | None = None  # any of these files
     file_name_holds: str | None = None
