@@ -1,0 +1,37 @@
+"""Finds the earlier conversations in which the user asked for the same thing."""
+
+import re
+
+from expmem.cognition.learning import matters
+from expmem.cognition.learning.statements import statements_in
+from expmem.core.call import Call
+from expmem.model.turn import Turn
+
+SEVERAL = 3  # conversations, this one included
+_RECENT_TURNS, _MOST_PROMPTS = 20_000, 40
+_ALIKE = 0.7
+_WORD = re.compile("[A-Za-z]{3,}|[\u3400-\u9fff]{2}")
+
+
+def asked_before(call: Call, request: str, turn: Turn) -> list[Turn]:
+    """Return one prompt of each other conversation here that holds the request, oldest first."""
+    words = matters.words_of(request)
+    # Its start will do, so that another ending of the word is found too.
+    clue = max((word for word in _WORD.findall(request) if matters.words_of(word)), key=len, default="")[:6]
+    if not clue or len(words) < 2:
+        return []
+    found: dict[str, Turn] = {}
+    for other in call.personal.recall.table.newest_holding(
+        clue, call.keys, among=_RECENT_TURNS, limit=_MOST_PROMPTS, role="user"
+    ):
+        is_news = other.session_id != turn.session_id and other.session_id not in found and other.at <= turn.at
+        if not is_news or other.workspaces != turn.workspaces or matters.share_in(request, other.text) < _ALIKE:
+            continue
+        if any(is_alike(request, said.text) for said in statements_in(other.text, None)):
+            found[other.session_id] = other
+    return sorted(found.values(), key=lambda other: other.at)
+
+
+def is_alike(one: str, other: str) -> bool:
+    left, right = matters.words_of(one), matters.words_of(other)
+    return len(left & right) >= _ALIKE * len(left | right)
