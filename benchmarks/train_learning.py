@@ -41,7 +41,9 @@ do not {} in this repo|don't {} anymore|going forward, do not {}|I told you not 
 remember: don't {}|never {} again|you must not {}|in the future don't {}|we don't {} in this project
 """
 LASTING_CHINESE = "以后{}|以后都{}|今后{}|从现在开始，{}|记住，{}|记住：{}|每次都要{}|一律{}|这个项目里统一{}|我们约定{}|下次记得{}|请始终{}"
-DENYING_CHINESE = "以后不要{}|永远不要{}|以后别再{}|记住，不要{}|禁止{}|千万别{}|我们从来不{}|任何时候都不要{}|说过了不要{}"
+DENYING_CHINESE = (
+    "以后不要{}|永远不要{}|以后别再{}|记住，不要{}|禁止{}|千万别{}|我们从来不{}|任何时候都不要{}|说过了不要{}"
+)
 LEAD_INS = "no, |also, |ok, |and |btw |hmm, |great. |one more thing, |additionally, |now, |yes, |first, |so "
 REASONS = """
 , it makes reviews easier|, otherwise things break| because it bit us before|, it's cleaner| so that we stay consistent
@@ -88,7 +90,9 @@ def examples() -> Iterator[Example]:
     # People run their sentences together, and two that do not last make none that does.
     passing = [line.rstrip(".") for line in lines_of("other") if not HAN.search(line)]
     for line in passing:
-        yield Example(line + chance.choice([", ", " and ", " but ", ", so ", " - "]) + chance.choice(passing), OTHER, line)
+        yield Example(
+            line + chance.choice([", ", " and ", " but ", ", so ", " - "]) + chance.choice(passing), OTHER, line
+        )
     for name, label in (("request", RULE), ("advice", OTHER), ("behaviour", OTHER)):
         for line in lines_of(name):
             first, *others = framed(line, chance, 4)
@@ -101,7 +105,9 @@ def exported(model: LogisticRegression, names: list[str]) -> dict[str, object]:
     rows = model.coef_.T.round(2) + 0.0
     features = {name: row.tolist() for name, row in zip(names, rows, strict=False) if abs(row).max() >= 0.15}
     weights = {"bias": model.intercept_.round(2).tolist(), "features": features}
-    return weights | ({"vector": (rows[len(names) :] * VECTOR_SCALE).round(2).tolist()} if len(rows) > len(names) else {})
+    return weights | (
+        {"vector": (rows[len(names) :] * VECTOR_SCALE).round(2).tolist()} if len(rows) > len(names) else {}
+    )
 
 
 def main() -> None:

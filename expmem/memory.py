@@ -447,6 +447,8 @@ class Memory(StoreUser):
     ) -> Turn:
         """Keep one turn of a conversation in Recall, word for word but without credentials.
 
+        A lasting statement in a user's turn, such as "never push to main", is also saved as a lesson.
+
         Args:
             session_id: The conversation's id, which you choose.
             role: Who wrote the turn.
@@ -465,6 +467,8 @@ class Memory(StoreUser):
             >>> memory.search("queue", tier="recall")[0].turn.session_id
             'monday'
         """
+        from expmem.cognition.learning.learner import learn_from_turn
+
         session_id = ContextRequest.parse({"session_id": session_id}).session_id
         if is_private():
             from expmem.recall.marks import mark_private
@@ -473,6 +477,7 @@ class Memory(StoreUser):
         library = self._call.at(session_id=session_id).personal
         turn = library.recall.observe(session_id, role, text, at, speaker, self._call.workspace)
         library.note_written(turns=[turn.id])
+        learn_from_turn(self._call.at(session_id=session_id), turn)
         return turn
 
     def context(

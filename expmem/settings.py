@@ -45,6 +45,11 @@ class PressureSettings(SettingsTable):
     recovery: bool = Field(True, description="Give one notice after a compaction that no notice preceded.")
 
 
+class LearningSettings(SettingsTable):
+    enabled: bool = Field(True, description="Save the user's lasting statements, and errors with their cures.")
+    ask_agent: bool = Field(True, description="Ask the agent to save what looks like a lasting correction.")
+
+
 class ReflectionSettings(SettingsTable):
     enabled: bool = Field(True, description="Open runs without being asked.")
     importance: int = Field(30, ge=1, description="Points of unreflected importance that open a run.")
@@ -79,6 +84,7 @@ class Settings(SettingsTable):
     port: int = Field(7717, ge=1, le=65_535, description="The loopback port of `serve` and `ui`.")
     recall: RecallSettings = Field(default_factory=RecallSettings)
     inject: InjectSettings = Field(default_factory=InjectSettings)
+    learning: LearningSettings = Field(default_factory=LearningSettings)
     pressure: PressureSettings = Field(default_factory=PressureSettings)
     reflection: ReflectionSettings = Field(default_factory=ReflectionSettings)
     llm: LlmSettings = Field(default_factory=LlmSettings)

@@ -25,7 +25,7 @@ CREATE TABLE IF NOT EXISTS records (
     n INTEGER PRIMARY KEY, id TEXT UNIQUE NOT NULL, live INTEGER NOT NULL, generation INTEGER NOT NULL,
     path TEXT, kind TEXT, status TEXT, own_status TEXT, restored_status TEXT, importance INTEGER, pinned INTEGER,
     created REAL, updated REAL, expires REAL, retracted INTEGER, key TEXT, subject TEXT, scope TEXT,
-    tags TEXT, workspaces TEXT, fingerprint TEXT, claim TEXT, provider TEXT, author TEXT,
+    tags TEXT, workspaces TEXT, fingerprint TEXT, claim TEXT, provider TEXT, author TEXT, lesson TEXT,
     reflective INTEGER, has_secret INTEGER
 );
 CREATE INDEX IF NOT EXISTS records_by_generation ON records (generation);
@@ -53,6 +53,8 @@ _CONDITIONS = {
     "subject": "subject = ?",
     "key": "key = ?",
     "fingerprint": "fingerprint = ?",
+    "author": "author = ?",
+    "learned": "(lesson IS NOT NULL) = ?",
     "pinned": "pinned = ?",
     "retracted": "retracted = ?",
     "reflective": "reflective = ?",

@@ -172,6 +172,7 @@ def _columns(record: RecordFile) -> dict[str, object]:
         "updated": record.updated_at.timestamp(),
         "expires": record.expires_at.timestamp() if record.expires_at and not record.pinned else None,
         "retracted": record.retracted_at is not None,
+        "lesson": record.lesson,
         "key": record.key,
         "subject": record.subject,
         "scope": record.scope,

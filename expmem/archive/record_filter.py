@@ -35,6 +35,8 @@ class RecordFilter(NamedTuple):
     key: str | None = None
     has_key: bool | None = None
     fingerprint: str | None = None
+    author: str | None = None  # its id, or else its kind
+    learned: bool | None = None  # by expmem, from a conversation
     pinned: bool | None = None
     retracted: bool | None = None
     reflective: bool | None = None  # drawn from other records or from turns

@@ -10,6 +10,7 @@ from expmem.disk.retry import retry_on_damaged_cache
 from expmem.disk.sync_scratch import remove_sync_leftovers
 from expmem.errors import InvalidInput
 from expmem.recall.recall import LibraryRecall
+from expmem.records.new_lessons import forgetting_their_lessons, unreviewed_lessons
 
 _MAX_DAYS = 36_500
 
@@ -54,14 +55,19 @@ def files_to_check(call: Call) -> list[str]:
     return list(dict.fromkeys(text for library in libraries_to_search(call) for text in library.recall.warnings()))
 
 
+def count_unreviewed_lessons(call: Call) -> int:
+    return sum(len(unreviewed_lessons(library)) for library in libraries_to_search(call))
+
+
 def _remove(call: Call, holders: list[Library], remove: Callable[[LibraryRecall], int]) -> int:
     # Each library notes it in its own file, which travels with it. The default library's file binds all the
     # others, so it comes last, when they have counted their turns.
     everywhere = libraries_to_search(call)
     named = [library for library in dict.fromkeys(holders) if library.name != DEFAULT]
-    count = sum(remove(library.recall) for library in named)
-    count += sum(remove(library.recall) for library in everywhere if library.name == DEFAULT)
-    count += sum(library.recall.storage.sync() for library in everywhere)
+    with forgetting_their_lessons(call, everywhere):
+        count = sum(remove(library.recall) for library in named)
+        count += sum(remove(library.recall) for library in everywhere if library.name == DEFAULT)
+        count += sum(library.recall.storage.sync() for library in everywhere)
     _erase_from_caches(call, everywhere)
     return count
 

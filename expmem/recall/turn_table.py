@@ -158,11 +158,19 @@ class TurnTable:
         for number in numbers:
             yield from self.by_numbers([number]).values()
 
-    def newest_holding(self, letters: str, keys: Keys, *, among: int, limit: int) -> list[Turn]:
+    def newest_holding(self, letters: str, keys: Keys, *, among: int, limit: int, role: str = "") -> list[Turn]:
         """Return turns that hold the letters, of the `among` that were added last."""
         inside, parameters = _within(keys)
-        recent = f"t.n > (SELECT max(n) FROM turns) - ? AND x.text LIKE ? AND {inside} ORDER BY t.n DESC LIMIT ?"
-        return self._select(recent, [among, f"%{letters}%", *parameters, limit])
+        recent = f"t.n > (SELECT max(n) FROM turns) - ? AND ? IN ('', t.role) AND x.text LIKE ? AND {inside}"
+        return self._select(f"{recent} ORDER BY t.n DESC LIMIT ?", [among, role, f"%{letters}%", *parameters, limit])
+
+    def since_prompt_before(self, session_id: str, n: int) -> tuple[int, dict[int, Turn]]:
+        """Return the number of a conversation's last turn, and its prompts and failures since turn `n`'s prompt."""
+        sql = "SELECT t.n, role FROM turns t JOIN conversations c ON c.n = conversation WHERE live AND session_id = ?"
+        roles = self.database.mapping(sql, (session_id,))
+        first = max((number for number, role in roles.items() if role == "user" and number <= n), default=0)
+        turns = self.by_numbers(number for number, role in roles.items() if number >= first and role != "assistant")
+        return max(roles, default=0), dict(sorted(turns.items()))
 
     def changed_after(self, generation: int, n: int, limit: int) -> list[sqlite3.Row]:
         """Return the rows, removed ones too, that come after that generation and number, in that order."""

@@ -18,7 +18,7 @@ from expmem.web.records import AsSeen, as_seen, check_version, version_of
 
 # Up to this many records, comparing them all is quick enough to repeat after every change.
 _COMPARED_UNASKED = 2_000
-_WITHOUT_COMPARING: list[ReviewItemType] = ["conflict", "stale", "fading"]
+_WITHOUT_COMPARING: list[ReviewItemType] = ["conflict", "stale", "fading", "lesson"]
 _TEXT_CHARS = 2_000
 
 
@@ -52,6 +52,7 @@ def _item(item: ReviewItem) -> Json:
     texts = [record.content[:_TEXT_CHARS] for record in item.records]
     return {
         "type": item.type,
+        "grounds": item.reason if item.type == "lesson" else None,
         "records": [record_brief(record) | {"version": version_of(record)} for record in item.records],
         "difference": difference(*texts) if len(texts) == 2 else None,
         "choices": [{"action": choice.action, "id": choice.id, "other": choice.other} for choice in item.choices],
@@ -79,6 +80,8 @@ def settle(call: Call, asked: SettleBody) -> Json:
             change_heat(there, asked.id, -1)
         case "forget":
             forgetting.forget_record(there, asked.id)
+        case "edit":
+            raise InvalidInput("action: a record is edited on its own page")
         case _:
             raise InvalidInput("other: name the record to keep beside it")
     return {}

@@ -1,7 +1,8 @@
 """The commands under `expmem recall`."""
 
-from collections.abc import Callable
-from typing import Annotated, NamedTuple
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
@@ -10,6 +11,9 @@ from expmem.cli.options import HOST_NAMES, AllWorkspaces, DryRun, Home, Json, Li
 from expmem.errors import NotFound
 from expmem.model.text import one_line
 from expmem.workspaces.keys import ALL_WORKSPACES
+
+if TYPE_CHECKING:
+    from expmem.core.call import Call
 
 SessionId = Annotated[
     str, typer.Argument(metavar="ID", help="A conversation's id, or a unique start of 8 or more characters.")
@@ -93,11 +97,11 @@ def forget(
     home: Home = None,
     as_json: Json = False,
 ) -> None:
-    """Remove a conversation and its subagents for good. The host's own log stays."""
+    """Remove a conversation and its subagents for good, with its unreviewed lessons. The host's own log stays."""
     from expmem.conversations.listing import whole_id
     from expmem.conversations.removal import files_to_check, forget_conversation
 
-    with options.open_store(home, library=library) as call:
+    with options.open_store(home, library=library) as call, _telling_of_lessons(call):
         session_id = whole_id(call, name)
         removal = _ask_and_remove(
             f"Forget conversation {session_id}",
@@ -119,10 +123,10 @@ def exclude(
     home: Home = None,
     as_json: Json = False,
 ) -> None:
-    """Remove a workspace's conversations for good, and keep no more of them."""
+    """Remove a workspace's conversations and their unreviewed lessons for good, and keep no more of them."""
     from expmem.conversations.removal import exclude_workspace, files_to_check
 
-    with options.open_store(home, library=library) as call:
+    with options.open_store(home, library=library) as call, _telling_of_lessons(call):
         excluded = call.store.workspaces.resolve(folder or ".")
         key = excluded.key
         if excluded.missing_folder:
@@ -150,6 +154,16 @@ def prune(
         removal = _ask_and_remove(action, lambda dry: prune_day_files(call, days, dry_run=dry), yes, dry_run)
         output.warn(*call.personal.recall.warnings())
     _report(removal, as_json, days=days)
+
+
+@contextmanager
+def _telling_of_lessons(call: "Call") -> Iterator[None]:
+    from expmem.conversations.removal import count_unreviewed_lessons
+
+    before = count_unreviewed_lessons(call)
+    yield
+    if (gone := before - count_unreviewed_lessons(call)) > 0:
+        output.warn(f"also forgot {output.count(gone, 'unreviewed lesson')} learned there")
 
 
 class _Removal(NamedTuple):

@@ -18,6 +18,7 @@ _HEADINGS = {
     "duplicate": "Near-duplicates",
     "stale": "Records whose files have changed",
     "fading": "Valuable records that are fading",
+    "lesson": "New lessons",
 }
 _AGES = {"week": "under a week", "month": "under a month", "year": "under a year", "older": "older"}
 _PREVIEW_CHARS = 160
@@ -26,7 +27,9 @@ _PREVIEW_CHARS = 160
 def review(
     types: Annotated[
         list[str] | None,
-        typer.Option("--type", help="Only conflict, disagreement, duplicate, stale or fading. May be repeated."),
+        typer.Option(
+            "--type", help="Only conflict, disagreement, duplicate, stale, fading or lesson. May be repeated."
+        ),
     ] = None,
     limit: Annotated[int, typer.Option(help="Items of each type at most.")] = 20,
     keep: Annotated[

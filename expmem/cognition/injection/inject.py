@@ -81,7 +81,7 @@ class _Injection:
         memories = [self._for_prompt(), self._for_failure(), self._for_files()]
         pack = self._pack() if main and (moment.event != "tool" or moment.compacted) else ""
         notice = (self._recovery(unannounced) or self._pressure() or self._reminder(is_new)) if main else ""
-        parts = [part for part in (pack, *memories, notice) if part]
+        parts = [part for part in (pack, *memories, notice, self._correction() if main else "") if part]
         if parts:
             self._save_state()
         return "\n".join(parts)
@@ -229,6 +229,14 @@ class _Injection:
             return ""
         self.states.claim(self.key, _REMINDED)
         return self._logged(blocks.reflection_notice(run), "reflection", run.trigger)
+
+    def _correction(self) -> str:
+        if not self.moment.prompt:
+            return ""
+        from expmem.cognition.learning.learner import looks_like_a_correction
+
+        is_correction = looks_like_a_correction(self.call, self.moment.prompt)
+        return self._logged(blocks.correction_notice(), "correction", "prompt") if is_correction else ""
 
     def _logged(self, text: str, kind: blocks.BlockKind, why: str, hits: Sequence[Hit] = ()) -> str:
         items = [{"id": hit.id, "score": hit.score, "scoreComponents": hit.score_components} for hit in hits]

@@ -19,11 +19,16 @@ FROM_NOW_ON = (
 )
 # "登录以后" is "after logging in": only at the start of a clause does the word mean "from now on".
 LASTING = any_of(
-    FROM_NOW_ON, r"(?:(?<![\u3400-\u9fff\w])|(?<=[你请们那住]))(?:以后|往后|下次)|今后|从现在(?:开始|起)|从今(?:以后|往后|天起)"
+    FROM_NOW_ON,
+    r"(?:(?<![\u3400-\u9fff\w])|(?<=[你请们那住]))(?:以后|往后|下次)|今后|从现在(?:开始|起)|从今(?:以后|往后|天起)",
 )
-ALWAYS = any_of(r"always|every ?time|each time|any ?time|whenever|by default", "总是|始终|一律|统一|每次|凡是|默认|一直")
+ALWAYS = any_of(
+    r"always|every ?time|each time|any ?time|whenever|by default", "总是|始终|一律|统一|每次|凡是|默认|一直"
+)
 NEVER = any_of(r"never|ever|under (?:any|no) circumstances", "永远|千万|绝对|绝不|禁止|严禁|从来|任何时候")
-REMEMBER = any_of(r"remember|(?:keep|bear|have) in mind|note that|fyi|for the record|just so you know", "记住|记得|牢记")
+REMEMBER = any_of(
+    r"remember|(?:keep|bear|have) in mind|note that|fyi|for the record|just so you know", "记住|记得|牢记"
+)
 PASSING = any_of(
     r"for (?:now|today|the moment|the time being|this one)|(?:just )?this (?:time|once)|right now|at the moment"
     r"|today(?! on)|tonight|this week|temporar(?:il)?y(?! (?:file|dir|folder))|yet|until|in this case|just here"
@@ -36,9 +41,7 @@ HEDGE = any_of(
     r"maybe|perhaps|wonder(?:ing)?|not sure|i guess|what if|suppose|imagine|hypothetically|kidding|used to",
     "也许|或许|可能|假如|假设",
 )
-HEADS_RULES = any_of(
-    rf"{FROM_NOW_ON}|remember|rules?|conventions?|preferences?", "以后|今后|记住|规则|规范|约定|规矩"
-)
+HEADS_RULES = any_of(rf"{FROM_NOW_ON}|remember|rules?|conventions?|preferences?", "以后|今后|记住|规则|规范|约定|规矩")
 EVERYWHERE = any_of(
     r"(?:all|any|every|across)(?: of)?(?: my| our)? (?:projects?|repos?|repositor(?:y|ies)|codebases?)",
     "(?:所有|任何|每个)的?(?:项目|仓库)",
@@ -72,7 +75,9 @@ _FOREIGN = any_of(
     r"translate|summari[sz]e|proofread|rewrite|review|their|pasted?|found|copied|from (?:the|a|an)", "翻译|总结|评审"
 )
 _COLON = re.compile(r":(?:\s|$)|：")
-_PRONOUN = re.compile(r"\b(?:them|(?<=\w )it(?!'s| a (?:habit|rule))|(?:do|apply|follow) (?:that|this))\b", re.IGNORECASE)
+_PRONOUN = re.compile(
+    r"\b(?:them|(?<=\w )it(?!'s| a (?:habit|rule))|(?:do|apply|follow) (?:that|this))\b", re.IGNORECASE
+)
 _EMPTY_WORDS = any_of(
     r"want|need|please|ok(?:ay)?|again|sure|make|way|like|one|thanks?|do|don'?t|exceptions?|rule|just|only|use|though",
     "不要|别|再|这样|那样|这么|那么|这个|这一?点|做|干|写|都|请|了|要",

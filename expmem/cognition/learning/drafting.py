@@ -12,9 +12,10 @@ from expmem.cognition.lessons import Lesson
 from expmem.core.call import Call
 from expmem.model.evidence import Actor
 from expmem.model.ids import derive_id
-from expmem.model.record import RecordFile
+from expmem.model.record import Record
 from expmem.model.turn import Turn
 from expmem.recall.repairs import Repair
+from expmem.records.local_exceptions import exceptions_in
 
 AUTHOR = Actor(kind="tool", id="expmem")
 RULE_KINDS = ("habit", "convention")
@@ -37,8 +38,6 @@ def lesson_from(call: Call, statement: Statement, turn: Turn) -> Lesson | None:
             return None
     if not (lesson_id := _free_id(call, text, workspaces, turn)):
         return None
-    # A project may differ from the rule for all projects, which the others still need.
-    rivals = [(rule, said) for rule, said in rules if rule.workspaces or not workspaces]
     turns = [*earlier[1 - recurring.SEVERAL :], turn]
     return Lesson(
         id=lesson_id,
@@ -49,7 +48,16 @@ def lesson_from(call: Call, statement: Statement, turn: Turn) -> Lesson | None:
         author=AUTHOR,
         workspaces=workspaces,
         commands=commands_in(text),
-        replaces=[rule.id for rule, said in rivals if matters.supersedes(text, said)],
+        replaces=[rule.id for rule, said in rules if matters.supersedes(text, said)],
+    )
+
+
+def was_saved_before(call: Call, statement: Statement) -> bool:
+    """Say whether a rule from another conversation says the same."""
+    return any(
+        matters.repeats(statement.text, rule.content.removeprefix(_OFTEN))
+        for rule in _current_rules(call)
+        if all(item.session_id != call.session_id for item in rule.evidence)
     )
 
 
@@ -61,11 +69,12 @@ def lessons_from(repairs: list[Repair]) -> Iterator[Lesson]:
         yield Lesson(id=lesson_id, type="fix", content=text, turns=[turn], author=AUTHOR, workspaces=turn.workspaces)
 
 
-def _current_rules(call: Call) -> list[RecordFile]:
+def _current_rules(call: Call) -> list[Record]:
     archive = call.personal.archive
+    archive.refresh()
     wanted = RecordFilter(visible_from=call.keys, kinds=RULE_KINDS, current=True, unexpired_at=call.now.timestamp())
-    rows = archive.catalogue.select(wanted, columns=["id"], limit=_COMPARED_RULES)
-    return [rule for row in rows if (rule := archive.read(row["id"]))]
+    rows, excepted = archive.catalogue.select(wanted, limit=_COMPARED_RULES), exceptions_in(call, call.keys)
+    return [rule for rule in archive.views(rows) if rule.id not in excepted]
 
 
 def _free_id(call: Call, text: str, workspaces: list[str], turn: Turn) -> str | None:
@@ -81,7 +90,11 @@ def _free_id(call: Call, text: str, workspaces: list[str], turn: Turn) -> str | 
                 break
         elif not (known := archive.view(lesson_id)):
             return lesson_id
-        elif known.status != "superseded" or turn.at <= known.created_at or _was_reworded(call, known.superseded_by, text):
+        elif (
+            known.status != "superseded"
+            or turn.at <= known.created_at
+            or _was_reworded(call, known.superseded_by, text)
+        ):
             break
     return None
 

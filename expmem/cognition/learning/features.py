@@ -8,7 +8,9 @@ from expmem.cognition.learning.commands import TOOLS
 from expmem.cognition.learning.cues import any_of
 from expmem.cognition.learning.forms import forms_of
 
-_TOKEN = re.compile(r"`[^`]+`|(?<!\w)'[^' ]+'(?!\w)|\"[^\"]+\"|[\u3400-\u9fff]|[-@.]*[A-Za-z0-9_][A-Za-z0-9_'./-]*|[,:，：]")
+_TOKEN = re.compile(
+    r"`[^`]+`|(?<!\w)'[^' ]+'(?!\w)|\"[^\"]+\"|[\u3400-\u9fff]|[-@.]*[A-Za-z0-9_][A-Za-z0-9_'./-]*|[,:，：]"
+)
 _NAME = re.compile(r"^[`'\"@.-]|[_/]|\w\.\w|[a-z][A-Z]")
 # Groups of words let a few examples stand for many.
 _GROUPS = {

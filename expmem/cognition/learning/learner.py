@@ -7,7 +7,7 @@ from expmem.cognition.learning import drafting
 from expmem.cognition.learning.duplicates import merge_with_agents_records
 from expmem.cognition.learning.fixes import could_be_cured
 from expmem.cognition.learning.statements import statements_in
-from expmem.cognition.lessons import save_lessons
+from expmem.cognition.lessons import Lesson, save_lessons
 from expmem.core.call import Call
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.model.ids import SHORT_ID
@@ -33,12 +33,16 @@ def learn_from_turn(call: Call, turn: Turn) -> list[Learned]:
         return []
     learned = []
     for statement in statements_in(turn.text, call.store.embedder):
-        call.personal.archive.refresh()
         if lesson := drafting.lesson_from(call, statement, turn):
-            learned += [Learned(name, lesson.content) for name in save_lessons(call, [lesson])]
+            learned += _save(call, lesson)
     if learned:
         merge_with_agents_records(call)
     return [one for one in learned if _stands(call, one.id)]
+
+
+def is_followed(call: Call) -> bool:
+    """Say whether an earlier hook of the call's conversation has come here."""
+    return call.personal.recall.table.note(_mark(call.session_id)) is not None
 
 
 @retry_on_damaged_cache
@@ -47,16 +51,21 @@ def learn_from_logs(call: Call, *, others_too: bool = False) -> list[Learned]:
 
     `others_too` takes in recent conversations whose last turn fired no hook, or is still running.
     """
-    if not call.settings.learning.enabled or not call.session_id:
-        return []
     recall = call.personal.recall
-    own = recall.storage.known.get(call.session_id)
-    if recall.table.note(_mark(call.session_id)) is None:
+    if not is_followed(call):
         # Only conversations with a mark are learned from, so neither a backfill nor an upgrade brings old rules.
-        recall.table.set_note(_mark(call.session_id), (own and own.live_since) or 0)
-    logs = recall.storage.known.latest_live(_OTHER_CONVERSATIONS)[::-1] if others_too else []
-    logs = [log for log in logs if log.session_id != call.session_id] + ([own] if own else [])
-    return [one for log in logs for one in _learn_from_log(call, log)]
+        recall.table.set_note(_mark(call.session_id), 0)
+    others = recall.storage.known.latest_live(_OTHER_CONVERSATIONS)[::-1] if others_too else []
+    logs = [*others, recall.storage.known.get(call.session_id or "")]
+    return [one for log in logs if log for one in _learn_from_log(call, log)]
+
+
+def looks_like_a_correction(call: Call, prompt: str) -> bool:
+    """Say whether the agent should be asked to save a lasting statement of this prompt."""
+    if not call.settings.learning.enabled or not call.settings.learning.ask_agent:
+        return False
+    statements = statements_in(prompt, call.store.embedder)
+    return any(statement.may_last and not drafting.was_saved_before(call, statement) for statement in statements)
 
 
 def notice_of(learned: Sequence[Learned]) -> str:
@@ -69,33 +78,38 @@ def notice_of(learned: Sequence[Learned]) -> str:
     return f"{text}. To undo: expmem forget {learned[0].id[:SHORT_ID]}"
 
 
-def _mark(session_id: str) -> str:
-    """Return the name of the note that holds the time up to which a conversation has been learned from."""
+def _mark(session_id: str | None) -> str:
+    """Return the name of the note that holds the number of the last turn that was learned from."""
     return f"learned {session_id}"
 
 
 def _learn_from_log(call: Call, log: KnownLog) -> list[Learned]:
-    library, recall = call.personal, call.personal.recall
-    since = recall.table.note(_mark(log.session_id))
-    if since is None or since >= log.read_until or log.parent or is_private(call.store.home, log.session_id):
+    library, table = call.personal, call.personal.recall.table
+    done = table.note(_mark(log.session_id))
+    if done is None or log.parent or is_private(call.store.home, log.session_id):
         return []
+    last, turns = table.since_prompt_before(log.session_id, done)
+    if last <= done:
+        return []
+    call = call.at(library_name=library.name, session_id=log.session_id, host=log.host)
     if log.keys[0] not in call.keys:
-        call = call.at(workspace=log.keys[0], library_name=library.name)
-    turns = recall.table.prompts_and_failures(log.session_id, since)
-    learned = []
-    # A hook does not wait long for another writer: what is not learned now is learned by the next.
-    with library.archive.lock.held(_LOCK_SECONDS) if turns else nullcontext():
-        pass
-    for turn in turns:
-        if turn.role == "user" and turn.at.timestamp() >= since:
-            learned += learn_from_turn(call, turn)
-    if any(turn.role == "tool" and could_be_cured(turn.text) for turn in turns):
-        recent = {turn.id for turn in turns}
-        fixes = list(drafting.lessons_from([one for one in recall.repairs(log.session_id) if one.failure.id in recent]))
-        texts = {fix.id: fix.content for fix in reversed(fixes)}
-        learned += [Learned(name, texts[name]) for name in (save_lessons(call, fixes) if fixes else ())]
-    recall.table.set_note(_mark(log.session_id), log.read_until)
+        call = call.at(workspace=log.keys[0])
+    with library.archive.lock.held(_LOCK_SECONDS):
+        pass  # a hook does not wait long for another writer: the next one starts at the same mark
+    live = {n: turn for n, turn in turns.items() if turn.at.timestamp() > (log.live_since or 0)}
+    learned = [one for n, turn in live.items() if n > done for one in learn_from_turn(call, turn)]
+    # The cure may come a turn later than the failure.
+    if failures := {turn.id for turn in live.values() if turn.role == "tool" and could_be_cured(turn.text)}:
+        repairs = [repair for repair in library.recall.repairs(log.session_id) if repair.failure.id in failures]
+        learned += [one for lesson in drafting.lessons_from(repairs) for one in _save(call, lesson)]
+    table.set_note(_mark(log.session_id), last)
     return learned
+
+
+def _save(call: Call, lesson: Lesson) -> list[Learned]:
+    saved = save_lessons(call, [lesson])
+    call.note_seen("saved", saved)  # its own conversation has the words already
+    return [Learned(name, lesson.content) for name in saved]
 
 
 def _stands(call: Call, record_id: str) -> bool:

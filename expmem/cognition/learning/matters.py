@@ -51,9 +51,13 @@ _REASON = re.compile(
 _GETTING_STARTED = re.compile(r"\b(?:start|begin) (?=\w+ing\b)", re.IGNORECASE)
 _CASE_STYLE = re.compile(r"\b(camel|snake|pascal|kebab|upper|lower)[ _-]?case\b", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"[,;，；。]|[.:] | but | - ")
-_VALUE = re.compile(r"(?<!\w)['\"`]([^\s'\"`]*[_/\d][^\s'\"`]*|\w{1,3}-?)['\"`]|([\w.~-]*/[\w./-]*|\b\d+(?:\.\d+)*\b)", re.ASCII)
+_VALUE = re.compile(
+    r"(?<!\w)['\"`]([^\s'\"`]*[_/\d][^\s'\"`]*|\w{1,3}-?)['\"`]|([\w.~-]*/[\w./-]*|\b\d+(?:\.\d+)*\b)", re.ASCII
+)
 # Two of these can both be done.
-_ADDING = cues.any_of(r"(?:add|includ|import|incorporat|run|install|check|read|commit)(?:e|n?ing)?", "加|导入|运行|检查")
+_ADDING = cues.any_of(
+    r"(?:add|includ|import|incorporat|run|install|check|read|commit)(?:e|n?ing)?", "加|导入|运行|检查"
+)
 
 
 class _Claim(NamedTuple):
@@ -69,15 +73,26 @@ def repeats(later: str, earlier: str) -> bool:
 
 
 def supersedes(later: str, earlier: str) -> bool:
-    """Say whether the two cannot both hold, or the later one says all that the earlier does."""
+    """Say whether the two cannot both hold, or the later one only adds what it rules out."""
+    new, old = _claim(later), _claim(earlier)
+    return bool(new.wanted and new.wanted == old.wanted and new.denied > old.denied) or contradicts(later, earlier)
+
+
+def contradicts(later: str, earlier: str) -> bool:
+    """Say whether the later one rules out what the earlier asks for, or the reverse, or chooses differently."""
     new, old = _claim(later), _claim(earlier)
     if new.denied and new.denied <= old.wanted and len(old.wanted - new.denied - new.wanted) <= 2:
         return not new.denied <= old.denied
-    if new.wanted and (new.wanted == old.denied or (new.wanted == old.wanted and new.denied > old.denied)):
+    if new.wanted and new.wanted == old.denied:
         return True
     for choices, matter in _RIVALS:
         chosen, given_up = new.wanted & choices, old.wanted & choices
-        if chosen and given_up and chosen != given_up and new.wanted - choices - matter == old.wanted - choices - matter:
+        if (
+            chosen
+            and given_up
+            and chosen != given_up
+            and new.wanted - choices - matter == old.wanted - choices - matter
+        ):
             return True
     matter = new.wanted - new.values
     has_other_value = new.values and old.values and new.values.isdisjoint(old.values)

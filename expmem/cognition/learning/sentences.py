@@ -27,7 +27,9 @@ _REVIEW = re.compile(
     re.MULTILINE,
 )
 _NOT_PROSE = re.compile(r"^\s*(?:>|//|/\*|[+-]\s{2,})|^(?: {4}|\t)|[{};]\s*$|\S {4,}\S")
-_SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\betc\.)(?<=[^\s.][.!?])\s+|(?<=[。！？])|\.{3}\s+")
+_SENTENCE_END = re.compile(
+    r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\betc\.)(?<=[^\s.][.!?])\s+|(?<=[。！？])|\.{3}\s+"
+)
 # What comes after this is the next request, run on without a full stop.
 _RUN_ON = re.compile(
     r"(?:[,;]|\s[-–—]+)\s*(?:so |and |but |also )?(?=(?:can|could|would) (?:you|we)\b|(?:let'?s|now) (?!always|never))"

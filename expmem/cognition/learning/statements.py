@@ -30,7 +30,9 @@ _LEAD_IN = re.compile(
 _ASKING = re.compile(r"\bI(?: want| need|'d like| would like) you to ")
 _AND = re.compile(r",? and,? (?:also )?|; ")
 _OPENS_A_RULE = re.compile(r"(?:always|never) ", re.IGNORECASE)
-_OPENS_A_CONDITION = re.compile(r"\b(?:when|whenever|if|before|after)\b|^(?:for|in|on) (?!(?:the )?future)", re.IGNORECASE)
+_OPENS_A_CONDITION = re.compile(
+    r"\b(?:when|whenever|if|before|after)\b|^(?:for|in|on) (?!(?:the )?future)", re.IGNORECASE
+)
 _LITERAL = re.compile(r"(?<!\w)(['\"`])\S+\1")
 _PRONOUN = cues.any_of("it|them|they|their|its|that|those")
 

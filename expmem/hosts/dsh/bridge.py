@@ -22,6 +22,7 @@ from expmem.errors import EditConflict, ExpmemError, InvalidInput, NotFound
 from expmem.hosts.dsh import HOST
 from expmem.hosts.error_log import describe, log_failure, logging_errors
 from expmem.hosts.hooks import answer as hook_answer
+from expmem.hosts.hooks.learning import learn
 from expmem.hosts.hooks.memory_files import request_import
 from expmem.hosts.hooks.request import HookRequest
 from expmem.hosts.process.background import Background
@@ -126,6 +127,8 @@ class Bridge:
                     return self._step(call, params)
                 case "capture":
                     _capture(call, caller)
+                    if caller.session and not caller.subagent:
+                        learn(call, HOST.name)
                     return None
 
     def _call_of(self, caller: _Caller) -> Call:
@@ -152,7 +155,7 @@ class Bridge:
             compacted=step.compacted,
         )
         requests = [main, *(bare._replace(error=error) for error in other_errors)]
-        return "\n".join(filter(None, (hook_answer.answer(call, request) for request in requests)))
+        return "\n".join(filter(None, (hook_answer.answer(call, request).text for request in requests)))
 
     def _close(self) -> None:
         for session, caller in self._conversations.items():

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from expmem.core.conversation_state import ConversationStates
 from expmem.errors import CacheDiscarded, ExpmemError
+from expmem.hosts.hooks.request import HookAnswer, HookRequest
 
 if TYPE_CHECKING:
     from expmem.core.call import Call
-    from expmem.hosts.hooks.request import HookRequest
 
 # What is not captured now is captured by the next hook.
 _LOCK_SECONDS = 1
@@ -19,10 +19,10 @@ _CAPTURE_SECONDS = 2
 _OPENING_CHARS = 200
 
 
-def answer_alone(home: str, request: HookRequest) -> str:
+def answer_alone(home: str, request: HookRequest) -> HookAnswer:
     with closing(ConversationStates(Path(home))) as states:
         if is_quiet(states, request):
-            return ""
+            return HookAnswer()
     from expmem.hosts.error_log import logging_errors
     from expmem.hosts.hooks.memory_files import import_if_requested
     from expmem.hosts.open_store import open_store
@@ -31,10 +31,10 @@ def answer_alone(home: str, request: HookRequest) -> str:
     with closing(call.store), logging_errors(home):
         if _will_search(call, request):
             call.store.embedder.begin_loading()
-        text = answer(call_in(call, request), request)
+        said = answer(call_in(call, request), request)
         if request.event == "stop":  # no warm process has done it, and the user has their reply by now
             import_if_requested(call)
-    return text
+    return said
 
 
 def is_quiet(states: ConversationStates, request: HookRequest) -> bool:
@@ -52,8 +52,8 @@ def call_in(call: Call, request: HookRequest) -> Call:
     return call.narrowed(workspace=request.workspace, session_id=request.session_id)
 
 
-def answer(call: Call, request: HookRequest) -> str:
-    """Take in the conversation's log, and return what to inject."""
+def answer(call: Call, request: HookRequest) -> HookAnswer:
+    """Take in the conversation's log, learn from it, and return what to inject."""
     from expmem.cognition.injection.inject import Moment, inject
     from expmem.hosts.hooks.memory_files import request_import
     from expmem.hosts.registry import get_host
@@ -65,8 +65,13 @@ def answer(call: Call, request: HookRequest) -> str:
         request_import(call.store.home, request.host)
     if event == "end":
         call.personal.recall.end(request.session_id)
+    notice = ""
+    if event in ("start", "prompt", "stop") and not request.subagent and not request.agent_id:
+        from expmem.hosts.hooks.learning import learn
+
+        notice = learn(call, request.host, at_start=event == "start")
     if event == "stop" or event == "end":  # text here would force another call of the model
-        return ""
+        return HookAnswer(notice=notice)
     moment = Moment(
         event=event,
         host=request.host,
@@ -83,7 +88,7 @@ def answer(call: Call, request: HookRequest) -> str:
             call.workspace.root if call.workspace else None, request.log
         ),
     )
-    return inject(call, moment)
+    return HookAnswer(inject(call, moment), notice)
 
 
 def _will_search(call: Call, request: HookRequest) -> bool:

@@ -22,3 +22,10 @@ class HookRequest(NamedTuple):
     used_tokens: int | None = None
     limit_tokens: int | None = None  # where the host compacts
     compacted: bool = False
+
+
+class HookAnswer(NamedTuple):
+    """What a hook has to say. It comes from a warm process as JSON."""
+
+    text: str = ""  # for the model
+    notice: str = ""  # for the user alone

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from expmem import limits
 from expmem.hosts import failures
 from expmem.hosts.hooks import warm_client
+from expmem.hosts.hooks.request import HookAnswer
 from expmem.start_up import trim_start_up
 
 if TYPE_CHECKING:
@@ -59,21 +60,21 @@ def answer_one_event(home: str, hook: EventHook) -> int:
 def respond(home: str, hook: EventHook, payload: Payload) -> dict[str, Any]:
     """Return the hook's output. Never raises."""
     try:
-        context = _context(home, hook, payload)
+        context, notice = _answer(home, hook, payload)
     except BaseException as error:  # a panic in a Rust library is no Exception
         return _failed(home, hook, payload, error)
     if hook.event(payload) == "prompt":  # the other events can succeed without touching what is broken
         failures.record_success(home, hook.host.name)
-    return hook.tell_model(payload, context) if context else {}
+    return (hook.tell_model(payload, context) if context else {}) | (hook.tell_user(notice) if notice else {})
 
 
-def _context(home: str, hook: EventHook, payload: Payload) -> str:
+def _answer(home: str, hook: EventHook, payload: Payload) -> HookAnswer:
     if not (session_id := hook.session_id(payload)):
-        return ""
+        return HookAnswer()
     if os.environ.get("EXPMEM_OFF") and _keeps_private(home, session_id):
-        return ""
+        return HookAnswer()
     if not (request := hook.request(home, payload)):
-        return ""
+        return HookAnswer()
     answer = warm_client.ask(home, request._asdict())
     if answer is None:
         from expmem.hosts.hooks.answer import answer_alone
@@ -83,7 +84,7 @@ def _context(home: str, hook: EventHook, payload: Payload) -> str:
         from expmem.errors import ExpmemError
 
         raise ExpmemError(answer["error"])
-    return str(answer["text"])
+    return HookAnswer(**answer)
 
 
 def _failed(home: str, hook: EventHook, payload: Payload, error: BaseException | str) -> dict[str, Any]:

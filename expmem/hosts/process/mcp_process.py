@@ -93,4 +93,4 @@ class McpProcess:
             return {"text": ""}
         call = hook_answer.call_in(call, request)
         with self._background.serving(call):
-            return {"text": hook_answer.answer(call, request)}
+            return hook_answer.answer(call, request)._asdict()

@@ -20,6 +20,7 @@ _SPELLING: dict[ReviewAction, str] = {
     "pin": "edit {} --pin",
     "cool": "heat {} --by -1",
     "forget": "forget {}",
+    "edit": "edit {} NEW-TEXT",
 }
 
 
@@ -33,6 +34,9 @@ class Chooser:
         record = records[0]
         if len(records) == 2:
             return self._for_a_pair(type_, finding, records)
+        if type_ == "lesson":
+            ways: dict[str, ReviewAction] = {"Keep it": "verify", "Edit it": "edit", "Drop it": "forget"}
+            return [self._choice(label, action, record) for label, action in ways.items()]
         forget = self._choice("Forget it", "forget", record)
         if type_ == "conflict":
             vouch = self._choice("Vouch for it", "verify", record)

@@ -16,6 +16,7 @@ from expmem.records.reading import present, warnings_of
 from expmem.upkeep.review.choices import Chooser
 from expmem.upkeep.review.entries import Finding, ReviewedRecord, entries_in, links_of
 from expmem.upkeep.review.health import health_of
+from expmem.upkeep.review.lessons import grounds_of, new_lessons
 from expmem.upkeep.review.pairs import alike_pairs
 from expmem.upkeep.review.report import ITEM_TYPES, Review, ReviewItem, ReviewItemType
 
@@ -39,6 +40,8 @@ def review_archive(
     entries = entries_in(call, keys)
     found = _findings(call, [entry for entry in entries if entry.stands], asked.types)
     wanted = [type_ for type_ in ITEM_TYPES if type_ in asked.types]
+    if types is None and not found["lesson"]:
+        wanted.remove("lesson")  # a program that knows only the other types meets no new key until there is a lesson
     chooser = Chooser(call)
     items = [item for type_ in wanted for item in _items(call, chooser, type_, found[type_][: asked.limit])]
     warnings = [*warnings_of(call), *map(str, call.personal.runs.problems())]
@@ -55,7 +58,7 @@ def _findings(call: Call, entries: list[ReviewedRecord], types: list[ReviewItemT
     pairs = alike_pairs(call, calm) if {"duplicate", "disagreement"}.intersection(types) else {}
     listed = {finding.entries[0].id for finding in stale}
     fading = _fading(entry for entry in calm if entry.id not in listed)
-    return {"conflict": conflicts, **pairs, "stale": stale, "fading": fading}
+    return {"conflict": conflicts, **pairs, "stale": stale, "fading": fading, "lesson": new_lessons(calm)}
 
 
 def _conflicts(call: Call, entries: list[ReviewedRecord]) -> list[Finding]:
@@ -127,4 +130,5 @@ def _items(call: Call, chooser: Chooser, type_: ReviewItemType, findings: list[F
         records = [present(call, library, view) for library, view in views if view]
         if len(records) == len(views):  # else one has just been removed
             choices = chooser.choices(type_, finding, records)
-            yield ReviewItem(type_, shorten(finding.reason, _REASON_CHARS), records, choices)
+            reason = shorten(finding.reason, _REASON_CHARS) or grounds_of(finding.entries[0].library, records[0])
+            yield ReviewItem(type_, reason, records, choices)

@@ -77,7 +77,7 @@ function Binding({ session, library, boundTo, libraries }) {
 }
 
 function Told({ event }) {
-  const isNotice = ["pressure", "recovery", "reflection"].includes(event.kind);
+  const isNotice = ["pressure", "recovery", "reflection", "correction"].includes(event.kind);
   const why = event.type === "fetched" ? "why.fetched" : isNotice ? `notice.${event.kind}` : `why.${event.why}`;
   return html`
     <div class="card told">

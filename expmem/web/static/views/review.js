@@ -56,6 +56,7 @@ function Decision({ item, onSettled }) {
     const versions = { version: recordOf(id).version, otherVersion: recordOf(other)?.version };
     if (await run("settle", { action, id, other, ...versions })) onSettled();
   }
+  const open = ({ id }) => location.assign(hrefOf(recordOf(id)));
   const label = ({ action, id, other }) =>
     isPair ? t(`pair.${action}`, { one: letterOf(id), other: letterOf(other) }) : t(`action.${action}`);
 
@@ -69,11 +70,12 @@ function Decision({ item, onSettled }) {
           : html`<${Items} items=${records} />`
       }
       ${item.type === "stale" && html`<p class="muted">${t("record.staleHint", { paths: records[0].stale?.join(", ") })}</p>`}
+      ${item.grounds && html`<p class="muted">${item.grounds}</p>`}
       <div class="actions" aria-busy=${busy}>
         ${choices.map((choice) =>
           choice.action === "forget"
             ? html`<button class="danger" onClick=${() => setForgetting(choice)}>${label(choice)}</button>`
-            : html`<button onClick=${() => choose(choice)}>${label(choice)}</button>`,
+            : html`<button onClick=${() => (choice.action === "edit" ? open(choice) : choose(choice))}>${label(choice)}</button>`,
         )}
       </div>
       ${outcome}
