@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -29,6 +30,10 @@ def scratch_homes(tmp_path_factory, monkeypatch):
         monkeypatch.setenv(name, str(folder))
     monkeypatch.setenv("EXPMEM_MODEL", "none")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    if shutil.which("claude"):  # `setup` and `doctor` ask it for its version, and the machine's own must never run
+        stand_in = tmp_path_factory.mktemp("bin") / ("claude.cmd" if os.name == "nt" else "claude")
+        stand_in.touch(0o755)
+        monkeypatch.setenv("PATH", str(stand_in.parent), prepend=os.pathsep)
     monkeypatch.chdir(tmp_path_factory.mktemp("project"))
     return user
 

@@ -13,10 +13,12 @@ from mcp.server import Server, ServerRequestContext
 from expmem import __version__
 from expmem.core.call import Call
 from expmem.errors import ExpmemError
+from expmem.model.text import shorten
 from expmem.tools import registry
 
 # A host that defers tools would otherwise show a model only their names.
 _LOAD_UP_FRONT = {"anthropic/alwaysLoad": True}
+_ERROR_CHARS = 4_000
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def build_server(
                 )
         except (ExpmemError, OSError) as error:
             # A result and not a protocol error, so that the model reads it and can mend its call.
-            return _result(str(error), is_error=True)
+            return _result(shorten(str(error), _ERROR_CHARS), is_error=True)
         return _result(orjson.dumps(answer).decode())
 
     return Server(

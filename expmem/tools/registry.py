@@ -6,6 +6,7 @@ from expmem.archive.documents import check_nesting
 from expmem.core.call import Call
 from expmem.errors import InvalidInput, NotFound
 from expmem.tools import forget, get, reflect, review, search, transition, write
+from expmem.tools.answer_size import fitted
 from expmem.tools.tool import Json, Tool
 
 # A host may show only the first 250 characters until the model asks for more.
@@ -35,4 +36,4 @@ def call_tool(call: Call, name: str, arguments: object, host: str | None = None,
         raise InvalidInput("reflection is for the main agent, which has the whole conversation")
     check_nesting(arguments)
     call = call.at(host=host, by_tool=True, subagent=subagent)
-    return tool.run(call, tool.arguments.parse(arguments or {}))
+    return fitted(tool.run(call, tool.arguments.parse(arguments or {})))

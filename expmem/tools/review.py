@@ -7,6 +7,7 @@ from pydantic import Field
 
 from expmem.core.call import Call
 from expmem.model.text import shorten
+from expmem.tools.answer_size import fitted
 from expmem.tools.answers import few
 from expmem.tools.tool import Arguments, Json, Tool
 from expmem.upkeep.review.report import ReviewItem, ReviewItemType
@@ -39,7 +40,8 @@ def _brief(item: ReviewItem) -> Json:
         | ({"warnings": record.warnings} if record.warnings else {})
         for record in item.records
     ]
-    return {"type": item.type, "reason": item.reason, "records": records, "command": item.choices[0].command}
+    brief = {"type": item.type, "reason": item.reason, "records": records, "command": item.choices[0].command}
+    return fitted(brief, _ITEM_BYTES)  # or one large item would hide all that follow it
 
 
 TOOL = Tool(

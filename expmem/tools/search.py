@@ -6,8 +6,11 @@ from expmem.core.call import Call
 from expmem.model.record import Kind, Status
 from expmem.model.search import Tier
 from expmem.records import searching
+from expmem.tools.answer_size import ANSWER_BYTES, fitted, size_of
 from expmem.tools.answers import few, hit_answer
 from expmem.tools.tool import Arguments, Json, Tool
+
+_HIT_BYTES = 12_000
 
 
 class SearchArguments(Arguments):
@@ -35,11 +38,18 @@ def _search(call: Call, asked: SearchArguments) -> Json:
     end = asked.cursor + asked.limit
     filters = {name: value for name, value in asked if name not in ("limit", "cursor")}
     found = searching.search(call, **filters, limit=end + 1)
-    hits = found.hits[asked.cursor : end]
-    call.note_seen("fetched", [hit.id for hit in hits])
     empty = [f"{name}: an empty list matches nothing" for name in ("kinds", "statuses") if filters[name] == []]
+    warnings = few(empty + found.warnings)
+    hits, room = [], ANSWER_BYTES - size_of({"hits": [], "warnings": warnings, "nextCursor": str(end)})
+    for hit in found.hits[asked.cursor : end]:
+        shown = fitted(hit_answer(hit), _HIT_BYTES)
+        if (room := room - size_of(shown)) < 0:  # the next page starts here
+            break
+        hits.append(shown)
+    call.note_seen("fetched", [hit["id"] for hit in hits])
+    end = asked.cursor + len(hits)
     more = {"nextCursor": str(end)} if len(found.hits) > end else {}
-    return {"hits": [hit_answer(hit) for hit in hits], "warnings": few(empty + found.warnings), **more}
+    return {"hits": hits, "warnings": warnings, **more}
 
 
 TOOL = Tool(

@@ -184,7 +184,7 @@ class Dsh(Host):
 
 class Claude(Host):
     name = "claude"
-    compacts_at = 967_000  # stock settings: window - 33,000
+    compacts_at = 367_000  # stock settings, with a model of 1M tokens: 400,000 - 33,000
 
     def __init__(self, user):
         super().__init__(user)

@@ -44,6 +44,8 @@ def setup(
     edits = [edit for host in hosts for edit in host.setup().edits(Launcher(store))]
     changes = file_changes.plan(edits, removing=remove)
     say(_plan_text(hosts, changes, remove, whole=dry_run))
+    too_old = [problem for host in hosts if not remove and (problem := host.setup().version_problem())]
+    output.warn(*too_old)
     done: dict[Path, Path | None] = {}
     imports: list[ImportReport] = []
     if changes and not dry_run:
@@ -60,7 +62,8 @@ def setup(
             for report in imports:
                 say(f"Imported {output.count(report.created + report.updated, 'record')} from {report.source_dir}")
     steps = [step for host in hosts for step in host.setup().next_steps] if done and not remove else []
-    if steps:
+    steps = too_old + steps
+    if steps and done:
         say("\n".join(["", "Still to do:", *(f"  {step}" for step in steps), "  Check it all with `expmem doctor`."]))
     if as_json:
         files = [{"path": one.path, "purpose": one.purpose, "backup": done.get(one.path)} for one in changes]

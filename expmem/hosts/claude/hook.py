@@ -21,6 +21,9 @@ class ClaudeHook(EventHook):
                 "workspace": os.path.abspath(self.workspace(home, payload)),
             }
             notes.leave(home, "call", text(payload, "tool_use_id"), caller)
+        if self.event(payload) == "end":
+            # The log is written late, so this can be the first hook to see a compaction that later ones learn from.
+            self.host.count_tokens(home, payload, self.workspace(home, payload))
         return super().request(home, payload)
 
     def workspace(self, home: str, payload: Payload) -> str:

@@ -1,7 +1,9 @@
 """Registering expmem with Claude Code."""
 
 import os
+import re
 import shutil
+import subprocess
 from pathlib import Path
 
 from expmem.hosts.claude import HOST, config_folder
@@ -14,6 +16,9 @@ from expmem.hosts.setup.registration import APPROVED_TOOLS, SERVER, hook_groups
 from expmem.hosts.setup.round_trip import round_trip
 
 _PERMISSIONS = [f"mcp__{SERVER}__{tool}" for tool in APPROVED_TOOLS]
+# The first version that passes a hook its `args`.
+_OLDEST_VERSION = "2.1.139"
+_VERSION_SECONDS = 10
 
 
 class ClaudeSetup:
@@ -25,6 +30,15 @@ class ClaudeSetup:
 
     def detected(self) -> bool:
         return Path(config_folder()).is_dir() or shutil.which("claude") is not None
+
+    def version_problem(self) -> str | None:
+        version = _installed_version()
+        if not version or _numbers(version) >= _numbers(_OLDEST_VERSION):
+            return None
+        return (
+            f"Claude Code {version} is too old for expmem's hooks, which need {_OLDEST_VERSION} or newer. "
+            "Until you run `claude update`, nothing is injected or captured."
+        )
 
     def edits(self, launcher: Launcher) -> list[Edit]:
         def add_settings(settings: Json) -> None:
@@ -66,6 +80,24 @@ class ClaudeSetup:
         if settings.get("disableAllHooks"):
             checks.append(Check(HOST.name, "hooks enabled", False, f"disableAllHooks is set in {_settings_file()}."))
         return checks
+
+
+def _installed_version() -> str | None:
+    """Ask the `claude` on PATH. None if there is none, as with an editor's extension, or if it does not say."""
+    if not (program := shutil.which("claude")):
+        return None
+    try:
+        done = subprocess.run(
+            [program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=_VERSION_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    found = re.search(rb"^\d+\.\d+\.\d+", done.stdout, re.MULTILINE)
+    return found[0].decode() if found else None
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]
 
 
 def _settings_file() -> Path:

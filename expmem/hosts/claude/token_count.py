@@ -1,22 +1,29 @@
 """Finds how many tokens a conversation uses, and at how many Claude Code will compact it."""
 
-import json
 import os
-import re
-from typing import BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
-from expmem.hosts.claude import config_folder
+from expmem.hosts.claude.compaction_settings import compaction_point
 from expmem.hosts.hooks import notes as hook_notes
-from expmem.hosts.hooks.log_tail import TokenCount, count_at, events_backwards, read_tail
+from expmem.hosts.hooks.log_tail import TokenCount, count_at, events_backwards, read_tail, value_at
 from expmem.hosts.hooks.payload import Payload, mapping, text
 from expmem.hosts.host import ContextFill
 
-# Claude Code compacts when only these two are left of its window.
-_OUTPUT_RESERVE = 20_000
-_HEADROOM = 13_000
 _SMALL_WINDOW, _LARGE_WINDOW = 200_000, 1_000_000
-_LOWEST_COMPACTION_WINDOW = 100_000
 _COUNTED = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
+_MARKERS = (b'"usage"', b'"compact_boundary"')
+# Reading this much of a log again takes less time than noting how far it was read.
+_REREAD_BYTES = 128 * 1024
+_MOST_NEW_BYTES = 32 * 1024 * 1024
+# A conversation that gets this far beyond a point shows that the host no longer compacts there.
+_WELL_PAST = 1.1
+
+
+class _Compaction(NamedTuple):
+    """An automatic compaction. The host's threshold lies between the two counts."""
+
+    went_on_at: int
+    compacted_at: int
 
 
 def count_tokens(home: str, payload: Payload, project: str) -> ContextFill | None:
@@ -29,17 +36,8 @@ def count_tokens(home: str, payload: Payload, project: str) -> ContextFill | Non
         window = _LARGE_WINDOW
     if window is None:
         return None
-    return ContextFill(usage.used, compaction_point(window or _SMALL_WINDOW, project))
-
-
-def compaction_point(window: int, project: str) -> int:
-    chosen = _tokens(os.environ.get("CLAUDE_CODE_AUTO_COMPACT_WINDOW")) or _window_flag() or _window_setting(project)
-    if chosen:
-        window = min(window, max(chosen, _LOWEST_COMPACTION_WINDOW))
-    point = window - _OUTPUT_RESERVE - _HEADROOM
-    if percent := _number(os.environ.get("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")):
-        point = min(point, int((window - _OUTPUT_RESERVE) * percent / 100))
-    return point if point > 0 else window
+    expected = compaction_point(window or _SMALL_WINDOW, project, text(payload, "model") or usage.model)
+    return ContextFill(usage.used, _observed_point(home, payload, usage, expected) or expected)
 
 
 def read_count(log: str | os.PathLike[str]) -> TokenCount | None:
@@ -47,16 +45,85 @@ def read_count(log: str | os.PathLike[str]) -> TokenCount | None:
 
 
 def _latest_count(file: BinaryIO) -> TokenCount | None:
-    for event in events_backwards(file, (b'"usage"', b"compact_boundary")):
-        if event.get("isSidechain"):
-            continue
-        if event.get("type") == "system" and event.get("subtype") == "compact_boundary":
+    for event in events_backwards(file, _MARKERS):
+        if _is_compaction(event):
             return TokenCount(count_at(event, "compactMetadata", "postTokens"), compaction=str(event.get("uuid")))
-        # The host's own error replies count no tokens.
-        used = sum(count_at(event, "message", "usage", name) for name in _COUNTED)
-        if event.get("type") == "assistant" and used:
-            return TokenCount(used)
+        if used := _tokens_at_reply(event):
+            return TokenCount(used, model=_model_of(event))
     return None
+
+
+def _observed_point(home: str, payload: Payload, usage: TokenCount, expected: int) -> int | None:
+    """Return where this model was last compacted, in any conversation, if the settings do not explain it.
+
+    Claude Code's defaults change with its version, and can be changed remotely.
+    """
+    if usage.compaction:  # the model is known only once it has replied
+        return None
+    key = f"{usage.model}-{expected}"  # what was seen under other settings does not count
+    if seen := _new_compaction(home, payload, usage.model):
+        is_explained = seen.went_on_at < expected <= seen.compacted_at
+        hook_notes.leave(home, "compacts-at", key, None if is_explained else seen.compacted_at)
+    point = hook_notes.read(home, "compacts-at", key)
+    if not isinstance(point, int):
+        return None
+    if usage.used > point * _WELL_PAST and point < expected:
+        hook_notes.take(home, "compacts-at", key)
+        return None
+    return point
+
+
+def _new_compaction(home: str, payload: Payload, model: str) -> _Compaction | None:
+    """Look for an automatic compaction in the part of the log that earlier hooks have not searched."""
+    session = text(payload, "session_id")
+    searched = hook_notes.read(home, "searched", session)
+    try:
+        with open(text(payload, "transcript_path"), "rb") as file:
+            start = max(searched if isinstance(searched, int) else 0, file.seek(0, os.SEEK_END) - _MOST_NEW_BYTES)
+            file.seek(start)
+            added = file.read()
+            whole_lines = added.rfind(b"\n") + 1
+            found = added.count(_MARKERS[1], 0, whole_lines)
+            if found or whole_lines > _REREAD_BYTES:
+                hook_notes.leave(home, "searched", session, start + whole_lines)
+            return _last_automatic_compaction(file, found, model) if found else None
+    except OSError:
+        return None
+
+
+def _last_automatic_compaction(file: BinaryIO, among_last: int, model: str) -> _Compaction | None:
+    events = events_backwards(file, _MARKERS)
+    for _, event in zip(range(among_last), filter(_is_compaction, events), strict=False):
+        if value_at(event, "compactMetadata", "trigger") == "auto":
+            compacted_at = count_at(event, "compactMetadata", "preTokens")
+            break
+    else:
+        return None
+    # The last reply may itself have crossed the threshold. After the one before it, the host went on.
+    replies: list[int] = []
+    for event in events:
+        if _is_compaction(event) or len(replies) == 2:
+            break
+        if (used := _tokens_at_reply(event)) and used not in replies:  # a reply has several lines
+            if _model_of(event) != model:
+                return None
+            replies.append(used)
+    return _Compaction(replies[-1] if replies else compacted_at, compacted_at) if compacted_at else None
+
+
+def _is_compaction(event: dict[str, Any]) -> bool:
+    return event.get("type") == "system" and event.get("subtype") == "compact_boundary" and not event.get("isSidechain")
+
+
+def _tokens_at_reply(event: dict[str, Any]) -> int:
+    """Return 0 for any other line, and for the host's own error replies."""
+    if event.get("type") != "assistant" or event.get("isSidechain"):
+        return 0
+    return sum(count_at(event, "message", "usage", name) for name in _COUNTED)
+
+
+def _model_of(reply: dict[str, Any]) -> str:
+    return text(mapping(reply, "message"), "model")
 
 
 def _window(home: str, payload: Payload) -> int | None:
@@ -75,38 +142,3 @@ def _window(home: str, payload: Payload) -> int | None:
     if named != kept:
         hook_notes.leave(home, "window", session, named)
     return named
-
-
-def _window_flag() -> int | None:
-    """Return the window that Claude Code's command line sets.
-
-    `claude --autocompact N` shows in no payload or variable. On Linux a hook can read its parent's arguments.
-    """
-    try:
-        with open(f"/proc/{os.getppid()}/cmdline", "rb") as file:
-            found = re.search(rb"\0--autocompact[\0=]([^\0]+)", file.read())
-    except OSError:
-        return None
-    return _tokens(os.fsdecode(found[1])) if found else None
-
-
-def _window_setting(project: str) -> int | None:
-    local = os.path.join(project, ".claude")
-    for folder, name in ((local, "settings.local.json"), (local, "settings.json"), (config_folder(), "settings.json")):
-        try:
-            with open(os.path.join(folder, name), "rb") as file:
-                return _tokens(str(json.load(file)["autoCompactWindow"]))
-        except (OSError, ValueError, LookupError, TypeError):
-            continue
-    return None
-
-
-def _tokens(value: str | None) -> int | None:
-    """Read a number of tokens, written as 200000, 200k or 1M."""
-    value = (value or "").strip().lower()
-    scale = {"k": 1000, "m": 1_000_000}.get(value[-1:], 1)
-    return int(_number(value.rstrip("km")) * scale) or None
-
-
-def _number(value: str | None) -> float:
-    return float(value) if value and re.fullmatch(r"\d{1,12}(\.\d+)?", value) else 0

@@ -34,6 +34,9 @@ class CodexSetup:
     def detected(self) -> bool:
         return Path(config_folder()).is_dir() or shutil.which("codex") is not None
 
+    def version_problem(self) -> str | None:
+        return None
+
     def edits(self, launcher: Launcher) -> list[Edit]:
         def add_hooks(document: Json) -> None:
             command = _shell_line(launcher.argv("hook", HOST.name))

@@ -33,6 +33,9 @@ class DshSetup:
     def detected(self) -> bool:
         return _folder().is_dir() or shutil.which("dsh") is not None
 
+    def version_problem(self) -> str | None:
+        return None
+
     def edits(self, launcher: Launcher) -> list[Edit]:
         edits = [_edit(_folder() / _PATCH, "load the expmem plugin", _row(launcher), _is_our_row)]
         for profile in _profiles():

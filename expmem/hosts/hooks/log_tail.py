@@ -15,6 +15,7 @@ class TokenCount(NamedTuple):
     window: int | None = None
     # Names a compaction that no reply has followed yet.
     compaction: str | None = None
+    model: str = ""
 
 
 def read_tail(path: str | os.PathLike[str], read: Callable[[BinaryIO], TokenCount | None]) -> TokenCount | None:

@@ -27,10 +27,10 @@ def address_folder(home: str) -> str:
 
 
 def fingerprint() -> str:
-    """Return a value that is equal for processes that would answer alike: one version, and the same settings."""
+    """Return a value that is equal for processes that would answer alike: one installation, and the same settings."""
     per_call = ("EXPMEM_HOME", "EXPMEM_OFF")
     settings = sorted(item for item in os.environ.items() if item[0].startswith("EXPMEM_") and item[0] not in per_call)
-    return f"{zlib.crc32(ascii((__version__, settings)).encode()):08x}"
+    return f"{zlib.crc32(ascii((__version__, sys.prefix, __file__, settings)).encode()):08x}"
 
 
 def ask(home: str, request: dict[str, Any]) -> dict[str, Any] | None:

@@ -14,6 +14,7 @@ from multiprocessing.connection import Client, Listener
 from pathlib import Path
 from typing import Any
 
+import expmem
 from expmem.disk.files import make_folder
 from expmem.errors import ExpmemError
 from expmem.hosts.error_log import describe, log_failure
@@ -28,19 +29,60 @@ _THREADS = 1 if sys.platform == "win32" else 3  # a named pipe's listener is not
 _MAX_FOLDER_BYTES = 70
 
 
+class _Outdated(Exception):
+    """This process no longer runs what is installed."""
+
+
+class _Installation:
+    """expmem's code, as it was on disk when this process started. An upgrade need not change the version."""
+
+    def __init__(self) -> None:
+        files = [expmem.__file__, *map(str, Path(expmem.__file__).parent.rglob("*.py"))]
+        self._stamps = {file: _stamp(file) for file in files}
+
+    def was_replaced(self) -> bool:
+        """Look at one file, which is enough after an installer: it writes them all."""
+        return _stamp(expmem.__file__) != self._stamps[expmem.__file__]
+
+    def has_changed(self) -> bool:
+        return any(_stamp(file) != stamp for file, stamp in self._stamps.items())
+
+
+def _stamp(file: str) -> tuple[int, int, int] | None:
+    try:
+        stat = os.stat(file)
+    except OSError:
+        return None
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns
+
+
 @contextlib.contextmanager
 def listening(home: Path, handler: Handler) -> Iterator[None]:
+    """Answer hooks with `handler`, until the block ends or expmem's installation changes."""
     folder = Path(address_folder(str(home)))
     make_folder(folder)
     _sweep(folder)
     address = _new_address()
     entry = folder / f"{fingerprint()}-{time.time_ns()}-{os.getpid()}"
+    installation = _Installation()
+
+    def answer(request: dict[str, Any]) -> dict[str, Any]:
+        # Tool calls are by far the most frequent, so they get the quick look.
+        is_outdated = installation.was_replaced if request.get("event") == "tool" else installation.has_changed
+        try:
+            if not is_outdated():
+                return handler(request)
+        except Exception as error:
+            # An ImportError means that a library was removed or replaced under this process.
+            if not isinstance(error, ImportError) and not installation.has_changed():
+                raise
+        entry.unlink(missing_ok=True)
+        raise _Outdated
+
     try:
         with Listener(address, backlog=64) as listener:
             for _ in range(_THREADS):
-                threading.Thread(
-                    target=_accept, args=(listener, handler, home), name="expmem-warm", daemon=True
-                ).start()
+                threading.Thread(target=_accept, args=(listener, answer, home), name="expmem-warm", daemon=True).start()
             entry.write_bytes(os.fsencode(address))
             yield
     finally:
@@ -96,6 +138,8 @@ def _answer(connection: Any, handler: Handler, home: Path) -> None:
         request = connection.recv_bytes(_MAX_REQUEST_BYTES)
         try:
             answer = handler(json.loads(request))
+        except _Outdated:  # with no answer, the hook asks the next process or works alone
+            return
         except Exception as error:  # the hook logs the cause, and counts it as its own failure
             if not isinstance(error, ExpmemError):
                 log_failure(home, "mcp", error)  # only this process has the traceback

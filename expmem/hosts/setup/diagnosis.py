@@ -28,6 +28,9 @@ def _checks(host: Host, home: Path) -> list[Check]:
         if not file_changes.plan(host.setup().edits(Launcher(home)), removing=True):
             return [Check(host.name, "registration", True, f"Not set up. `expmem setup {host.name}` adds it.")]
         with tempfile.TemporaryDirectory(prefix="expmem-doctor-", ignore_cleanup_errors=True) as folder:
-            return host.setup().checks(home, Path(folder, "store"))
+            checks = host.setup().checks(home, Path(folder, "store"))
+        if problem := host.setup().version_problem():
+            checks.append(Check(host.name, "version", False, problem))
+        return checks
     except Exception as error:  # a host's files can hold anything, and the other hosts are still worth checking
         return [Check(host.name, "registration", False, describe(error))]

@@ -55,6 +55,9 @@ class HostSetup(Protocol):
     def detected(self) -> bool:
         """Say whether the host is installed, found without running it."""
 
+    def version_problem(self) -> str | None:
+        """Return a sentence if the installed host is too old for what `edits` writes."""
+
     def edits(self, launcher: Launcher) -> list[Edit]: ...
 
     def checks(self, home: Path, scratch: Path) -> list[Check]:

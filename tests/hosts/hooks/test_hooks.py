@@ -11,8 +11,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support import SAMPLES, call_of, files_holding, git, git_repo, open_memory, run_cli
 
+from expmem.hosts.claude import compaction_settings as claude_settings
 from expmem.hosts.claude import hook as claude_hook
-from expmem.hosts.claude import token_count as claude_tokens
 from expmem.hosts.codex import token_count as codex_tokens
 from expmem.hosts.error_log import last_failure
 from expmem.hosts.hooks import answer as hook_answer
@@ -142,14 +142,14 @@ def test_a_prompt_to_claude_is_measured_against_the_window_of_the_last_turn(home
 
 
 def test_the_compaction_point_follows_the_hosts_settings(scratch_homes, monkeypatch):
-    assert claude_tokens.compaction_point(1_000_000, ".") == 967_000
+    assert claude_settings.compaction_point(1_000_000, ".") == 367_000
     Path(".claude").mkdir()
     Path(".claude/settings.json").write_text('{"autoCompactWindow": 300000}', "utf-8-sig")
-    assert claude_tokens.compaction_point(1_000_000, ".") == 267_000
+    assert claude_settings.compaction_point(1_000_000, ".") == 267_000
     monkeypatch.setenv("CLAUDE_CODE_AUTO_COMPACT_WINDOW", "200000")
-    assert claude_tokens.compaction_point(1_000_000, ".") == 167_000
+    assert claude_settings.compaction_point(1_000_000, ".") == 167_000
     monkeypatch.setenv("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", "50")
-    assert claude_tokens.compaction_point(1_000_000, ".") == 90_000
+    assert claude_settings.compaction_point(1_000_000, ".") == 90_000
 
     assert codex_tokens.compaction_point(258_400, ".") == 244_800
     (scratch_homes / ".codex").mkdir()
