@@ -4,13 +4,14 @@ from pydantic import Field, model_validator
 
 from expmem.core.call import Call
 from expmem.model.record import Kind, Status
-from expmem.model.search import Tier
+from expmem.model.search import Hit, Tier
 from expmem.records import searching
 from expmem.tools.answer_size import ANSWER_BYTES, fitted, size_of
 from expmem.tools.answers import few, hit_answer
 from expmem.tools.tool import Arguments, Json, Tool
 
 _HIT_BYTES = 12_000
+_FIRST_ROUND = 21  # the largest page, and one hit that shows whether there are more
 
 
 class SearchArguments(Arguments):
@@ -37,7 +38,7 @@ class SearchArguments(Arguments):
 def _search(call: Call, asked: SearchArguments) -> Json:
     end = asked.cursor + asked.limit
     filters = {name: value for name, value in asked if name not in ("limit", "cursor")}
-    found = searching.search(call, **filters, limit=end + 1)
+    found = _in_lasting_order(call, filters, end + 1)
     empty = [f"{name}: an empty list matches nothing" for name in ("kinds", "statuses") if filters[name] == []]
     warnings = few(empty + found.warnings)
     hits, room = [], ANSWER_BYTES - size_of({"hits": [], "warnings": warnings, "nextCursor": str(end)})
@@ -50,6 +51,22 @@ def _search(call: Call, asked: SearchArguments) -> Json:
     end = asked.cursor + len(hits)
     more = {"nextCursor": str(end)} if len(found.hits) > end else {}
     return {"hits": hits, "warnings": warnings, **more}
+
+
+def _in_lasting_order(call: Call, filters: Json, wanted: int) -> searching.Found:
+    """Return at least `wanted` hits, if there are that many, in an order that does not depend on `wanted`.
+
+    A search for more hits ranks them differently, so pages cut from different searches would skip some.
+    """
+    hits: dict[str, Hit] = {}
+    limit = _FIRST_ROUND
+    while True:
+        found = searching.search(call, **filters, limit=limit)
+        for hit in found.hits:
+            hits.setdefault(hit.id, hit)
+        if len(hits) >= wanted or len(found.hits) < limit or limit == searching.MOST_HITS:
+            return searching.Found(list(hits.values()), found.warnings)
+        limit = min(limit * 4, searching.MOST_HITS)
 
 
 TOOL = Tool(

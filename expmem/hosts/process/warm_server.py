@@ -65,10 +65,13 @@ def listening(home: Path, handler: Handler) -> Iterator[None]:
     address = _new_address()
     entry = folder / f"{fingerprint()}-{time.time_ns()}-{os.getpid()}"
     installation = _Installation()
+    sessions: set[str | None] = set()
 
     def answer(request: dict[str, Any]) -> dict[str, Any]:
-        # Tool calls are by far the most frequent, so they get the quick look.
-        is_outdated = installation.was_replaced if request.get("event") == "tool" else installation.has_changed
+        # Looking at every file would slow a hook down, so that is done where a conversation begins.
+        begins = request.get("event") == "start" or request.get("session_id") not in sessions
+        sessions.add(request.get("session_id"))
+        is_outdated = installation.has_changed if begins else installation.was_replaced
         try:
             if not is_outdated():
                 return handler(request)
