@@ -37,8 +37,8 @@ conversation of the call. A tool may do less than you: it edits and deletes cand
 quote that expmem finds ([Concepts](concepts.md#evidence)).
 
 An answer has at most 36,000 bytes, since hosts cut longer ones. A search then gives fewer hits than `limit`, with a
-`nextCursor`, and a long text comes in pages, with a `nextOffset`. If other fields had to be cut, `shortened` names them,
-and `expmem_get` with `field` reads one whole.
+`nextCursor`, and a long text comes in pages, with a `nextOffset`. If other fields had to be cut, `shortened` names
+them, and `expmem_get` with `field` reads one whole.
 
 Calls written for dsh-expmem work, with arguments that the schemas below leave out to save tokens: `authoredBy`,
 `claimedAt`, `evidence`, `evidenceText` and `reflection` on a write, `kind`, `evidence` and `verification` on a
