@@ -241,7 +241,9 @@ def usage_after(pattern, marker, tmp_path, occurrence=0, then=b""):
 def test_claude_usage_is_the_last_replys_or_the_compactions(tmp_path):
     log = "claude/compaction/e*.jsonl"
     long_and_torn = b'{"type":"user","text":"' + b"x" * 300_000 + b'"}\n{"type":"assistant","message":{"usage":{"in'
-    assert usage_after(log, b"No note on that.", tmp_path, then=long_and_torn) == TokenCount(20_050)
+    assert usage_after(log, b"No note on that.", tmp_path, then=long_and_torn) == TokenCount(
+        20_050, model="claude-opus-5-6"
+    )
     compacted = usage_after(log, b'"compact_boundary"', tmp_path)
     assert (compacted.used, bool(compacted.compaction)) == (2947, True)
 

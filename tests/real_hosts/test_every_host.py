@@ -80,10 +80,12 @@ def test_the_pressure_notice_comes_once_before_compaction_and_its_run_completes(
             "expmem_reflect", int(0.9 * host.compacts_at), action="commit", runId=run["id"], insights=[insight]
         )
 
-    script = [work(host, 0.65), work(host, 0.75), prepare, commit, work(host, 1.01), work(host, 0.1), Reply("Done.")]
+    # It starts small: Claude Code takes the first count for what every request loads, and raises its window to fit.
+    climb = [work(host, 0.1), work(host, 0.65), work(host, 0.75)]
+    script = [*climb, prepare, commit, work(host, 1.01), work(host, 0.1), Reply("Done.")]
     before, after = split_at_compaction(host.ask(f"Build the project. {FILLER}", *script))
 
-    assert [len(request.injected("pressure")) for request in before] == [0, 0, 1, 1, 1]
+    assert [len(request.injected("pressure")) for request in before] == [0, 0, 0, 1, 1, 1]
     assert before[-1].answer["run"]["status"] == "completed"
     assert [request.injected("pressure") + request.injected("recovery") for request in after] == [[], []]
     (run_file,) = user.store.glob("reflection-runs/*.json")

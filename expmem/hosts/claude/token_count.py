@@ -86,9 +86,15 @@ def _new_compaction(home: str, payload: Payload, model: str) -> _Compaction | No
             found = added.count(_MARKERS[1], 0, whole_lines)
             if found or whole_lines > _REREAD_BYTES:
                 hook_notes.leave(home, "searched", session, start + whole_lines)
-            return _last_automatic_compaction(file, found, model) if found else None
+            return _last_automatic_compaction(file, found, model) if found and not _has_own_window(file) else None
     except OSError:
         return None
+
+
+def _has_own_window(file: BinaryIO) -> bool:
+    """Say whether Claude Code raised the window for this conversation alone, as it does after a huge first request."""
+    events = events_backwards(file, (b'"auto_compact_window"',))
+    return any(event.get("tag") == "auto_compact_window" for event in events)
 
 
 def _last_automatic_compaction(file: BinaryIO, among_last: int, model: str) -> _Compaction | None:

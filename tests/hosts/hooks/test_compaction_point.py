@@ -98,6 +98,13 @@ def test_a_compaction_under_other_settings_proves_nothing(home, monkeypatch):
     assert chat.expects(367_000)
 
 
+def test_a_compaction_in_a_conversation_with_a_window_of_its_own_proves_nothing(home):
+    chat = Chat(home)
+    chat.write({"type": "system", "subtype": "informational", "tag": "auto_compact_window"})
+    chat.compact(460_000, 475_000)
+    assert Chat(home).expects(367_000)
+
+
 def test_a_point_that_a_conversation_has_gone_well_past_is_given_up(home):
     Chat(home).compact(90_000, 100_000)
     Chat(home).is_told_at(130_000)
