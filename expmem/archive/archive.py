@@ -3,6 +3,7 @@
 import os
 import re
 import sqlite3
+import sys
 import threading
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -180,9 +181,13 @@ class Archive:
                 for debris in list(folder.rglob(TEMPORARY)):
                     remove_file(debris)
 
-    def close(self) -> None:
+    def stop_watching(self) -> None:
+        """End the watcher's threads, until the next `refresh`."""
         if self._watcher:
             self._watcher.close()
+
+    def close(self) -> None:
+        self.stop_watching()
         self.catalogue.database.close()
 
     def _document(self, row: sqlite3.Row) -> dict[str, Any]:
@@ -238,5 +243,7 @@ class Archive:
 
 
 def _slug(title: str) -> str:
-    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", title[:200]).lower())
+    encoding = sys.getfilesystemencoding()  # a name holds only what this process can write
+    name = unicodedata.normalize("NFC", title[:200]).lower().encode(encoding, errors="ignore").decode(encoding)
+    words = re.findall(r"[^\W_]+", name)
     return "-".join(words).encode()[:_SLUG_BYTES].decode(errors="ignore").strip("-") or "record"
