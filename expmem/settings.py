@@ -27,14 +27,14 @@ class RecallSettings(SettingsTable):
 
 
 class InjectSettings(SettingsTable):
-    session: bool = Field(True, description="Give a pack of pinned records and habits at a session's start.")
+    session: bool = Field(True, description="Give a pack of pinned records and rules at a session's start.")
     memories: bool = Field(True, description="Give relevant memories at each prompt.")
     turns: bool = Field(True, description="Let Recall turns be among those memories.")
     failures: bool = Field(True, description="Give the record that solved an error when a tool call meets it again.")
     anchors: bool = Field(True, description="Give a file's records when the agent reads or edits it.")
     max_items: int = Field(3, ge=1, le=20, description="Memories in one injection.")
     max_chars: int = Field(2_000, ge=500, le=8_000, description="Characters in one injection of memories.")
-    session_chars: int = Field(2_000, ge=500, le=8_000, description="Characters in the session pack.")
+    session_chars: int = Field(6_000, ge=500, le=8_000, description="Characters in the session pack.")
     conversation_chars: int = Field(60_000, ge=0, description="Characters of memories in one whole conversation.")
     state_days: int = Field(30, ge=1, le=36_500, description="Days that we remember what a conversation was shown.")
 

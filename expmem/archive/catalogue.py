@@ -26,7 +26,7 @@ CREATE TABLE IF NOT EXISTS records (
     path TEXT, kind TEXT, status TEXT, own_status TEXT, restored_status TEXT, importance INTEGER, pinned INTEGER,
     created REAL, updated REAL, expires REAL, retracted INTEGER, key TEXT, subject TEXT, scope TEXT,
     tags TEXT, workspaces TEXT, fingerprint TEXT, claim TEXT, provider TEXT, author TEXT,
-    reflective INTEGER, has_secret INTEGER
+    reflective INTEGER, has_secret INTEGER, binding INTEGER
 );
 CREATE INDEX IF NOT EXISTS records_by_generation ON records (generation);
 CREATE INDEX IF NOT EXISTS records_by_fingerprint ON records (fingerprint);
@@ -42,6 +42,7 @@ CREATE INDEX IF NOT EXISTS links_superseding ON links (target, source) WHERE typ
 """
 
 # `records.tags` and `.workspaces` are JSON lists, and `.expires` is NULL for a pinned record.
+# `records.binding` is 3 for a guard, 2 for a rule that may be the user's words, 1 for another rule, else 0.
 # `links.type` is supersedes, conflicts or source, with a record's id as the target, or anchor, with a file's path.
 
 _ANY_WORKSPACE_OF = f"EXISTS (SELECT 1 FROM json_each(workspaces) WHERE value IN {LISTED})"
@@ -59,7 +60,7 @@ _CONDITIONS = {
     "imported": "(provider IS NOT NULL) = ?",
     "imported_from": "provider = ?",
     "not_imported_from": "provider IS NOT ?",
-    "verified_or_importance": "(importance >= ? OR status = 'verified')",
+    "rule": "(binding > 0) = ?",
     "anchored_to": f"id IN (SELECT source FROM links WHERE type = 'anchor' AND target IN {LISTED})",
     "file_name_holds": "path LIKE '%/%' || ? || '%'",
     "from_generation": "generation >= ?",
@@ -76,6 +77,7 @@ _ORDERS: dict[Order, str] = {
     "least recently changed": "generation",
     "most important": "importance DESC, updated DESC",
     "strongest": "status = 'verified' DESC, importance DESC, updated DESC",
+    "most binding": "binding DESC, status = 'verified' DESC, importance DESC, updated DESC",
     "verified, then oldest": "status != 'verified', created, id",
 }
 _ALL = RecordFilter()

@@ -182,7 +182,14 @@ def _columns(record: RecordFile) -> dict[str, object]:
         "provider": origin and (origin.provider or "unknown"),
         "author": author and (author.id or author.kind),
         "reflective": bool(record.reflection or record.consolidates),
+        "binding": _binding(record),
     }
+
+
+def _binding(record: RecordFile) -> int:
+    if not record.is_rule:
+        return 0
+    return 1 + record.guard + (record.is_users_word or any(item.found_in == "user" for item in record.evidence))
 
 
 def _links(record: RecordFile) -> list[tuple[str, str]]:

@@ -13,6 +13,7 @@ Order = Literal[
     "least recently changed",  # by the catalogue's generation
     "most important",
     "strongest",  # verified ones, then the most important
+    "most binding",  # guards, then rules that may be the user's words, each the strongest first
     "verified, then oldest",  # the same order on every machine
 ]
 
@@ -36,12 +37,12 @@ class RecordFilter(NamedTuple):
     has_key: bool | None = None
     fingerprint: str | None = None
     pinned: bool | None = None
+    rule: bool | None = None
     retracted: bool | None = None
     reflective: bool | None = None  # drawn from other records or from turns
     imported: bool | None = None
     imported_from: str | None = None
     not_imported_from: str | None = None
-    verified_or_importance: int | None = None  # verified, or at least this important
     anchored_to: Collection[str] | None = None  # any of these files
     file_name_holds: str | None = None
     from_generation: int | None = None

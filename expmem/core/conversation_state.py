@@ -112,6 +112,11 @@ class ConversationStates:
         sql = "INSERT OR IGNORE INTO shown SELECT id, cycle, ? FROM conversations WHERE id = ? RETURNING 1"
         return bool(self.database.query(sql, (name, conversation)))
 
+    def claim_all(self, conversation: str, names: Iterable[str]) -> None:
+        with self.database.transaction():
+            for name in names:
+                self.claim(conversation, name)
+
     def spend(self, conversation: str, chars: int) -> None:
         self.database.query("UPDATE conversations SET chars = chars + ? WHERE id = ?", (chars, conversation))
 

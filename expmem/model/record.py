@@ -19,6 +19,8 @@ ReasonCode = Literal["user-request", "duplicate", "incorrect", "privacy"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 STATUSES: tuple[Status, ...] = get_args(Status)
 CURRENT: tuple[Status, ...] = ("candidate", "verified", "disputed")
+# These say what the user wants, which no tool's result and no file can show.
+RULE_KINDS: tuple[Kind, ...] = ("habit", "convention")
 
 _DERIVED_TITLE_CHARS = 80
 
@@ -109,6 +111,7 @@ class RecordFile(Model):
     created_at: Time
     updated_at: Time
     authored_by: Actor | None = None
+    relayed: bool = Field(False, description="An agent or an import wrote this text, though it names the user.")
     evidence: list[Evidence] = Field(default_factory=list)
     evidence_text: str | None = None
     verification: Verification | None = None
@@ -117,6 +120,7 @@ class RecordFile(Model):
     conflicts_with: list[Id] = Field(default_factory=list)
     lesson: LessonType | None = Field(None, description="Set on a record that expmem learned from a conversation.")
     commands: list[str] = Field(default_factory=list, description="Commands that it is about: these words, in order.")
+    guard: bool = Field(False, description="The host asks or refuses before it runs its commands or edits its paths.")
     consolidates: list[Id] = Field(default_factory=list, description="The records that this one sums up.")
     kept_pairs: list[str] = Field(
         default_factory=list, description="One mark, made of both claims, per record kept beside this one at a review."
@@ -161,7 +165,22 @@ class RecordFile(Model):
     @property
     def is_hand_written(self) -> bool:
         """Whether a person saved it, with a command, on the page, from Python or as a file."""
-        return not self.authored_by or self.authored_by.kind == "user"
+        return not self.relayed and (not self.authored_by or self.authored_by.kind == "user")
+
+    @property
+    def is_rule(self) -> bool:
+        """Whether it says how to work, and so is given at every start."""
+        return self.kind in RULE_KINDS or self.guard
+
+    @property
+    def is_users_word(self) -> bool:
+        """Whether the user wrote this very text, verified it themselves, or said it in a conversation."""
+        claim, verified = self.claim_sha256, self.verification
+        vouched = verified and verified.method == "user-direct" and verified.claim_sha256 == claim
+        if self.guard or (verified and vouched and not verified.unchecked):
+            return True
+        stated = any(item.found_in == "user" and item.target_sha256 == claim for item in self.evidence)
+        return not self.imported_from and (self.is_hand_written or stated)
 
     @property
     def source_ids(self) -> list[str]:

@@ -11,7 +11,7 @@ from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput
 from expmem.model.base import Request
 from expmem.model.evidence import Actor, Evidence, Verification, VerificationMethod
-from expmem.model.record import Record, RecordFile
+from expmem.model.record import RULE_KINDS, Record, RecordFile
 from expmem.model.redaction import redact_json, redaction_warnings
 from expmem.records import links
 from expmem.records.editing import dropped_anchors, renewed_anchors
@@ -75,7 +75,7 @@ def transition_record(call: Call, prefix: str, fields: dict[str, Any]) -> Record
             if not (undoes and record.own_status == "verified"):  # an undo gives back what the record had
                 record = record.changed(status="candidate", verification=None)
             targets += links.same_key(call, library, record)
-        elif record.kind in links.USERS_OWN_KINDS and asked.method in ("tool-reproduction", "source-check"):
+        elif record.kind in RULE_KINDS and asked.method in ("tool-reproduction", "source-check"):
             warnings.append(_NEEDS_THE_USER.format(record.kind))
         elif verification := _verification(call, asked, record, evidence):
             anchors = renewed_anchors(call, library, record)

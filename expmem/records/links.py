@@ -6,13 +6,11 @@ from expmem.archive.record_filter import RecordFilter
 from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.errors import InvalidInput, NotFound, StoreError
-from expmem.model.record import RecordFile
+from expmem.model.record import RULE_KINDS, RecordFile
 from expmem.model.text import one_line, shorten
 from expmem.records.local_exceptions import exceptions_in, is_exception
 from expmem.records.reading import locate
 
-# These say what the user wants, which no tool's result and no file can show.
-USERS_OWN_KINDS = ("habit", "convention")
 _QUOTED_CHARS = 300
 
 
@@ -126,4 +124,4 @@ def _outweighs(record: RecordFile, vouched: RecordFile) -> bool:
     """Say whether a record is verified well enough to displace a verified one."""
     if record.own_status != "verified" or not record.verification:
         return False
-    return vouched.kind not in USERS_OWN_KINDS or record.verification.method in ("user-direct", "user-confirmation")
+    return vouched.kind not in RULE_KINDS or record.verification.method in ("user-direct", "user-confirmation")

@@ -4,10 +4,13 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from expmem.cognition.injection import blocks
-from expmem.cognition.injection.pack import pack_sections
+from expmem.cognition.injection.pack import Work, make_pack
+from expmem.cognition.injection.room import Room
+from expmem.cognition.injection.users_words import instruction_in
 from expmem.cognition.reflection import runs
 from expmem.config import is_private
 from expmem.core.call import Call
@@ -24,6 +27,8 @@ from expmem.records.searching import run_query
 
 _SPARE_HITS = 5  # in place of those that this host may not be given
 _LOCK_SECONDS = 1
+_NOTICE_CHARS = 500
+_PROMPTS_SHARE = 1_000  # characters that an overflowing pack leaves for a prompt's memories
 _REMINDED = ":reflection"
 
 
@@ -60,6 +65,8 @@ class _Injection:
         self.key = conversation_key(call.state_name(moment.session_id), moment.agent_id)
         self.now = call.now.timestamp()
         self.libraries = [library for library in call.libraries() if call.trusts(library)]
+        # One answer is never longer than a full pack and a notice, or than one of each of the short blocks.
+        self.room = Room(max(self.settings.session_chars, self.settings.max_chars * 3) + _NOTICE_CHARS)
 
     def text(self) -> str:
         moment, states = self.moment, self.states
@@ -74,10 +81,11 @@ class _Injection:
             self.call.personal.recall.mark_compacted(moment.session_id)
         states.note_pressure(self.key, moment.used_tokens, moment.limit_tokens, self.now)
         main = not (moment.subagent or moment.agent_id)
-        # What the prompt asks for is chosen first, so that it is given in full and not as a line of the pack.
-        memories = [self._for_prompt(), self._for_failure(), self._for_files()]
-        pack = self._pack() if main and (moment.event != "tool" or moment.compacted) else ""
         notice = (self._recovery(unannounced) or self._pressure() or self._reminder(is_new)) if main else ""
+        self.room.take(notice)
+        # A host that does not tell us of a subagent's start still tells us of its first tool call.
+        pack = self._pack(main) if moment.event != "tool" or moment.compacted or not main else ""
+        memories = [self._for_prompt(), self._for_failure(), self._for_files()]
         parts = [part for part in (pack, *memories, notice) if part]
         if parts:
             self._save_state()
@@ -156,43 +164,33 @@ class _Injection:
         return self._memories(hits[: self.settings.max_items], blocks.FILE_NOTES, "file")
 
     def _memories(self, hits: list[Hit], heading: str, why: str) -> str:
-        room = min(self.settings.max_chars, self._room()) - len(blocks.wrap("memories", [heading]))
-        hits = [hit for hit in hits[: max(room // blocks.SHORTEST_ITEM, 0)] if self.states.claim(self.key, hit.id)]
-        if not hits:
+        room = self.room.at_most(min(self.settings.max_chars, self._room()))
+        words = {hit.id: said for hit in hits if hit.record and (said := instruction_in(self.call, hit.record))}
+        frame = len(blocks.wrap("memories", [heading, *([blocks.INSTRUCTIONS] if words else [])]))
+        most = max((min(room.chars, room.bytes // 2) - frame) // blocks.SHORTEST_ITEM, 0)
+        if not (hits := [hit for hit in hits[:most] if self.states.claim(self.key, hit.id)]):
             return ""
-        # Short ones are given whole, and leave their share to the long ones.
-        lines: dict[str, str] = {}
-        for hit in sorted(hits, key=lambda hit: len(hit.text)):
-            lines[hit.id] = blocks.item(hit, room // (len(hits) - len(lines)) - 1)
-            room -= len(lines[hit.id]) + 1
-        text = blocks.wrap("memories", [heading, *(lines[hit.id] for hit in hits)])
+        chars = room.chars - frame - 1
+        while not room.fits(text := blocks.memories(hits, words, heading, chars)):  # in bytes
+            chars = chars * 4 // 5
         self.states.spend(self.key, len(text))
+        self.room.take(text)
         return self._logged(text, "memories", why, hits)
 
-    def _pack(self) -> str:
+    def _pack(self, main: bool) -> str:
         if not self.settings.session or not self.states.claim(self.key, PACK):
             return ""
-        shown = self.states.shown(self.key)
-        lines: list[str] = []
-        given: list[Hit] = []
-        left_out = 0
-        room = self.settings.session_chars - len(blocks.wrap("session", [blocks.GUIDE, blocks.NOTES])) - 60
-        for section in pack_sections(self.call, self.libraries, resuming=not self.moment.compacted):
-            heading = [section.heading]
-            for hit in section.hits:
-                if hit.id in shown or not self._may_give(hit):
-                    continue
-                new = [*heading, blocks.item(hit, section.item_chars)]
-                if (size := sum(len(line) + 1 for line in new)) > room:
-                    left_out += bool(hit.record)
-                    continue
-                self.states.claim(self.key, hit.id)
-                lines, given, room, heading = lines + new, [*given, hit], room - size, []
-        if not lines and self.moment.host == "python":  # a Python agent need not have our tools
+        work: Work = "none" if not main else "open" if self.moment.compacted else "all"
+        make = partial(make_pack, self.call, self.libraries, shown=self.states.shown(self.key), work=work)
+        pack = make(self.room.at_most(self.settings.session_chars))
+        if pack.left_out and self.moment.prompt:  # it may call for one of those
+            pack = make(self.room.less(_PROMPTS_SHARE).at_most(self.settings.session_chars))
+        # A Python agent need not have our tools, and a subagent need not be told of them.
+        if not (pack.lines or pack.left_out) and (self.moment.host == "python" or not main):
             return ""
-        more = [f"{left_out} more did not fit: expmem_search finds them."] if left_out else []
-        text = blocks.wrap("session", [blocks.GUIDE, *([blocks.NOTES] if lines else []), *lines, *more])
-        return self._logged(text, "session", "start", given)
+        self.states.claim_all(self.key, pack.given.keys() - pack.shortened)
+        self.room.take(text := pack.text())
+        return self._logged(text, "session", "start", list(pack.given.values()))
 
     def _run(self, trigger: RunTrigger) -> Run | None:
         if not self.call.settings.reflection.enabled:

@@ -1,38 +1,116 @@
-"""What a session starts with: pinned records, the strongest habits, and where work stopped."""
+"""What a context starts with: pinned records, every rule that fits, and where work stopped."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
-from expmem.archive.record_filter import RecordFilter
+from expmem.archive.record_filter import Order, RecordFilter
+from expmem.cognition.injection import blocks
+from expmem.cognition.injection.room import Room
+from expmem.cognition.injection.users_words import instruction_in
 from expmem.core.call import Call
 from expmem.core.store import Library
+from expmem.model.record import Record
 from expmem.model.search import Hit
 from expmem.records.local_exceptions import exceptions_in
 from expmem.records.reading import is_outranked, present
 
-_PINNED, _HABITS = 50, 5
-_WEAKEST_HABIT = 5  # importance
+Work = Literal["none", "open", "all"]  # how much is said of where work stopped
+
+# More than these could not fit, however short they are.
+_MOST_PINNED, _MOST_RULES = 50, 400
+_MOST_OPEN, _NOTES_LOOKED_AT = 3, 50
+_PIN_CHARS, _TURN_CHARS = 400, 280
+
+# The headings, in the order in which they are given. All but the first stand under `blocks.NOTES`.
+_PINNED = "Pinned:"
+_NOTED_RULES = "How things are done here:"
+_OPEN = "Unfinished work:"
+_LAST_EXCHANGE = "The last conversation here ended with:"
+_HEADINGS = (blocks.INSTRUCTIONS, _PINNED, _NOTED_RULES, _OPEN, _LAST_EXCHANGE)
+_LEFT_OUT = "{} more did not fit: they come when a prompt calls for them, and expmem_search finds them."
 
 
-class PackSection(NamedTuple):
+class _Line(NamedTuple):
     heading: str
-    hits: list[Hit]
-    item_chars: int
+    text: str
+    hit: Hit
 
 
-def pack_sections(call: Call, libraries: Sequence[Library], *, resuming: bool) -> list[PackSection]:
-    """Return the sections of the pack, in the order in which they get room."""
-    here = RecordFilter(also_superseded=exceptions_in(call, call.keys).keys())
-    habits = here._replace(kinds=["habit"], pinned=False, verified_or_importance=_WEAKEST_HABIT)
-    return [
-        PackSection("Pinned:", _strongest(call, libraries, here._replace(pinned=True), _PINNED), 400),
-        PackSection("The last conversation here ended with:", _last_exchange(call) if resuming else [], 280),
-        PackSection("The user's habits:", _strongest(call, libraries, habits, _HABITS), 260),
-    ]
+@dataclass
+class Pack:
+    lines: list[str] = field(default_factory=list)
+    given: dict[str, Hit] = field(default_factory=dict)
+    shortened: set[str] = field(default_factory=set)  # ids of records that a prompt may still bring in full
+    left_out: int = 0  # pinned records and rules
+
+    def text(self) -> str:
+        more = [_LEFT_OUT.format(self.left_out)] if self.left_out else []
+        return blocks.wrap("session", [blocks.GUIDE, *self.lines, *more])
 
 
-def _strongest(call: Call, libraries: Sequence[Library], wanted: RecordFilter, most: int) -> list[Hit]:
-    wanted = wanted._replace(
+def make_pack(
+    call: Call, libraries: Sequence[Library], room: Room, *, shown: Collection[str] = (), work: Work = "none"
+) -> Pack:
+    """Fill the room, the most binding first."""
+    pack = Pack()
+    room.take(pack.text(), blocks.NOTES, _LEFT_OUT.format(10_000))
+    sections: dict[str, list[str]] = {heading: [] for heading in _HEADINGS}
+    current = _current(call)
+    pinned = _records(call, libraries, current._replace(pinned=True), "strongest", _MOST_PINNED)
+    rules = current._replace(rule=True, pinned=False)
+    standing = [*pinned, *_records(call, libraries, rules, "most binding", _MOST_RULES)]
+    for line in (*_standing_lines(call, standing), *_work_lines(call, libraries, work)):
+        hit, section = line.hit, sections[line.heading]
+        if hit.id in shown or (hit.id in pack.given and line.heading == _OPEN):
+            continue
+        new = [line.text] if section else [line.heading, line.text]
+        if room.fits(*new):
+            room.take(*new)
+            section += new
+            pack.given[hit.id] = hit
+            if hit.record and line.text.endswith("…"):
+                pack.shortened.add(hit.id)
+    unread = sum(max(library.archive.catalogue.count(rules) - _MOST_RULES, 0) for library in libraries)
+    pack.left_out = unread + sum(record.id not in pack.given and record.id not in shown for record in standing)
+    notes = [line for heading in _HEADINGS[1:] for line in sections[heading]]
+    pack.lines = [*sections[blocks.INSTRUCTIONS], *([blocks.NOTES, *notes] if notes else [])]
+    return pack
+
+
+def _standing_lines(call: Call, records: Sequence[Record]) -> list[_Line]:
+    """Return the lines in the order in which they get room: pins, then the user's rules, then the other rules."""
+    ranked: list[tuple[int, _Line]] = []
+    for record in records:
+        hit = _hit(record)
+        if words := instruction_in(call, record):
+            ranked.append((0 if record.pinned else 1, _Line(blocks.INSTRUCTIONS, blocks.rule(record, words), hit)))
+            if blocks.adds_to(record, words):
+                ranked.append((3, _Line(_NOTED_RULES, blocks.rule(record), hit)))
+        elif record.pinned:
+            ranked.append((0, _Line(_PINNED, blocks.item(hit, _PIN_CHARS), hit)))
+        else:
+            ranked.append((2, _Line(_NOTED_RULES, blocks.rule(record), hit)))
+    return [line for _, line in sorted(ranked, key=lambda pair: (pair[0], -pair[1].hit.score))]
+
+
+def _work_lines(call: Call, libraries: Sequence[Library], work: Work) -> Iterator[_Line]:
+    if work != "none":
+        notes = _records(call, libraries, _current(call)._replace(kinds=["note"]), "newest", _NOTES_LOOKED_AT)
+        for hit in [_hit(note) for note in notes if note.lesson == "open"][:_MOST_OPEN]:
+            yield _Line(_OPEN, blocks.item(hit, _PIN_CHARS), hit)
+    if work == "all":
+        yield from (_Line(_LAST_EXCHANGE, blocks.item(hit, _TURN_CHARS), hit) for hit in _last_exchange(call))
+
+
+def _hit(record: Record) -> Hit:
+    strength = record.importance + 10 * (record.status == "verified") + 20 * record.guard
+    return Hit(id=record.id, text=record.content, score=strength, record=record)
+
+
+def _current(call: Call) -> RecordFilter:
+    return RecordFilter(
+        also_superseded=exceptions_in(call, call.keys).keys(),
         visible_from=call.keys,
         statuses=("candidate", "verified"),
         unexpired_at=call.now.timestamp(),
@@ -40,15 +118,15 @@ def _strongest(call: Call, libraries: Sequence[Library], wanted: RecordFilter, m
         # Before the limit, or a host's own memory files would crowd out all others.
         not_imported_from=call.host,
     )
-    hits = []
-    for library in libraries:
-        for record in library.archive.views(library.archive.catalogue.select(wanted, order="strongest", limit=most)):
-            if not is_outranked(call, libraries, library, record, call.keys):
-                strength = record.importance + 10 * (record.status == "verified")
-                hits.append(
-                    Hit(id=record.id, text=record.content, score=strength, record=present(call, library, record))
-                )
-    return sorted(hits, key=lambda hit: -hit.score)[:most]
+
+
+def _records(call: Call, libraries: Sequence[Library], wanted: RecordFilter, order: Order, most: int) -> list[Record]:
+    return [
+        present(call, library, record)
+        for library in libraries
+        for record in library.archive.views(library.archive.catalogue.select(wanted, order=order, limit=most))
+        if not is_outranked(call, libraries, library, record, call.keys)
+    ]
 
 
 def _last_exchange(call: Call) -> list[Hit]:

@@ -93,14 +93,13 @@ def test_a_session_starts_with_pins_habits_and_where_work_stopped(memory):
     memory.observe("earlier", "assistant", "Half of the parser is ported")
     pack = at(memory, "start")
     assert kinds(pack) == ["session"]
-    for expected in ("force-push", "in Chinese", "Half of the parser", "expmem_search", "expmem_write"):
+    for expected in ("force-push", "in Chinese", "green", "Half of the parser", "expmem_search", "expmem_write"):
         assert expected in pack
-    assert "green" not in pack
     assert at(memory, "prompt", prompt="hello") == ""
 
 
 def test_the_pack_chooses_by_rank_and_says_what_it_left_out(configured):
-    memory = configured(reflection_enabled=False)
+    memory = configured(reflection_enabled=False, inject_session_chars=2_000)
     memory.add_many({"content": f"Rule {n} " + "x" * 300, "pinned": True, "importance": n} for n in range(1, 11))
     pack = at(memory, "start")
     given = [int(n) for n in re.findall(r"Rule (\d+)", pack)]

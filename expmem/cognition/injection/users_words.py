@@ -1,0 +1,42 @@
+"""Decides what may be given as the user's instruction: only their own words, and only of a rule."""
+
+import re
+
+from expmem.core.call import Call
+from expmem.model.record import Record
+from expmem.retrieval.language.tokens import content_terms
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
+_MOST_TURNS = 3
+
+
+def instruction_in(call: Call, record: Record) -> str | None:
+    """Return the words in which the user gave this rule, or None if it is only a note."""
+    if not record.is_rule or (record.status == "disputed" and not record.guard):
+        return None
+    return record.content if record.is_users_word else quoted_words(call, record)
+
+
+def quoted_words(call: Call, record: Record) -> str | None:
+    """Return the user's sentences that say what an agent's record says, from the turns that it cites.
+
+    They are whole, so that "never push to main" cannot be cited as "push to main". The agent's own wording never
+    binds: it may have added what a web page told it.
+    """
+    if record.imported_from:
+        return None
+    cited = [item.turn_id for item in record.evidence if item.found_in == "user" and item.turn_id]
+    claim = set(content_terms(record.content))
+    for turn_id in reversed(cited[-_MOST_TURNS:]):
+        turn = call.personal.recall.get(turn_id)
+        sentences = _SENTENCE_END.split(turn.text) if turn and turn.role == "user" else []
+        if said := [sentence for sentence in sentences if _says_the_same(sentence, claim)]:
+            return " ".join(said)
+    return None
+
+
+def _says_the_same(sentence: str, claim: set[str]) -> bool:
+    terms = set(content_terms(sentence))
+    shared = len(terms & claim)
+    is_question = sentence.endswith(("?", "？"))
+    return not is_question and shared > 0 and shared >= min(2, len(terms)) and shared * 2 >= min(len(terms), len(claim))
