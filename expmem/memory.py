@@ -106,6 +106,8 @@ class Memory(StoreUser):
         ttl_days: float | None = None,
         pinned: bool | None = None,
         supersedes: Sequence[str] = (),
+        commands: Sequence[str] | None = None,
+        guard: bool | None = None,
     ) -> Record:
         """Save a record as a candidate. Credentials are redacted first, and a repeated text makes no second record.
 
@@ -120,11 +122,13 @@ class Memory(StoreUser):
                 disputes it if that is verified.
             subject: What the record is about. A new text with the same subject, kind and scope edits that record.
             scope: The part of the project to which it applies, such as "src/auth".
-            paths: Files of the workspace that it is about. The record is `stale` once one of them changes.
+            paths: Files, folders or globs of the workspace that it is about. It is `stale` once such a file changes.
             ttl_days: The number of days after which it expires. With None or 0, a new record never does.
             pinned: Offer it at the start of every conversation, and never let it expire.
             supersedes: The ids of records that it replaces. A verified one stays, and the new one disputes it.
                 A workspace's record replaces a global one in that workspace only.
+            commands: Commands that it is about, such as "git push --force": these words, in this order.
+            guard: Have the host ask or refuse before it runs one of `commands` or edits one of `paths`.
 
         Returns:
             The record. Its `outcome` is "created", "updated" or "existing"; `warnings` says what was redacted,
@@ -154,6 +158,8 @@ class Memory(StoreUser):
             "ttl_days": ttl_days,
             "pinned": pinned,
             "supersedes": supersedes,
+            "commands": commands,
+            "guard": guard,
         }
         return self.add_many([fields])[0]
 
@@ -265,6 +271,8 @@ class Memory(StoreUser):
         paths: Sequence[AnyPath] | None = None,
         ttl_days: float | None = None,
         pinned: bool | None = None,
+        commands: Sequence[str] | None = None,
+        guard: bool | None = None,
         expected: Record | None = None,
     ) -> Record:
         """Edit a record. An argument that is None changes nothing, and an empty label or list clears its field.
@@ -284,6 +292,8 @@ class Memory(StoreUser):
             paths: Replaces the files that the record is anchored to.
             ttl_days: The number of days from now after which it expires. 0 is never.
             pinned: Pin or unpin it.
+            commands: Replaces the commands that it is about.
+            guard: Set or lift its guard.
             expected: The record as you read it, so that an edit made since then is not overwritten.
 
         Returns:
@@ -311,6 +321,8 @@ class Memory(StoreUser):
             "paths": paths,
             "ttl_days": ttl_days,
             "pinned": pinned,
+            "commands": commands,
+            "guard": guard,
         }
         return editing.update_record(self._call, id, fields, expected=expected)
 

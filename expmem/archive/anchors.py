@@ -1,8 +1,10 @@
 """Ties a record to the files that it is about."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
+from expmem.archive.path_patterns import is_pattern
 from expmem.disk.files import read_file
 from expmem.errors import InvalidInput
 from expmem.model.ids import text_hash
@@ -17,17 +19,32 @@ def relative_to_workspace(root: Path, path: str) -> str | None:
         return None
 
 
-def make_anchor(root: Path | None, path: str) -> Anchor:
+def make_anchors(root: Path | None, paths: Iterable[str], *, for_guard: bool) -> list[Anchor]:
+    """Return an anchor for each path. A guard may name a file that does not exist yet."""
+    return [_make_anchor(root, path, for_guard) for path in dict.fromkeys(paths)]
+
+
+def _make_anchor(root: Path | None, path: str, may_be_missing: bool) -> Anchor:
+    """Return the anchor of a file, a folder or a glob. Only a file that exists has a hash."""
+    unhashed = may_be_missing or is_pattern(path)
     if root is None:
-        raise InvalidInput("an anchor needs a workspace that is a folder on this machine")
-    relative = relative_to_workspace(root, path)
+        if unhashed and not os.path.isabs(path) and ".." not in path.split("/") and not path.startswith("~"):
+            return Anchor(path=path.removeprefix("./") or "**")
+        raise InvalidInput(
+            "an anchor needs a workspace that is a folder on this machine; without one, give a glob or a folder/"
+        )
+    relative = None if path.startswith("~/") else relative_to_workspace(root, path)
     if relative is None:
         raise InvalidInput(f"cannot anchor {path}: it is outside the workspace {root}")
-    if os.path.isdir(root / relative):
-        raise InvalidInput(f"cannot anchor {path}: it is a folder: name a file, or give it as the scope")
-    if not (digest := file_hash(root, relative)):
+    if path.strip() and (os.path.isdir(root / relative) or path.endswith("/")):
+        return Anchor(path="**" if relative == "." else f"{relative}/")
+    if not (digest := file_hash(root, relative)) and not (unhashed and path.strip()):
         raise InvalidInput(f"cannot anchor {path}: no such file in {root}, or it is too large")
     return Anchor(path=relative, sha256=digest)
+
+
+def names_one_file(anchor: Anchor) -> bool:
+    return bool(anchor.sha256) or not is_pattern(anchor.path)
 
 
 def read_workspace_file(root: Path, path: str) -> bytes | None:
@@ -51,5 +68,5 @@ def stale_paths(root: Path, anchors: list[Anchor]) -> list[str]:
 
     An anchor written by hand without a hash only needs its file.
     """
-    now = ((anchor, file_hash(root, anchor.path)) for anchor in anchors)
+    now = ((anchor, file_hash(root, anchor.path)) for anchor in anchors if names_one_file(anchor))
     return [anchor.path for anchor, digest in now if digest is None or anchor.sha256 not in (None, digest)]

@@ -38,12 +38,14 @@ CREATE TABLE IF NOT EXISTS links (
     source TEXT NOT NULL, type TEXT NOT NULL, target TEXT NOT NULL, PRIMARY KEY (source, type, target)
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS links_by_target ON links (target, type);
+CREATE INDEX IF NOT EXISTS links_by_type ON links (type);
 CREATE INDEX IF NOT EXISTS links_superseding ON links (target, source) WHERE type = 'supersedes'
 """
 
 # `records.tags` and `.workspaces` are JSON lists, and `.expires` is NULL for a pinned record.
 # `records.binding` is 3 for a guard, 2 for a rule that may be the user's words, 1 for another rule, else 0.
-# `links.type` is supersedes, conflicts or source, with a record's id as the target, or anchor, with a file's path.
+# `links.type` is supersedes, conflicts or source, with a record's id as the target; anchor, with a file's path;
+# pattern, with a folder, a glob or a file that has no hash; or command, with one word a line.
 
 _ANY_WORKSPACE_OF = f"EXISTS (SELECT 1 FROM json_each(workspaces) WHERE value IN {LISTED})"
 # The condition for each field of a RecordFilter that has one parameter. A collection is passed as JSON.
@@ -157,10 +159,14 @@ class Catalogue:
         sql = "SELECT * FROM files WHERE id >= ? AND id < ? AND NOT tombstone AND code != 'forgotten' LIMIT 20"
         return self.database.query(sql, (prefix, prefix + "~"))
 
-    def anchored_to(self, paths: Sequence[str], keys: Sequence[str], now: float) -> list[str]:
-        """Return the ids of the current records about these files, the most important first."""
-        wanted = RecordFilter(anchored_to=paths, current=True, visible_from=keys, unexpired_at=now)
-        return self.ids(wanted, order="most important")
+    def anchored_files(self, keys: Sequence[str], limit: int = -1) -> list[str]:
+        """Return the files to which a workspace's current records are anchored."""
+        where, values = _where(RecordFilter(visible_from=keys, current=True))
+        sql = f"""
+            SELECT DISTINCT target FROM links CROSS JOIN records ON id = source
+            WHERE type = 'anchor' AND {where} LIMIT ?
+        """
+        return self.database.column(sql, [*values, limit])
 
     def all_links(self, link: str) -> list[tuple[str, str]]:
         """Return every link of one type, as its source and target."""

@@ -15,6 +15,7 @@ from expmem.archive.documents import (
     id_in_broken_file,
     parse_document,
 )
+from expmem.archive.shell import split_commands
 from expmem.disk.files import read_file, scan_json, stamp_of
 from expmem.errors import InvalidInput
 from expmem.model.record import RecordFile, Status, fingerprint
@@ -197,6 +198,8 @@ def _links(record: RecordFile) -> list[tuple[str, str]]:
         "supersedes": record.supersedes,
         "conflicts": record.conflicts_with,
         "source": record.source_ids,
-        "anchor": [anchor.path for anchor in record.anchors],
+        "anchor": [anchor.path for anchor in record.anchors if anchor.sha256],
+        "pattern": [anchor.path for anchor in record.anchors if not anchor.sha256],
+        "command": ["\n".join(command.words) for named in record.commands for command in split_commands(named)[:1]],
     }
     return [(link, target) for link, ids in targets.items() for target in ids if target != record.id]

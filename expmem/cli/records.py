@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from expmem.cli import output
-from expmem.model.text import one_line
+from expmem.model.text import one_line, shorten
 
 if TYPE_CHECKING:
     from expmem.model.record import Record
@@ -22,10 +22,13 @@ def report(record: "Record", done: str, as_json: bool) -> None:
 def remarks(record: "Record") -> str:
     from expmem.model.base import utc_now
 
+    named = [*record.commands, *(anchor.path for anchor in record.anchors if record.guard or not anchor.sha256)]
     marks = {
         f"key {one_line(record.key or '')}": record.key,
         "global": not record.workspaces and record.library != "project",
         "pinned": record.pinned,
+        "guard": record.guard,
+        f"for {shorten(one_line(', '.join(named)), 60)}": named,
         "expired": record.is_expired(utc_now()),
         "stale": record.stale,
         "conflict": record.conflicts_with,
@@ -63,7 +66,8 @@ def print_record(record: "Record") -> None:
         "subject": record.subject,
         "scope": record.scope,
         "files": ", ".join(f"{a.path}{' (changed)' if a.path in record.stale else ''}" for a in record.anchors),
-        "author": author and (author.id or author.kind),
+        "commands": ", ".join(record.commands),
+        "author": "relayed for the user" if record.relayed else author and (author.id or author.kind),
         "updated": f"{record.updated_at.astimezone():%Y-%m-%d %H:%M}",
         "expires": record.expires_at and f"{record.expires_at.astimezone():%Y-%m-%d %H:%M}",
         "supersedes": " ".join(record.supersedes),

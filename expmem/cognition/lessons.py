@@ -50,7 +50,7 @@ def save_lessons(call: Call, lessons: Sequence[Lesson]) -> list[str]:
                 continue
             older = [record for record in map(archive.read, lesson.replaces) if record]
             # Against a record that a person wrote or vouched for, a lesson only proposes: Review shows the conflict.
-            protected = [old.id for old in older if old.is_hand_written or links.is_vouched_for(old)]
+            protected = [old.id for old in older if old.is_hand_written or old.guard or links.is_vouched_for(old)]
             record = _as_record(lesson)
             if protected:
                 record = record.changed(status="disputed", conflicts_with=protected)

@@ -47,6 +47,7 @@ def _parse(stored: StoredDocument) -> tuple[Parsed, list[str]]:
     record = RecordFile.parse(fields)
     # expmem has not seen the evidence that another store accepted.
     record.evidence = [item.changed(found_in=None) for item in record.evidence]
+    record.relayed, record.guard = record.relayed or record.is_hand_written, False
     if record.verification:
         record.verification = record.verification.changed(claim_sha256=record.claim_sha256, unchecked=True)
     return record, secrets
@@ -138,7 +139,7 @@ class StoreImport:
 
 def _version(record: RecordFile) -> str:
     """Return a hash of the record's fields that came from the other store."""
-    theirs = record.changed(workspaces=[], history=[], parent_sha256=None)
+    theirs = record.changed(workspaces=[], history=[], parent_sha256=None, relayed=False)
     return text_hash(orjson.dumps(theirs.to_json(), option=orjson.OPT_SORT_KEYS))
 
 

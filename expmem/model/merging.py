@@ -67,6 +67,8 @@ def merge_records(ours: RecordFile, theirs: RecordFile, base: Outline | None = N
 
     merged = RecordFile.parse(_merged_fields(later, theirs if later is ours else ours, holder, base))
     merged = merged.changed(parent_sha256=holder.parent_sha256, history=_history(holder, other))
+    if _text(holder) != _text(other):  # whose words they are stays with the words
+        merged = merged.changed(authored_by=holder.authored_by, relayed=holder.relayed)
     if _text(holder) != _text(other) and merged.verification != holder.verification:
         # A verification stays with the text that it was given for.
         status = holder.status if "verified" in (merged.status, holder.status) else merged.status

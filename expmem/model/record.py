@@ -59,9 +59,9 @@ def fingerprint(content: str) -> str:
 
 
 class Anchor(Model):
-    """A file that a record is about. The record is stale once the file changes."""
+    """A file, folder or glob that a record is about. The record is stale once such a file changes."""
 
-    path: str = Field(description="Relative to the workspace, with forward slashes.")
+    path: str = Field(description="Relative to the workspace, with forward slashes. A folder ends with one.")
     sha256: str | None = Field(None, description="Of the file's bytes, with CRLF read as LF.")
 
 

@@ -42,7 +42,7 @@ def _dispute_second_values(archive: Archive, now: datetime) -> list[str]:
         standing: list[RecordFile] = []
         for record in filter(None, map(archive.read, ids if len(ids) > 1 else ())):
             unmet = [one for one in standing if _share_a_workspace(one, record) and not _in_conflict(one, record)]
-            if any(_repeats(record, one) for one in unmet):
+            if not record.guard and any(_repeats(record, one) for one in unmet):
                 archive.retire(record.id, now)
                 continue
             if unmet:

@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from expmem.archive.anchors import file_hash, make_anchor
+from expmem.archive.anchors import file_hash, make_anchors, names_one_file
 from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import EditConflict, InvalidInput
 from expmem.model.record import Anchor, Provenance, Record, RecordFile, title_of
-from expmem.records import links
+from expmem.records import authority, links
 from expmem.records.evidence import check_evidence, fit_for, merged, with_conversation
+from expmem.records.moved_files import followed, moved_files
 from expmem.records.reading import locate, view
 from expmem.records.requests import RecordChange
 
@@ -18,6 +19,7 @@ from expmem.records.requests import RecordChange
 def update_record(call: Call, prefix: str, fields: dict[str, Any], *, expected: Record | None = None) -> Record:
     """Change a record. With `expected`, the record as the caller read it, an edit made meanwhile is not overwritten."""
     asked, warnings = RecordChange.cleaned(fields)
+    warnings += authority.check_request(call, asked)
     library, record_id = locate(call, prefix)
     evidence = check_evidence(call, asked.evidence or [])
     now = call.now
@@ -25,6 +27,7 @@ def update_record(call: Call, prefix: str, fields: dict[str, Any], *, expected: 
         before = links.read(library, record_id)
         if expected and _editable(expected) != _editable(before):
             raise EditConflict(f"record {before.short_id} has changed since you read it")
+        authority.check_not_guarded(call, before)
         if call.by_tool and (status := view(call, library, record_id).status) != "candidate":
             raise InvalidInput(f"record {before.short_id} is {status}, and tools edit candidates only: write a new one")
         changes = asked.plain_fields(now)
@@ -32,14 +35,14 @@ def update_record(call: Call, prefix: str, fields: dict[str, Any], *, expected: 
             changes["title"] = title_of(asked.content or before.content)
         if asked.paths is not None:
             root = call.workspace.root if call.workspace and call.owns(library, before.workspaces) else None
-            changes["anchors"] = [make_anchor(root, path) for path in dict.fromkeys(asked.paths)]
+            changes["anchors"] = make_anchors(root, asked.paths, for_guard=changes.get("guard", before.guard))
         if asked.reflection:
             changes["reflection"] = checked_reflection(call, library, before, asked.reflection)
         changes["evidence"] = merged(before.evidence, fit_for(library, evidence))
         changed = before.changed(**changes) != before
         if changed:
             changes["evidence"] = with_conversation(call, changes["evidence"])
-            after = before.revised(now, **changes)
+            after = authority.check_guard(authority.attributed(call, before, before.revised(now, **changes)))
             rivals = links.same_key(call, library, after) if after.key != before.key else []
             records, conflicts = links.take_over(call, library, after, rivals)
             library.archive.save(records)
@@ -57,21 +60,23 @@ def confirm_record(call: Call, prefix: str) -> Record:
     library, record_id = locate(call, prefix)
     with library.archive.writing():
         before = links.read(library, record_id)
-        if before.anchors and not call.owns(library, before.workspaces):
+        if any(anchor.sha256 for anchor in before.anchors) and not call.owns(library, before.workspaces):
             raise InvalidInput(f"record {before.short_id} is anchored to files of another workspace: confirm it there")
         after = before.changed(anchors=renewed_anchors(call, library, before), retracted_at=None)
         if after != before:
             library.archive.save([after.revised(call.now)])
     library.usage.warm([record_id], call.now.timestamp())
     record = view(call, library, record_id)
-    record.warnings += dropped_anchors(before.anchors, after.anchors)
+    record.warnings += dropped_anchors(call, before.anchors, after.anchors)
     return record
 
 
-def dropped_anchors(before: list[Anchor], after: list[Anchor]) -> list[str]:
+def dropped_anchors(call: Call, before: list[Anchor], after: list[Anchor]) -> list[str]:
     """Return a warning for each anchor that a renewal dropped."""
     kept = {anchor.path for anchor in after}
-    return [f"{old.path} is gone: its anchor was dropped" for old in before if old.path not in kept]
+    lost = [old.path for old in before if old.path not in kept]
+    moved = moved_files(call, lost)
+    return [f"{path} is gone: its anchor was dropped" for path in lost if not moved.get(path)]
 
 
 def still_stale(record: Record) -> list[str]:
@@ -85,8 +90,12 @@ def renewed_anchors(call: Call, library: Library, record: RecordFile) -> list[An
     """Return the record's anchors with the hashes that their files have now, less those whose files are gone."""
     if not call.workspace or not call.workspace.root or not call.owns(library, record.workspaces):
         return record.anchors
-    hashes = ((anchor, file_hash(call.workspace.root, anchor.path)) for anchor in record.anchors)
-    return [anchor.changed(sha256=digest) for anchor, digest in hashes if digest]
+    hashes = ((anchor, file_hash(call.workspace.root, anchor.path)) for anchor in followed(call, record.anchors))
+    return [
+        anchor.changed(sha256=digest) if digest else anchor
+        for anchor, digest in hashes
+        if digest or record.guard or not names_one_file(anchor)
+    ]
 
 
 def checked_reflection(call: Call, library: Library, record: RecordFile, asked: Provenance) -> Provenance:
@@ -105,6 +114,8 @@ def _editable(record: RecordFile) -> tuple[object, ...]:
         record.subject,
         record.scope,
         record.pinned,
+        record.commands,
+        record.guard,
         record.expires_at,
     )
     return (record.claim_sha256, *labels)

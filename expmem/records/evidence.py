@@ -79,6 +79,7 @@ def fit_for(library: Library, items: Sequence[Evidence]) -> list[Evidence]:
             session_id=item.session_id,
             provider=item.provider,
             sha256=item.sha256,
+            target_sha256=item.target_sha256 if item.found_in == "user" else None,
             uri=item.uri if item.uri and item.uri.startswith(("http://", "https://")) else None,
             path=item.path if item.found_in == "file" else None,
         )
@@ -131,7 +132,8 @@ def _find_in_recall(
             turn = recall.locate_range(session, item.start_seq, last, source=source, keys=call.keys)
     if not turn or not counts(turn):
         return item
-    item = item.changed(found_in=turn.role, session_id=turn.session_id)
+    # With the claim's hash it would say that the user stated this very text, which a quote does not show.
+    item = item.changed(found_in=turn.role, session_id=turn.session_id, target_sha256=None)
     # The words stay in Recall alone, so that forgetting the conversation forgets them.
     return item.changed(turn_id=turn.id, quote=None) if recall.get(turn.id) else item
 

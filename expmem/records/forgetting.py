@@ -13,6 +13,7 @@ from expmem.errors import InvalidInput, NotFound
 from expmem.model.merging import FORGOTTEN
 from expmem.model.record import ReasonCode, Record, RecordFile, Tombstone
 from expmem.model.run import Run
+from expmem.records.authority import check_not_guarded
 from expmem.records.local_exceptions import is_exception
 from expmem.records.reading import locate
 
@@ -35,6 +36,8 @@ def plan_forgetting(call: Call, prefix: str, kind: str | None = None) -> Forgett
     record = archive.view(record_id)
     if record and kind not in (None, record.kind):
         raise InvalidInput(f"record {record.short_id} is of the kind {record.kind}, not {kind}")
+    if record:
+        check_not_guarded(call, record)
     if record and call.by_tool and record.status != "candidate":
         raise InvalidInput(
             f"record {record.short_id} is {record.status}: only the user can forget it, with `expmem forget`"

@@ -14,6 +14,8 @@ _OF_A_RECORD = [
     "subject",
     "scope",
     "pinned",
+    "commands",
+    "guard",
     "expiresAt",
     "createdAt",
     "authoredBy",

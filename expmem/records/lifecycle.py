@@ -13,7 +13,7 @@ from expmem.model.base import Request
 from expmem.model.evidence import Actor, Evidence, Verification, VerificationMethod
 from expmem.model.record import RULE_KINDS, Record, RecordFile
 from expmem.model.redaction import redact_json, redaction_warnings
-from expmem.records import links
+from expmem.records import authority, links
 from expmem.records.editing import dropped_anchors, renewed_anchors
 from expmem.records.evidence import check_evidence, fit_for, merged, supporting, with_conversation
 from expmem.records.reading import locate, view
@@ -51,6 +51,7 @@ def transition_record(call: Call, prefix: str, fields: dict[str, Any]) -> Record
     undoes = view(call, library, record_id).status == "superseded" and not call.by_tool and asked.status != "disputed"
     with writing_to(call.libraries() if undoes else [library]):
         record = links.read(library, record_id)
+        authority.check_not_guarded(call, record)
         if undoes:
             # Checked before anything is saved. It closes no cycle, since nothing will lead to this record.
             targets = links.linked_ids(call, library, record_id, asked.supersedes, "supersedes", may_lead_back=True)
@@ -79,7 +80,7 @@ def transition_record(call: Call, prefix: str, fields: dict[str, Any]) -> Record
             warnings.append(_NEEDS_THE_USER.format(record.kind))
         elif verification := _verification(call, asked, record, evidence):
             anchors = renewed_anchors(call, library, record)
-            warnings += dropped_anchors(record.anchors, anchors)
+            warnings += dropped_anchors(call, record.anchors, anchors)
             record = record.changed(
                 status="verified", verification=verification, conflicts_with=[], anchors=anchors, retracted_at=None
             )

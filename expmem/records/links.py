@@ -67,8 +67,9 @@ def take_over(
     for target_id in dict.fromkeys(targets):
         found_in = library if library.archive.catalogue.row(target_id) else call.personal
         target = read(found_in, target_id)
-        if is_vouched_for(target) and not _outweighs(record, target) and not target.is_expired(now):
-            conflicting.append(target.id)
+        stands = (call.by_tool and target.guard) or (is_vouched_for(target) and not _outweighs(record, target))
+        if stands and not target.is_expired(now):
+            conflicting.append(target)
         elif is_exception(library, record, found_in, target):
             excepted.append(target)
         else:
@@ -77,14 +78,16 @@ def take_over(
     record = record.changed(supersedes=list(dict.fromkeys([*record.supersedes, *superseded])))
     if conflicting:
         record = record.changed(
-            status="disputed", conflicts_with=list(dict.fromkeys([*record.conflicts_with, *conflicting]))
+            status="disputed", conflicts_with=list(dict.fromkeys([*record.conflicts_with, *(old.id for old in conflicting)]))
         )
     warnings = [
-        f"conflicts with the verified record {other[:8]}, which stands until one of them is settled"
+        f"conflicts with the {'guard' if other.guard else 'verified record'} {other.short_id}, "
+        "which stands until one of them is settled"
         for other in conflicting
     ]
     warnings += [f"it replaces {old.short_id}, {quoted(old)}" for old in replaced]
     warnings += [f"it replaces the global {old.short_id} only in this workspace, {quoted(old)}" for old in excepted]
+    warnings += [f"the guard of {old.short_id} ends" for old in (*replaced, *excepted) if old.guard and not record.guard]
     return [record, *(target.revised(now, status="superseded") for target in replaced)], warnings
 
 

@@ -13,6 +13,7 @@ from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput, NotFound, StoreError
 from expmem.model.record import Record
 from expmem.records.local_exceptions import apply_exception, exceptions_in
+from expmem.records.moved_files import followed
 from expmem.records.requests import Listing
 
 UNTRUSTED = "from this project's own library, which you have not trusted"
@@ -76,7 +77,8 @@ def present(call: Call, library: Library, record: Record) -> Record:
     """Add what only this machine and this checkout can say about a record."""
     root = call.workspace.root if call.workspace else None
     if record.anchors and root and call.owns(library, record.workspaces):
-        record.stale = stale_paths(root, record.anchors)
+        record.anchors = followed(call, record.anchors)
+        record.stale = [] if record.guard else stale_paths(root, record.anchors)
     if library.is_project:
         if record.verification and not call.store.bindings.was_verified_here(record.id, record.claim_sha256):
             record.verification.unchecked = True
@@ -163,7 +165,7 @@ def is_outranked(
 
     Between libraries, the later of two equals.
     """
-    if not record.key:
+    if not record.key or record.guard:
         return False
     own = _precedence(call, library, bool(record.workspaces), record.status)
     places = [*record.workspaces, *(keys or ())]

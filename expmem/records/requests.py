@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from expmem import limits
 from expmem.archive.documents import check_nesting
+from expmem.archive.shell import split_commands
 from expmem.errors import InvalidInput
 from expmem.model.base import Request, Time
 from expmem.model.evidence import Actor, Evidence
@@ -31,6 +32,12 @@ def _not_our_injection(text: str) -> str:
     if text.startswith('<expmem kind="') and text.endswith("</expmem>"):
         raise ValueError("this text came from expmem, which already has it")
     return text
+
+
+def _one_command(command: str) -> str:
+    if command and len(split_commands(command)) != 1:
+        raise ValueError("name one command, without a pipe, && or a substitution")
+    return command
 
 
 def _as_text(path: object) -> object:
@@ -57,6 +64,9 @@ ScopePrefix = Annotated[Label, AfterValidator(_from_the_top)]
 # A shell completes the folder src/auth as ./src/auth/.
 ScopeLabel = Annotated[ScopePrefix, AfterValidator(lambda scope: scope.rstrip("/") or scope)]
 Paths = Annotated[list[Annotated[str, BeforeValidator(_as_text)]], Field(max_length=limits.LIST_ITEMS)]
+Commands = Annotated[
+    list[Annotated[Label, AfterValidator(_one_command)]], Field(max_length=limits.LIST_ITEMS), AfterValidator(_tidy_each)
+]
 Days = Annotated[float, Field(ge=0, le=36_500)]
 
 
@@ -71,6 +81,8 @@ class RecordChange(Request):
     subject: Label | None = None
     scope: ScopeLabel | None = None
     paths: Paths | None = None
+    commands: Commands | None = None
+    guard: bool | None = None
     ttl_days: Days | None = None  # 0 is for good
     pinned: bool | None = None
     claimed_at: Time | None = None
@@ -94,7 +106,7 @@ class RecordChange(Request):
 
     def plain_fields(self, now: datetime) -> dict[str, Any]:
         """Return the given fields that a record takes as they are."""
-        names = ("content", "title", "importance", "tags", "pinned", "claimed_at", "evidence_text")
+        names = ("content", "title", "importance", "tags", "pinned", "commands", "guard", "claimed_at", "evidence_text")
         fields = {name: value for name in names if (value := getattr(self, name)) is not None}
         fields |= {
             name: value or None for name in ("key", "subject", "scope") if (value := getattr(self, name)) is not None

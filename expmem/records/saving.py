@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from expmem.archive.anchors import make_anchor
+from expmem.archive.anchors import make_anchors
 from expmem.archive.record_filter import RecordFilter
 from expmem.core.call import Call
 from expmem.disk.retry import retry_on_damaged_cache
@@ -13,7 +13,7 @@ from expmem.errors import InvalidInput, NotFound
 from expmem.model.evidence import Actor
 from expmem.model.ids import new_id
 from expmem.model.record import Record, RecordFile, fingerprint, title_of
-from expmem.records import links
+from expmem.records import authority, links
 from expmem.records.editing import checked_reflection, dropped_anchors, renewed_anchors, still_stale
 from expmem.records.evidence import check_evidence, fit_for, merged, with_conversation
 from expmem.records.reading import view
@@ -67,21 +67,24 @@ class _Saver:
     def claim(self, draft: Mapping[str, Any]) -> _Claim:
         call = self.call
         asked, warnings = NewRecord.cleaned(draft)
+        warnings += authority.check_request(call, asked)
         now = call.now
         evidence = with_conversation(call, check_evidence(call, asked.evidence or []))
         root = call.workspace.root if call.workspace else None
+        author = self._author(asked, any(item.found_in == "user" for item in evidence), warnings)
         fields = asked.plain_fields(now) | {
             "id": new_id(),
             "kind": asked.kind,
             "title": asked.title or asked.subject or title_of(asked.content),
             "workspaces": list(self.keys[:1]),
-            "anchors": [make_anchor(root, path) for path in dict.fromkeys(asked.paths or ())],
+            "anchors": make_anchors(root, asked.paths or (), for_guard=bool(asked.guard)),
             "evidence": fit_for(self.library, evidence),
-            "authored_by": self._author(asked, any(item.found_in == "user" for item in evidence), warnings),
+            "authored_by": author,
+            "relayed": call.by_tool and author.kind == "user",
             "created_at": asked.created_at or now,
             "updated_at": asked.created_at or now,
         }
-        claim = _Claim(asked, RecordFile.parse(fields), warnings)
+        claim = _Claim(asked, authority.check_guard(RecordFile.parse(fields)), warnings)
         self._links(claim)  # so that a bad one stops the batch before any of it is saved
         return claim
 
@@ -135,6 +138,9 @@ class _Saver:
     def _repeated(self, claim: _Claim, known: RecordFile) -> list[RecordFile]:
         """Update a claim that was said again: renew its anchors and its life, and add what it lacked."""
         new, now = claim.record, self.call.now
+        if self.call.by_tool and known.guard:
+            claim.record, claim.outcome = known, "existing"
+            return []
         anchors = {anchor.path: anchor for anchor in (*renewed_anchors(self.call, self.library, known), *new.anchors)}
         renews = claim.asked.ttl_days is not None or known.is_expired(now)
         after = known.changed(
@@ -142,12 +148,18 @@ class _Saver:
             importance=max(known.importance, claim.asked.importance or 0),
             pinned=known.pinned or new.pinned,
             anchors=list(anchors.values()),
+            commands=list(dict.fromkeys([*known.commands, *new.commands])),
+            guard=known.guard or new.guard,
             expires_at=new.expires_at if renews else known.expires_at,
             retracted_at=None,
             evidence=merged(known.evidence, new.evidence) if claim.asked.evidence else known.evidence,
         )
+        if self.call.by_tool:
+            after = authority.attributed(self.call, known, after)
+        elif known.is_rule and new.is_hand_written and not known.is_users_word and not known.imported_from:
+            after = after.changed(authored_by=new.authored_by, relayed=False)  # the user has now said it themselves
         claim.record, claim.outcome = after, "existing"
-        claim.warnings += dropped_anchors(known.anchors, after.anchors)
+        claim.warnings += dropped_anchors(self.call, known.anchors, after.anchors)
         return [] if after == known else [after.revised(now)]
 
     def _linked(self, claim: _Claim) -> list[RecordFile]:
@@ -155,10 +167,10 @@ class _Saver:
         targets: list[str] = []
         if known := self._same_claim(claim):
             changed = self._repeated(claim, known)
-            if not asked.supersedes and not asked.consolidates:
+            if (call.by_tool and known.guard) or not (asked.supersedes or asked.consolidates):
                 return changed
         elif asked.subject and (known := self._same_subject(asked)):
-            if (call.by_tool or known.key) and links.is_vouched_for(known):
+            if (call.by_tool and known.guard) or ((call.by_tool or known.key) and links.is_vouched_for(known)):
                 targets.append(known.id)
             else:
                 self._rewrite(claim, known)
@@ -199,7 +211,7 @@ class _Saver:
         }
         if known.is_expired(now):
             fields["expires_at"] = new.expires_at
-        claim.record, claim.outcome = known.revised(now, **fields), "updated"
+        claim.record, claim.outcome = authority.attributed(self.call, known, known.revised(now, **fields)), "updated"
         if known.own_status == "verified" != claim.record.own_status:
             claim.warnings.append("its earlier text was verified, and the new one is a candidate")
         if known.content != new.content:

@@ -40,6 +40,8 @@ def _facts(record: Record) -> Iterator[str]:
         "scope": record.scope,
         "tags": ", ".join(record.tags),
         "files": ", ".join(anchor.path for anchor in record.anchors),
+        "commands": ", ".join(record.commands),
+        "guard": "yes" if record.guard else "",
         "superseded by": (record.superseded_by or "")[:8],
         "conflicts with": ", ".join(rival[:8] for rival in record.conflicts_with),
     }

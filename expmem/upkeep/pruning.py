@@ -27,7 +27,7 @@ def prunable(call: Call, idle_days: float | None, keys: Sequence[str] | None) ->
     records = []
     for entry in entries_in(call, keys):
         # Use is counted per machine, so it says nothing about a library that a team shares.
-        kept = entry.is_valuable or entry.id in cited or entry.row["key"] or entry.library.is_project
+        kept = entry.is_valuable or entry.row["binding"] > 1 or entry.id in cited or entry.row["key"] or entry.library.is_project
         if entry.is_expired or (idle_days and not kept and entry.is_idle_for(idle_days)):
             record = entry.library.archive.view(entry.row)
             if record and not record.pinned and not links.is_vouched_for(record):

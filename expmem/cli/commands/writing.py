@@ -19,7 +19,14 @@ Tags = Annotated[list[str] | None, typer.Option("--tag", help="May be repeated."
 Key = Annotated[str | None, typer.Option(help="Names a fact that has one current value.")]
 Subject = Annotated[str | None, typer.Option(help="The same kind, subject and scope again updates the record.")]
 Part = Annotated[str | None, typer.Option(help="The part of the code that it is about.")]
-Paths = Annotated[list[str] | None, typer.Option("--path", help="Anchor it to this file. May be repeated.")]
+Paths = Annotated[
+    list[str] | None, typer.Option("--path", help="A file, folder or glob that it is about. May be repeated.")
+]
+Commands = Annotated[
+    list[str] | None,
+    typer.Option("--command", help="A command that it is about: these words, in this order. May be repeated."),
+]
+_GUARD = "Have the host ask or refuse before it runs these commands or edits these paths."
 Days = Annotated[float | None, typer.Option("--ttl-days", help="Hide it after so many days; 0 is never.")]
 
 
@@ -35,6 +42,8 @@ def add(
     subject: Subject = None,
     scope: Part = None,
     paths: Paths = None,
+    commands: Commands = None,
+    guard: Annotated[bool, typer.Option("--guard", help=_GUARD)] = False,
     ttl_days: Days = None,
     pin: Annotated[bool, typer.Option("--pin", help="It never fades, and every session starts with it.")] = False,
     supersedes: Annotated[list[str] | None, typer.Option(metavar="ID", help="A record that this one corrects.")] = None,
@@ -56,7 +65,9 @@ def add(
         "key": key,
         "subject": subject,
         "scope": scope,
-        "paths": _files(paths, workspace),
+        "paths": paths if is_global else _files(paths, workspace),
+        "commands": commands,
+        "guard": guard or None,
         "ttl_days": ttl_days,
         "pinned": pin or None,
         "supersedes": supersedes,
@@ -82,6 +93,8 @@ def edit(
     subject: Subject = None,
     scope: Part = None,
     paths: Paths = None,
+    commands: Commands = None,
+    guard: Annotated[bool | None, typer.Option("--guard/--no-guard", help=_GUARD)] = None,
     ttl_days: Days = None,
     pin: Annotated[bool | None, typer.Option("--pin/--unpin", help="Whether it is exempt from fading.")] = None,
     workspace: Workspace = None,
@@ -92,12 +105,13 @@ def edit(
     """Change a record, keeping its earlier text. An empty value clears a field."""
     from expmem.records.editing import update_record
 
-    if all(value is None for value in (text, title, importance, tags, key, subject, scope, paths, ttl_days, pin)):
+    texts = {"content": text and _text(text), "title": title, "key": key, "subject": subject, "scope": scope}
+    acts = {"paths": _files(paths, workspace), "commands": commands, "guard": guard}
+    fields = {**texts, **acts, "importance": importance, "tags": tags, "ttl_days": ttl_days, "pinned": pin}
+    if all(value is None for value in fields.values()):
         raise InvalidInput("give a new text or a flag; `expmem show` names the file, to edit it by hand")
     with options.open_store(home, workspace, library) as call:
-        texts = {"content": text and _text(text), "title": title, "key": key, "subject": subject, "scope": scope}
-        others = {"importance": importance, "tags": tags, "ttl_days": ttl_days, "pinned": pin}
-        record = update_record(call, record_id, {**texts, **others, "paths": _files(paths, workspace)})
+        record = update_record(call, record_id, fields)
         records.report(record, "Updated" if record.outcome == "updated" else "No change to", as_json)
 
 

@@ -7,11 +7,12 @@ from itertools import chain
 
 from pydantic import Field
 
-from expmem.archive.anchors import file_hash
+from expmem.archive.anchors import file_hash, names_one_file
 from expmem.core.call import AnyPath, Call
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.model.base import Request
 from expmem.model.text import shorten
+from expmem.records.moved_files import followed
 from expmem.records.reading import present, warnings_of
 from expmem.upkeep.review.choices import Chooser
 from expmem.upkeep.review.entries import Finding, ReviewedRecord, entries_in, links_of
@@ -90,7 +91,7 @@ def _stale(call: Call, entries: list[ReviewedRecord]) -> list[Finding]:
     if not call.workspace or not call.workspace.root:
         return []
     hash_of = cache(partial(file_hash, call.workspace.root))  # many records share a file
-    anchored = {source for source, _ in links_of(call, "anchor")}
+    anchored = {source for source, _ in links_of(call, "anchor") + links_of(call, "pattern")}
     findings = []
     for entry in entries:
         if entry.id not in anchored or entry.workspaces(call).isdisjoint(call.keys):
@@ -98,8 +99,9 @@ def _stale(call: Call, entries: list[ReviewedRecord]) -> list[Finding]:
         record = entry.library.archive.read(entry.id)
         changes = [
             f"{anchor.path} {'has changed' if digest else 'is gone'}"
-            for anchor in (record.anchors if record else ())
-            if (digest := hash_of(anchor.path)) is None or anchor.sha256 not in (None, digest)
+            for anchor in (followed(call, record.anchors) if record and not record.guard else ())
+            if names_one_file(anchor)
+            and ((digest := hash_of(anchor.path)) is None or anchor.sha256 not in (None, digest))
         ]
         if changes:
             findings.append(Finding((entry,), ", ".join(changes)))

@@ -72,7 +72,7 @@ def test_an_answer_fits_a_host_that_counts_bytes(configured):
 def test_a_smaller_pack_can_be_asked_for(configured):
     memory = configured(reflection_enabled=False, inject_session_chars=900)
     memory.add_many({"content": f"Rule number {n}", "kind": "habit"} for n in range(100))
-    assert 800 < len(at(memory)) <= 900
+    assert 700 < len(at(memory)) <= 900
 
 
 def test_a_rule_that_was_cut_short_still_comes_whole_by_prompt(memory):

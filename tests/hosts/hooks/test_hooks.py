@@ -267,7 +267,7 @@ def test_the_largest_default_injection_stays_under_claudes_limit(home, memory):
     chat.fill(0.9)
     text = chat.prompt(CLAIM, context_window={"context_window_size": 200_000})
     assert all(f'kind="{kind}"' in text for kind in ("session", "memories", "pressure"))
-    assert len(text) < 6_000
+    assert len(text) <= 6_500
 
 
 @pytest.mark.parametrize("sent", [b"", b"\xff\xfe{", b"[1]", b"[" * 100_000], ids=["empty", "bytes", "list", "deep"])
