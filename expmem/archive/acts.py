@@ -7,13 +7,17 @@ from expmem.archive.catalogue import Catalogue
 from expmem.archive.record_filter import RecordFilter
 
 GUARD = 3  # as `binding` in the catalogue
+MOST_FOLLOWED = 500  # anchored files that a hook checks for a rename
 
 
 def records_naming(
     catalogue: Catalogue, paths: Sequence[str], scripts: Sequence[str], keys: Sequence[str], now: float
 ) -> list[sqlite3.Row]:
     """Return the `id` and `binding` of the current records that name them, the most binding first."""
-    ids = [*(_naming_paths(catalogue, paths) if paths else ()), *(_naming_scripts(catalogue, scripts) if scripts else ())]
+    ids = [
+        *(_naming_paths(catalogue, paths) if paths else ()),
+        *(_naming_scripts(catalogue, scripts) if scripts else ()),
+    ]
     wanted = RecordFilter(ids=ids, current=True, visible_from=keys, unexpired_at=now)
     return catalogue.select(wanted, order="most binding", columns=["id", "binding"]) if ids else []
 

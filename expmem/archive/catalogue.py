@@ -61,7 +61,6 @@ _CONDITIONS = {
     "reflective": "reflective = ?",
     "imported": "(provider IS NOT NULL) = ?",
     "imported_from": "provider = ?",
-    "not_imported_from": "provider IS NOT ?",
     "rule": "(binding > 0) = ?",
     "anchored_to": f"id IN (SELECT source FROM links WHERE type = 'anchor' AND target IN {LISTED})",
     "file_name_holds": "path LIKE '%/%' || ? || '%'",

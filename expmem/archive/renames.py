@@ -51,7 +51,9 @@ class _ContentSearch:
     def find(self, path: str, hashes: Collection[str], was_tracked: bool) -> str | None:
         # A twin that git had all along is not where a tracked file went.
         files, old = self.untracked + ([] if was_tracked else self.tracked), PurePosixPath(path)
-        files = sorted(files, key=lambda file: (not file.endswith(old.name), not file.endswith(old.suffix)))[:_MOST_READ]
+        files = sorted(files, key=lambda file: (not file.endswith(old.name), not file.endswith(old.suffix)))[
+            :_MOST_READ
+        ]
         wanted = set(hashes) - {text_hash(b"")}
         same = [file for file in files if self.hash_of(file) in wanted]
         if not same and was_tracked:

@@ -7,10 +7,11 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from expmem.archive import acts
 from expmem.archive.catalogue import Catalogue
 from expmem.disk.database import LISTED, as_json
 from expmem.disk.migrations import LastingDatabase, run_statements
@@ -63,11 +64,18 @@ def pressure_of(used_tokens: int | None, limit_tokens: int | None) -> float | No
     return used_tokens / limit_tokens if used_tokens is not None and limit_tokens else None
 
 
-def anchor_paths(root: str, files: Iterable[str]) -> list[str]:
-    """Return the files as anchors spell them."""
+def anchor_paths(root: str, files: Iterable[str], moved: Mapping[str, str | None]) -> list[str]:
+    """Return the files as anchors spell them, also by the names that they had. `moved` maps those to the new ones."""
     inside = os.path.join(root, "")
-    paths = (os.path.realpath(os.path.join(root, file)) for file in files if "\0" not in file)
-    return [path.removeprefix(inside).replace(os.sep, "/") for path in paths if path.startswith(inside)]
+    real = (os.path.realpath(os.path.join(root, file)) for file in files if "\0" not in file)
+    paths = [path.removeprefix(inside).replace(os.sep, "/") for path in real if path.startswith(inside)]
+    return [*paths, *(old for old, new in moved.items() if new in paths)]
+
+
+def _has_lost_a_file(catalogue: Catalogue, watch: dict[str, Any]) -> bool:
+    """Say whether an anchored file has gone since the last look. It may have been renamed."""
+    paths = (watch["gone"].get(path, path) for path in catalogue.anchored_files(watch["keys"], acts.MOST_FOLLOWED))
+    return not all(os.path.lexists(f"{watch['root']}/{path}") for path in paths if path)
 
 
 class ConversationStates:
@@ -214,26 +222,36 @@ class ConversationStates:
         limit_tokens: int | None,
         files: Sequence[str] = (),
         agent_id: str | None = None,
+        commands: Sequence[str] = (),
+        *,
+        before: bool = False,
     ) -> bool:
-        """Say whether a tool call that did not fail could bring an injection. It also logs the pressure."""
-        state = self.get(session_id)
-        if not state or not state["watch"]:
+        """Say whether a tool call that did not fail could bring an injection, or `before` it runs, meet a guard.
+
+        It also logs the pressure.
+        """
+        state = self.get(key := conversation_key(session_id, agent_id))
+        if not state or "epochs" not in (watch := json.loads(state["watch"] or "{}")):
             return True
-        watch, now = json.loads(state["watch"]), time.time()
-        shown = self.shown(conversation_key(session_id, agent_id))
-        if not agent_id:
+        shown, now = self.shown(key), time.time()
+        if agent_id and not before and PACK not in shown:
+            return True
+        if not agent_id and not before:
             self.note_pressure(session_id, used_tokens, limit_tokens, now)
-            if (
-                watch["ratio"]
-                and (pressure_of(used_tokens, limit_tokens) or 0) >= watch["ratio"]
-                and PRESSURE not in shown
-            ):
+            is_full = watch["ratio"] and (pressure_of(used_tokens, limit_tokens) or 0) >= watch["ratio"]
+            if is_full and PRESSURE not in shown:
                 return True
-        paths = anchor_paths(watch["root"], files) if watch["root"] else []
-        return any(
-            not shown.issuperset(Catalogue(Path(catalogue)).anchored_to(paths, watch["keys"], now))
-            for catalogue in (watch["catalogues"] if paths else ())
-        )
+        paths = anchor_paths(watch["root"], files, watch["gone"]) if watch["root"] else []
+        if not (paths or commands) or not (before or watch["offers"]):
+            return False
+        for file, epoch in zip(watch["catalogues"], watch["epochs"], strict=True):
+            catalogue = Catalogue(Path(file))
+            if catalogue.epoch != epoch or (paths and _has_lost_a_file(catalogue, watch)):
+                return True
+            for row in acts.records_naming(catalogue, paths, commands, watch["keys"], now):
+                if (before and row["binding"] == acts.GUARD) or (watch["offers"] and acts.mark_of(row) not in shown):
+                    return True
+        return False
 
     def close(self) -> None:
         self.database.close()

@@ -78,7 +78,8 @@ def take_over(
     record = record.changed(supersedes=list(dict.fromkeys([*record.supersedes, *superseded])))
     if conflicting:
         record = record.changed(
-            status="disputed", conflicts_with=list(dict.fromkeys([*record.conflicts_with, *(old.id for old in conflicting)]))
+            status="disputed",
+            conflicts_with=list(dict.fromkeys([*record.conflicts_with, *(old.id for old in conflicting)])),
         )
     warnings = [
         f"conflicts with the {'guard' if other.guard else 'verified record'} {other.short_id}, "
@@ -87,7 +88,9 @@ def take_over(
     ]
     warnings += [f"it replaces {old.short_id}, {quoted(old)}" for old in replaced]
     warnings += [f"it replaces the global {old.short_id} only in this workspace, {quoted(old)}" for old in excepted]
-    warnings += [f"the guard of {old.short_id} ends" for old in (*replaced, *excepted) if old.guard and not record.guard]
+    warnings += [
+        f"the guard of {old.short_id} ends" for old in (*replaced, *excepted) if old.guard and not record.guard
+    ]
     return [record, *(target.revised(now, status="superseded") for target in replaced)], warnings
 
 

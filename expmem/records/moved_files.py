@@ -29,10 +29,8 @@ def followed(call: Call, anchors: list[Anchor]) -> list[Anchor]:
     return [anchor.changed(path=new) if (new := moved.get(anchor.path)) else anchor for anchor in anchors]
 
 
-def anchored_files(call: Call) -> set[str]:
-    return {
-        path for library in call.libraries() for path in library.archive.catalogue.anchored_files(call.keys)
-    }
+def anchored_files(call: Call, limit: int = -1) -> set[str]:
+    return {path for library in call.libraries() for path in library.archive.catalogue.anchored_files(call.keys, limit)}
 
 
 def moved_files(call: Call, paths: Iterable[str]) -> dict[str, str | None]:
@@ -40,7 +38,10 @@ def moved_files(call: Call, paths: Iterable[str]) -> dict[str, str | None]:
     root = call.workspace and call.workspace.root
     if not root or not (gone := [path for path in paths if not os.path.lexists(root / path)]):
         return {}
-    file, now = call.store.home / "cache" / "renames" / f"{text_hash(os.fsencode(root))[-16:]}.json", call.now.timestamp()
+    file, now = (
+        call.store.home / "cache" / "renames" / f"{text_hash(os.fsencode(root))[-16:]}.json",
+        call.now.timestamp(),
+    )
     known: Known = {}
     with suppress(OSError, ValueError, TypeError):
         known = dict(json.loads(file.read_bytes()))
@@ -66,7 +67,9 @@ def _search(call: Call, root: Path, known: Known, asked: list[str]) -> Known:
     settled = {path: known[path] for path in gone if _is_settled(root, known.get(path), now)}
     hashes: dict[str, set[str]] = defaultdict(set)
     for library in call.libraries():
-        for record in library.archive.views(library.archive.catalogue.ids(RecordFilter(anchored_to=gone - settled.keys()))):
+        for record in library.archive.views(
+            library.archive.catalogue.ids(RecordFilter(anchored_to=gone - settled.keys()))
+        ):
             for anchor in record.anchors:
                 hashes[anchor.path].add(anchor.sha256 or "")
     found = find_renames(root, {path: hashes[path] for path in gone - settled.keys()})

@@ -65,7 +65,9 @@ ScopePrefix = Annotated[Label, AfterValidator(_from_the_top)]
 ScopeLabel = Annotated[ScopePrefix, AfterValidator(lambda scope: scope.rstrip("/") or scope)]
 Paths = Annotated[list[Annotated[str, BeforeValidator(_as_text)]], Field(max_length=limits.LIST_ITEMS)]
 Commands = Annotated[
-    list[Annotated[Label, AfterValidator(_one_command)]], Field(max_length=limits.LIST_ITEMS), AfterValidator(_tidy_each)
+    list[Annotated[Label, AfterValidator(_one_command)]],
+    Field(max_length=limits.LIST_ITEMS),
+    AfterValidator(_tidy_each),
 ]
 Days = Annotated[float, Field(ge=0, le=36_500)]
 

@@ -1,27 +1,27 @@
 """Decides what an agent is told at each moment of a conversation, the same for every host."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Literal
 
 from expmem.cognition.injection import blocks
+from expmem.cognition.injection.at_the_act import files_gone, named_records
+from expmem.cognition.injection.host_memory import HostMemory
 from expmem.cognition.injection.pack import Work, make_pack
 from expmem.cognition.injection.room import Room
 from expmem.cognition.injection.users_words import instruction_in
 from expmem.cognition.reflection import runs
 from expmem.config import is_private
 from expmem.core.call import Call
-from expmem.core.conversation_state import PACK, PRESSURE, TOO_LATE, anchor_paths, conversation_key, pressure_of
+from expmem.core.conversation_state import PACK, PRESSURE, TOO_LATE, conversation_key, pressure_of
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import StoreError
 from expmem.model.run import Run, RunTrigger
 from expmem.model.search import Hit, Query
 from expmem.recall import marks
-from expmem.records.local_exceptions import exceptions_in
-from expmem.records.reading import is_outranked, present
 from expmem.records.requests import as_query
 from expmem.records.searching import run_query
 
@@ -34,7 +34,7 @@ _REMINDED = ":reflection"
 
 @dataclass(frozen=True, kw_only=True)
 class Moment:
-    event: Literal["start", "prompt", "tool"]
+    event: Literal["start", "prompt", "act", "tool"]  # an act is about to run, and a tool has run
     session_id: str
     host: str = "python"
     prompt: str = ""
@@ -45,6 +45,8 @@ class Moment:
     agent_id: str | None = None  # of a subagent that shares its parent's session id
     error: str | None = None  # what a failed tool call printed
     files: Sequence[str] = ()  # that a tool call read or changed
+    commands: Sequence[str] = ()  # the lines of shell that it ran
+    loaded_memory: Callable[[], str] = str  # returns what the model has from the host's own memory files
 
 
 @retry_on_damaged_cache
@@ -63,6 +65,7 @@ class _Injection:
         self.settings = call.settings.inject
         self.states = call.store.conversation_states
         self.key = conversation_key(call.state_name(moment.session_id), moment.agent_id)
+        self.host_memory = HostMemory(moment.host, moment.loaded_memory)
         self.now = call.now.timestamp()
         self.libraries = [library for library in call.libraries() if call.trusts(library)]
         # One answer is never longer than a full pack and a notice, or than one of each of the short blocks.
@@ -84,8 +87,9 @@ class _Injection:
         notice = (self._recovery(unannounced) or self._pressure() or self._reminder(is_new)) if main else ""
         self.room.take(notice)
         # A host that does not tell us of a subagent's start still tells us of its first tool call.
-        pack = self._pack(main) if moment.event != "tool" or moment.compacted or not main else ""
-        memories = [self._for_prompt(), self._for_failure(), self._for_files()]
+        begins = moment.event in ("start", "prompt") or moment.compacted or (moment.event == "tool" and not main)
+        pack = self._pack(main) if begins else ""
+        memories = [self._for_prompt(), self._for_failure(), self._for_act()]
         parts = [part for part in (pack, *memories, notice) if part]
         if parts:
             self._save_state()
@@ -95,14 +99,20 @@ class _Injection:
         """Capture what the last conversation logged late, unless a backfill holds the lock."""
         recall = self.call.personal.recall
         with suppress(StoreError), recall.storage.lock.held(_LOCK_SECONDS):
-            recall.catch_up()
+            recall.catch_up(seconds=0)  # one part of a long log, which the hooks go on with
+
+    @cached_property
+    def gone(self) -> dict[str, str | None]:
+        return files_gone(self.call)
 
     def _save_state(self) -> None:
         workspace, pressure = self.call.workspace, self.call.settings.pressure
-        offers_files = self.settings.anchors and self._room() >= blocks.SHORTEST_ITEM * 2
         watch = {
             "ratio": pressure.ratio if pressure.notice and not self.moment.subagent else 0,
-            "root": str(workspace.root) if workspace and workspace.root and offers_files else None,
+            "root": str(workspace.root) if workspace and workspace.root else None,
+            "offers": self.settings.anchors and self._room() >= blocks.SHORTEST_ITEM * 3,
+            "gone": self.gone,
+            "epochs": [library.archive.catalogue.epoch for library in self.libraries],
             "keys": self.call.keys,
             "catalogues": [str(library.paths.catalogue) for library in self.libraries],
         }
@@ -117,8 +127,7 @@ class _Injection:
     def _may_give(self, hit: Hit) -> bool:
         if not (record := hit.record):
             return hit.text.strip() != self.moment.prompt.strip()  # the prompt itself is no news
-        own_memory_file = record.imported_from and record.imported_from.provider == self.moment.host
-        return not (own_memory_file or record.retracted_at)
+        return not (record.retracted_at or self.host_memory.holds(record))
 
     def _search(self, text: str, mode: Literal["prompt", "error"], most: int, with_turns: bool) -> list[Hit]:
         if self._room() < blocks.SHORTEST_ITEM * 2:
@@ -144,32 +153,32 @@ class _Injection:
             return ""
         return self._memories(self._search(self.moment.error, "error", 1, False), blocks.FAILURE_NOTES, "failure")
 
-    def _for_files(self) -> str:
-        call = self.call
-        if not self.settings.anchors or not self.moment.files or not call.workspace or not call.workspace.root:
+    def _for_act(self) -> str:
+        moment = self.moment
+        if not self.settings.anchors or not (moment.files or moment.commands):
             return ""
-        paths, shown = anchor_paths(str(call.workspace.root), self.moment.files), self.states.shown(self.key)
-        hits = []
-        for library in self.libraries:
-            ids = library.archive.catalogue.anchored_to(paths, call.keys, self.now)
-            for record in library.archive.views(name for name in ids if name not in shown):
-                hit = Hit(id=record.id, text=record.content, score=0, record=present(call, library, record))
-                hidden = exceptions_in(call, call.keys, only=record.id) or is_outranked(
-                    call, self.libraries, library, record, call.keys
-                )
-                if self._may_give(hit) and not hidden:
-                    hits.append(hit)
-                else:
-                    self.states.claim(self.key, record.id)  # or the hook's quick look would find it every time
-        return self._memories(hits[: self.settings.max_items], blocks.FILE_NOTES, "file")
+        hits, shown_as = [], {}
+        for named in named_records(
+            self.call, moment.files, moment.commands, self.gone, shown=self.states.shown(self.key)
+        ):
+            hit = Hit(id=named.record.id, text=named.record.content, score=0, record=named.record)
+            if named.holds and self._may_give(hit):
+                hits.append(hit)
+                shown_as[hit.id] = named.mark
+            else:
+                self.states.claim(self.key, named.mark)  # or the hook's quick look would find it every time
+        rules = [hit for hit in hits if hit.record and hit.record.is_rule]
+        notes = [hit for hit in hits if hit not in rules][: self.settings.max_items]
+        return self._memories([*rules, *notes], blocks.ACT_NOTES, "file" if moment.files else "command", shown_as)
 
-    def _memories(self, hits: list[Hit], heading: str, why: str) -> str:
+    def _memories(self, hits: list[Hit], heading: str, why: str, shown_as: Mapping[str, str] = {}) -> str:
         room = self.room.at_most(min(self.settings.max_chars, self._room()))
         words = {hit.id: said for hit in hits if hit.record and (said := instruction_in(self.call, hit.record))}
         frame = len(blocks.wrap("memories", [heading, *([blocks.INSTRUCTIONS] if words else [])]))
         most = max((min(room.chars, room.bytes // 2) - frame) // blocks.SHORTEST_ITEM, 0)
-        if not (hits := [hit for hit in hits[:most] if self.states.claim(self.key, hit.id)]):
+        if not (hits := [hit for hit in hits[:most] if self.states.claim(self.key, shown_as.get(hit.id, hit.id))]):
             return ""
+        self.states.claim_all(self.key, shown_as.keys() & {hit.id for hit in hits})
         chars = room.chars - frame - 1
         while not room.fits(text := blocks.memories(hits, words, heading, chars)):  # in bytes
             chars = chars * 4 // 5
@@ -178,10 +187,10 @@ class _Injection:
         return self._logged(text, "memories", why, hits)
 
     def _pack(self, main: bool) -> str:
-        if not self.settings.session or not self.states.claim(self.key, PACK):
+        if not self.states.claim(self.key, PACK) or not self.settings.session:
             return ""
         work: Work = "none" if not main else "open" if self.moment.compacted else "all"
-        make = partial(make_pack, self.call, self.libraries, shown=self.states.shown(self.key), work=work)
+        make = partial(make_pack, self.call, shown=self.states.shown(self.key), loaded=self.host_memory, work=work)
         pack = make(self.room.at_most(self.settings.session_chars))
         if pack.left_out and self.moment.prompt:  # it may call for one of those
             pack = make(self.room.less(_PROMPTS_SHARE).at_most(self.settings.session_chars))
@@ -218,7 +227,7 @@ class _Injection:
         return self._logged(blocks.pressure_notice(pressure, run), "pressure", "pressure")
 
     def _reminder(self, is_new: bool) -> str:
-        if self.moment.event == "tool" or _REMINDED in self.states.shown(self.key):
+        if self.moment.event in ("act", "tool") or _REMINDED in self.states.shown(self.key):
             return ""
         run = (runs.open_over_conversations(self.call) if is_new else None) or runs.open_if_due(self.call)
         if not run or not self.states.claim_reminder(run.id, self.now):

@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 
 from expmem.archive.record_filter import Order, RecordFilter
 from expmem.cognition.injection import blocks
+from expmem.cognition.injection.host_memory import HostMemory
 from expmem.cognition.injection.room import Room
 from expmem.cognition.injection.users_words import instruction_in
 from expmem.core.call import Call
-from expmem.core.store import Library
 from expmem.model.record import Record
 from expmem.model.search import Hit
 from expmem.records.local_exceptions import exceptions_in
@@ -18,7 +18,7 @@ from expmem.records.reading import is_outranked, present
 Work = Literal["none", "open", "all"]  # how much is said of where work stopped
 
 # More than these could not fit, however short they are.
-_MOST_PINNED, _MOST_RULES = 50, 400
+_MOST_PINNED, _MOST_RULES = 200, 400
 _MOST_OPEN, _NOTES_LOOKED_AT = 3, 50
 _PIN_CHARS, _TURN_CHARS = 400, 280
 
@@ -50,17 +50,17 @@ class Pack:
 
 
 def make_pack(
-    call: Call, libraries: Sequence[Library], room: Room, *, shown: Collection[str] = (), work: Work = "none"
+    call: Call, room: Room, *, shown: Collection[str] = (), loaded: HostMemory | None = None, work: Work = "none"
 ) -> Pack:
-    """Fill the room, the most binding first."""
+    """Fill the room, the most binding first. What is `shown`, or the host has `loaded`, is passed over."""
     pack = Pack()
     room.take(pack.text(), blocks.NOTES, _LEFT_OUT.format(10_000))
     sections: dict[str, list[str]] = {heading: [] for heading in _HEADINGS}
     current = _current(call)
-    pinned = _records(call, libraries, current._replace(pinned=True), "strongest", _MOST_PINNED)
-    rules = current._replace(rule=True, pinned=False)
-    standing = [*pinned, *_records(call, libraries, rules, "most binding", _MOST_RULES)]
-    for line in (*_standing_lines(call, standing), *_work_lines(call, libraries, work)):
+    pinned, unread_pins = _records(call, current._replace(pinned=True), "strongest", _MOST_PINNED, loaded)
+    rules, unread_rules = _records(call, current._replace(rule=True, pinned=False), "most binding", _MOST_RULES, loaded)
+    standing = [record for record in (*pinned, *rules) if record.id not in shown]
+    for line in (*_standing_lines(call, standing), *_work_lines(call, work)):
         hit, section = line.hit, sections[line.heading]
         if hit.id in shown or (hit.id in pack.given and line.heading == _OPEN):
             continue
@@ -71,11 +71,15 @@ def make_pack(
             pack.given[hit.id] = hit
             if hit.record and line.text.endswith("…"):
                 pack.shortened.add(hit.id)
-    unread = sum(max(library.archive.catalogue.count(rules) - _MOST_RULES, 0) for library in libraries)
-    pack.left_out = unread + sum(record.id not in pack.given and record.id not in shown for record in standing)
+    pack.left_out = unread_pins + unread_rules + sum(record.id not in pack.given for record in standing)
     notes = [line for heading in _HEADINGS[1:] for line in sections[heading]]
     pack.lines = [*sections[blocks.INSTRUCTIONS], *([blocks.NOTES, *notes] if notes else [])]
     return pack
+
+
+def rules_left_out(call: Call) -> int:
+    """Return how many of the workspace's rules and pinned records do not fit a session's pack."""
+    return make_pack(call, Room(call.settings.inject.session_chars)).left_out
 
 
 def _standing_lines(call: Call, records: Sequence[Record]) -> list[_Line]:
@@ -94,9 +98,9 @@ def _standing_lines(call: Call, records: Sequence[Record]) -> list[_Line]:
     return [line for _, line in sorted(ranked, key=lambda pair: (pair[0], -pair[1].hit.score))]
 
 
-def _work_lines(call: Call, libraries: Sequence[Library], work: Work) -> Iterator[_Line]:
+def _work_lines(call: Call, work: Work) -> Iterator[_Line]:
     if work != "none":
-        notes = _records(call, libraries, _current(call)._replace(kinds=["note"]), "newest", _NOTES_LOOKED_AT)
+        notes, _ = _records(call, _current(call)._replace(kinds=["note"]), "newest", _NOTES_LOOKED_AT)
         for hit in [_hit(note) for note in notes if note.lesson == "open"][:_MOST_OPEN]:
             yield _Line(_OPEN, blocks.item(hit, _PIN_CHARS), hit)
     if work == "all":
@@ -115,18 +119,27 @@ def _current(call: Call) -> RecordFilter:
         statuses=("candidate", "verified"),
         unexpired_at=call.now.timestamp(),
         retracted=False,
-        # Before the limit, or a host's own memory files would crowd out all others.
-        not_imported_from=call.host,
     )
 
 
-def _records(call: Call, libraries: Sequence[Library], wanted: RecordFilter, order: Order, most: int) -> list[Record]:
-    return [
-        present(call, library, record)
-        for library in libraries
-        for record in library.archive.views(library.archive.catalogue.select(wanted, order=order, limit=most))
-        if not is_outranked(call, libraries, library, record, call.keys)
-    ]
+def _records(
+    call: Call, wanted: RecordFilter, order: Order, most: int, loaded: HostMemory | None = None
+) -> tuple[list[Record], int]:
+    """Return the first records of each trusted library, and the number of those that were not even read."""
+    libraries = [library for library in call.libraries() if call.trusts(library)]
+    records, unread = [], 0
+    for library in libraries:
+        catalogue = library.archive.catalogue
+        # What the host has loaded does not count towards the limit, or it would crowd out all others.
+        spare = catalogue.count(wanted._replace(imported_from=call.host)) if loaded and call.host else 0
+        rows = catalogue.select(wanted, order=order, limit=most + spare)
+        unread += catalogue.count(wanted) - len(rows) if len(rows) == most + spare else 0
+        records += [
+            present(call, library, record)
+            for record in library.archive.views(rows)
+            if not (loaded and loaded.holds(record)) and not is_outranked(call, libraries, library, record, call.keys)
+        ]
+    return records, unread
 
 
 def _last_exchange(call: Call) -> list[Hit]:
