@@ -12,8 +12,11 @@ _WORKTREES = os.path.join(".claude", "worktrees", "")
 
 
 class ClaudeHook(EventHook):
+    shell_tools = ("Bash", "PowerShell", "Monitor")
+    editing_tools = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+
     def request(self, home: str, payload: Payload) -> HookRequest | None:
-        if text(payload, "hook_event_name") == "PreToolUse":
+        if self.event(payload) == "act" and text(payload, "tool_name") not in self.shell_tools + self.editing_tools:
             # The MCP server is told only the id of a call, and finds its conversation in this note.
             caller = {
                 "session_id": self.session_id(payload),
@@ -36,13 +39,13 @@ class ClaudeHook(EventHook):
             return cwd
         return cwd if cwd.startswith(os.path.join(project, _WORKTREES)) else project
 
-    def files(self, payload: Payload) -> list[str]:
-        """Return the files of a tool call.
+    def in_workspace(self, path: str) -> str:
+        """Name a worktree's file from its root, which the agent may have entered since the last prompt."""
+        _, in_worktree, rest = path.rpartition(os.sep + _WORKTREES)
+        return rest.partition(os.sep)[2] if in_worktree else rest
 
-        A worktree's files are named from its root, which the agent may have entered since the last prompt.
-        """
-        paths = (path.rpartition(os.sep + _WORKTREES) for path in super().files(payload))
-        return [rest.partition(os.sep)[2] if in_worktree else rest for _, in_worktree, rest in paths]
+    def may_ask(self, payload: Payload) -> bool:
+        return text(payload, "permission_mode") not in ("bypassPermissions", "dontAsk")
 
     def prompt(self, payload: Payload) -> str:
         """Return what the user wrote. An approved plan and the end of a background job arrive as prompts too."""

@@ -7,8 +7,8 @@ import subprocess
 from pathlib import Path
 
 from expmem.hosts.claude import HOST, config_folder
-from expmem.hosts.claude.hook import EVENTS
-from expmem.hosts.setup import json_files
+from expmem.hosts.claude.hook import EVENTS, ClaudeHook
+from expmem.hosts.setup import json_files, rule_hooks
 from expmem.hosts.setup.file_changes import read_text
 from expmem.hosts.setup.interface import Check, Edit, Launcher
 from expmem.hosts.setup.json_files import Json, discard, member, rewriting
@@ -45,6 +45,7 @@ class ClaudeSetup:
             # With `args` no shell is involved, so no path needs quoting.
             command, *args = launcher.argv("hook", HOST.name)
             json_files.add_hooks(settings, hook_groups(EVENTS, {"command": command, "args": args}), _is_our_hook)
+            rule_hooks.add(settings, ClaudeHook, {"command": command, "args": args}, _is_our_hook)
             allowed = member(member(settings, "permissions", dict), "allow", list)
             allowed.extend([rule for rule in _PERMISSIONS if rule not in allowed])
 
@@ -77,6 +78,7 @@ class ClaudeSetup:
         entry = json_files.parse(read_text(_state_file())).get("mcpServers", {}).get(SERVER, {})
         server = [entry["command"], *entry.get("args", [])] if "command" in entry else None
         checks = round_trip(HOST.name, EVENTS, hooks, server, home, scratch)
+        checks += rule_hooks.checks(HOST.name, settings, ClaudeHook, _is_our_hook)
         if settings.get("disableAllHooks"):
             checks.append(Check(HOST.name, "hooks enabled", False, f"disableAllHooks is set in {_settings_file()}."))
         return checks

@@ -19,14 +19,19 @@ _LOOKS_FAILED = (
 
 
 class CodexHook(EventHook):
+    editing_tools = ("apply_patch",)
+
     def session_id(self, payload: Payload) -> str:
         return "" if _is_memory_agent(payload) else super().session_id(payload)
 
+    def edited_files(self, payload: Payload) -> list[str]:
+        return self._named_files(payload) if _is_patch(payload) else []
+
     def file_names(self, payload: Payload) -> list[str]:
-        if text(payload, "tool_name") != "apply_patch":
+        if not _is_patch(payload):
             return super().file_names(payload)
         patch = text(mapping(payload, "tool_input"), "command")
-        return re.findall(r"^\*\*\* (?:Add File|Update File|Move to): (.+?)\r?$", patch, re.MULTILINE)
+        return re.findall(r"^\*\*\* (?:Add File|Update File|Delete File|Move to): (.+?)\r?$", patch, re.MULTILINE)
 
     def workspace(self, home: str, payload: Payload) -> str:
         """Return the conversation's folder.
@@ -35,7 +40,7 @@ class CodexHook(EventHook):
         """
         thread, cwd = text(payload, "agent_id") or text(payload, "session_id"), text(payload, "cwd")
         kept = hook_notes.read(home, "folder", thread)
-        if text(payload, "hook_event_name") == "PostToolUse":
+        if text(payload, "hook_event_name") in ("PreToolUse", "PostToolUse"):
             return kept if isinstance(kept, str) else cwd
         if cwd != kept:
             hook_notes.leave(home, "folder", thread, cwd)
@@ -62,6 +67,12 @@ class CodexHook(EventHook):
         exit_code = _logged_exit_code(text(payload, "transcript_path"), text(payload, "tool_use_id"))
         failed = re.search(_LOOKS_FAILED, output[-4000:]) if exit_code is None else exit_code
         return output if failed else ""
+
+
+def _is_patch(payload: Payload) -> bool:
+    """Say whether the call applies a patch, which a model may also do through the shell."""
+    command = text(mapping(payload, "tool_input"), "command")
+    return text(payload, "tool_name") == "apply_patch" or ("apply_patch" in command and "*** Begin Patch" in command)
 
 
 def _is_memory_agent(payload: Payload) -> bool:

@@ -8,9 +8,9 @@ import tomllib
 from pathlib import Path
 
 from expmem.hosts.codex import HOST, config_folder, config_toml
-from expmem.hosts.codex.hook import EVENTS
+from expmem.hosts.codex.hook import EVENTS, CodexHook
 from expmem.hosts.hooks.memory_files import last_start
-from expmem.hosts.setup import json_files
+from expmem.hosts.setup import json_files, rule_hooks
 from expmem.hosts.setup.file_changes import read_text
 from expmem.hosts.setup.interface import Check, Edit, Launcher
 from expmem.hosts.setup.json_files import Json, rewriting
@@ -45,6 +45,8 @@ class CodexSetup:
                 groups[event]["hooks"][0]["additionalContextLimit"] = _CONTEXT_TOKENS
             groups["SessionEnd"]["hooks"][0]["timeout"] = _CLOSING_SECONDS
             json_files.add_hooks(document, groups, _is_our_hook)
+            injecting = {"command": command, "additionalContextLimit": _CONTEXT_TOKENS}
+            rule_hooks.add(document, CodexHook, injecting, _is_our_hook)
 
         return [
             Edit(
@@ -73,6 +75,7 @@ class CodexSetup:
         if handlers:
             trusted = all(_trust_is_recorded(config, document, *found) for found in handlers.items())
             checks.append(Check(HOST.name, "hook trust", trusted, _trust_detail(home) if trusted else _TRUST))
+        checks += rule_hooks.checks(HOST.name, document, CodexHook, _is_our_hook)
         switches = {
             "features.hooks": config.get("features", {}).get("hooks"),
             f"mcp_servers.{SERVER}.enabled": entry.get("enabled"),

@@ -16,6 +16,7 @@ from typing import Any, BinaryIO, Literal, NoReturn
 from pydantic import Field
 
 from expmem.cognition.injection import blocks
+from expmem.cognition.injection.at_the_act import objection
 from expmem.config import is_private
 from expmem.core.call import Call
 from expmem.errors import EditConflict, ExpmemError, InvalidInput, NotFound
@@ -60,11 +61,13 @@ class _Params(Model):
     limit_tokens: int | None = None
     compacted: bool = False
     errors: list[str] = Field(default_factory=list)
+    # Of `step`, and of `guard`: what is about to be edited or run.
     files: list[str] = Field(default_factory=list)
+    commands: list[str] = Field(default_factory=list)
 
 
 class _Request(Model):
-    method: Literal["describe", "call", "command", "step", "capture"]
+    method: Literal["describe", "call", "command", "step", "guard", "capture"]
     params: _Params = Field(default_factory=_Params)
 
 
@@ -124,6 +127,8 @@ class Bridge:
                     return _listing(call, params.query)
                 case "step":
                     return self._step(call, params)
+                case "guard":
+                    return objection(call, _from_folder(caller, params.files), params.commands)
                 case "capture":
                     _capture(call, caller)
                     return None
@@ -146,7 +151,8 @@ class Bridge:
             log=caller.log,
             prompt=step.prompt,
             error=first_error,
-            files=step.files,
+            files=_from_folder(caller, step.files),
+            commands=step.commands,
             used_tokens=used,
             limit_tokens=limit,
             compacted=step.compacted,
@@ -160,6 +166,11 @@ class Bridge:
                 self._call_of(caller).personal.recall.end(session)
         if self._background.close():
             self._store.close()
+
+
+def _from_folder(caller: _Caller, files: list[str]) -> list[str]:
+    """Return whole paths: the conversation's folder may lie below the top of the workspace."""
+    return [os.path.join(caller.cwd or "", file) for file in files]
 
 
 def _capture(call: Call, caller: _Caller) -> None:

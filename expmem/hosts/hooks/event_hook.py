@@ -19,12 +19,17 @@ class EventHook:
     # Our name for each of the host's events. Any other event gets no answer.
     events: ClassVar[dict[str, Event]] = {
         "SessionStart": "start",
+        "SubagentStart": "start",
         "UserPromptSubmit": "prompt",
+        "PreToolUse": "act",
         "PostToolUse": "tool",
         "PostToolUseFailure": "tool",
         "Stop": "stop",
         "SessionEnd": "end",
     }
+    # The host's tools that run a line of shell, and those that change a file.
+    shell_tools: ClassVar[tuple[str, ...]] = ("Bash",)
+    editing_tools: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, host: Host) -> None:
         self.host = host
@@ -45,10 +50,14 @@ class EventHook:
         """Turn the payload into a request. Nothing past this point sees a host's own fields."""
         if not (event := self.event(payload)):
             return None
+        commands = self.commands(payload) if event in ("act", "tool") else []
+        files = self.files(payload) if event == "tool" else self.edited_files(payload) if event == "act" else []
+        if event == "act" and not (commands or files):
+            return None
         workspace, log = os.path.abspath(self.workspace(home, payload)), text(payload, "transcript_path")
         agent_id = text(payload, "agent_id") or None
         # At a compaction the log still shows the old count, and a subagent's count is not its parent's.
-        has_count = event not in ("start", "end") and not agent_id
+        has_count = event not in ("start", "act", "end") and not agent_id
         used, limit = (has_count and self.host.count_tokens(home, payload, workspace)) or (None, None)
         return HookRequest(
             self.host.name,
@@ -59,7 +68,8 @@ class EventHook:
             agent_id=agent_id,
             prompt=self.prompt(payload) if event == "prompt" else "",
             error=self.error(payload) if event == "tool" else "",
-            files=self.files(payload) if event == "tool" else (),
+            files=[self.in_workspace(path) for path in files],
+            commands=commands,
             used_tokens=used,
             limit_tokens=limit,
             compacted=event == "start" and text(payload, "source") == "compact",
@@ -68,6 +78,19 @@ class EventHook:
     def tell_model(self, payload: Payload, context: str) -> dict[str, Any]:
         """Return the output that puts `context` before the model."""
         return {"hookSpecificOutput": {"hookEventName": text(payload, "hook_event_name"), "additionalContext": context}}
+
+    def stop_act(self, payload: Payload, reason: str, context: str) -> dict[str, Any]:
+        """Return the output that keeps a tool call from running unasked."""
+        decision = {
+            "permissionDecision": "ask" if self.may_ask(payload) else "deny",
+            "permissionDecisionReason": reason,
+        }
+        told = {"additionalContext": context} if context else {}
+        return {"hookSpecificOutput": {"hookEventName": text(payload, "hook_event_name"), **decision, **told}}
+
+    def may_ask(self, payload: Payload) -> bool:
+        """Say whether the host would put a hook's question to the user. If not, a guard refuses."""
+        return False
 
     def tell_user(self, notice: str) -> dict[str, Any]:
         """Return the output that shows `notice` to the user alone."""
@@ -82,11 +105,25 @@ class EventHook:
     def error(self, payload: Payload) -> str:
         return text(payload, "error")
 
+    def commands(self, payload: Payload) -> list[str]:
+        command = text(mapping(payload, "tool_input"), "command")
+        return [command] if command and text(payload, "tool_name") in self.shell_tools else []
+
+    def edited_files(self, payload: Payload) -> list[str]:
+        """Return the files that a tool call is about to change or create, by absolute path."""
+        return self._named_files(payload) if text(payload, "tool_name") in self.editing_tools else []
+
+    def in_workspace(self, path: str) -> str:
+        """Return a file's absolute path, or its path from the top of the workspace."""
+        return path
+
     def files(self, payload: Payload) -> list[str]:
         """Return the existing files that a tool call names, by absolute path."""
+        return [path for path in self._named_files(payload) if os.path.isfile(path)][:_MAX_FILES]
+
+    def _named_files(self, payload: Payload) -> list[str]:
         names = filter(None, self.file_names(payload))
-        paths = dict.fromkeys(os.path.normpath(os.path.join(text(payload, "cwd"), name)) for name in names)
-        return [path for path in paths if os.path.isfile(path)][:_MAX_FILES]
+        return list(dict.fromkeys(os.path.normpath(os.path.join(text(payload, "cwd"), name)) for name in names))
 
     def file_names(self, payload: Payload) -> list[str]:
         """Return what may be a file's name in a tool call. Agents read files through the shell too."""

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-Event = Literal["start", "prompt", "tool", "stop", "end"]
+# An act is a command or an edit that is about to run. "tool" comes after any tool call.
+Event = Literal["start", "prompt", "act", "tool", "stop", "end"]
 
 
 class HookRequest(NamedTuple):
@@ -19,6 +20,7 @@ class HookRequest(NamedTuple):
     prompt: str = ""  # the user's own words
     error: str = ""  # what a failed tool call printed
     files: Sequence[str] = ()  # that a tool call read or changed
+    commands: Sequence[str] = ()  # the lines of shell that it runs
     used_tokens: int | None = None
     limit_tokens: int | None = None  # where the host compacts
     compacted: bool = False

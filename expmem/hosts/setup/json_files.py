@@ -71,6 +71,12 @@ def add_hooks(document: Json, groups: dict[str, Json], is_ours: IsOurs) -> None:
             document["hooks"][event].append(group)
 
 
+def has_hook(document: Json, event: str, is_ours: IsOurs, tool: str = "") -> bool:
+    """Say whether one of our hooks runs at the event, and for that tool."""
+    matchers = (str(group.get("matcher") or "*") for name, group, _ in _find(document, is_ours) if name == event)
+    return any(not tool or matcher == "*" or tool in re.findall(r"\w+", matcher) for matcher in matchers)
+
+
 def remove_hooks(document: Json, is_ours: IsOurs, *, keep_positions: bool) -> None:
     for event, group, handler in list(_find(document, is_ours)):
         groups = document["hooks"][event]

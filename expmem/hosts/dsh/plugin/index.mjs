@@ -1,6 +1,7 @@
 // expmem inside DeepSeek Harness. This side only connects DSH's services to Python, which makes every decision.
 import { activityProjection } from './activity.mjs'
 import { Bridge, within } from './bridge.mjs'
+import { watchActs } from './guards.mjs'
 import { callerOf, watchSteps } from './steps.mjs'
 
 const START_WAIT_MS = 20_000
@@ -17,6 +18,7 @@ export async function apply(ctx, config) {
     return within(CALL_TIMEOUT_MS, signal, bridge.request(method, { ...params, caller }))
   }
 
+  watchActs(ctx, bridge, warn)
   const captured = watchSteps(ctx, bridge, warn)
   ctx.effect(() => () => captured().then(() => bridge.close()))
 

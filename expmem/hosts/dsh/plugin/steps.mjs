@@ -24,16 +24,30 @@ export async function callerOf(ctx, session) {
   }
 }
 
+/** The line of shell that a tool call runs, and the file that it changes. */
+export function actOf({ name, arguments: args }) {
+  const texts = (...values) => values.filter((value) => typeof value === 'string' && value)
+  const edits = ['write', 'edit'].includes(name) || (name === 'str_replace_editor' && args?.command !== 'view')
+  return {
+    commands: ['bash', 'pwsh'].includes(name) ? texts(args?.command) : [],
+    files: edits ? texts(args?.file_path, args?.path) : [],
+  }
+}
+
 export function watchSteps(ctx, bridge, warn) {
+  const nothing = () => ({ errors: [], files: [], commands: [] })
   const untold = new WeakMap()
   const newsOf = (session) => {
-    if (!untold.has(session)) untold.set(session, { first: true, compacted: endsCompacted(session), errors: [], files: [] })
+    if (!untold.has(session)) untold.set(session, { first: true, compacted: endsCompacted(session), ...nothing() })
     return untold.get(session)
   }
 
   ctx.on('tools/result', (exec, result) => {
     if (!exec.agent || exec.name.startsWith('expmem_')) return
     const news = newsOf(exec.agent.session)
+    const { commands, files } = actOf(exec)
+    news.commands.push(...commands)
+    news.files.push(...files)
     // A command that exits non-zero is no error to DSH.
     if (result.isError || result.value?.exitCode) news.errors.push(textOf(result.content).slice(-ERROR_TAIL_CHARS))
     else if (typeof exec.arguments?.file_path === 'string') news.files.push(exec.arguments.file_path)
@@ -65,7 +79,7 @@ export function watchSteps(ctx, bridge, warn) {
       ...(newsOf(session).compacted ? {} : await pressureOf(ctx, agent, signal).catch(warn)),
       ...newsOf(session),
     }
-    untold.set(session, { errors: [], files: [] })
+    untold.set(session, nothing())
     const keep = (text) => text && answers.set(session, [...(answers.get(session) ?? []), text])
     const answered = bridge.request('step', step).then(keep, warn)
     await within(STEP_TIMEOUT_MS, signal, answered).catch((error) => {

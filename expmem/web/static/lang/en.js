@@ -191,6 +191,7 @@ export default {
   "why.start": "At the start of a context",
   "why.failure": "A tool met a known error",
   "why.file": "About a file that it opened",
+  "why.command": "About a command that it ran",
   "why.fetched": "It looked these up itself",
   "notice.pressure": "The context was filling: asked to save what matters",
   "notice.recovery": "The context was compacted: told where to find what was said",

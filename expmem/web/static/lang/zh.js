@@ -190,6 +190,7 @@ export default {
   "why.start": "会话开始或压缩后提供",
   "why.failure": "工具遇到了已知的错误",
   "why.file": "与它打开的文件有关",
+  "why.command": "与它运行的命令有关",
   "why.fetched": "它自己查到的",
   "notice.pressure": "上下文快满了：提醒它保存要点",
   "notice.recovery": "上下文已被压缩：告诉它去哪里找原文",
