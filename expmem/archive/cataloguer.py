@@ -15,6 +15,7 @@ from expmem.archive.documents import (
     id_in_broken_file,
     parse_document,
 )
+from expmem.archive.shell import split_commands
 from expmem.disk.files import read_file, scan_json, stamp_of
 from expmem.errors import InvalidInput
 from expmem.model.record import RecordFile, Status, fingerprint
@@ -183,7 +184,14 @@ def _columns(record: RecordFile) -> dict[str, object]:
         "provider": origin and (origin.provider or "unknown"),
         "author": author and (author.id or author.kind),
         "reflective": bool(record.reflection or record.consolidates),
+        "binding": _binding(record),
     }
+
+
+def _binding(record: RecordFile) -> int:
+    if not record.is_rule:
+        return 0
+    return 1 + record.guard + (record.is_users_word or any(item.found_in == "user" for item in record.evidence))
 
 
 def _links(record: RecordFile) -> list[tuple[str, str]]:
@@ -191,6 +199,8 @@ def _links(record: RecordFile) -> list[tuple[str, str]]:
         "supersedes": record.supersedes,
         "conflicts": record.conflicts_with,
         "source": record.source_ids,
-        "anchor": [anchor.path for anchor in record.anchors],
+        "anchor": [anchor.path for anchor in record.anchors if anchor.sha256],
+        "pattern": [anchor.path for anchor in record.anchors if not anchor.sha256],
+        "command": ["\n".join(command.words) for named in record.commands for command in split_commands(named)[:1]],
     }
     return [(link, target) for link, ids in targets.items() for target in ids if target != record.id]

@@ -6,13 +6,11 @@ from expmem.archive.record_filter import RecordFilter
 from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.errors import InvalidInput, NotFound, StoreError
-from expmem.model.record import RecordFile
+from expmem.model.record import RULE_KINDS, RecordFile
 from expmem.model.text import one_line, shorten
 from expmem.records.local_exceptions import exceptions_in, is_exception
 from expmem.records.reading import locate
 
-# These say what the user wants, which no tool's result and no file can show.
-USERS_OWN_KINDS = ("habit", "convention")
 _QUOTED_CHARS = 300
 
 
@@ -69,8 +67,9 @@ def take_over(
     for target_id in dict.fromkeys(targets):
         found_in = library if library.archive.catalogue.row(target_id) else call.personal
         target = read(found_in, target_id)
-        if is_vouched_for(target) and not _outweighs(record, target) and not target.is_expired(now):
-            conflicting.append(target.id)
+        stands = (call.by_tool and target.guard) or (is_vouched_for(target) and not _outweighs(record, target))
+        if stands and not target.is_expired(now):
+            conflicting.append(target)
         elif is_exception(library, record, found_in, target):
             excepted.append(target)
         else:
@@ -79,14 +78,19 @@ def take_over(
     record = record.changed(supersedes=list(dict.fromkeys([*record.supersedes, *superseded])))
     if conflicting:
         record = record.changed(
-            status="disputed", conflicts_with=list(dict.fromkeys([*record.conflicts_with, *conflicting]))
+            status="disputed",
+            conflicts_with=list(dict.fromkeys([*record.conflicts_with, *(old.id for old in conflicting)])),
         )
     warnings = [
-        f"conflicts with the verified record {other[:8]}, which stands until one of them is settled"
+        f"conflicts with the {'guard' if other.guard else 'verified record'} {other.short_id}, "
+        "which stands until one of them is settled"
         for other in conflicting
     ]
     warnings += [f"it replaces {old.short_id}, {quoted(old)}" for old in replaced]
     warnings += [f"it replaces the global {old.short_id} only in this workspace, {quoted(old)}" for old in excepted]
+    warnings += [
+        f"the guard of {old.short_id} ends" for old in (*replaced, *excepted) if old.guard and not record.guard
+    ]
     return [record, *(target.revised(now, status="superseded") for target in replaced)], warnings
 
 
@@ -126,4 +130,4 @@ def _outweighs(record: RecordFile, vouched: RecordFile) -> bool:
     """Say whether a record is verified well enough to displace a verified one."""
     if record.own_status != "verified" or not record.verification:
         return False
-    return vouched.kind not in USERS_OWN_KINDS or record.verification.method in ("user-direct", "user-confirmation")
+    return vouched.kind not in RULE_KINDS or record.verification.method in ("user-direct", "user-confirmation")

@@ -1,36 +1,40 @@
 """Decides what an agent is told at each moment of a conversation, the same for every host."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Literal
 
 from expmem.cognition.injection import blocks
+from expmem.cognition.injection.at_the_act import files_gone, named_records
 from expmem.cognition.injection.host_memory import HostMemory
-from expmem.cognition.injection.pack import pack_sections
+from expmem.cognition.injection.pack import Work, make_pack
+from expmem.cognition.injection.room import Room
+from expmem.cognition.injection.users_words import instruction_in
 from expmem.cognition.reflection import runs
 from expmem.config import is_private
 from expmem.core.call import Call
-from expmem.core.conversation_state import PACK, PRESSURE, TOO_LATE, anchor_paths, conversation_key, pressure_of
+from expmem.core.conversation_state import PACK, PRESSURE, TOO_LATE, conversation_key, pressure_of
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import StoreError
 from expmem.model.run import Run, RunTrigger
 from expmem.model.search import Hit, Query
 from expmem.recall import marks
-from expmem.records.local_exceptions import exceptions_in
-from expmem.records.reading import is_outranked, present
 from expmem.records.requests import as_query
 from expmem.records.searching import run_query
 
 _SPARE_HITS = 5  # in place of those that this host may not be given
 _LOCK_SECONDS = 1
+_NOTICE_CHARS = 500
+_PROMPTS_SHARE = 1_000  # characters that an overflowing pack leaves for a prompt's memories
 _REMINDED = ":reflection"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Moment:
-    event: Literal["start", "prompt", "tool"]
+    event: Literal["start", "prompt", "act", "tool"]  # an act is about to run, and a tool has run
     session_id: str
     host: str = "python"
     prompt: str = ""
@@ -41,6 +45,7 @@ class Moment:
     agent_id: str | None = None  # of a subagent that shares its parent's session id
     error: str | None = None  # what a failed tool call printed
     files: Sequence[str] = ()  # that a tool call read or changed
+    commands: Sequence[str] = ()  # the lines of shell that it ran
     loaded_memory: Callable[[], str] = str  # returns what the model has from the host's own memory files
 
 
@@ -63,6 +68,8 @@ class _Injection:
         self.host_memory = HostMemory(moment.host, moment.loaded_memory)
         self.now = call.now.timestamp()
         self.libraries = [library for library in call.libraries() if call.trusts(library)]
+        # One answer is never longer than a full pack and a notice, or than one of each of the short blocks.
+        self.room = Room(max(self.settings.session_chars, self.settings.max_chars * 3) + _NOTICE_CHARS)
 
     def text(self) -> str:
         moment, states = self.moment, self.states
@@ -77,11 +84,14 @@ class _Injection:
             self.call.personal.recall.mark_compacted(moment.session_id)
         states.note_pressure(self.key, moment.used_tokens, moment.limit_tokens, self.now)
         main = not (moment.subagent or moment.agent_id)
-        # What the prompt asks for is chosen first, so that it is given in full and not as a line of the pack.
-        memories = [self._for_prompt(), self._for_failure(), self._for_files()]
-        pack = self._pack() if main and (moment.event != "tool" or moment.compacted) else ""
         notice = (self._recovery(unannounced) or self._pressure() or self._reminder(is_new)) if main else ""
-        parts = [part for part in (pack, *memories, notice, self._correction() if main else "") if part]
+        notice = "\n".join(filter(None, (notice, main and self._correction())))
+        self.room.take(notice)
+        # A host that does not tell us of a subagent's start still tells us of its first tool call.
+        begins = moment.event in ("start", "prompt") or moment.compacted or (moment.event == "tool" and not main)
+        pack = self._pack(main) if begins else ""
+        memories = [self._for_prompt(), self._for_failure(), self._for_act()]
+        parts = [part for part in (pack, *memories, notice) if part]
         if parts:
             self._save_state()
         return "\n".join(parts)
@@ -92,12 +102,18 @@ class _Injection:
         with suppress(StoreError), recall.storage.lock.held(_LOCK_SECONDS):
             recall.catch_up(seconds=0)  # one part of a long log, which the hooks go on with
 
+    @cached_property
+    def gone(self) -> dict[str, str | None]:
+        return files_gone(self.call)
+
     def _save_state(self) -> None:
         workspace, pressure = self.call.workspace, self.call.settings.pressure
-        offers_files = self.settings.anchors and self._room() >= blocks.SHORTEST_ITEM * 2
         watch = {
             "ratio": pressure.ratio if pressure.notice and not self.moment.subagent else 0,
-            "root": str(workspace.root) if workspace and workspace.root and offers_files else None,
+            "root": str(workspace.root) if workspace and workspace.root else None,
+            "offers": self.settings.anchors and self._room() >= blocks.SHORTEST_ITEM * 3,
+            "gone": self.gone,
+            "epochs": [library.archive.catalogue.epoch for library in self.libraries],
             "keys": self.call.keys,
             "catalogues": [str(library.paths.catalogue) for library in self.libraries],
         }
@@ -138,63 +154,53 @@ class _Injection:
             return ""
         return self._memories(self._search(self.moment.error, "error", 1, False), blocks.FAILURE_NOTES, "failure")
 
-    def _for_files(self) -> str:
-        call = self.call
-        if not self.settings.anchors or not self.moment.files or not call.workspace or not call.workspace.root:
+    def _for_act(self) -> str:
+        moment = self.moment
+        if not self.settings.anchors or not (moment.files or moment.commands):
             return ""
-        paths, shown = anchor_paths(str(call.workspace.root), self.moment.files), self.states.shown(self.key)
-        hits = []
-        for library in self.libraries:
-            ids = library.archive.catalogue.anchored_to(paths, call.keys, self.now)
-            for record in library.archive.views(name for name in ids if name not in shown):
-                hit = Hit(id=record.id, text=record.content, score=0, record=present(call, library, record))
-                hidden = exceptions_in(call, call.keys, only=record.id) or is_outranked(
-                    call, self.libraries, library, record, call.keys
-                )
-                if self._may_give(hit) and not hidden:
-                    hits.append(hit)
-                else:
-                    self.states.claim(self.key, record.id)  # or the hook's quick look would find it every time
-        return self._memories(hits[: self.settings.max_items], blocks.FILE_NOTES, "file")
+        hits, shown_as = [], {}
+        for named in named_records(
+            self.call, moment.files, moment.commands, self.gone, shown=self.states.shown(self.key)
+        ):
+            hit = Hit(id=named.record.id, text=named.record.content, score=0, record=named.record)
+            if named.holds and self._may_give(hit):
+                hits.append(hit)
+                shown_as[hit.id] = named.mark
+            else:
+                self.states.claim(self.key, named.mark)  # or the hook's quick look would find it every time
+        rules = [hit for hit in hits if hit.record and hit.record.is_rule]
+        notes = [hit for hit in hits if hit not in rules][: self.settings.max_items]
+        return self._memories([*rules, *notes], blocks.ACT_NOTES, "file" if moment.files else "command", shown_as)
 
-    def _memories(self, hits: list[Hit], heading: str, why: str) -> str:
-        room = min(self.settings.max_chars, self._room()) - len(blocks.wrap("memories", [heading]))
-        hits = [hit for hit in hits[: max(room // blocks.SHORTEST_ITEM, 0)] if self.states.claim(self.key, hit.id)]
-        if not hits:
+    def _memories(self, hits: list[Hit], heading: str, why: str, shown_as: Mapping[str, str] = {}) -> str:
+        room = self.room.at_most(min(self.settings.max_chars, self._room()))
+        words = {hit.id: said for hit in hits if hit.record and (said := instruction_in(self.call, hit.record))}
+        frame = len(blocks.wrap("memories", [heading, *([blocks.INSTRUCTIONS] if words else [])]))
+        most = max((min(room.chars, room.bytes // 2) - frame) // blocks.SHORTEST_ITEM, 0)
+        if not (hits := [hit for hit in hits[:most] if self.states.claim(self.key, shown_as.get(hit.id, hit.id))]):
             return ""
-        # Short ones are given whole, and leave their share to the long ones.
-        lines: dict[str, str] = {}
-        for hit in sorted(hits, key=lambda hit: len(hit.text)):
-            lines[hit.id] = blocks.item(hit, room // (len(hits) - len(lines)) - 1)
-            room -= len(lines[hit.id]) + 1
-        text = blocks.wrap("memories", [heading, *(lines[hit.id] for hit in hits)])
+        self.states.claim_all(self.key, shown_as.keys() & {hit.id for hit in hits})
+        chars = room.chars - frame - 1
+        while not room.fits(text := blocks.memories(hits, words, heading, chars)):  # in bytes
+            chars = chars * 4 // 5
         self.states.spend(self.key, len(text))
+        self.room.take(text)
         return self._logged(text, "memories", why, hits)
 
-    def _pack(self) -> str:
-        if not self.settings.session or not self.states.claim(self.key, PACK):
+    def _pack(self, main: bool) -> str:
+        if not self.states.claim(self.key, PACK) or not self.settings.session:
             return ""
-        shown = self.states.shown(self.key)
-        lines: list[str] = []
-        given: list[Hit] = []
-        left_out = 0
-        room = self.settings.session_chars - len(blocks.wrap("session", [blocks.GUIDE, blocks.NOTES])) - 60
-        for section in pack_sections(self.call, self.libraries, self.host_memory, resuming=not self.moment.compacted):
-            heading = [section.heading]
-            for hit in section.hits:
-                if hit.id in shown or not self._may_give(hit):
-                    continue
-                new = [*heading, blocks.item(hit, section.item_chars)]
-                if (size := sum(len(line) + 1 for line in new)) > room:
-                    left_out += bool(hit.record)
-                    continue
-                self.states.claim(self.key, hit.id)
-                lines, given, room, heading = lines + new, [*given, hit], room - size, []
-        if not lines and self.moment.host == "python":  # a Python agent need not have our tools
+        work: Work = "none" if not main else "open" if self.moment.compacted else "all"
+        make = partial(make_pack, self.call, shown=self.states.shown(self.key), loaded=self.host_memory, work=work)
+        pack = make(self.room.at_most(self.settings.session_chars))
+        if pack.left_out and self.moment.prompt:  # it may call for one of those
+            pack = make(self.room.less(_PROMPTS_SHARE).at_most(self.settings.session_chars))
+        # A Python agent need not have our tools, and a subagent need not be told of them.
+        if not (pack.lines or pack.left_out) and (self.moment.host == "python" or not main):
             return ""
-        more = [f"{left_out} more did not fit: expmem_search finds them."] if left_out else []
-        text = blocks.wrap("session", [blocks.GUIDE, *([blocks.NOTES] if lines else []), *lines, *more])
-        return self._logged(text, "session", "start", given)
+        self.states.claim_all(self.key, pack.given.keys() - pack.shortened)
+        self.room.take(text := pack.text())
+        return self._logged(text, "session", "start", list(pack.given.values()))
 
     def _run(self, trigger: RunTrigger) -> Run | None:
         if not self.call.settings.reflection.enabled:
@@ -222,7 +228,7 @@ class _Injection:
         return self._logged(blocks.pressure_notice(pressure, run), "pressure", "pressure")
 
     def _reminder(self, is_new: bool) -> str:
-        if self.moment.event == "tool" or _REMINDED in self.states.shown(self.key):
+        if self.moment.event in ("act", "tool") or _REMINDED in self.states.shown(self.key):
             return ""
         run = (runs.open_over_conversations(self.call) if is_new else None) or runs.open_if_due(self.call)
         if not run or not self.states.claim_reminder(run.id, self.now):
