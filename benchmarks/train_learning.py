@@ -33,6 +33,7 @@ in the future, please {}|next time {}|please always {}|you should always {}|we a
 make sure you always {}|{}, always|{} every time|as a rule, {}|in this repo, {}|{} in this project|I want you to always {}
 I'd like you to {} from now on|I need you to {} in all your code|remember: {}|rule: {}|{} in everything you write
 it's important that you always {}|I told you to {}|moving forward, I expect you to {}|whenever you write code, {}
+ensure that you {} consistently|it matters to me that you {}|remember to {} going forward|make a note that we {}
 be sure to {} in all your work|our convention is to {}|{}. Remember that|I'd like you to {} in your code|by default, {}
 """
 DENYING = """
@@ -44,6 +45,16 @@ LASTING_CHINESE = "以后{}|以后都{}|今后{}|从现在开始，{}|记住，{
 DENYING_CHINESE = (
     "以后不要{}|永远不要{}|以后别再{}|记住，不要{}|禁止{}|千万别{}|我们从来不{}|任何时候都不要{}|说过了不要{}"
 )
+# Any of the first can be asked for in any of the second.
+CONVENTIONS = """
+use type annotations|include assertions|add doc comments|include error handling|use try and catch blocks|add logging
+use keyword arguments|include a 'TODO' owner|put a number|include the word 'raw'|use lowercase letters|avoid side effects
+add the '@cached' decorator|use guard statements|include explanatory comments|import the 'logging' module|use camelCase
+"""
+PLACES = """
+in your functions|in your methods|in your classes|in your code|in your scripts|in all your modules|in your variable names
+in your parameter names|in your field names|for functions|for methods|in class definitions|in test files|in handlers
+"""
 LEAD_INS = "no, |also, |ok, |and |btw |hmm, |great. |one more thing, |additionally, |now, |yes, |first, |so "
 REASONS = """
 , it makes reviews easier|, otherwise things break| because it bit us before|, it's cleaner| so that we stay consistent
@@ -93,6 +104,10 @@ def examples() -> Iterator[Example]:
         yield Example(
             line + chance.choice([", ", " and ", " but ", ", so ", " - "]) + chance.choice(passing), OTHER, line
         )
+    for place in options(PLACES):
+        for line in (f"{convention} {place}" for convention in chance.sample(options(CONVENTIONS), 6)):
+            yield from (Example(text, RULE, line) for text in map(varied, framed(line, chance, 1)))
+            yield Example(line, RULE if "your" in place else REQUEST, line)
     for name, label in (("request", RULE), ("advice", OTHER), ("behaviour", OTHER)):
         for line in lines_of(name):
             first, *others = framed(line, chance, 4)

@@ -38,7 +38,7 @@ PASSING = any_of(
     "暂时|暂且|临时(?!文件|目录)|这次|这一次|本次|今天(?!起)|目前先|现在先|先(?:不|别)|这个任务|再说",
 )
 HEDGE = any_of(
-    r"maybe|perhaps|wonder(?:ing)?|not sure|i guess|what if|suppose|imagine|hypothetically|kidding|used to",
+    r"maybe|perhaps|wonder(?:ing)?|not sure|i guess|what if|suppose|imagine|hypothetically|kidding|used to|why not|never ?mind",
     "也许|或许|可能|假如|假设",
 )
 HEADS_RULES = any_of(rf"{FROM_NOW_ON}|remember|rules?|conventions?|preferences?", "以后|今后|记住|规则|规范|约定|规矩")
@@ -68,7 +68,7 @@ _HANDS_OVER = any_of(
 _OWN_RULES = any_of(
     rf"{FROM_NOW_ON}|remember|keep in mind|(?:my|our|some|few|two|three|ground|house|new|team) (?:\w+ )?"
     r"(?:rules?|conventions?|preferences?)|^(?:rules?|conventions?)|instructions?|guidelines?|standards?|thing"
-    r"|in this (?:repo|project|codebase)",
+    r"|in this (?:repo|project|codebase)|told you|(?:as|like) I said|how many times",
     "以后|今后|记住|规则|规范|约定|规矩",
 )
 _FOREIGN = any_of(
@@ -82,6 +82,11 @@ _EMPTY_WORDS = any_of(
     r"want|need|please|ok(?:ay)?|again|sure|make|way|like|one|thanks?|do|don'?t|exceptions?|rule|just|only|use|though",
     "不要|别|再|这样|那样|这么|那么|这个|这一?点|做|干|写|都|请|了|要",
 )
+# "Add to AGENTS.md that …", "make a note that …"
+TAKE_NOTE = re.compile(
+    r"(?:(?i:add|put|save|write|note|update|record)\b.{0,30}\b(?:(?!README|CHANGELOG)[A-Z]+\.md|your memory|to memory)"
+    r"|(?i:make a note|memori[sz]e))(?: to say| so| but make sure)?(?: that\b|:)\s*"
+)
 
 
 def is_reported(sentence: str) -> bool:
@@ -94,9 +99,14 @@ def introduces_pasted_text(sentence: str) -> bool:
     if not (colon := _COLON.search(sentence)):
         return False
     opening = sentence[: colon.start()]
+    if TAKE_NOTE.search(sentence):
+        return False
     if is_reported(opening) or _FOREIGN.search(opening):
         return True
-    return not _OWN_RULES.search(opening) and bool(_HANDS_OVER.search(opening) or not sentence[colon.end() :].strip())
+    if _OWN_RULES.search(opening) or NEVER.search(opening) or ALWAYS.search(opening):
+        return False
+    # A word or two, as in "important: …", open a remark of the user's own.
+    return bool(_HANDS_OVER.search(opening) or len(opening.split()) > 3 or not sentence[colon.end() :].strip())
 
 
 def leans_on_last_sentence(sentence: str) -> bool:

@@ -12,13 +12,12 @@ from expmem.cognition.lessons import Lesson
 from expmem.core.call import Call
 from expmem.model.evidence import Actor
 from expmem.model.ids import derive_id
-from expmem.model.record import Record
+from expmem.model.record import RULE_KINDS, Record
 from expmem.model.turn import Turn
 from expmem.recall.repairs import Repair
 from expmem.records.local_exceptions import exceptions_in
 
 AUTHOR = Actor(kind="tool", id="expmem")
-RULE_KINDS = ("habit", "convention")
 _OFTEN = "Asked for in several conversations: "
 _COMPARED_RULES = 300
 
@@ -26,7 +25,7 @@ _COMPARED_RULES = 300
 def lesson_from(call: Call, statement: Statement, turn: Turn) -> Lesson | None:
     """Return the lesson in a statement, unless it is known, was dropped, has been overtaken or need not last."""
     text = statement.text
-    earlier = [] if statement.lasts else recurring.asked_before(call, text, turn)
+    earlier = recurring.asked_before(call, text, turn) if statement.is_request else []
     if not statement.lasts and len(earlier) + 1 < recurring.SEVERAL:
         return None
     workspaces = [] if cues.EVERYWHERE.search(text) else turn.workspaces

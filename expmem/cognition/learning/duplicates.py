@@ -5,13 +5,13 @@ from datetime import timedelta
 
 from expmem.archive.record_filter import RecordFilter
 from expmem.cognition.learning import cues, matters
-from expmem.cognition.learning.drafting import AUTHOR, RULE_KINDS
+from expmem.cognition.learning.drafting import AUTHOR
 from expmem.core.call import Call
-from expmem.model.record import RecordFile
+from expmem.model.record import RULE_KINDS, RecordFile
 from expmem.records import links
 
 _LATEST = 10
-_SAME_TURN = timedelta(hours=1)
+_SAME_CONVERSATION = timedelta(hours=12)
 # A host may stamp a prompt only when its hooks are done.
 _CLOCK_SLACK = timedelta(seconds=5)
 # The shares of a lesson's words that an agent's rule, and any other record of its, must have.
@@ -54,7 +54,7 @@ def _latest(call: Call, wanted: RecordFilter) -> list[RecordFile]:
 def _restates(saved: RecordFile, lesson: RecordFile, lessons: Sequence[RecordFile]) -> bool:
     if saved.is_hand_written or saved.imported_from or (saved.workspaces and not lesson.workspaces):
         return False
-    if not -_CLOCK_SLACK <= saved.created_at - lesson.created_at <= _SAME_TURN:
+    if not -_CLOCK_SLACK <= saved.created_at - lesson.created_at <= _SAME_CONVERSATION:
         return False
     conversations = {item.session_id for item in saved.evidence if item.session_id}
     if conversations and lesson.evidence and lesson.evidence[-1].session_id not in conversations:

@@ -21,7 +21,7 @@ _SAYS_WHAT_IS_WRONG = re.compile(
     r"|unrecognized|unsupported|not (?:set|installed|running|recognized)|no module|required|in use|does not exist|failed",
     re.IGNORECASE,
 )
-_EXIT_CODE = re.compile(r"\W*(?:exit code|process exited)", re.IGNORECASE)
+_ONLY_SAYS_IT_FAILED = re.compile(r"exit(?:ed with)? (?:code|status)|(?:task|command) failed|^make\S* \*\*\*|^\W*$", re.I)
 _PREPARES = re.compile(
     r"\b(?:install|sync|ci|migrate|generate|codegen|up|start|login|init|setup|bootstrap|tidy|download|chmod|seed|clean)\b"
 )
@@ -78,7 +78,7 @@ def _is_run_differently(before: list[list[str]], after: list[list[str]]) -> bool
 
 
 def _error_line(output: str) -> str:
-    lines = [one_line(line) for line in without_colour(output).splitlines() if not _EXIT_CODE.match(line)]
-    telling = [line for line in lines if _SAYS_WHAT_IS_WRONG.search(line)]
+    lines = [one_line(line) for line in without_colour(output).splitlines() if not _ONLY_SAYS_IT_FAILED.search(line)]
+    telling = [line for line in lines if _SAYS_WHAT_IS_WRONG.search(line)] or lines[-1:]
     # Python puts the cause last, and most other programs first.
     return shorten(telling[-1 if "Traceback" in output else 0], _ERROR_CHARS) if telling else ""

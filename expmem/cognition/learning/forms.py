@@ -13,7 +13,8 @@ _DONT = r"(?:don'?t|do not)"
 _ORDER = (
     r"(?:please |always |just |(?:make sure|be sure|remember) to |I(?: want| need|'d like) you to )*"
     r"(?:use|add|run|put|start|end|begin|name|include|write|keep|prefix|suffix|give|make sure|ensure|ask|avoid|prefer"
-    rf"|{_DONT}|never|update|check|follow|import|wrap|pin|mention|assign|regenerate|spell|stick|indent)\b"
+    rf"|{_DONT}|never|update|check|follow|import|wrap|pin|mention|assign|regenerate|spell|stick|indent"
+    r"|answer|reply|respond|rebase|squash|sign|bump|format|lint|sort|document|branch|show me|create a (?:new )?branch)\b"
 )
 _OF_CODE = (
     r"(?:code|code ?bases?|projects|functions|methods|classes|variables|attributes|arguments|parameters|definitions"
@@ -26,7 +27,7 @@ _OUTRIGHT = {
     "always": rf"(?:{_START}|\b(?:you|we|to|of|should|must|let'?s|I) (?:should |must |can )?)(?:always|never)\b"
     r"(?! \w+(?:[^e]ed|[^s]s)\b)|\b(?:don'?t|not|shouldn'?t)\b.* ever\b|, ever\b|\b(?:always|every time)\W*$"
     r"|under (?:any|no) circumstances|总是|始终|一律|统一|永远|千万|绝对|绝不|禁止|严禁|从来不|任何时候",
-    "remember": r"\bremember(?::| (?:that|this)\W*$)|记住|牢记",
+    "remember": rf"\bremember(?::| (?:that|this)\W*$)|(?-i:{cues.TAKE_NOTE.pattern})|记住|牢记",
     "no more": rf"{_START}{_DONT} .*\bany ?more\b|^no more\b|\byou no longer\b|不要再|别再",
     "told you": rf"{_START}(?:stop|quit) \w+ing\b|\byou keep \w+ing\b|\btold you\b|\b(?:as|like) I said\b"
     r"|\bhow many times\b|说过|说了",
@@ -34,7 +35,7 @@ _OUTRIGHT = {
     rf"|\b(?:when (?:you|\w+ing|it comes|in doubt)|for (?:\w+ ){{0,3}}\w+s\b)[^,]*, (?:you (?:should|must) )?{_ORDER}"
     rf"|{_START}{_ORDER}.* when \w+ing\b|每次|凡是",
     "all": rf"\b(?:all|every) (?:\w+ ){{1,4}}{_OBLIGED}\b|\b(?:names|messages|titles|commits|prs|comments) {_OBLIGED}\b"
-    r"|(?:所有|每个).*(?:都|必须)",
+    rf"|{_START}{_ORDER}.*\b(?:to|for|in|on) (?:all|every) (?:new|public) \w+|(?:所有|每个).*(?:都|必须)",
     "your code": rf"(?:{_START}{_ORDER}|\byou to\b|\bimportan\w+ (?:of|to|that)\b).*\byour (?:\w+ ){{0,2}}{_OF_CODE}\b"
     r"|\b(?:end|start|begin|prefix|suffix)(?:ing)? (?:all )?(?:\w+ ){1,3}names with\b"
     r"|\byou to (?:start|begin) \w+ing\b",
@@ -51,10 +52,13 @@ _SUGGESTIVE = {
     rf"|{_START}we (?:{_DONT}|can'?t|shouldn'?t|should not) (?:be )?(?:us|do|commit|push|merg|support|allow|writ|put"
     r"|mock|edit|skip|ship|car|hav|want|keep|stor|run)(?:e|ing)?\b"
     r"|我们(?:团队|项目|这里)?(?:都|只|一般|已经)?(?:用|使用|不用|不使用|不支持|约定|选)",
-    "correction": rf"^(?:no|nope|wrong|that'?s (?:not \w+|wrong))\b.*\bwe\b|\b{_DONT}\b[^,;]*[,;–—-]+ (?:we|this \w+) "
+    "correction": rf"^(?:no|nope|wrong|that'?s (?:not \w+|wrong))\b.*\bwe\b"
+    rf"|^(?:no|nope)\W+(?:please )?{_DONT}\b|{_START}{_DONT}\b[^,;]*(?:[,;–—-]+ (?:we|this \w+|use|I) | because )"
     r"|\bthat(?:'?s| is) why we\b|^不对.*我们",
     "not that way": rf"{_START}{_DONT} (?:just\b|.*\b(?:directly|by hand|manually|straight)\b)|\bbetter not to\b"
     rf"|\bI {_DONT} want (?:you to|any)\b|不要直接|不要手动",
+    "should": r"\b(?:we|you) (?:should|must)(?: not|n'?t| only| be \w+ing)\b|\b(?:should|must)(?: not|n'?t) be \w+ed\b"
+    rf"|\byou (?:{_DONT} )?(?:need|have) to\b|\bwe {_DONT} need\b|\bwe (?:want|try|like) to (?:keep|avoid)\b",
     "changed": r"\bwe\b[^,]*\b(?:any ?more|no longer)\b|\bchanged my mind\b"
     r"|\bwe(?:'ve| have|'re| are)? (?:switch|mov|migrat)(?:ed|ing) (?:to|off|from|away)\b|不再|改用",
     "on purpose": r"\bwe\b.*\b(?:on purpose|deliberately|intentionally|explicitly|decided|chose)\b|\bby design\b"
@@ -63,6 +67,7 @@ _SUGGESTIVE = {
     r"|我(?:更|不|比较)?(?:喜欢|习惯|讨厌)",
     "here": rf"(?:^|{_START}(?:{_ORDER}|we\b|no\b).*)\b(?:in|for|on) {_HERE}\b"
     rf"|\b{_HERE} (?:uses|targets|requires|is an?)\b|\bour default branch\b|(?:这个|本|我们的?)(?:项目|仓库)|项目[里中]",
+    "in general": rf"(?:{_START}{_ORDER}|\b(?:you to|important|rule)\b).*\b(?:to|for|in) (?:all )?{_OF_CODE}\b",
     "this tool": rf"{_TOOL}[^,.]{{0,20}}(?:,? not|instead of|rather than) (?:with )?{_TOOL}"
     rf"|\b(?:not|{_DONT} use) {_TOOL}(?: here)?[,;] (?:use |it'?s )?{_TOOL}|(?:不要用|别用|不是) ?{_TOOL}",
     "how to": r"\b(?:tests|linter|server|app|build|migrations) (?:is|are) (?:run|started|built) (?:with|via|using)\b"
@@ -70,8 +75,14 @@ _SUGGESTIVE = {
     r"|命令是|要用.*(?:跑|运行|启动)",
 }
 _PATTERNS = {name: re.compile(pattern, re.IGNORECASE) for name, pattern in (_OUTRIGHT | _SUGGESTIVE).items()}
+_OPENS_AN_ORDER = re.compile(rf"(?:{_DONT} forget to )?{_ORDER}", re.IGNORECASE)
 
 is_outright = _OUTRIGHT.__contains__
+
+
+def is_order(sentence: str) -> bool:
+    """Say whether the sentence opens as a request for a way of working does."""
+    return bool(cues.HAN.search(sentence) or _OPENS_AN_ORDER.match(sentence))
 
 
 def forms_of(sentence: str) -> list[str]:

@@ -54,6 +54,7 @@ _CLAUSE_END = re.compile(r"[,;，；。]|[.:] | but | - ")
 _VALUE = re.compile(
     r"(?<!\w)['\"`]([^\s'\"`]*[_/\d][^\s'\"`]*|\w{1,3}-?)['\"`]|([\w.~-]*/[\w./-]*|\b\d+(?:\.\d+)*\b)", re.ASCII
 )
+_INSTEAD = cues.any_of(r"instead(?! of)|changed my mind|change of plan", "改用|改成|改主意")
 # Two of these can both be done.
 _ADDING = cues.any_of(
     r"(?:add|includ|import|incorporat|run|install|check|read|commit)(?:e|n?ing)?", "加|导入|运行|检查"
@@ -94,6 +95,8 @@ def contradicts(later: str, earlier: str) -> bool:
             and new.wanted - choices - matter == old.wanted - choices - matter
         ):
             return True
+    if _INSTEAD.search(later) and len(new.wanted & old.wanted) >= max(len(new.wanted) - 1, len(old.wanted) - 1, 1):
+        return new.wanted != old.wanted
     matter = new.wanted - new.values
     has_other_value = new.values and old.values and new.values.isdisjoint(old.values)
     return bool(has_other_value and matter and matter == old.wanted - old.values and not _ADDING.search(later))

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from expmem.cognition.learning import cues
 from expmem.cognition.learning.classifier import classify
-from expmem.cognition.learning.forms import forms_of, is_outright
+from expmem.cognition.learning.forms import forms_of, is_order, is_outright
 from expmem.cognition.learning.sentences import own_sentences
 from expmem.model.record import LessonType
 from expmem.model.redaction import MARK
 from expmem.retrieval.embedding.embedder import Embedder
 from expmem.retrieval.language.tokens import content_terms
 
-_SURE, _WORTH_ASKING = 0.7, 0.5
+_SURE, _WORTH_ASKING, _A_WAY_OF_WORKING = 0.7, 0.45, 0.4
 _MOST_SENTENCES = 30
 
 _QUESTION = re.compile(
@@ -25,6 +25,16 @@ _LEAD_IN = re.compile(
     r"^(?:(?:no|nope|yes|yeah|ok|okay|oh|ugh|hm+|well|good|great|thanks|now|first(?:ly)?|second(?:ly)?|third|finally"
     r"|lastly|additionally|actually|again|by the way|(?:one more|another) thing|wait)\s*[,:!.–—-]+\s*"
     r"|(?:and|but|so|also|btw|please)\b,?\s+|(?:不对|不是|不|另外|还有|对了|好的?)[，,！]\s*)+",
+    re.IGNORECASE,
+)
+_ORDERS_A_FEATURE = re.compile(
+    r"(?:(?:let'?s )?(?:build|write|create|add|implement|make|design)(?: me)?|I want|we need) an? "
+    r"|(?:请|帮我)*(?:写|做|实现|加|新增|开发)一?个",
+    re.IGNORECASE,
+)
+_BEYOND_THE_TASK = re.compile(
+    rf"{cues.LASTING.pattern}|{cues.REMEMBER.pattern}|\b(?:we|you|your|our|repo|commit\w*|push\w*|run|tests?|use)\b"
+    "|我们|项目|提交|测试",
     re.IGNORECASE,
 )
 _ASKING = re.compile(r"\bI(?: want| need|'d like| would like) you to ")
@@ -41,6 +51,7 @@ class Statement(NamedTuple):
     text: str
     type: LessonType
     certainty: float  # that it is meant to last
+    is_request: bool  # for a way of working, which lasts only if it comes back
 
     @property
     def lasts(self) -> bool:
@@ -53,17 +64,27 @@ class Statement(NamedTuple):
 
 def statements_in(prompt: str, embedder: Embedder | None) -> list[Statement]:
     """Return the user's sentences that state or ask for a way of working, lasting or not."""
-    found = []
-    for sentence in filter(_could_last, own_sentences(prompt)[:_MOST_SENTENCES]):
-        forms = forms_of(sentence)
-        odds = classify(sentence, embedder if forms else None)
-        if 1 - odds.other < _WORTH_ASKING:
-            continue
-        # Where the form says that it lasts, the classifier only has to say that it is about the agent's work.
-        certainty = 1 - odds.other if any(map(is_outright, forms)) else odds.lasting if forms else 0
-        type_: LessonType = "how" if odds.how > odds.rule + odds.request else "rule"
-        found += [Statement(part, type_, certainty) for part in _rules_in(_tidy(sentence)) if _says_something(part)]
+    found, is_specifying = [], False
+    for sentence in own_sentences(prompt)[:_MOST_SENTENCES]:
+        # After "Build a shop.", "Never show prices" describes the shop.
+        if _could_last(sentence) and not (is_specifying and not _BEYOND_THE_TASK.search(sentence)):
+            found += _statements_of(sentence, embedder)
+        is_specifying = is_specifying or bool(_ORDERS_A_FEATURE.match(_tidy(sentence)))
     return found
+
+
+def _statements_of(sentence: str, embedder: Embedder | None) -> list[Statement]:
+    forms, text = forms_of(sentence), _tidy(sentence)
+    if not forms and not is_order(text):
+        return []
+    odds = classify(sentence, embedder if forms else None)
+    # Where the form says that it lasts, the classifier only has to say that it is about the agent's work.
+    certainty = 1 - odds.other if any(map(is_outright, forms)) else odds.lasting if forms else 0
+    is_request = certainty < _SURE and is_order(text) and odds.rule + odds.request >= _A_WAY_OF_WORKING
+    if certainty < _WORTH_ASKING and not is_request:
+        return []
+    type_: LessonType = "how" if odds.how > odds.rule + odds.request else "rule"
+    return [Statement(part, type_, certainty, is_request) for part in _rules_in(text) if _says_something(part)]
 
 
 def _could_last(sentence: str) -> bool:
@@ -73,7 +94,8 @@ def _could_last(sentence: str) -> bool:
         return False
     bare = _LEAD_IN.sub("", sentence)
     if order := _POLITE_ORDER.match(bare):
-        return bool(cues.LASTING.search(bare) or re.match(r"(?:always|never|stop) ", bare[order.end() :]))
+        is_standing = cues.LASTING.search(bare) or cues.TAKE_NOTE.search(bare)
+        return bool(is_standing or re.match(r"(?:always|never|stop|remember) ", bare[order.end() :]))
     return not _QUESTION.search(bare)
 
 
@@ -82,6 +104,8 @@ def _tidy(sentence: str) -> str:
     text = _LEAD_IN.sub("", sentence[1:-1] if sentence[0] + sentence[-1] == "()" else sentence)
     if order := _POLITE_ORDER.match(text):
         text = text[order.end() :].rstrip("? ")
+    if note := cues.TAKE_NOTE.search(text):
+        text = text[note.end() :]
     return _ASKING.sub("", text).strip(" ,;，；")
 
 
@@ -90,7 +114,7 @@ def _rules_in(text: str) -> list[str]:
     for joint in _AND.finditer(text):
         first, second = text[: joint.start()], text[joint.end() :]
         has_own_verb = _OPENS_A_RULE.match(second) or (_LITERAL.search(first) and _LITERAL.search(second, 12))
-        if has_own_verb and len(first.split()) > 3 and not _OPENS_A_CONDITION.search(first):
+        if has_own_verb and len(first.split()) > 2 and not _OPENS_A_CONDITION.search(first):
             return [first, *_rules_in(second)] if not _PRONOUN.search(second) else [text]
     return [text]
 

@@ -155,7 +155,7 @@ def test_review_lists_a_lesson_with_its_words_until_it_is_settled(memory, say, p
 def test_forgetting_a_conversation_takes_its_unreviewed_lessons_along(memory, say, home):
     say("one", f"{RULE} Always sign commits.")
     say("two", "Never use sudo.")
-    memory.verify(memory.search("sign", tier="archive")[0].id)
+    memory.transition(memory.search("sign", tier="archive")[0].id, "verified")
     assert "1 unreviewed lesson" in run_cli("recall", "forget", "one", "--yes").err
     assert current(memory) == ["Always sign commits.", "Never use sudo."]
     assert files_holding(home, "zebra") == []
