@@ -20,7 +20,7 @@ FROM_NOW_ON = (
 # "登录以后" is "after logging in": only at the start of a clause does the word mean "from now on".
 LASTING = any_of(
     FROM_NOW_ON,
-    r"(?:(?<![\u3400-\u9fff\w])|(?<=[你请们那住]))(?:以后|往后|下次)|今后|从现在(?:开始|起)|从今(?:以后|往后|天起)",
+    r"(?:(?<![\u3400-\u9fff\w])|(?<=[你请们那住]))(?:以后|往后|下次)|(?<=文件|代码|测试|注释|信息|文档|项目|接口)以后|今后|从现在(?:开始|起)|从今(?:以后|往后|天起)",
 )
 ALWAYS = any_of(
     r"always|every ?time|each time|any ?time|whenever|by default", "总是|始终|一律|统一|每次|凡是|默认|一直"
@@ -52,18 +52,18 @@ DENIAL = any_of(
 )
 
 _SOURCE = (
-    r"docs?|documentation|readme|guide|article|blog|post|page|site|review(?:er)?|comments?|bot|e-?mail|message|issue"
+    r"docs?|documentation|readme|guide|article|blog|post|page|site|review(?:er)?|comments?|bot|linter|it|e-?mail|message|issue"
     r"|ticket|log|output|error|he|she|they|someone|colleague|coworker|\w*gpt|copilot|gemini|\w+\.md"
 )
 _REPORTED = any_of(
-    rf"(?:{_SOURCE}) (?:\w+ )?(?:says?|said|wrote|writes|reads|suggest(?:s|ed)?|recommend(?:s|ed)?|claims?|states?)"
-    r"|you (?:wrote|said)|according to",
+    rf"(?:{_SOURCE}) (?:\w+ )?(?:says?|said|wrote|writes|reads|suggest(?:s|ed)?|recommend(?:s|ed)?|claims?|states?|complains?|warns?)"
+    r"|you (?:wrote|said)|according to|(?:explaining|saying|stating) that",
     r"(?:文档|文章|同事|他|她|他们|评论|报错|日志|网上)[里上中]?(?:说|写|建议|提到)",
 )
-_HANDS_OVER = any_of(
-    r"here(?:'s| is| are)|following|below|this|these|pasted?|review|feedback|comments?|plan|spec|output|logs?|error"
-    r"|translate|summari[sz]e|proofread|rewrite|says?|said|wrote|got|found|from|requirements?|text|prompt|draft",
-    "如下|以下|下面|这段|翻译|总结|需求|评审|日志|报错|内容",
+_OPENS_A_REMARK = any_of(
+    r"(?:also|and|btw|by the way|fyi|p\.?s\.?|note|important|no|wrong|correction|again|reminder|heads up|please|update"
+    r"|policy|style|first|second|finally|for the record|to be clear|just so you know|my mind|change of plan|in general)$",
+    "(?:注意|另外|还有|提醒|不对|重要|补充|要求)$",
 )
 _OWN_RULES = any_of(
     rf"{FROM_NOW_ON}|remember|keep in mind|(?:my|our|some|few|two|three|ground|house|new|team) (?:\w+ )?"
@@ -72,14 +72,14 @@ _OWN_RULES = any_of(
     "以后|今后|记住|规则|规范|约定|规矩",
 )
 _FOREIGN = any_of(
-    r"translate|summari[sz]e|proofread|rewrite|review|their|pasted?|found|copied|from (?:the|a|an)", "翻译|总结|评审"
+    r"translate|summari[sz]e|proofread|rewrite|review|their|pasted?|found|copied|from (?:the|a|an)|they|his|her", "翻译|总结|评审"
 )
 _COLON = re.compile(r":(?:\s|$)|：")
 _PRONOUN = re.compile(
     r"\b(?:them|(?<=\w )it(?!'s| a (?:habit|rule))|(?:do|apply|follow) (?:that|this))\b", re.IGNORECASE
 )
 _EMPTY_WORDS = any_of(
-    r"want|need|please|ok(?:ay)?|again|sure|make|way|like|one|thanks?|do|don'?t|exceptions?|rule|just|only|use|though",
+    r"want|need|please|ok(?:ay)?|again|sure|make|way|like|one|thanks?|do|don'?t|exceptions?|rule|just|only|use|though|fine",
     "不要|别|再|这样|那样|这么|那么|这个|这一?点|做|干|写|都|请|了|要",
 )
 # "Add to AGENTS.md that …", "make a note that …"
@@ -105,14 +105,13 @@ def introduces_pasted_text(sentence: str) -> bool:
         return True
     if _OWN_RULES.search(opening) or NEVER.search(opening) or ALWAYS.search(opening):
         return False
-    # A word or two, as in "important: …", open a remark of the user's own.
-    return bool(_HANDS_OVER.search(opening) or len(opening.split()) > 3 or not sentence[colon.end() :].strip())
+    return not (_OPENS_A_REMARK.search(opening) and sentence[colon.end() :].strip())
 
 
 def leans_on_last_sentence(sentence: str) -> bool:
     """Say whether the sentence only says how long the one before it holds, or needs it to be understood."""
     rest = sentence
-    for marker in (LASTING, ALWAYS, NEVER, REMEMBER, PASSING):
+    for marker in (LASTING, ALWAYS, NEVER, REMEMBER, PASSING, HEDGE):
         rest = marker.sub(" ", rest)
     if rest == sentence:
         return False

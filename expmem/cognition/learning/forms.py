@@ -5,7 +5,7 @@ import re
 from expmem.cognition.learning import cues
 from expmem.cognition.learning.commands import TOOLS
 
-_START = r"(?:^|[,;:.!(–—-]\s*|\b(?:and|but|so|also|please|just|then|btw|no|ok)\s+)"
+_START = r"(?:^|[,;:.!(–—-]\s*|\b(?:and|but|so|also|please|just|then|btw|no|ok|ugh|hey|now)\s+)"
 _TOOL = rf"`?(?:{'|'.join(sorted(TOOLS))}|make|black|tabs|spaces)(?![a-z])"
 _HERE = r"(?:this|our|my) (?:repo|repository|project|code ?base|team|machine|monorepo)"
 _OBLIGED = r"(?:should|must|ha(?:ve|s) to|needs? to)(?:n'?t)?"
@@ -24,12 +24,13 @@ _OF_CODE = (
 # These say outright that something holds from now on, or in general.
 _OUTRIGHT = {
     "from now on": rf"(?<!\bthe )(?:{cues.LASTING.pattern})",
-    "always": rf"(?:{_START}|\b(?:you|we|to|of|should|must|let'?s|I) (?:should |must |can )?)(?:always|never)\b"
-    r"(?! \w+(?:[^e]ed|[^s]s)\b)|\b(?:don'?t|not|shouldn'?t)\b.* ever\b|, ever\b|\b(?:always|every time)\W*$"
-    r"|under (?:any|no) circumstances|总是|始终|一律|统一|永远|千万|绝对|绝不|禁止|严禁|从来不|任何时候",
+    "always": rf"(?:{_START}|(?:\b(?:you|we|to|of|let'?s|I)|[^\Ws]s(?= should| must)) (?:should |must |can )?)"
+    r"(?:always|never)\b"
+    r"(?! \w+(?:[^e]ed|[^s]s)\b)|\b(?:don'?t|not?|shouldn'?t)\b.* ever\b|\b(?:always|every time)\W*$"
+    r"|under (?:any|no) circumstances|总是|始终|一律|统一(?!改|一下)|永远|千万|绝对|绝不|禁止|严禁|从来不|任何时候",
     "remember": rf"\bremember(?::| (?:that|this)\W*$)|(?-i:{cues.TAKE_NOTE.pattern})|记住|牢记",
     "no more": rf"{_START}{_DONT} .*\bany ?more\b|^no more\b|\byou no longer\b|不要再|别再",
-    "told you": rf"{_START}(?:stop|quit) \w+ing\b|\byou keep \w+ing\b|\btold you\b|\b(?:as|like) I said\b"
+    "told you": rf"{_START}(?:stop|quit) \w+ing\b(?! (?:the|that|this|it)\b)|\byou keep \w+ing\b|\btold you\b|\b(?:as|like) I said\b"
     r"|\bhow many times\b|说过|说了",
     "whenever": r"\b(?:whenever|(?:every|each|any) ?time) you\b|\b(?:before|after) (?:every|each|any)\b|\bwhen I say\b"
     rf"|\b(?:when (?:you|\w+ing|it comes|in doubt)|for (?:\w+ ){{0,3}}\w+s\b)[^,]*, (?:you (?:should|must) )?{_ORDER}"
@@ -38,7 +39,7 @@ _OUTRIGHT = {
     rf"|{_START}{_ORDER}.*\b(?:to|for|in|on) (?:all|every) (?:new|public) \w+|(?:所有|每个).*(?:都|必须)",
     "your code": rf"(?:{_START}{_ORDER}|\byou to\b|\bimportan\w+ (?:of|to|that)\b).*\byour (?:\w+ ){{0,2}}{_OF_CODE}\b"
     r"|\b(?:end|start|begin|prefix|suffix)(?:ing)? (?:all )?(?:\w+ ){1,3}names with\b"
-    r"|\byou to (?:start|begin) \w+ing\b",
+    r"|\byou to (?:start|begin) \w+ing\b|\b(?:any|every)thing you \w+",
     "unless": r"\b(?:unless|only\b.*\b(?:when|if)) I (?:\w+ly )?(?:ask|say|tell)|\bwithout (?:asking|my |checking with)"
     r"|\boff[ -]limits\b|\byou(?:'re| are) not allowed\b|除非我|没有我的|未经",
     "norm": r"\b(?:our|the|house|team|new|general|a) (?:\w+ )?(?:convention|rule|policy|style)(?: here)?(?: is\b|[:,])"
@@ -57,6 +58,7 @@ _SUGGESTIVE = {
     r"|\bthat(?:'?s| is) why we\b|^不对.*我们",
     "not that way": rf"{_START}{_DONT} (?:just\b|.*\b(?:directly|by hand|manually|straight)\b)|\bbetter not to\b"
     rf"|\bI {_DONT} want (?:you to|any)\b|不要直接|不要手动",
+    "prohibition": rf"{_START}(?:{_DONT}|stop \w+ing)\b|\b(?:should|must) (?:always|never)\b|一定要|务必",
     "should": r"\b(?:we|you) (?:should|must)(?: not|n'?t| only| be \w+ing)\b|\b(?:should|must)(?: not|n'?t) be \w+ed\b"
     rf"|\byou (?:{_DONT} )?(?:need|have) to\b|\bwe {_DONT} need\b|\bwe (?:want|try|like) to (?:keep|avoid)\b",
     "changed": r"\bwe\b[^,]*\b(?:any ?more|no longer)\b|\bchanged my mind\b"
@@ -70,8 +72,8 @@ _SUGGESTIVE = {
     "in general": rf"(?:{_START}{_ORDER}|\b(?:you to|important|rule)\b).*\b(?:to|for|in) (?:all )?{_OF_CODE}\b",
     "this tool": rf"{_TOOL}[^,.]{{0,20}}(?:,? not|instead of|rather than) (?:with )?{_TOOL}"
     rf"|\b(?:not|{_DONT} use) {_TOOL}(?: here)?[,;] (?:use |it'?s )?{_TOOL}|(?:不要用|别用|不是) ?{_TOOL}",
-    "how to": r"\b(?:tests|linter|server|app|build|migrations) (?:is|are) (?:run|started|built) (?:with|via|using)\b"
-    r"|^to (?:run|start|build|deploy) .*\b(?:use|run)\b|\bI'?m on (?:windows|linux|mac)|\byou have access to\b"
+    "how to": r"\b(?:tests|linter|server|app|build|migrations) (?:is|are|\w+ (?:to )?be) (?:run|started|built) (?:with|via|using)\b"
+    r"|^to (?:run|start|build|deploy) .*\b(?:use|run)\b|\bI'?m on (?:windows|linux|mac)"
     r"|命令是|要用.*(?:跑|运行|启动)",
 }
 _PATTERNS = {name: re.compile(pattern, re.IGNORECASE) for name, pattern in (_OUTRIGHT | _SUGGESTIVE).items()}

@@ -15,10 +15,9 @@ _WORD = re.compile("[A-Za-z]{3,}|[\u3400-\u9fff]{2}")
 
 def asked_before(call: Call, request: str, turn: Turn) -> list[Turn]:
     """Return one prompt of each other conversation here that holds the request, oldest first."""
-    words = matters.words_of(request)
     # Its start will do, so that another ending of the word is found too.
     clue = max((word for word in _WORD.findall(request) if matters.words_of(word)), key=len, default="")[:6]
-    if not clue or len(words) < 2:
+    if not clue:
         return []
     found: dict[str, Turn] = {}
     for other in call.personal.recall.table.newest_holding(

@@ -12,7 +12,7 @@ from expmem.model.redaction import MARK
 from expmem.retrieval.embedding.embedder import Embedder
 from expmem.retrieval.language.tokens import content_terms
 
-_SURE, _WORTH_ASKING, _A_WAY_OF_WORKING = 0.7, 0.45, 0.4
+_SURE, _SURE_IF_OUTRIGHT, _WORTH_ASKING, _A_WAY_OF_WORKING = 0.75, 0.65, 0.45, 0.4
 _MOST_SENTENCES = 30
 
 _QUESTION = re.compile(
@@ -50,16 +50,9 @@ _PRONOUN = cues.any_of("it|them|they|their|its|that|those")
 class Statement(NamedTuple):
     text: str
     type: LessonType
-    certainty: float  # that it is meant to last
+    lasts: bool
+    may_last: bool  # likely enough to ask the agent, which has the context
     is_request: bool  # for a way of working, which lasts only if it comes back
-
-    @property
-    def lasts(self) -> bool:
-        return self.certainty >= _SURE
-
-    @property
-    def may_last(self) -> bool:
-        return self.certainty >= _WORTH_ASKING
 
 
 def statements_in(prompt: str, embedder: Embedder | None) -> list[Statement]:
@@ -78,13 +71,16 @@ def _statements_of(sentence: str, embedder: Embedder | None) -> list[Statement]:
     if not forms and not is_order(text):
         return []
     odds = classify(sentence, embedder if forms else None)
-    # Where the form says that it lasts, the classifier only has to say that it is about the agent's work.
-    certainty = 1 - odds.other if any(map(is_outright, forms)) else odds.lasting if forms else 0
-    is_request = certainty < _SURE and is_order(text) and odds.rule + odds.request >= _A_WAY_OF_WORKING
-    if certainty < _WORTH_ASKING and not is_request:
-        return []
+    if any(map(is_outright, forms)):
+        # The form says that it lasts, and the classifier only has to say that it is about the agent's work.
+        certainty, needed = 1 - odds.other, _SURE_IF_OUTRIGHT
+    else:
+        certainty, needed = odds.lasting if forms else 0, _SURE
+    lasts, may_last = certainty >= needed, certainty >= _WORTH_ASKING
+    is_request = not lasts and is_order(text) and odds.rule + odds.request >= _A_WAY_OF_WORKING
     type_: LessonType = "how" if odds.how > odds.rule + odds.request else "rule"
-    return [Statement(part, type_, certainty, is_request) for part in _rules_in(text) if _says_something(part)]
+    parts = filter(_says_something, _rules_in(text)) if may_last or is_request else ()
+    return [Statement(part, type_, lasts, may_last, is_request) for part in parts]
 
 
 def _could_last(sentence: str) -> bool:
