@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 import expmem
 from expmem.api.handle import StoreUser
+from expmem.cognition.injection.pack import pack_warnings
 from expmem.core.call import AnyPath
 from expmem.model.record import Kind, Record
 from expmem.upkeep import pruning
@@ -38,7 +39,9 @@ class Upkeep(StoreUser):
             >>> [(item.type, item.reason) for item in memory.upkeep.review().items]
             [('conflict', 'it is disputed')]
         """
-        return review.review_archive(self._call, types=types, limit=limit, workspace=workspace)
+        return review.review_archive(
+            self._call, types=types, limit=limit, workspace=workspace, other_warnings=pack_warnings
+        )
 
     def keep(self, id: str, other: str) -> None:
         """Decide that two records both hold. That ends their conflict, and reviews skip them until a text changes.

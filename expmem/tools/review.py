@@ -5,6 +5,7 @@ from itertools import chain, groupby, zip_longest
 import orjson
 from pydantic import Field
 
+from expmem.cognition.injection.pack import pack_warnings
 from expmem.core.call import Call
 from expmem.model.text import shorten
 from expmem.tools.answer_size import fitted
@@ -23,7 +24,7 @@ class ReviewArguments(Arguments):
 
 
 def _review(call: Call, asked: ReviewArguments) -> Json:
-    review = review_archive(call, types=asked.types, limit=_MOST_ITEMS)
+    review = review_archive(call, types=asked.types, limit=_MOST_ITEMS, other_warnings=pack_warnings)
     by_type = [list(items) for _, items in groupby(review.items, lambda item: item.type)]
     items, room = [], _ITEM_BYTES
     for item in map(_brief, filter(None, chain(*zip_longest(*by_type)))):  # each type gets its turn

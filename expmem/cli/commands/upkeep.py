@@ -39,6 +39,7 @@ def review(
     as_json: Json = False,
 ) -> None:
     """Show the Archive's health and what needs a decision, with the commands that settle it."""
+    from expmem.cognition.injection.pack import pack_warnings
     from expmem.upkeep.review.pairs import keep_both
     from expmem.upkeep.review.review import review_archive
 
@@ -48,7 +49,7 @@ def review(
             keep_both(call, *keep)
             return output.print_json({"kept": keep}) if as_json else output.say("Kept both.")
         wanted = cast("list[ReviewItemType] | None", types or None)
-        found = review_archive(call, types=wanted, limit=limit, workspace=covered)
+        found = review_archive(call, types=wanted, limit=limit, workspace=covered, other_warnings=pack_warnings)
     return output.print_json(found.to_json()) if as_json else _print_review(found)
 
 

@@ -77,9 +77,15 @@ def make_pack(
     return pack
 
 
-def rules_left_out(call: Call) -> int:
-    """Return how many of the workspace's rules and pinned records do not fit a session's pack."""
-    return make_pack(call, Room(call.settings.inject.session_chars)).left_out
+def pack_warnings(call: Call) -> list[str]:
+    """Return a warning if some of the workspace's rules and pinned records do not fit a session's pack."""
+    settings = call.settings.inject
+    if not settings.session or not (left_out := make_pack(call, Room(settings.session_chars)).left_out):
+        return []
+    return [
+        f"a session's pack has no room for {left_out:,} of the rules and pinned records here, so they come only when "
+        "a prompt calls for them: shorten, merge or forget some, or raise inject.session_chars"
+    ]
 
 
 def _standing_lines(call: Call, records: Sequence[Record]) -> list[_Line]:

@@ -3,6 +3,7 @@
 import re
 
 from expmem.core.call import Call
+from expmem.model.ids import derive_id
 from expmem.model.record import Record
 from expmem.retrieval.language.tokens import content_terms
 
@@ -25,7 +26,12 @@ def quoted_words(call: Call, record: Record) -> str | None:
     """
     if record.imported_from:
         return None
-    cited = [item.turn_id for item in record.evidence if item.found_in == "user" and item.turn_id]
+    cited = [
+        item.turn_id
+        for item in record.evidence
+        # A lesson also lists the turns that it was merely drawn from, under such ids.
+        if item.found_in == "user" and item.turn_id and item.id != derive_id(record.id, item.turn_id)
+    ]
     claim = set(content_terms(record.content))
     for turn_id in reversed(cited[-_MOST_TURNS:]):
         turn = call.personal.recall.get(turn_id)

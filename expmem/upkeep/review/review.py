@@ -1,7 +1,7 @@
 """Looks through the Archive for what needs a person's decision. It changes nothing."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import chain
 
@@ -31,7 +31,12 @@ class _ReviewRequest(Request):
 
 @retry_on_damaged_cache
 def review_archive(
-    call: Call, *, types: Sequence[ReviewItemType] | None = None, limit: int = 20, workspace: AnyPath | None = None
+    call: Call,
+    *,
+    types: Sequence[ReviewItemType] | None = None,
+    limit: int = 20,
+    workspace: AnyPath | None = None,
+    other_warnings: Callable[[Call], list[str]] = lambda call: [],  # from other features, about the same workspace
 ) -> Review:
     asked = _ReviewRequest.parse({"types": types, "limit": limit})
     keys = call.keys_for(workspace)
@@ -44,7 +49,7 @@ def review_archive(
     items = [item for type_ in wanted for item in _items(call, chooser, type_, found[type_][: asked.limit])]
     warnings = [*warnings_of(call), *map(str, call.personal.runs.problems())]
     health = health_of(call, entries, keys, sound=not warnings)
-    return Review(health, {type_: len(found[type_]) for type_ in wanted}, items, warnings)
+    return Review(health, {type_: len(found[type_]) for type_ in wanted}, items, warnings + other_warnings(call))
 
 
 def _findings(call: Call, entries: list[ReviewedRecord], types: list[ReviewItemType]) -> dict[str, list[Finding]]:
