@@ -85,6 +85,7 @@ class _Injection:
         states.note_pressure(self.key, moment.used_tokens, moment.limit_tokens, self.now)
         main = not (moment.subagent or moment.agent_id)
         notice = (self._recovery(unannounced) or self._pressure() or self._reminder(is_new)) if main else ""
+        notice = "\n".join(filter(None, (notice, main and self._correction())))
         self.room.take(notice)
         # A host that does not tell us of a subagent's start still tells us of its first tool call.
         begins = moment.event in ("start", "prompt") or moment.compacted or (moment.event == "tool" and not main)
@@ -234,6 +235,14 @@ class _Injection:
             return ""
         self.states.claim(self.key, _REMINDED)
         return self._logged(blocks.reflection_notice(run), "reflection", run.trigger)
+
+    def _correction(self) -> str:
+        if not self.moment.prompt:
+            return ""
+        from expmem.cognition.learning.learner import looks_like_a_correction
+
+        is_correction = looks_like_a_correction(self.call, self.moment.prompt)
+        return self._logged(blocks.correction_notice(), "correction", "prompt") if is_correction else ""
 
     def _logged(self, text: str, kind: blocks.BlockKind, why: str, hits: Sequence[Hit] = ()) -> str:
         items = [{"id": hit.id, "score": hit.score, "scoreComponents": hit.score_components} for hit in hits]
