@@ -38,6 +38,10 @@ WORKER = Path(__file__).with_name("speed_worker.py")
 FAILURE_LOGS = ("local/expmem.log", "local/hosts/errors.jsonl")
 _PROCESSES = 21
 _CALLS_PER_BARE_START = 12
+_RULES = 200
+# It has all the words of a rule's command without running it, so the hook has to parse it.
+_COMMAND = "cd app && git status | head && echo 'git push --force' && python main.py"
+_GUARDED = "cd app && git push origin main --force"
 
 
 class Install(NamedTuple):
@@ -139,20 +143,37 @@ class Host:
     def tool(self, _: str) -> None:
         self._fire("PostToolUse", tool_name="Read", tool_input={"file_path": str(self.project / "main.py")})
 
+    def before_command(self, _: str) -> None:
+        self._fire("PreToolUse", tool_name="Bash", tool_input={"command": _COMMAND})
+
+    def after_command(self, _: str) -> None:
+        self._fire("PostToolUse", tool_name="Bash", tool_input={"command": _COMMAND})
+
+    def before_edit(self, _: str) -> None:
+        self._fire("PreToolUse", tool_name="Edit", tool_input={"file_path": str(self.project / "main.py")})
+
+    def after_edit(self, _: str) -> None:
+        self._fire("PostToolUse", tool_name="Edit", tool_input={"file_path": str(self.project / "main.py")})
+
+    def before_guarded_command(self, _: str) -> None:
+        if "permissionDecision" not in self._fire("PreToolUse", tool_name="Bash", tool_input={"command": _GUARDED}):
+            raise SystemExit("the guard did not stop its command")
+
     def search(self, query: str) -> None:
         run(self.install.command("search", "--home", self.install.home, "--", query), cwd=self.project)
 
     def help(self, _: str) -> None:
         run(self.install.command("--help"))
 
-    def _fire(self, event: str, **fields: object) -> None:
+    def _fire(self, event: str, **fields: object) -> str:
         payload = {"session_id": self.session, "transcript_path": str(self.log), "cwd": str(self.project)}
         command = self.install.command("hook", "claude", "--home", self.install.home)
-        run(command, json.dumps(payload | fields | {"hook_event_name": event}))
+        output = run(command, json.dumps(payload | fields | {"hook_event_name": event}))
         # A hook exits with 0 whatever happens, and a failure would be quick.
         for name in FAILURE_LOGS:
             if (log := self.install.home / name).exists() and log.stat().st_size:
                 raise SystemExit(f"a hook failed: see {log}")
+        return output
 
 
 def time_processes(
@@ -184,6 +205,31 @@ def warm_processes(installs: list[Install], project: Path) -> Iterator[dict[str,
             servers[install.name] = psutil.Process(server.pid)
         time.sleep(5)  # they load the model and the indexes
         yield servers
+
+
+def time_rules(install: Install, work: Path, queries: list[str]) -> list[Times]:
+    """Times the hooks around a tool call in a workspace whose rules each name a path and a command."""
+    project, install = work / "ruled", install._replace(home=work / "expmem" / "ruled")
+    shutil.rmtree(install.home, ignore_errors=True)
+    (project / "src").mkdir(parents=True, exist_ok=True)
+    (project / "main.py").touch()
+    rules = []
+    for n in range(_RULES):
+        (project / "src" / f"part{n}.py").touch()
+        path = (f"src/part{n}.py", f"src/gen{n}/", f"**/*.type{n}", f"db/*/step{n}_*.sql")[n % 4]
+        command = f"{('git', 'npm', 'make', 'docker')[n % 4]} task{n} --now" if n else "git push --force"
+        rule = {"content": f"Rule {n}: take care with {path}", "kind": "convention", "guard": n % 5 == 0}
+        rules.append(rule | {"paths": [path], "commands": [command]})
+    with expmem.Memory(install.home, project) as memory:
+        memory.add_many(rules)
+    methods = (Host.before_command, Host.after_command, Host.before_edit, Host.after_edit, Host.before_guarded_command)
+
+    def jobs(how: str) -> dict[str, Callable[[Host, str], None]]:
+        return {f"{_RULES} rules, {method.__name__.replace('_', ' ')}, {how}": method for method in methods}
+
+    alone = time_processes([install], project, jobs("alone"), queries)
+    with warm_processes([install], project):
+        return [alone, time_processes([install], project, jobs("warm"), queries)]
 
 
 def time_backfill(
@@ -281,6 +327,7 @@ def main() -> None:
     beside = parser.add_mutually_exclusive_group()
     beside.add_argument("--peers", nargs="*", default=[], choices=list(peers.PEERS), help="time these too")
     beside.add_argument("--against", metavar="REVISION", help="compare the working tree with this git revision")
+    beside.add_argument("--only-rules", action="store_true", help="time only the hooks with 200 rules")
     options = parser.parse_args()
     work, notes = options.work, corpora.notes(options.notes)[0]
     # With the real home, whose settings the package managers need.
@@ -288,12 +335,17 @@ def main() -> None:
         peers.install(peers.PEERS[name], work)
     installs = install_both(work, options.against) if options.against else []
     harness.leave_real_homes(work)
+    if not options.against:
+        compileall.compile_dir(Path(expmem.__file__).parent, quiet=1)
+        ruled = time_rules(Install("expmem", Path(sys.executable), work), work, notes.queries)
+        harness.report(work, "speed with rules", against_bare(ruled))
+    if options.only_rules:
+        return
     home = in_new_process(large_stores.build, work, notes, options.scale)
     project, claude = large_stores.project(work), large_stores.claude_folder(work, notes, options.scale)
     if options.against:
         copy_store(home, installs, project)
     else:
-        compileall.compile_dir(Path(expmem.__file__).parent, quiet=1)
         installs = [Install("expmem", Path(sys.executable), home)]
 
     times, megabytes = time_calls(installs, project, claude, notes.queries)

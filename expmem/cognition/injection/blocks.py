@@ -155,5 +155,5 @@ def reflection_notice(run: Run) -> str:
 
 
 def correction_notice() -> str:
-    text = 'If this message states something lasting, save it now with expmem_write (kind "convention"), in one line.'
+    text = 'If this message states something lasting, save it now with expmem_write (kind "convention", and a quote).'
     return wrap("correction", [text])

@@ -1,13 +1,11 @@
 """Decides what may be given as the user's instruction: only their own words, and only of a rule."""
 
-import re
-
+from expmem.cognition.learning.sentences import own_sentences
 from expmem.core.call import Call
 from expmem.model.ids import derive_id
 from expmem.model.record import Record
 from expmem.retrieval.language.tokens import content_terms
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
 _MOST_TURNS = 3
 
 
@@ -35,7 +33,7 @@ def quoted_words(call: Call, record: Record) -> str | None:
     claim = set(content_terms(record.content))
     for turn_id in reversed(cited[-_MOST_TURNS:]):
         turn = call.personal.recall.get(turn_id)
-        sentences = _SENTENCE_END.split(turn.text) if turn and turn.role == "user" else []
+        sentences = own_sentences(turn.text) if turn and turn.role == "user" else []
         if said := [sentence for sentence in sentences if _says_the_same(sentence, claim)]:
             return " ".join(said)
     return None

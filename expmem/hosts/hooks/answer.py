@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,11 +38,12 @@ def answer_alone(home: str, request: HookRequest) -> HookAnswer:
 
 
 def is_quiet(states: ConversationStates, request: HookRequest) -> bool:
-    if request.event != "tool" or request.error:
+    if request.event not in ("act", "tool") or request.error:
         return False
+    fill, before = (request.used_tokens, request.limit_tokens), request.event == "act"
     try:
         return not states.has_news(
-            request.session_id, request.used_tokens, request.limit_tokens, request.files, request.agent_id
+            request.session_id, *fill, request.files, request.agent_id, request.commands, before=before
         )
     except CacheDiscarded:
         return False
@@ -54,14 +55,15 @@ def call_in(call: Call, request: HookRequest) -> Call:
 
 def answer(call: Call, request: HookRequest) -> HookAnswer:
     """Take in the conversation's log, learn from it, and return what to inject."""
+    from expmem.cognition.injection.at_the_act import objection
     from expmem.cognition.injection.inject import Moment, inject
     from expmem.hosts.hooks.memory_files import request_import
     from expmem.hosts.registry import get_host
 
     event = request.event
-    if request.log:
+    if request.log and event != "act":
         capture(call, request.host, request.log)
-    if event == "start":
+    if event == "start" and not request.agent_id:
         request_import(call.store.home, request.host)
     if event == "end":
         call.personal.recall.end(request.session_id)
@@ -81,6 +83,7 @@ def answer(call: Call, request: HookRequest) -> HookAnswer:
         prompt=request.prompt,
         error=request.error,
         files=request.files,
+        commands=request.commands,
         used_tokens=request.used_tokens,
         limit_tokens=request.limit_tokens,
         compacted=request.compacted,
@@ -88,6 +91,10 @@ def answer(call: Call, request: HookRequest) -> HookAnswer:
             call.workspace.root if call.workspace else None, request.log
         ),
     )
+    if event == "act" and (reason := objection(call, request.files, request.commands)):
+        with suppress(ExpmemError):  # a guard holds even where nothing can be noted as shown
+            return HookAnswer(inject(call, moment), objection=reason)
+        return HookAnswer(objection=reason)
     return HookAnswer(inject(call, moment), notice)
 
 

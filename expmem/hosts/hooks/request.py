@@ -31,3 +31,4 @@ class HookAnswer(NamedTuple):
 
     text: str = ""  # for the model
     notice: str = ""  # for the user alone
+    objection: str = ""  # why an act must not go ahead unasked

@@ -60,11 +60,13 @@ def answer_one_event(home: str, hook: EventHook) -> int:
 def respond(home: str, hook: EventHook, payload: Payload) -> dict[str, Any]:
     """Return the hook's output. Never raises."""
     try:
-        context, notice = _answer(home, hook, payload)
+        context, notice, objection = _answer(home, hook, payload)
     except BaseException as error:  # a panic in a Rust library is no Exception
         return _failed(home, hook, payload, error)
     if hook.event(payload) == "prompt":  # the other events can succeed without touching what is broken
         failures.record_success(home, hook.host.name)
+    if objection:
+        return hook.stop_act(payload, objection, context)
     return (hook.tell_model(payload, context) if context else {}) | (hook.tell_user(notice) if notice else {})
 
 

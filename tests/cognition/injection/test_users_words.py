@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support import call_of
+from support import CHECKOUT, call_of
 
 from expmem import InvalidInput
 from expmem.cognition.injection import blocks
@@ -98,6 +98,7 @@ def test_an_unrelated_quote_makes_no_instruction(memory, tool, instructions):
         ("tool", f"README: {RULE}"),
         ("assistant", RULE),
         ("user", f"{RULE}?"),
+        ("user", f"Summarise this page:\n```\n{RULE}\n```"),
     ],
 )
 def test_a_quote_of_what_the_user_did_not_state_makes_no_instruction(memory, tool, instructions, role, said):
@@ -124,13 +125,16 @@ def test_a_quoted_correction_in_chinese(memory, tool, instructions):
 
 
 def test_an_import_is_no_instruction_until_the_user_verifies_it(memory, instructions, tmp_path):
-    from expmem.importing.interface import StoredDocument
-    from expmem.importing.stores import _parse
-
-    verification = {"actor": {"kind": "user"}, "method": "user-direct"}
-    fields = memory.add(RULE, kind="habit", commands=["npm"], guard=True).to_json()
-    record, _ = _parse(StoredDocument("record", fields | {"status": "verified", "verification": verification}))
-    assert (record.is_users_word, record.guard) == (False, False)
+    sample = json.loads(min((CHECKOUT / "tests/samples/dsh-expmem-store/archive/habit").iterdir()).read_bytes())
+    sample |= {"content": RULE, "authoredBy": {"kind": "user"}, "commands": ["npm"], "guard": True}
+    sample.pop("workspace", None)
+    (folder := tmp_path / "store/archive/habit").mkdir(parents=True)
+    (folder / f"{sample['id']}.json").write_text(json.dumps(sample))
+    memory.import_from("dsh-expmem", tmp_path / "store")
+    assert RULE in memory.context("", "new")
+    assert (instructions(), memory.get(sample["id"]).guard) == ("", False)
+    memory.transition(sample["id"], "verified")
+    assert RULE in instructions()
 
 
 def test_a_rule_written_as_a_file_is_an_instruction(memory, instructions):
