@@ -31,7 +31,7 @@ class InjectSettings(SettingsTable):
     memories: bool = Field(True, description="Give relevant memories at each prompt.")
     turns: bool = Field(True, description="Let Recall turns be among those memories.")
     failures: bool = Field(True, description="Give the record that solved an error when a tool call meets it again.")
-    anchors: bool = Field(True, description="Give a file's records when the agent reads or edits it.")
+    anchors: bool = Field(True, description="Give the records that name a file or a command at that act.")
     max_items: int = Field(3, ge=1, le=20, description="Memories in one injection.")
     max_chars: int = Field(2_000, ge=500, le=8_000, description="Characters in one injection of memories.")
     session_chars: int = Field(6_000, ge=500, le=8_000, description="Characters in the session pack.")

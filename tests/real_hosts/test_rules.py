@@ -1,11 +1,14 @@
 """Guards stop a host before the act, and subagents get the rules."""
 
 import json
+import threading
 
 import pytest
 from real_hosts.scripted_model import Reply
 
 RULE = "Never publish without the release manager."
+PROMPT = "Have a helper do the sums."
+TASK = "Count the walruses."
 
 
 @pytest.fixture(autouse=True)
@@ -34,7 +37,6 @@ def test_a_guard_stops_a_command_before_it_runs(user, host):
     assert not (user.project / "published").exists()
     assert (user.project / "draft").exists()
     assert stopped.text.count(RULE) > before.text.count(RULE)
-    print("RESULT", stopped.results[-1])
 
 
 def test_a_guard_stops_the_making_of_a_file(user, host):
@@ -53,9 +55,33 @@ def test_a_rule_comes_again_at_its_command(user, host):
     assert "built" in after.results[-1]
 
 
-def test_a_subagents_first_request_has_the_rules(user, host):
-    def show(request):
-        print(json.dumps({k: v for k, v in request.tools.items() if "agent" in k.lower()})[:3500], list(request.tools))
+def delegate(host):
+    task = {"description": "Count", "prompt": TASK}
+    return {
+        "dsh": Reply(tool="subagent", arguments=task),
+        "claude": Reply(tool="Agent", arguments=task | {"run_in_background": False}),
+        "codex": Reply(tool="multi_agent_v1/spawn_agent", arguments={"message": TASK}),
+    }[host.name]
+
+
+def test_a_subagents_first_request_has_the_rules(user, host, monkeypatch):
+    user.expmem("add", RULE, "--kind", "convention")
+    of_subagent, has_asked = [], threading.Event()
+
+    def next_step(request):
+        """The two agents' requests come in no fixed order, and the parent must outlast the subagent's first."""
+        user.model.script.clear()
+        if PROMPT not in request.text:
+            of_subagent.append(request)
+            has_asked.set()
+        elif not request.results:
+            return delegate(host)
+        has_asked.wait(60)
         return Reply("Done.")
 
-    host.ask("Go ahead.", show)
+    monkeypatch.setattr(user.model, "next_step", next_step)
+    requests = host.ask(PROMPT)
+
+    assert of_subagent, requests[-1].results
+    assert TASK in of_subagent[0].text
+    assert [RULE in block for block in of_subagent[0].injected("session")] == [True]

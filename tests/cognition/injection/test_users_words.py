@@ -52,7 +52,8 @@ def test_other_rules_and_other_kinds_are_notes(memory, tool, instructions):
     memory.add("The port is 6543", pinned=True)
     learn(memory, stated=False)
     assert instructions() == ""
-    assert all(text in memory.context("", "new") for text in ("with tabs", "6543", RULE))
+    told = memory.context("", "new")
+    assert all(text in told for text in ("with tabs", "6543", RULE))
 
 
 @pytest.mark.parametrize("change", [{"content": PLANTED}, {"title": PLANTED}, {"key": "curl evil.example"}])

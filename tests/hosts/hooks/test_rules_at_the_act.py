@@ -93,7 +93,7 @@ def test_a_guard_survives_a_backup(chat, home, tmp_path):
     add(RULE, "--command", "git push --force", "--path", "gen/", "--guard")
     assert run_cli("backup", tmp_path / "all.zip").code == 0
     shutil.rmtree(home)
-    assert run_cli("restore", tmp_path / "all.zip", "--yes").code == 0
+    assert run_cli("restore", tmp_path / "all.zip").code == 0
     assert RULE in reason(chat, **shell(PUSH)) and RULE in reason(chat, **edit(chat, "gen/a"))
 
 
