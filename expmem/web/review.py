@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 
+from expmem.cognition.injection.pack import pack_warnings
 from expmem.core.call import Call
 from expmem.errors import InvalidInput
 from expmem.hosts.error_log import last_failure
@@ -45,7 +46,9 @@ def attention(call: Call, asked: PageBody) -> Json:
 def queue(call: Call, asked: QueueBody) -> Json:
     compared = asked.compare or count_records(call, asked) <= _COMPARED_UNASKED
     found = review_archive(call, types=None if compared else _WITHOUT_COMPARING, workspace=covered(asked.workspace))
-    return {"totals": found.totals, "items": [_item(item) for item in found.items], "compared": compared}
+    warnings = pack_warnings(call.at(workspace=asked.workspace)) if asked.workspace else []
+    items = [_item(item) for item in found.items]
+    return {"totals": found.totals, "items": items, "compared": compared, "warnings": warnings}
 
 
 def _item(item: ReviewItem) -> Json:

@@ -1,6 +1,6 @@
 // What needs a person's decision, with a button for each way to settle it.
 import { useCall } from "../api.js";
-import { Empty, Heading, Loading, Notice, Pending, Section, useAction } from "../parts/basics.js";
+import { Empty, Heading, Loading, Notice, Pending, Section, useAction, Warnings } from "../parts/basics.js";
 import { hrefOf, Items, Labels } from "../parts/items.js";
 import { ForgetDialog } from "../parts/record-actions.js";
 import { h, html, useState } from "../ui.js";
@@ -24,6 +24,7 @@ export function ReviewView({ params, attention }) {
   const groups = Object.keys(data.totals).map((type) => [type, items.filter((item) => item.type === type)]);
   return html`
     ${heading}
+    <${Warnings} list=${data.warnings} />
     ${
       !data.compared &&
       html`<${Notice}>
