@@ -46,9 +46,8 @@ def attention(call: Call, asked: PageBody) -> Json:
 def queue(call: Call, asked: QueueBody) -> Json:
     compared = asked.compare or count_records(call, asked) <= _COMPARED_UNASKED
     found = review_archive(call, types=None if compared else _WITHOUT_COMPARING, workspace=covered(asked.workspace))
-    warnings = pack_warnings(call.at(workspace=asked.workspace)) if asked.workspace else []
     items = [_item(item) for item in found.items]
-    return {"totals": found.totals, "items": items, "compared": compared, "warnings": warnings}
+    return {"totals": found.totals, "items": items, "compared": compared, "warnings": pack_warnings(call)}
 
 
 def _item(item: ReviewItem) -> Json:
