@@ -99,10 +99,9 @@ def test_an_anchor_cannot_lead_out_of_the_workspace(command, tmp_path):
             command(project).add("text", paths=[path])
 
 
-def test_a_folder_given_as_an_anchor_is_called_a_folder(command, tmp_path):
+def test_a_folder_given_as_an_anchor_ends_with_a_slash(command, tmp_path):
     (tmp_path / "src").mkdir()
-    with pytest.raises(InvalidInput, match="cannot anchor src: it is a folder"):
-        command(tmp_path).add("text", paths=["src"])
+    assert [anchor.path for anchor in command(tmp_path).add("text", paths=["src"]).anchors] == ["src/"]
 
 
 def test_a_lock_that_is_held_too_long_is_named(tmp_path):

@@ -85,7 +85,7 @@ class _Injection:
         states.note_pressure(self.key, moment.used_tokens, moment.limit_tokens, self.now)
         main = not (moment.subagent or moment.agent_id)
         notice = (self._recovery(unannounced) or self._pressure() or self._reminder(is_new)) if main else ""
-        notice = "\n".join(filter(None, (notice, main and self._correction())))
+        notice = "\n".join(filter(None, (notice, self._correction() if main else "")))
         self.room.take(notice)
         # A host that does not tell us of a subagent's start still tells us of its first tool call.
         begins = moment.event in ("start", "prompt") or moment.compacted or (moment.event == "tool" and not main)
