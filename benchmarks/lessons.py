@@ -1,7 +1,7 @@
 """Measure what is learned from real histories with no language model.
 
 A history is a folder of Claude Code logs, with HISTORY.labels.json beside it. Its conversations go through the hooks
-in time order. A prompt counts as learned from if a lesson was drawn from it. Prompts labelled `maybe` count neither way.
+in time order. A prompt counts as learned from if a lesson was drawn from it. Those labelled `maybe` count neither way.
 """
 
 import json
@@ -24,7 +24,9 @@ from expmem.settings import Settings
 
 def play(history: Path, folder: Path) -> Counter[str]:
     """Print each lesson with the label of its prompt, and return the counts."""
-    labels = {one["uuid"]: one["label"] for one in json.loads(history.with_suffix(".labels.json").read_text())["lessons"]}
+    labels = {
+        one["uuid"]: one["label"] for one in json.loads(history.with_suffix(".labels.json").read_text())["lessons"]
+    }
     logs = [(header, log) for log in history.glob("*.jsonl") if (header := ClaudeReader.read_header(log))]
     (project := folder / "project").mkdir()
     call = open_store(folder / "store", workspace=project, watch=False)

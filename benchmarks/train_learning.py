@@ -30,7 +30,8 @@ STRENGTH = 30
 LASTING = """
 always {}|always {}|from now on {}|from now on, {}|{} from now on|going forward, {}|{} going forward|in future {}
 in the future, please {}|next time {}|please always {}|you should always {}|we always {}|remember to always {}
-make sure you always {}|{}, always|{} every time|as a rule, {}|in this repo, {}|{} in this project|I want you to always {}
+make sure you always {}|{}, always|{} every time|as a rule, {}|in this repo, {}
+{} in this project|I want you to always {}
 I'd like you to {} from now on|I need you to {} in all your code|remember: {}|rule: {}|{} in everything you write
 it's important that you always {}|I told you to {}|moving forward, I expect you to {}|whenever you write code, {}
 ensure that you {} consistently|it matters to me that you {}|remember to {} going forward|make a note that we {}
@@ -41,18 +42,23 @@ never {}|never {}|don't ever {}|from now on don't {}|please never {}|we never {}
 do not {} in this repo|don't {} anymore|going forward, do not {}|I told you not to {}|I want you to never {}
 remember: don't {}|never {} again|you must not {}|in the future don't {}|we don't {} in this project
 """
-LASTING_CHINESE = "以后{}|以后都{}|今后{}|从现在开始，{}|记住，{}|记住：{}|每次都要{}|一律{}|这个项目里统一{}|我们约定{}|下次记得{}|请始终{}"
+LASTING_CHINESE = """
+以后{}|以后都{}|今后{}|从现在开始，{}|记住，{}|记住：{}|每次都要{}|一律{}|这个项目里统一{}|我们约定{}
+下次记得{}|请始终{}
+"""
 DENYING_CHINESE = (
     "以后不要{}|永远不要{}|以后别再{}|记住，不要{}|禁止{}|千万别{}|我们从来不{}|任何时候都不要{}|说过了不要{}"
 )
 # Any of the first can be asked for in any of the second.
 CONVENTIONS = """
 use type annotations|include assertions|add doc comments|include error handling|use try and catch blocks|add logging
-use keyword arguments|include a 'TODO' owner|put a number|include the word 'raw'|use lowercase letters|avoid side effects
+use keyword arguments|include a 'TODO' owner|put a number|include the word 'raw'|use lowercase letters
+avoid side effects
 add the '@cached' decorator|use guard statements|include explanatory comments|import the 'logging' module|use camelCase
 """
 PLACES = """
-in your functions|in your methods|in your classes|in your code|in your scripts|in all your modules|in your variable names
+in your functions|in your methods|in your classes|in your code|in your scripts|in all your modules
+in your variable names
 in your parameter names|in your field names|for functions|for methods|in class definitions|in test files|in handlers
 """
 LEAD_INS = "no, |also, |ok, |and |btw |hmm, |great. |one more thing, |additionally, |now, |yes, |first, |so "

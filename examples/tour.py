@@ -1,11 +1,13 @@
-"""The command line in a scratch store: import sample memory, search it, reflect, and look at the JSON."""
+"""The command line in a scratch store: learn a correction, import sample memory, search it, and reflect."""
 
 import json
 import shlex
 import shutil
 import subprocess
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
+from uuid import uuid4
 
 from scratch import use_scratch_home
 
@@ -19,10 +21,32 @@ def expmem(*arguments: str) -> str:
     return subprocess.run(command, cwd=project, stdout=output, encoding="utf-8", check=True).stdout
 
 
+def hook(session: str, event: str, said: str = "") -> dict:
+    """Play Claude Code: log what the user said, and run the hook as the host would."""
+    log = home / f"{session}.jsonl"
+    line = {"type": "user", "uuid": str(uuid4()), "sessionId": session, "cwd": str(project)}
+    line |= {"timestamp": datetime.now(UTC).isoformat(), "message": {"role": "user", "content": said}}
+    with log.open("a", encoding="utf-8") as file:
+        file.write(json.dumps(line) + "\n" if said else "")
+    payload = {"hook_event_name": event, "session_id": session, "cwd": str(project), "transcript_path": str(log)}
+    command = [sys.executable, "-m", "expmem", "hook", "claude", "--home", str(home / ".expmem")]
+    done = subprocess.run(command, input=json.dumps(payload), capture_output=True, encoding="utf-8", check=True)
+    return json.loads(done.stdout or "{}")
+
+
 sys.stdout.reconfigure(encoding="utf-8")
 home = use_scratch_home()
 project = home / "tide-table"
 project.mkdir()
+
+correction = "No, we use pnpm in this repo, never npm. Install the dependencies again."
+print(f"On Monday you correct your agent, which calls no memory tool:\n  {correction}")
+print(f"When its turn ends, you see:\n  {hook('monday', 'Stop', correction)['systemMessage']}")
+hook("monday", "Stop", "Thanks, that is all for today.")
+print("On Tuesday a new conversation starts with:")
+print(hook("tuesday", "SessionStart")["hookSpecificOutput"]["additionalContext"])
+expmem("review", "--type", "lesson")
+
 shutil.copytree(SAMPLES / "claude", home / ".claude")
 shutil.copytree(SAMPLES / "codex", home / ".codex")
 

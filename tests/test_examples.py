@@ -32,7 +32,9 @@ def test_the_agent_reflects_under_pressure_and_uses_the_insight_in_its_next_sess
 
 
 def test_the_tour_imports_searches_reflects_and_shows_the_json(run_example):
-    steps = run_example("tour.py").split("\n$ expmem ")
+    learning, *steps = run_example("tour.py").split("\n$ expmem ")
+    assert "] we use pnpm in this repo, never npm.\n" in learning.partition("On Tuesday")[2]
+    assert "New lessons (1)" in steps[0]
     assert "14 created" in steps[1]
     assert "13 created" in steps[1]
     assert "centimetre off" in steps[2]

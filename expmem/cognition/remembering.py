@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from expmem.cognition.learning.duplicates import merge_with_agents_records
 from expmem.cognition.reflection import runs
 from expmem.core.call import Call
 from expmem.disk.retry import retry_on_damaged_cache
@@ -15,6 +14,8 @@ def remember(call: Call, drafts: Sequence[Mapping[str, Any]]) -> list[Record]:
     """Save the records, and open a reflection run if enough importance has gathered."""
     records = add_records(call, drafts)
     if call.settings.learning.enabled and not all(record.is_hand_written for record in records):
+        from expmem.cognition.learning.duplicates import merge_with_agents_records
+
         retry_on_damaged_cache(merge_with_agents_records)(call)
     retry_on_damaged_cache(runs.open_if_due)(call)
     return records

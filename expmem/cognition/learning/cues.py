@@ -15,12 +15,13 @@ def any_of(english: str, chinese: str = "") -> re.Pattern[str]:
 
 FROM_NOW_ON = (
     r"from (?:now|here|today|this point) on(?:wards?| out)?|from now(?=,)|(?:going|moving) forward|henceforth"
-    r"|in (?:the )?future|for (?:the )?future(?: reference)?|next time"
+    r"|in (?:the )?future|for (?:the future|future reference)(?=[,:]| \w)|next time"
 )
 # "登录以后" is "after logging in": only at the start of a clause does the word mean "from now on".
 LASTING = any_of(
     FROM_NOW_ON,
-    r"(?:(?<![\u3400-\u9fff\w])|(?<=[你请们那住]))(?:以后|往后|下次)|(?<=文件|代码|测试|注释|信息|文档|项目|接口)以后|今后|从现在(?:开始|起)|从今(?:以后|往后|天起)",
+    r"(?:(?<![\u3400-\u9fff\w])|(?<=[你请们那住]))(?:以后|往后|下次)"
+    r"|(?<=文件|代码|测试|注释|信息|文档|项目|接口)以后|今后|从现在(?:开始|起)|从今(?:以后|往后|天起)",
 )
 ALWAYS = any_of(
     r"always|every ?time|each time|any ?time|whenever|by default", "总是|始终|一律|统一|每次|凡是|默认|一直"
@@ -34,12 +35,14 @@ PASSING = any_of(
     r"|today(?! on)|tonight|this week|temporar(?:il)?y(?! (?:file|dir|folder))|yet|until|in this case|just here"
     r"|(?:for|in|on|during) (?:the rest of )?this (?:\w+ )?(?:task|pr|session|conversation|chat|change|commit|fix|run"
     r"|branch|step|ticket|demo|spike|prototype|experiment|file|function|test|script|refactor|migration)"
+    r"|this (?:file|function|method|class|line|variable|folder|directory|branch|script)"
     r"|while (?:we|i|you)(?:'re|'m| are| am)? (?:debug|test|investigat|work)\w*",
-    "暂时|暂且|临时(?!文件|目录)|这次|这一次|本次|今天(?!起)|目前先|现在先|先(?:不|别)|这个任务|再说",
+    "暂时|暂且|临时(?!文件|目录)|这次|这一次|本次|今天(?!起)|目前先|现在先|先(?:不|别)|这个(?:任务|文件|函数|目录)|再说",
 )
 HEDGE = any_of(
-    r"maybe|perhaps|wonder(?:ing)?|not sure|i guess|what if|suppose|imagine|hypothetically|kidding|used to|why not|never ?mind",
-    "也许|或许|可能|假如|假设",
+    r"maybe|perhaps|wonder(?:ing)?|not sure|i guess|what if|suppose|imagine|hypothetically|kidding|used to|why not"
+    r"|never ?mind",
+    "也许|或许|(?<!尽)可能|假如|假设",
 )
 HEADS_RULES = any_of(rf"{FROM_NOW_ON}|remember|rules?|conventions?|preferences?", "以后|今后|记住|规则|规范|约定|规矩")
 EVERYWHERE = any_of(
@@ -51,35 +54,12 @@ DENIAL = any_of(
     "而不是|不是|不要|不用|不能|不许|不准|不再|禁止|严禁|避免|(?<![分区特类级识性])别",
 )
 
-_SOURCE = (
-    r"docs?|documentation|readme|guide|article|blog|post|page|site|review(?:er)?|comments?|bot|linter|it|e-?mail|message|issue"
-    r"|ticket|log|output|error|he|she|they|someone|colleague|coworker|\w*gpt|copilot|gemini|\w+\.md"
-)
-_REPORTED = any_of(
-    rf"(?:{_SOURCE}) (?:\w+ )?(?:says?|said|wrote|writes|reads|suggest(?:s|ed)?|recommend(?:s|ed)?|claims?|states?|complains?|warns?)"
-    r"|you (?:wrote|said)|according to|(?:explaining|saying|stating) that",
-    r"(?:文档|文章|同事|他|她|他们|评论|报错|日志|网上)[里上中]?(?:说|写|建议|提到)",
-)
-_OPENS_A_REMARK = any_of(
-    r"(?:also|and|btw|by the way|fyi|p\.?s\.?|note|important|no|wrong|correction|again|reminder|heads up|please|update"
-    r"|policy|style|first|second|finally|for the record|to be clear|just so you know|my mind|change of plan|in general)$",
-    "(?:注意|另外|还有|提醒|不对|重要|补充|要求)$",
-)
-_OWN_RULES = any_of(
-    rf"{FROM_NOW_ON}|remember|keep in mind|(?:my|our|some|few|two|three|ground|house|new|team) (?:\w+ )?"
-    r"(?:rules?|conventions?|preferences?)|^(?:rules?|conventions?)|instructions?|guidelines?|standards?|thing"
-    r"|in this (?:repo|project|codebase)|told you|(?:as|like) I said|how many times",
-    "以后|今后|记住|规则|规范|约定|规矩",
-)
-_FOREIGN = any_of(
-    r"translate|summari[sz]e|proofread|rewrite|review|their|pasted?|found|copied|from (?:the|a|an)|they|his|her", "翻译|总结|评审"
-)
-_COLON = re.compile(r":(?:\s|$)|：")
 _PRONOUN = re.compile(
     r"\b(?:them|(?<=\w )it(?!'s| a (?:habit|rule))|(?:do|apply|follow) (?:that|this))\b", re.IGNORECASE
 )
 _EMPTY_WORDS = any_of(
-    r"want|need|please|ok(?:ay)?|again|sure|make|way|like|one|thanks?|do|don'?t|exceptions?|rule|just|only|use|though|fine",
+    r"want|need|please|ok(?:ay)?|again|sure|make|way|like|one|thanks?|do|don'?t|exceptions?|rule|just|only|use"
+    r"|though|fine",
     "不要|别|再|这样|那样|这么|那么|这个|这一?点|做|干|写|都|请|了|要",
 )
 # "Add to AGENTS.md that …", "make a note that …"
@@ -87,25 +67,6 @@ TAKE_NOTE = re.compile(
     r"(?:(?i:add|put|save|write|note|update|record)\b.{0,30}\b(?:(?!README|CHANGELOG)[A-Z]+\.md|your memory|to memory)"
     r"|(?i:make a note|memori[sz]e))(?: to say| so| but make sure)?(?: that\b|:)\s*"
 )
-
-
-def is_reported(sentence: str) -> bool:
-    """Say whether the sentence passes on what somebody else said."""
-    return bool(_REPORTED.search(sentence))
-
-
-def introduces_pasted_text(sentence: str) -> bool:
-    """Say whether what follows the sentence's colon, to the end of the prompt, is somebody else's text."""
-    if not (colon := _COLON.search(sentence)):
-        return False
-    opening = sentence[: colon.start()]
-    if TAKE_NOTE.search(sentence):
-        return False
-    if is_reported(opening) or _FOREIGN.search(opening):
-        return True
-    if _OWN_RULES.search(opening) or NEVER.search(opening) or ALWAYS.search(opening):
-        return False
-    return not (_OPENS_A_REMARK.search(opening) and sentence[colon.end() :].strip())
 
 
 def leans_on_last_sentence(sentence: str) -> bool:

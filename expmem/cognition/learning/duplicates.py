@@ -9,6 +9,7 @@ from expmem.cognition.learning.drafting import AUTHOR
 from expmem.core.call import Call
 from expmem.model.record import RULE_KINDS, RecordFile
 from expmem.records import links
+from expmem.records.evidence import merged
 
 _LATEST = 10
 _SAME_CONVERSATION = timedelta(hours=12)
@@ -36,7 +37,9 @@ def merge_with_agents_records(call: Call) -> None:
                 continue
             if saved.kind in RULE_KINDS:
                 commands = saved.commands or [command for lesson in same for command in lesson.commands]
-                winner, losers = saved.changed(commands=commands), same
+                # With the user's turn among its evidence, the rule is still given in their words.
+                cited = [item.changed(target_sha256=None) for lesson in same for item in lesson.evidence]
+                winner, losers = saved.changed(commands=commands, evidence=merged(saved.evidence, cited)), same
             elif not links.is_vouched_for(saved):
                 winner, losers = links.read(library, same[0].id), [saved]
             else:

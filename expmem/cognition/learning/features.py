@@ -32,7 +32,8 @@ _GROUPS = {
     "norm": any_of("conventions?|rules?|policy|style|standards?|guidelines?", "规范|约定|规则|规矩"),
     "process": any_of(
         r"commit\w*|push\w*|branch\w*|merg\w+|rebas\w+|prs?|pull requests?|lint\w*|format\w*|tests?|changelog|deploy\w*"
-        r"|dependenc\w+|migrations?|ci|install\w*|releases?|main|master|prod|production|staging|ask(?:ing)?|repl(?:y|ies)"
+        r"|dependenc\w+|migrations?|ci|install\w*|releases?|main|master|prod|production|staging|ask(?:ing)?"
+        r"|repl(?:y|ies)"
         r"|answers?|respon(?:d|ses)|summar\w+",
         "提交|推送|分支|合并|测试|依赖|部署|发布|格式化|迁移|问我|回答|回复",
     ),

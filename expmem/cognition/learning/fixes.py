@@ -13,17 +13,23 @@ _LOOKING = re.compile(
     r"|git (?:show|diff|log|grep|add|checkout|switch|branch|rebase|merge|stash)|\S+ -[ce]|\S+ - ?<<\S*)(?: |$)"
 )
 _IN_THE_CODE = re.compile(
-    r"--- FAIL|AssertionError|SyntaxError|\b\d+ (?:failed|failing)\b|\.\w{1,4}[:(]\d+[:,]\d+|user doesn't want|tool_use_error"
+    r"--- FAIL|AssertionError|SyntaxError|\b\d+ (?:failed|failing)\b|\.\w{1,4}[:(]\d+[:,]\d+|user doesn't want"
+    r"|tool_use_error"
     r"|\bcd:|[Ii]nterrupted|was rejected"
 )
 _SAYS_WHAT_IS_WRONG = re.compile(
-    r"error|err[_!]|fatal|not found|no such|cannot|can't|could not|couldn't|unable|denied|refused|missing|unknown|invalid"
-    r"|unrecognized|unsupported|not (?:set|installed|running|recognized)|no module|required|in use|does not exist|failed",
+    r"error|err[_!]|fatal|not found|no such|cannot|can't|could not|couldn't|unable|denied|refused|missing|unknown"
+    r"|invalid"
+    r"|unrecognized|unsupported|not (?:set|installed|running|recognized)|no module|required|in use|does not exist"
+    r"|failed",
     re.IGNORECASE,
 )
-_ONLY_SAYS_IT_FAILED = re.compile(r"exit(?:ed with)? (?:code|status)|(?:task|command) failed|^make\S* \*\*\*|^\W*$", re.I)
+_ONLY_SAYS_IT_FAILED = re.compile(
+    r"exit(?:ed with)? (?:code|status)|(?:task|command) failed|^make\S* \*\*\*|^\W*$", re.I
+)
 _PREPARES = re.compile(
-    r"\b(?:install|sync|ci|migrate|generate|codegen|up|start|login|init|setup|bootstrap|tidy|download|chmod|seed|clean)\b"
+    r"\b(?:install|sync|ci|migrate|generate|codegen|up|start|login|init|setup|bootstrap|tidy|download|chmod|seed"
+    r"|clean)\b"
 )
 _VARIABLE = re.compile(r"(?<![\w-])[A-Z][A-Z0-9_]+=|\bsource \S+")
 _ONLY_SHOWS_MORE = frozenset({"-v", "-vv", "-q", "-x", "-s", "--verbose", "--quiet", "--help", "-h", "--version"})

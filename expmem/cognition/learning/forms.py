@@ -14,7 +14,8 @@ _ORDER = (
     r"(?:please |always |just |(?:make sure|be sure|remember) to |I(?: want| need|'d like) you to )*"
     r"(?:use|add|run|put|start|end|begin|name|include|write|keep|prefix|suffix|give|make sure|ensure|ask|avoid|prefer"
     rf"|{_DONT}|never|update|check|follow|import|wrap|pin|mention|assign|regenerate|spell|stick|indent"
-    r"|answer|reply|respond|rebase|squash|sign|bump|format|lint|sort|document|branch|show me|create a (?:new )?branch)\b"
+    r"|answer|reply|respond|rebase|squash|sign|bump|format|lint|sort|document|branch|show me"
+    r"|create a (?:new )?branch)\b"
 )
 _OF_CODE = (
     r"(?:code|code ?bases?|projects|functions|methods|classes|variables|attributes|arguments|parameters|definitions"
@@ -30,12 +31,12 @@ _OUTRIGHT = {
     r"|under (?:any|no) circumstances|总是|始终|一律|统一(?!改|一下)|永远|千万|绝对|绝不|禁止|严禁|从来不|任何时候",
     "remember": rf"\bremember(?::| (?:that|this)\W*$)|(?-i:{cues.TAKE_NOTE.pattern})|记住|牢记",
     "no more": rf"{_START}{_DONT} .*\bany ?more\b|^no more\b|\byou no longer\b|不要再|别再",
-    "told you": rf"{_START}(?:stop|quit) \w+ing\b(?! (?:the|that|this|it)\b)|\byou keep \w+ing\b|\btold you\b|\b(?:as|like) I said\b"
-    r"|\bhow many times\b|说过|说了",
+    "told you": rf"{_START}(?:stop|quit) \w+ing\b(?! (?:the|that|this|it)\b)|\byou keep \w+ing\b|\btold you\b"
+    rf"|\b(?:as|like) I said\b|\bhow many times\b|说过|说了",
     "whenever": r"\b(?:whenever|(?:every|each|any) ?time) you\b|\b(?:before|after) (?:every|each|any)\b|\bwhen I say\b"
-    rf"|\b(?:when (?:you|\w+ing|it comes|in doubt)|for (?:\w+ ){{0,3}}\w+s\b)[^,]*, (?:you (?:should|must) )?{_ORDER}"
-    rf"|{_START}{_ORDER}.* when \w+ing\b|每次|凡是",
-    "all": rf"\b(?:all|every) (?:\w+ ){{1,4}}{_OBLIGED}\b|\b(?:names|messages|titles|commits|prs|comments) {_OBLIGED}\b"
+    rf"|\b(?:when (?:you|\w+ing|it comes|in doubt)|for (?:\w+ ){{0,3}}{_OF_CODE})[^,]*, "
+    rf"(?:you (?:should|must) )?{_ORDER}|{_START}{_ORDER}.* when \w+ing\b|每次|凡是",
+    "all": rf"\b(?:all|every) (?:\w+ ){{1,4}}{_OBLIGED}\b|\b(?:names|messages|titles|commits|prs) {_OBLIGED}\b"
     rf"|{_START}{_ORDER}.*\b(?:to|for|in|on) (?:all|every) (?:new|public) \w+|(?:所有|每个).*(?:都|必须)",
     "your code": rf"(?:{_START}{_ORDER}|\byou to\b|\bimportan\w+ (?:of|to|that)\b).*\byour (?:\w+ ){{0,2}}{_OF_CODE}\b"
     r"|\b(?:end|start|begin|prefix|suffix)(?:ing)? (?:all )?(?:\w+ ){1,3}names with\b"
@@ -43,11 +44,13 @@ _OUTRIGHT = {
     "unless": r"\b(?:unless|only\b.*\b(?:when|if)) I (?:\w+ly )?(?:ask|say|tell)|\bwithout (?:asking|my |checking with)"
     r"|\boff[ -]limits\b|\byou(?:'re| are) not allowed\b|除非我|没有我的|未经",
     "norm": r"\b(?:our|the|house|team|new|general|a) (?:\w+ )?(?:convention|rule|policy|style)(?: here)?(?: is\b|[:,])"
-    r"|^(?:rule|convention|preference)s?:|\bwe have a (?:convention|rule|policy)\b|\bsource of truth\b|规范是|约定|规矩",
+    r"|^(?:rule|convention|preference)s?:|\bwe have a (?:convention|rule|policy)\b|\bsource of truth\b"
+    r"|规范是|约定|规矩",
 }
 # These are as common in talk about the task at hand.
 _SUGGESTIVE = {
-    "in mind": rf"{_START}(?:remember\b|(?:keep|bear|have) in mind|fyi\b|for the record|just so you know|{_DONT} forget)",
+    "in mind": rf"{_START}(?:remember\b|(?:keep|bear|have) in mind|fyi\b|for the record|just so you know"
+    rf"|{_DONT} forget)",
     "our way": rf"{_START}(?:we|I) (?:only |all |now )?(?:use|prefer|avoid|deploy|indent|squash|rebase|target|pin"
     r"|release|require|support|write|keep|name)\b|\bwe(?:'re| are) now\b"
     rf"|{_START}we (?:{_DONT}|can'?t|shouldn'?t|should not) (?:be )?(?:us|do|commit|push|merg|support|allow|writ|put"
@@ -68,12 +71,14 @@ _SUGGESTIVE = {
     "liking": rf"\bI(?: \w+ly)? (?:prefer|hate|dislike)\b|\bmy preference\b|\bI (?:{_DONT} )?like my "
     r"|我(?:更|不|比较)?(?:喜欢|习惯|讨厌)",
     "here": rf"(?:^|{_START}(?:{_ORDER}|we\b|no\b).*)\b(?:in|for|on) {_HERE}\b"
-    rf"|\b{_HERE} (?:uses|targets|requires|is an?)\b|\bour default branch\b|(?:这个|本|我们的?)(?:项目|仓库)|项目[里中]",
-    "in general": rf"(?:{_START}{_ORDER}|\b(?:you to|important|rule)\b).*\b(?:to|for|in) (?:all )?{_OF_CODE}\b",
-    "this tool": rf"{_TOOL}[^,.]{{0,20}}(?:,? not|instead of|rather than) (?:with )?{_TOOL}"
+    rf"|\b{_HERE} (?:uses|targets|requires|is an?)\b|\bour default branch\b"
+    r"|(?:这个|本|我们的?)(?:项目|仓库)|项目[里中]",
+    "in general": rf"(?:{_START}{_ORDER}|\b(?:you to|important|rule)\b).*\b(?:to|for|in) (?:all )?{_OF_CODE}\b"
+    rf"|^for (?:\w+ ){{0,3}}\w+s, {_ORDER}|^comments {_OBLIGED}",
+    "this tool": rf"{_TOOL}[^,.]{{0,20}}(?:,? not|, {_DONT} use|instead of|rather than) (?:with )?{_TOOL}"
     rf"|\b(?:not|{_DONT} use) {_TOOL}(?: here)?[,;] (?:use |it'?s )?{_TOOL}|(?:不要用|别用|不是) ?{_TOOL}",
-    "how to": r"\b(?:tests|linter|server|app|build|migrations) (?:is|are|\w+ (?:to )?be) (?:run|started|built) (?:with|via|using)\b"
-    r"|^to (?:run|start|build|deploy) .*\b(?:use|run)\b|\bI'?m on (?:windows|linux|mac)"
+    "how to": r"\b(?:tests|linter|server|app|build|migrations) (?:is|are|\w+ (?:to )?be) "
+    r"(?:run|started|built) (?:with|via|using)\b|^to (?:run|start|build|deploy) .*\b(?:use|run)\b|\bI'?m on (?:windows|linux|mac)"
     r"|命令是|要用.*(?:跑|运行|启动)",
 }
 _PATTERNS = {name: re.compile(pattern, re.IGNORECASE) for name, pattern in (_OUTRIGHT | _SUGGESTIVE).items()}

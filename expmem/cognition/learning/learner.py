@@ -74,8 +74,8 @@ def notice_of(learned: Sequence[Learned]) -> str:
         return ""
     text = f'expmem learned: "{shorten(one_line(learned[0].text), _NOTICE_CHARS)}"'
     if len(learned) > 1:
-        return f"{text} and {len(learned) - 1} more. To see or undo them: expmem review"
-    return f"{text}. To undo: expmem forget {learned[0].id[:SHORT_ID]}"
+        return f"{text} and {len(learned) - 1} more (to see or undo: expmem review)"
+    return f"{text} (to undo: expmem forget {learned[0].id[:SHORT_ID]})"
 
 
 def _mark(session_id: str | None) -> str:

@@ -45,7 +45,8 @@ _FILLER = _terms(
 )
 _SYNONYMS = {"begin": "start", "prefix": "start", "suffix": "end", "paramet": "argument"}
 _REASON = re.compile(
-    r"(?:\b(?:because|since|so that|even if|as it|which|to (?:keep|maintain|ensure|improve))\b|, (?:it|this|that)\b|因为).*",
+    r"(?:\b(?:because|since|so that|even if|as it|which|to (?:keep|maintain|ensure|improve))\b|, (?:it|this|that)\b"
+    r"|因为).*",
     re.IGNORECASE,
 )
 _GETTING_STARTED = re.compile(r"\b(?:start|begin) (?=\w+ing\b)", re.IGNORECASE)

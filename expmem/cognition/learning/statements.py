@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from expmem.cognition.learning import cues
+from expmem.cognition.learning import cues, pasted
 from expmem.cognition.learning.classifier import classify
 from expmem.cognition.learning.forms import forms_of, is_order, is_outright
 from expmem.cognition.learning.sentences import own_sentences
@@ -32,6 +32,7 @@ _ORDERS_A_FEATURE = re.compile(
     r"|(?:请|帮我)*(?:写|做|实现|加|新增|开发)一?个",
     re.IGNORECASE,
 )
+_FOR_THIS_TASK = cues.any_of(r"(?:for|in|during) this (?:task|session|conversation|chat|demo|spike)", "这个任务|本次")
 _BEYOND_THE_TASK = re.compile(
     rf"{cues.LASTING.pattern}|{cues.REMEMBER.pattern}|\b(?:we|you|your|our|repo|commit\w*|push\w*|run|tests?|use)\b"
     "|我们|项目|提交|测试",
@@ -57,12 +58,16 @@ class Statement(NamedTuple):
 
 def statements_in(prompt: str, embedder: Embedder | None) -> list[Statement]:
     """Return the user's sentences that state or ask for a way of working, lasting or not."""
-    found, is_specifying = [], False
+    found = []
+    needed: re.Pattern[str] | None = None
     for sentence in own_sentences(prompt)[:_MOST_SENTENCES]:
-        # After "Build a shop.", "Never show prices" describes the shop.
-        if _could_last(sentence) and not (is_specifying and not _BEYOND_THE_TASK.search(sentence)):
+        if _could_last(sentence) and (not needed or needed.search(sentence)):
             found += _statements_of(sentence, embedder)
-        is_specifying = is_specifying or bool(_ORDERS_A_FEATURE.match(_tidy(sentence)))
+        # After "Build a shop.", "Never show prices" describes the shop. After "For this task, …" it ends with the task.
+        if _FOR_THIS_TASK.search(sentence):
+            needed = cues.LASTING
+        elif not needed and _ORDERS_A_FEATURE.match(_tidy(sentence)):
+            needed = _BEYOND_THE_TASK
     return found
 
 
@@ -84,9 +89,9 @@ def _statements_of(sentence: str, embedder: Embedder | None) -> list[Statement]:
 
 
 def _could_last(sentence: str) -> bool:
-    if cues.PASSING.search(sentence) or cues.HEDGE.search(sentence) or cues.is_reported(sentence):
+    if cues.PASSING.search(sentence) or cues.HEDGE.search(sentence) or pasted.is_reported(sentence):
         return False
-    if sentence.endswith((":", "：")) or MARK in sentence:
+    if sentence.endswith((":", "：")) or MARK in sentence or pasted.GAP in sentence:
         return False
     bare = _LEAD_IN.sub("", sentence)
     if order := _POLITE_ORDER.match(bare):

@@ -127,6 +127,12 @@ def test_the_agents_record_and_the_lesson_are_not_both_current(memory, say, tool
     assert current(memory) == [saved]
 
 
+def test_the_agents_rule_is_still_given_in_the_users_words(memory, tool):
+    memory.observe("chat", "user", RULE)
+    tool("write", content="Do not commit to the zebra branch; open a pull request.", kind="convention")
+    assert RULE in memory.context("Write a haiku.", session_id="two")
+
+
 def test_a_restatement_that_is_no_rule_gives_way_and_an_unrelated_record_stays(memory, tool):
     memory.observe("chat", "user", RULE)
     tool("write", content="The user said not to commit directly to the zebra branch.")

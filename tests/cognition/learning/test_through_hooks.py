@@ -50,7 +50,7 @@ def test_a_correction_is_asked_for_then_learned_and_told_to_the_user_once(chat, 
     assert RULE in output["systemMessage"]
     assert chat.fire("Stop") == {}
     assert RULE not in chat.prompt("What about the zebra branch?")
-    assert run_cli(*output["systemMessage"].split()[-2:], "--yes").code == 0
+    assert run_cli(*output["systemMessage"].rstrip(")").split()[-2:], "--yes").code == 0
     assert lessons(home) == []
 
 
