@@ -20,7 +20,7 @@ FROM_NOW_ON = (
 # "登录以后" is "after logging in": only at the start of a clause does the word mean "from now on".
 LASTING = any_of(
     FROM_NOW_ON,
-    r"(?:(?<![\u3400-\u9fff\w])|(?<=[你请们那住]))(?:以后|往后|下次)"
+    r"(?:(?<!\w)|(?<=[你请们那住]))(?:以后|往后|下次)"
     r"|(?<=文件|代码|测试|注释|信息|文档|项目|接口)以后|今后|从现在(?:开始|起)|从今(?:以后|往后|天起)",
 )
 ALWAYS = any_of(

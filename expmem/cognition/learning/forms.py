@@ -78,8 +78,8 @@ _SUGGESTIVE = {
     "this tool": rf"{_TOOL}[^,.]{{0,20}}(?:,? not|, {_DONT} use|instead of|rather than) (?:with )?{_TOOL}"
     rf"|\b(?:not|{_DONT} use) {_TOOL}(?: here)?[,;] (?:use |it'?s )?{_TOOL}|(?:不要用|别用|不是) ?{_TOOL}",
     "how to": r"\b(?:tests|linter|server|app|build|migrations) (?:is|are|\w+ (?:to )?be) "
-    r"(?:run|started|built) (?:with|via|using)\b|^to (?:run|start|build|deploy) .*\b(?:use|run)\b|\bI'?m on (?:windows|linux|mac)"
-    r"|命令是|要用.*(?:跑|运行|启动)",
+    r"(?:run|started|built) (?:with|via|using)\b|^to (?:run|start|build|deploy) .*\b(?:use|run)\b"
+    r"|\bI'?m on (?:windows|linux|mac)|命令是|要用.*(?:跑|运行|启动)",
 }
 _PATTERNS = {name: re.compile(pattern, re.IGNORECASE) for name, pattern in (_OUTRIGHT | _SUGGESTIVE).items()}
 _OPENS_AN_ORDER = re.compile(rf"(?:{_DONT} forget to )?{_ORDER}", re.IGNORECASE)

@@ -40,13 +40,14 @@ _FILLER = _terms(
     use please prefer want need like make sure ensure code coding codebase project repo team new convention rule
     standard style update adopt follow practice let instead actually switch change mind every go going ahead anymore
     longer forward us remember important also well regarding comes create define one thing letter rather yes
+    now another likewise similarly consistently emphasize mention adhere expect require exception
     使用改成请要须必吧码代项目仓库里统
     """
 )
 _SYNONYMS = {"begin": "start", "prefix": "start", "suffix": "end", "paramet": "argument"}
 _REASON = re.compile(
-    r"(?:\b(?:because|since|so that|even if|as it|which|to (?:keep|maintain|ensure|improve))\b|, (?:it|this|that)\b"
-    r"|因为).*",
+    r"(?:\b(?:because|since|so that|even if|as it|which|regardless|for example|to (?:keep|maintain|ensure|improve))\b"
+    r"|[,.] (?:it|this|that)\b|(?<=['\"`]) to (?:distinguish|indicate|show|mark|make)\b|因为).*",
     re.IGNORECASE,
 )
 _GETTING_STARTED = re.compile(r"\b(?:start|begin) (?=\w+ing\b)", re.IGNORECASE)

@@ -39,6 +39,13 @@ _BEYOND_THE_TASK = re.compile(
     re.IGNORECASE,
 )
 _ASKING = re.compile(r"\bI(?: want| need|'d like| would like) you to ")
+# It describes something that was named earlier, or announces a rule that is still to come.
+_ONLY_POINTS = re.compile(
+    r"^(?:it|they) (?!is |are |matters )\w+ you\b"
+    r"|\b(?:adopt|follow|following|introduce|discuss|have) (?:a|some|a few) (?:new|specific|certain|different) "
+    r"(?:\w+ )?(?:convention|guideline|standard|style|practice|rule)s?\b(?!.*(?:[:'`]|\b(?:that|of|which|where)\b))",
+    re.IGNORECASE,
+)
 _AND = re.compile(r",? and,? (?:also )?|; ")
 _OPENS_A_RULE = re.compile(r"(?:always|never) ", re.IGNORECASE)
 _OPENS_A_CONDITION = re.compile(
@@ -114,11 +121,13 @@ def _rules_in(text: str) -> list[str]:
     """Split two rules that share a sentence, so that a later statement can supersede one of them."""
     for joint in _AND.finditer(text):
         first, second = text[: joint.start()], text[joint.end() :]
-        has_own_verb = _OPENS_A_RULE.match(second) or (_LITERAL.search(first) and _LITERAL.search(second, 12))
+        has_own_verb = _OPENS_A_RULE.match(second) or (
+            _LITERAL.search(first) and _LITERAL.search(second) and is_order(second)
+        )
         if has_own_verb and len(first.split()) > 2 and not _OPENS_A_CONDITION.search(first):
             return [first, *_rules_in(second)] if not _PRONOUN.search(second) else [text]
     return [text]
 
 
 def _says_something(text: str) -> bool:
-    return bool(content_terms(text)) and not cues.leans_on_last_sentence(text)
+    return bool(content_terms(text)) and not cues.leans_on_last_sentence(text) and not _ONLY_POINTS.search(text)

@@ -90,12 +90,13 @@ def test_real_payloads_capture_the_dialogue_and_lifecycle_events_make_no_records
         payload = json.loads(line) | {"cwd": str(Path.cwd())}
         payload["transcript_path"] = str(path.with_name(Path(payload["transcript_path"]).name))
         output = respond(str(home), path.parent.parent.name, payload)
+        assert "never use tabs" in output.pop("systemMessage", "never use tabs")  # one sample states a rule
         if output:
             assert list(output) == ["hookSpecificOutput"]
             assert output["hookSpecificOutput"]["hookEventName"] == payload["hook_event_name"]
             assert payload["hook_event_name"] in ("SessionStart", "UserPromptSubmit", "PostToolUse")
     assert last_failure(home) is None
-    assert memory.list(workspace="*") == []
+    assert {record.content for record in memory.list(workspace="*")} <= {"never use tabs."}
     conversations = call_of(memory).personal.recall.conversations(call_of(memory).keys)
     assert any(conversation.ended and conversation.live_user_turns for conversation in conversations)
 
