@@ -6,9 +6,10 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
-from expmem.model.redaction import named, places, shapes
+from expmem.model.redaction import named, names, places, shapes
 from expmem.model.redaction.finding import MARK, Secret, compiled
 
 __all__ = ["MARK", "redact", "redact_json", "redaction_warnings"]
@@ -59,20 +60,32 @@ def _find_through_colour(text: str) -> list[Secret]:
 
 
 def redact_json(data: Any) -> tuple[Any, list[str]]:
-    """Redact every string in JSON data."""
+    """Redact every string in JSON data. A field's name counts as it would in the JSON's text."""
     found: list[str] = []
 
-    def clean(value: Any) -> Any:
+    def clean(value: Any, name: object = None) -> Any:
         if isinstance(value, str):
             value, kinds = redact(value)
             found.extend(kinds)
+            if isinstance(name, str) and _may_name_a_secret(name):
+                opening = f'"{name}": "'
+                pair, kinds = redact(f'{opening}{value}"')
+                if kinds and pair.startswith(opening):
+                    value = pair.removeprefix(opening).removesuffix('"')
+                    found.extend(kinds)
         elif isinstance(value, dict):
-            return {name: clean(item) for name, item in value.items()}
+            return {name: clean(item, name) for name, item in value.items()}
         elif isinstance(value, list | tuple):
-            return [clean(item) for item in value]
+            return [clean(item, name) for item in value]
         return value
 
     return clean(data), list(dict.fromkeys(found))
+
+
+@lru_cache(maxsize=256)
+def _may_name_a_secret(field: str) -> bool:
+    # A record's `key` names a fact, and may look as random as it likes.
+    return any(name.meaning is not names.Meaning.BARE_KEY for name in names.find(field, field.lower()))
 
 
 def redaction_warnings(kinds: Iterable[str]) -> list[str]:
