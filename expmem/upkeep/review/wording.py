@@ -18,7 +18,7 @@ _SHOWN_CHARS = 40
 
 _WORD = re.compile(
     r"而不是|而非|不要|不能|不用|禁止|避免|没有|[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
-    r"|(?:(?<![A-Za-z\d-])-(?=\d))?"  # a minus, not a hyphen
+    r"|(?:(?<![A-Za-z\d-])-(?=\d)|(?<![^\s*/`])\.(?=[A-Za-z]))?"  # a minus, not a hyphen; the dot of .env
     r"[^\W\u3040-\ud7af]+(?:(?:['’]|(?<=\d)[.:,](?=\d))[^\W\u3040-\ud7af]+)*"
     r"(?:(?:\+\+|#)(?![A-Za-z]))?"  # C++, C#
     r"|[<>!=]=|(?<![-=])[<>]|[≤≥≠$€£¥%]"
