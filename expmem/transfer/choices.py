@@ -33,6 +33,8 @@ class Use(Model):
 class Choices(Model):
     bindings: list[tuple[Bound, str, str]] = Field(default_factory=list)
     marks: dict[Literal["private", "scratch"], list[str]] = Field(default_factory=dict)
+    # An excluded or bound workspace's keys, and its conversations: a log of a removed worktree does not name it.
+    visits: list[tuple[list[str], list[str]]] = Field(default_factory=list)
     usage: dict[str, list[Use]] = Field(default_factory=dict)
 
 
@@ -40,6 +42,12 @@ def choice_files(store: Store, libraries: Sequence[Library]) -> dict[str, bytes]
     choices = Choices(
         bindings=store.bindings.all(),
         marks={mark: marked(store.home, mark) for mark in _MARKS},
+        visits=[
+            (keys, sessions)
+            for keys, sessions in store.bindings.all_visits()
+            if store.bindings.library_for(None, keys)
+            or any(each.recall.storage.refusal((), keys) for each in libraries)
+        ],
         usage={
             library.name: [
                 Use(id=row["id"], uses=row["uses"], heat=row["heat"], used=row["used"])
@@ -70,11 +78,13 @@ def restore_usage(library: Library, uses: Sequence[Use]) -> None:
 
 
 def restore_choices(store: Store, choices: Choices) -> None:
-    """Restore bindings and marks. A choice that this machine has made since stands."""
+    """Restore bindings, visits and marks. A choice that this machine has made since stands."""
     bound = {(what, name) for what, name, _ in store.bindings.all()}
     for what, name, library in choices.bindings:
         if (what, name) not in bound:
             store.bindings.bind(what, name, library)
+    for keys, sessions in choices.visits:
+        store.bindings.add_visits(keys, sessions)
     with store_errors("write", store.home / "local"):
         for mark, sessions in choices.marks.items():
             for session_id in sessions:

@@ -126,6 +126,18 @@ class Bindings:
         sql = "SELECT keys, json_group_array(session_id) FROM visits WHERE NOT was_excluded GROUP BY keys"
         return [(json.loads(keys), json.loads(sessions)) for keys, sessions in self._database.query(sql)]
 
+    def all_visits(self) -> list[tuple[list[str], list[str]]]:
+        """Return each workspace's keys, with all the conversations that have been in it."""
+        if not self._database.path.exists():
+            return []
+        sql = "SELECT keys, json_group_array(session_id) FROM visits GROUP BY keys ORDER BY min(rowid)"
+        return [(json.loads(keys), json.loads(sessions)) for keys, sessions in self._database.query(sql)]
+
+    def add_visits(self, workspace_keys: Sequence[str], session_ids: Sequence[str]) -> None:
+        """Take in visits from a backup. They say where later turns may go, and erase none that are here."""
+        rows = [(session_id, json.dumps(workspace_keys)) for session_id in session_ids]
+        self._database.execute_many("INSERT OR IGNORE INTO visits VALUES (?, ?, 1)", rows)
+
     def _is_empty(self) -> bool:
         return not self._database.path.exists() or not self._database.value("SELECT 1 FROM bindings LIMIT 1")
 
