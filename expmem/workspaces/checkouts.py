@@ -148,6 +148,8 @@ class Checkouts:
         if known and known.stamp == stamp and known.root_commit:
             return known
         remote, commit = git.remote(git_folder), git.root_commit(git_folder)
+        if commit and not remote:
+            remote = self._remote_that_parts(main, inode, commit)
         key = remote or (f"commit:{commit}" if commit else path_key(str(main)))
         now = Checkout(path, inode, stamp, commit or "", key, (key, *folder_keys(path)), git.birth(git_folder), None)
         if commit is None and not remote:  # git did not run: what it said last still stands
@@ -162,6 +164,19 @@ class Checkouts:
         if now not in seen:
             self._save(now)
         return now
+
+    def _remote_that_parts(self, main: Path, inode: str, commit: str) -> str | None:
+        """Return the key of a remote that is a folder, if a checkout with another such remote has the root commit's.
+
+        Otherwise the root commit is the better key, since the folder may have another path on another machine.
+        """
+        relatives = self._select("root_commit = ?", commit)
+        if not relatives or not (remote := git.folder_remote(main)):
+            return None
+        if any(each.key == remote for each in relatives):
+            return remote
+        first = (each for each in relatives if each.key == f"commit:{commit}" != each.borrowed and each.inode != inode)
+        return remote if any(git.folder_remote(Path(each.path)) not in (None, remote) for each in first) else None
 
     def _is_in_use(self, checkout: Checkout) -> bool:
         """Say whether another checkout, still on this machine, has or had this one's main key as its own."""

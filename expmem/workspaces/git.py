@@ -61,6 +61,18 @@ def remote(git: Path) -> str | None:
     return next((key for line in lines if (key := remote_key(line.partition(" ")[2].strip()))), None)
 
 
+def folder_remote(checkout: Path) -> str | None:
+    """Return a key for origin if that is a bare repository in a folder. Another checkout does not count."""
+    git = checkout / ".git"
+    url = _git(git, "config", "--file", str(git / "config"), "remote.origin.url")
+    if not url or remote_key(url):
+        return None
+    folder = Path(os.path.realpath(checkout / url.removeprefix("file://")))
+    if folder.name == ".git" or os.path.exists(folder / ".git"):
+        return None
+    return f"git:{as_text(folder.as_posix()).removesuffix('.git')}"
+
+
 def _git(git: Path, *arguments: str) -> str | None:
     """Return what git prints, or None where it is missing or too slow."""
     import subprocess

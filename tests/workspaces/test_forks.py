@@ -124,3 +124,26 @@ def test_history_from_deleted_worktrees_belongs_to_the_repository(command, seen_
         "Refunds are rounded half to even.",
     ]
     assert seen_from(bakery) == ["Coupons expire at midnight UTC."]
+
+
+@pytest.mark.parametrize("spelling", ["{root}/{name}.git", "file://{root}/{name}.git", "../{name}.git"])
+@pytest.mark.parametrize("used_before", [True, False])
+@pytest.mark.parametrize("excluded", ["a", "b"])
+def test_remotes_that_are_different_folders_make_two_workspaces(
+    command, seen_from, tmp_path, spelling, used_before, excluded
+):
+    a = point_to(git_repo(tmp_path / "a", None), spelling.format(root=tmp_path, name="a"))
+    command(a).add("early")
+    b = copy_of(a, "b")
+    if used_before:
+        assert seen_from(b) == ["early"]
+    for folder in (a, point_to(b, spelling.format(root=tmp_path, name="b"))):
+        command(folder).add(folder.name)
+        command(folder).observe(folder.name, "user", "before")
+    git(a, "config", "color.ui", "never")
+    git(tmp_path, "clone", "--quiet", str(a), "clone-of-a")
+    assert seen_from(a) == seen_from(copy_of(a, "a2")) == seen_from(tmp_path / "clone-of-a") == ["a", "early"]
+    assert seen_from(b) == seen_from(copy_of(b, "b2")) == ["b"]
+    assert command(tmp_path / excluded).recall.exclude() == 1
+    for folder in (a, b):
+        assert len(command(folder).recall.turns(folder.name)) == (0 if folder.name == excluded else 1)
