@@ -76,9 +76,10 @@ def read_text(path: Path, most_bytes: int) -> str:
         text = data.decode("utf-8-sig", errors="replace")
     except OSError as error:
         raise Unreadable(f"it cannot be read: {error.strerror}") from None
-    if "\0" in text:
+    # A stray NUL is one more bad byte.
+    if "\0" in text and text.count("\0") + text.count("\ufffd") > len(text) / 10:
         raise Unreadable("it holds NUL bytes, so it is binary or UTF-16; save the file as UTF-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\0", "\ufffd").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_markdown(path: Path, parse: Callable[[str], Sequence[Draft]], if_none: str = "it is empty") -> SourceFile:

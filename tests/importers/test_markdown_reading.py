@@ -316,3 +316,10 @@ def test_any_text_gives_drafts_or_a_reason(tmp_path, text):
 def test_cutting_a_text_into_sections_loses_no_word(before, after):
     text = f"{before}\nneedle\n{after}".replace("\r", "\n")
     assert any("needle" in part.body for part in sections(text, deepest=2))
+
+
+def test_a_stray_nul_costs_one_character_but_utf_16_is_still_refused(tmp_path):
+    files = {"a.md": b"Releases go to the oslo\0 cluster.", "b.md": "发布前先运行全部测试，再部署。\n".encode("utf-16")}
+    stray, wide = claude.scan(write(tmp_path / "-a" / "memory", files)).files
+    assert stray.drafts[0].text == "Releases go to the oslo\ufffd cluster."
+    assert "UTF-16" in wide.reason
