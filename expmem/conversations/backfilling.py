@@ -27,13 +27,18 @@ def backfill_logs(
     readers = call.store.log_readers()
     folders = {host: _folder_of(readers, host, folder) for host, folder in (hosts or dict.fromkeys(readers)).items()}
     libraries = {call.personal.name: call.personal}
+    by_binding: dict[str | None, LibraryRecall] = {}
 
     def route(session_id: str, place: Workspace) -> LibraryRecall:
         # A binding says where a conversation belongs, whichever library this call was made in.
         bindings = call.store.bindings
-        bound = bindings.library_for(session_id, ()) or bindings.library_for(None, place.keys)
-        library = call.at(workspace=place, session_id=session_id, library_name=bound or call.library_name).personal
-        return libraries.setdefault(library.name, library).recall
+        bound = None
+        if not bindings.is_empty():
+            bound = bindings.library_for(session_id, ()) or bindings.library_for(None, place.keys)
+        if bound not in by_binding:
+            library = call.at(workspace=place, session_id=session_id, library_name=bound or call.library_name).personal
+            by_binding[bound] = libraries.setdefault(library.name, library).recall
+        return by_binding[bound]
 
     with SideIndexer(call.store.home) as indexer:
         only = call.keys_for(workspace)

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -95,7 +95,7 @@ class KnownLogs:
         return [KnownLog(**{**dict(row), "keys": orjson.loads(row["keys"])}) for row in rows]
 
     def save(self, log: KnownLog) -> None:
-        row = [orjson.dumps(value).decode() if isinstance(value, list) else value for value in astuple(log)]
+        row = [orjson.dumps(value).decode() if isinstance(value, list) else value for value in vars(log).values()]
         self.database.query(
             f"INSERT INTO logs VALUES ({marks(row)}) ON CONFLICT (session_id) DO UPDATE SET path = excluded.path,"
             " read_until = max(read_until, excluded.read_until),"

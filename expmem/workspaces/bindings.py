@@ -78,14 +78,14 @@ class Bindings:
 
         A conversation's binding comes first, then the workspace's, then that of a workspace it has been in.
         """
-        if self._is_empty():
+        if self.is_empty():
             return None
         bound = self._bound("conversation", self._line(session_id)) or self._bound("workspace", workspace_keys)
         return bound or next((library for library, _ in self.bound_visits(session_id)), None)
 
     def admits(self, session_id: str, library: str) -> bool:
         """Say whether no binding keeps a conversation's dialogue out of this library."""
-        if self._is_empty():
+        if self.is_empty():
             return True
         own = self._bound("conversation", self._line(session_id))
         names = [own] if own else [name for name, _ in self.bound_visits(session_id)]
@@ -116,7 +116,7 @@ class Bindings:
 
     def bound_visits(self, session_id: str | None) -> list[tuple[str, list[str]]]:
         """Return the library and the keys of each bound workspace among the `visits`."""
-        visits = [] if self._is_empty() else self.visits(session_id)
+        visits = [] if self.is_empty() else self.visits(session_id)
         return [(library, keys) for keys in visits if (library := self._bound("workspace", keys))]
 
     def visitors(self) -> list[tuple[list[str], list[str]]]:
@@ -138,7 +138,7 @@ class Bindings:
         rows = [(session_id, json.dumps(workspace_keys)) for session_id in session_ids]
         self._database.execute_many("INSERT OR IGNORE INTO visits VALUES (?, ?, 1)", rows)
 
-    def _is_empty(self) -> bool:
+    def is_empty(self) -> bool:
         return not self._database.path.exists() or not self._database.value("SELECT 1 FROM bindings LIMIT 1")
 
     def _line(self, session_id: str | None) -> list[str]:
