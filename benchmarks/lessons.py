@@ -24,7 +24,9 @@ from expmem.settings import Settings
 
 def play(history: Path, folder: Path) -> Counter[str]:
     """Print each lesson with the label of its prompt, and return the counts."""
-    labels = {one["uuid"]: one["label"] for one in json.loads(history.with_suffix(".labels.json").read_text())["lessons"]}
+    labels = {
+        one["uuid"]: one["label"] for one in json.loads(history.with_suffix(".labels.json").read_text())["lessons"]
+    }
     logs = [(header, log) for log in history.glob("*.jsonl") if (header := ClaudeReader.read_header(log))]
     (project := folder / "project").mkdir()
     call = open_store(folder / "store", workspace=project, watch=False)

@@ -1,10 +1,8 @@
 """Decides what may be given as the user's instruction: only their own words, and only of a rule."""
 
-from expmem.cognition.learning.sentences import own_sentences
 from expmem.core.call import Call
 from expmem.model.ids import derive_id
 from expmem.model.record import Record
-from expmem.retrieval.language.tokens import content_terms
 
 _MOST_TURNS = 3
 
@@ -30,17 +28,21 @@ def quoted_words(call: Call, record: Record) -> str | None:
         # A lesson also lists the turns that it was merely drawn from, under such ids.
         if item.found_in == "user" and item.turn_id and item.id != derive_id(record.id, item.turn_id)
     ]
+    if not cited:
+        return None
+    from expmem.cognition.learning.sentences import own_sentences
+    from expmem.retrieval.language.tokens import content_terms
+
     claim = set(content_terms(record.content))
     for turn_id in reversed(cited[-_MOST_TURNS:]):
         turn = call.personal.recall.get(turn_id)
         sentences = own_sentences(turn.text) if turn and turn.role == "user" else []
-        if said := [sentence for sentence in sentences if _says_the_same(sentence, claim)]:
+        if said := [one for one in sentences if _says_the_same(one, set(content_terms(one)), claim)]:
             return " ".join(said)
     return None
 
 
-def _says_the_same(sentence: str, claim: set[str]) -> bool:
-    terms = set(content_terms(sentence))
+def _says_the_same(sentence: str, terms: set[str], claim: set[str]) -> bool:
     shared = len(terms & claim)
     is_question = sentence.endswith(("?", "？"))
     return not is_question and shared > 0 and shared >= min(2, len(terms)) and shared * 2 >= min(len(terms), len(claim))

@@ -21,7 +21,9 @@ _SAYS_WHAT_IS_WRONG = re.compile(
     r"|unrecognized|unsupported|not (?:set|installed|running|recognized)|no module|required|in use|does not exist|failed",
     re.IGNORECASE,
 )
-_ONLY_SAYS_IT_FAILED = re.compile(r"exit(?:ed with)? (?:code|status)|(?:task|command) failed|^make\S* \*\*\*|^\W*$", re.I)
+_ONLY_SAYS_IT_FAILED = re.compile(
+    r"exit(?:ed with)? (?:code|status)|(?:task|command) failed|^make\S* \*\*\*|^\W*$", re.I
+)
 _PREPARES = re.compile(
     r"\b(?:install|sync|ci|migrate|generate|codegen|up|start|login|init|setup|bootstrap|tidy|download|chmod|seed|clean)\b"
 )
