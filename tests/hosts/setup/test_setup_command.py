@@ -93,7 +93,8 @@ def test_doctor_doubts_a_recorded_trust_until_codex_has_run_the_present_hooks(us
     run_cli("setup", "codex", "--yes")
     hooks = user / ".codex/hooks.json"
     with (user / ".codex/config.toml").open("a") as config:
-        for event in ("session_start", "user_prompt_submit", "post_tool_use", "stop", "session_end"):
+        tool_events = ("pre_tool_use", "post_tool_use")
+        for event in ("session_start", "subagent_start", "user_prompt_submit", *tool_events, "stop", "session_end"):
             print(f"[hooks.state.'{hooks}:{event}:0:0']", 'trusted_hash = "sha256:0"', sep="\n", file=config)
     assert "trust them again" in checks()["codex hook trust"]["detail"]
     Conversation("codex", home).fire("SessionStart")
