@@ -1,7 +1,7 @@
 """Measure what is learned from real histories with no language model.
 
 A history is a folder of Claude Code logs, with HISTORY.labels.json beside it. Its conversations go through the hooks
-in time order. A prompt counts as learned from if a lesson was drawn from it. Prompts labelled `maybe` count neither way.
+in time order. A prompt counts as learned from if a lesson was drawn from it. Those labelled `maybe` count neither way.
 """
 
 import json

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from expmem.cognition.learning import cues
+from expmem.cognition.learning import cues, pasted
 from expmem.cognition.learning.classifier import classify
 from expmem.cognition.learning.forms import forms_of, is_order, is_outright
 from expmem.cognition.learning.sentences import own_sentences
@@ -12,7 +12,7 @@ from expmem.model.redaction import MARK
 from expmem.retrieval.embedding.embedder import Embedder
 from expmem.retrieval.language.tokens import content_terms
 
-_SURE, _WORTH_ASKING, _A_WAY_OF_WORKING = 0.7, 0.45, 0.4
+_SURE, _SURE_IF_OUTRIGHT, _WORTH_ASKING, _A_WAY_OF_WORKING = 0.75, 0.65, 0.45, 0.4
 _MOST_SENTENCES = 30
 
 _QUESTION = re.compile(
@@ -32,6 +32,7 @@ _ORDERS_A_FEATURE = re.compile(
     r"|(?:请|帮我)*(?:写|做|实现|加|新增|开发)一?个",
     re.IGNORECASE,
 )
+_FOR_THIS_TASK = cues.any_of(r"(?:for|in|during) this (?:task|session|conversation|chat|demo|spike)", "这个任务|本次")
 _BEYOND_THE_TASK = re.compile(
     rf"{cues.LASTING.pattern}|{cues.REMEMBER.pattern}|\b(?:we|you|your|our|repo|commit\w*|push\w*|run|tests?|use)\b"
     "|我们|项目|提交|测试",
@@ -50,26 +51,23 @@ _PRONOUN = cues.any_of("it|them|they|their|its|that|those")
 class Statement(NamedTuple):
     text: str
     type: LessonType
-    certainty: float  # that it is meant to last
+    lasts: bool
+    may_last: bool  # likely enough to ask the agent, which has the context
     is_request: bool  # for a way of working, which lasts only if it comes back
-
-    @property
-    def lasts(self) -> bool:
-        return self.certainty >= _SURE
-
-    @property
-    def may_last(self) -> bool:
-        return self.certainty >= _WORTH_ASKING
 
 
 def statements_in(prompt: str, embedder: Embedder | None) -> list[Statement]:
     """Return the user's sentences that state or ask for a way of working, lasting or not."""
-    found, is_specifying = [], False
+    found = []
+    needed: re.Pattern[str] | None = None
     for sentence in own_sentences(prompt)[:_MOST_SENTENCES]:
-        # After "Build a shop.", "Never show prices" describes the shop.
-        if _could_last(sentence) and not (is_specifying and not _BEYOND_THE_TASK.search(sentence)):
+        if _could_last(sentence) and (not needed or needed.search(sentence)):
             found += _statements_of(sentence, embedder)
-        is_specifying = is_specifying or bool(_ORDERS_A_FEATURE.match(_tidy(sentence)))
+        # After "Build a shop.", "Never show prices" describes the shop. After "For this task, …" it ends with the task.
+        if _FOR_THIS_TASK.search(sentence):
+            needed = cues.LASTING
+        elif not needed and _ORDERS_A_FEATURE.match(_tidy(sentence)):
+            needed = _BEYOND_THE_TASK
     return found
 
 
@@ -78,19 +76,22 @@ def _statements_of(sentence: str, embedder: Embedder | None) -> list[Statement]:
     if not forms and not is_order(text):
         return []
     odds = classify(sentence, embedder if forms else None)
-    # Where the form says that it lasts, the classifier only has to say that it is about the agent's work.
-    certainty = 1 - odds.other if any(map(is_outright, forms)) else odds.lasting if forms else 0
-    is_request = certainty < _SURE and is_order(text) and odds.rule + odds.request >= _A_WAY_OF_WORKING
-    if certainty < _WORTH_ASKING and not is_request:
-        return []
+    if any(map(is_outright, forms)):
+        # The form says that it lasts, and the classifier only has to say that it is about the agent's work.
+        certainty, needed = 1 - odds.other, _SURE_IF_OUTRIGHT
+    else:
+        certainty, needed = odds.lasting if forms else 0, _SURE
+    lasts, may_last = certainty >= needed, certainty >= _WORTH_ASKING
+    is_request = not lasts and is_order(text) and odds.rule + odds.request >= _A_WAY_OF_WORKING
     type_: LessonType = "how" if odds.how > odds.rule + odds.request else "rule"
-    return [Statement(part, type_, certainty, is_request) for part in _rules_in(text) if _says_something(part)]
+    parts = filter(_says_something, _rules_in(text)) if may_last or is_request else ()
+    return [Statement(part, type_, lasts, may_last, is_request) for part in parts]
 
 
 def _could_last(sentence: str) -> bool:
-    if cues.PASSING.search(sentence) or cues.HEDGE.search(sentence) or cues.is_reported(sentence):
+    if cues.PASSING.search(sentence) or cues.HEDGE.search(sentence) or pasted.is_reported(sentence):
         return False
-    if sentence.endswith((":", "：")) or MARK in sentence:
+    if sentence.endswith((":", "：")) or MARK in sentence or pasted.GAP in sentence:
         return False
     bare = _LEAD_IN.sub("", sentence)
     if order := _POLITE_ORDER.match(bare):
