@@ -8,7 +8,7 @@ from expmem.archive.path_patterns import is_pattern
 from expmem.disk.files import read_file
 from expmem.errors import InvalidInput
 from expmem.model.ids import text_hash
-from expmem.model.record import Anchor
+from expmem.model.record import Anchor, RecordFile
 
 
 def relative_to_workspace(root: Path, path: str) -> str | None:
@@ -45,6 +45,11 @@ def _make_anchor(root: Path | None, path: str, may_be_missing: bool) -> Anchor:
 
 def names_one_file(anchor: Anchor) -> bool:
     return bool(anchor.sha256) or not is_pattern(anchor.path)
+
+
+def files_to_follow(record: RecordFile) -> list[str]:
+    """Return the anchored files that exist or once did. A guard may name one that is yet to come."""
+    return [one.path for one in record.anchors if one.sha256 or (names_one_file(one) and not record.guard)]
 
 
 def read_workspace_file(root: Path, path: str) -> bytes | None:

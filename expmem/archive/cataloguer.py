@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 import orjson
 
+from expmem.archive.anchors import files_to_follow
 from expmem.archive.catalogue import Catalogue
 from expmem.archive.documents import (
     check_no_field_twice,
@@ -199,7 +200,7 @@ def _links(record: RecordFile) -> list[tuple[str, str]]:
         "supersedes": record.supersedes,
         "conflicts": record.conflicts_with,
         "source": record.source_ids,
-        "anchor": [anchor.path for anchor in record.anchors if anchor.sha256],
+        "anchor": files_to_follow(record),
         "pattern": [anchor.path for anchor in record.anchors if not anchor.sha256],
         "command": ["\n".join(command.words) for named in record.commands for command in split_commands(named)[:1]],
     }

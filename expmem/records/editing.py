@@ -92,7 +92,7 @@ def renewed_anchors(call: Call, library: Library, record: RecordFile) -> list[An
     """Return the record's anchors with the hashes that their files have now, less those whose files are gone."""
     if not call.workspace or not call.workspace.root or not call.owns(library, record.workspaces):
         return record.anchors
-    hashes = ((anchor, file_hash(call.workspace.root, anchor.path)) for anchor in followed(call, record.anchors))
+    hashes = ((anchor, file_hash(call.workspace.root, anchor.path)) for anchor in followed(call, record))
     return [
         anchor.changed(sha256=digest) if digest else anchor
         for anchor, digest in hashes

@@ -10,12 +10,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from expmem.archive.anchors import files_to_follow
 from expmem.archive.record_filter import RecordFilter
 from expmem.core.call import Call
 from expmem.disk.files import write_file
 from expmem.errors import StoreError
 from expmem.model.ids import text_hash
-from expmem.model.record import Anchor
+from expmem.model.record import Anchor, RecordFile
 
 _RETRY_SECONDS = 600  # until a file that was not found is looked for again
 
@@ -23,10 +24,10 @@ _RETRY_SECONDS = 600  # until a file that was not found is looked for again
 Known = dict[str, str | float]
 
 
-def followed(call: Call, anchors: list[Anchor]) -> list[Anchor]:
-    """Return the anchors with the paths that their files have in this checkout."""
-    moved = moved_files(call, [anchor.path for anchor in anchors if anchor.sha256])
-    return [anchor.changed(path=new) if (new := moved.get(anchor.path)) else anchor for anchor in anchors]
+def followed(call: Call, record: RecordFile) -> list[Anchor]:
+    """Return the record's anchors with the paths that their files have in this checkout."""
+    moved = moved_files(call, files_to_follow(record))
+    return [anchor.changed(path=new) if (new := moved.get(anchor.path)) else anchor for anchor in record.anchors]
 
 
 def anchored_files(call: Call, limit: int = -1) -> set[str]:

@@ -77,7 +77,7 @@ def present(call: Call, library: Library, record: Record) -> Record:
     """Add what only this machine and this checkout can say about a record."""
     root = call.workspace.root if call.workspace else None
     if record.anchors and root and call.owns(library, record.workspaces):
-        record.anchors = followed(call, record.anchors)
+        record.anchors = followed(call, record)
         record.stale = [] if record.guard else stale_paths(root, record.anchors)
     if library.is_project:
         if record.verification and not call.store.bindings.was_verified_here(record.id, record.claim_sha256):

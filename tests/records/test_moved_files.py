@@ -1,3 +1,4 @@
+import json
 import subprocess
 from pathlib import Path
 
@@ -51,6 +52,14 @@ def test_an_anchor_follows_its_file(memory, project, shell, record, move):
 def test_a_file_that_was_also_changed_is_followed_and_stale(memory, shell, record, move):
     shell(f"echo more >> tides.py; {MOVES[move]}")
     assert where(memory, record) == (["lib/waves.py"], ["lib/waves.py"])
+
+
+def test_an_anchor_without_a_hash_follows_git(memory, shell, record):
+    file = Path(record.path)
+    file.write_text(json.dumps(json.loads(file.read_bytes()) | {"anchors": [{"path": "tides.py"}]}))
+    call_of(memory).personal.archive.refresh(scan=True)
+    shell(MOVES["committed"])
+    assert where(memory, record) == (["lib/waves.py"], [])
 
 
 def test_the_record_is_rewritten_only_when_it_is_confirmed(memory, shell, record):

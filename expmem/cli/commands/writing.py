@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from expmem.archive.path_patterns import is_pattern
 from expmem.cli import options, records
 from expmem.cli.options import Home, Json, Library, RecordId, Workspace
 from expmem.errors import InvalidInput
@@ -141,10 +142,15 @@ def _files(paths: list[str] | None, workspace: str | None) -> list[str] | None:
     """Return the paths to anchor.
 
     A path is meant from the current folder if it exists there, else from the top of the workspace.
+    So is a glob, by its first folder.
     """
     if paths is None:
         return None
-    return [os.path.abspath(path) if not workspace and os.path.exists(path) else path for path in paths if path]
+    return [path if workspace or not _starts_here(path) else os.path.join(os.getcwd(), path) for path in paths if path]
+
+
+def _starts_here(path: str) -> bool:
+    return os.path.exists(path) or (is_pattern(path) and os.path.isdir(path.partition("/")[0]))
 
 
 def register(app: typer.Typer) -> None:

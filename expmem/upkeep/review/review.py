@@ -107,7 +107,7 @@ def _stale(call: Call, entries: list[ReviewedRecord]) -> list[Finding]:
         record = entry.library.archive.read(entry.id)
         changes = [
             f"{anchor.path} {'has changed' if digest else 'is gone'}"
-            for anchor in (followed(call, record.anchors) if record and not record.guard else ())
+            for anchor in (followed(call, record) if record and not record.guard else ())
             if names_one_file(anchor)
             and ((digest := hash_of(anchor.path)) is None or anchor.sha256 not in (None, digest))
         ]

@@ -1,5 +1,6 @@
 import json
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -126,6 +127,14 @@ def test_a_subagent_starts_with_the_rules(chat):
     assert (output["hookEventName"], "Use pnpm" in output["additionalContext"]) == ("SubagentStart", True)
     assert chat.tool(agent_id="helper") == ""
     assert "Use pnpm" in chat.tool(agent_id="in a host that was set up without that hook")
+
+
+def test_a_glob_counts_from_the_folder_that_has_its_start(monkeypatch):
+    Path("src/gen").mkdir(parents=True)
+    subprocess.run(["git", "init", "-q"], check=True)
+    monkeypatch.chdir("src")
+    anchors = add(RULE, "--path", "gen/*.py", "--path", "*.lock", "--path", "docs/*.md")["anchors"]
+    assert [anchor["path"] for anchor in anchors] == ["src/gen/*.py", "*.lock", "docs/*.md"]
 
 
 def test_show_and_list_name_what_a_guard_stops():
