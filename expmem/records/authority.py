@@ -28,8 +28,9 @@ def check_guard(record: RecordFile) -> RecordFile:
 def attributed(call: Call, before: RecordFile, after: RecordFile) -> RecordFile:
     """Return the edited record, marked with who wrote what it now says."""
     if not call.by_tool:
-        rewritten = after.content != before.content and not before.is_hand_written and not before.imported_from
-        return after.changed(authored_by=call.actor, relayed=False) if rewritten else after
+        reworded = after.content != before.content or (before.is_users_word and not after.is_users_word)
+        becomes_theirs = reworded and not before.is_hand_written and not before.imported_from
+        return after.changed(authored_by=call.actor, relayed=False) if becomes_theirs else after
     if after.claim_sha256 == before.claim_sha256 and before.is_users_word:
         # These are shown beside the user's words, and say where they hold.
         if _reach(after) != _reach(before) and before.is_rule:

@@ -33,8 +33,6 @@ def update_record(call: Call, prefix: str, fields: dict[str, Any], *, expected: 
         changes = asked.plain_fields(now)
         if asked.title == "" or (asked.title is None and not before.has_own_title):
             changes["title"] = title_of(asked.content or before.content)
-        if before.lesson and not call.by_tool and asked.content not in (None, before.content):
-            changes["authored_by"] = call.actor  # a lesson that a person has reworded is theirs
         if asked.paths is not None:
             root = call.workspace.root if call.workspace and call.owns(library, before.workspaces) else None
             changes["anchors"] = make_anchors(root, asked.paths, for_guard=changes.get("guard", before.guard))
