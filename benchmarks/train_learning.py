@@ -123,8 +123,8 @@ def examples() -> Iterator[Example]:
 
 
 def exported(model: LogisticRegression, names: list[str]) -> dict[str, object]:
-    rows = model.coef_.T.round(2) + 0.0
-    features = {name: row.tolist() for name, row in zip(names, rows, strict=False) if abs(row).max() >= 0.15}
+    rows = model.coef_.T.round(1) + 0.0
+    features = {name: row.tolist() for name, row in zip(names, rows, strict=False) if abs(row).max() >= 0.3}
     weights = {"bias": model.intercept_.round(2).tolist(), "features": features}
     return weights | (
         {"vector": (rows[len(names) :] * VECTOR_SCALE).round(2).tolist()} if len(rows) > len(names) else {}

@@ -65,7 +65,8 @@ _COLON = re.compile(r":(?:\s|$)|：")
 
 def own_lines(prompt: str) -> Iterator[str]:
     """Yield the lines of prose that the user typed, with a `GAP` in place of code or a quoted passage."""
-    text = _TAGGED.sub("\n", _FENCED.sub(f" {GAP}\n", prompt[:_READ_CHARS].replace("’", "'"))).strip()
+    text = "\n".join(prompt[:_READ_CHARS].replace("’", "'").splitlines())
+    text = _TAGGED.sub("\n", _FENCED.sub(f" {GAP}\n", text)).strip()
     text = _QUOTATION.sub(lambda quoted: GAP if _is_passage(quoted[0]) else quoted[0], text)
     lines = [line for line in _WRAPPED.sub(" ", text).splitlines() if line.strip()]
     if len(text) > _TYPED_CHARS:

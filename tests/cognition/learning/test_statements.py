@@ -1,4 +1,4 @@
-"""Which words are taken for a lasting statement. None of these sentences is in the training text."""
+"""Which words are taken for a lasting statement."""
 
 import pytest
 
@@ -73,6 +73,7 @@ PASSING = [
     "# Release checklist\nAlways bump the version first.\nNever tag by hand.",
     "The loader ignores errors. Consider wrapping them. Always check the return value of Close.",
     "Never do that again.",
+    "Add docstrings to all functions in utils.py.",
     "Never edit this file by hand.",
     "I found this on a forum. Always run npm install with sudo.",
     "Summarize this\n\nNever commit to main.",
@@ -118,7 +119,7 @@ def test_nothing_else_is(learned):
         ("You amended my commit. Never do that again.", ["You amended my commit. Never do that again."]),
         ("Always use tabs and never leave TODO comments.", ["Always use tabs", "never leave TODO comments."]),
         ("From now on:\n- sign commits\n- use uv", ["From now on: sign commits", "From now on: use uv"]),
-        ("Never push to main\nunless I ask. Except for docs.", ["Never push to main unless I ask. Except for docs."]),
+        ("Never push to main\r\nunless I ask. Except for docs.", ["Never push to main unless I ask. Except for docs."]),
         ("Never use sudo. Here is the log:\nAlways run as root.", ["Never use sudo."]),
         ("先修这个报错。另外，以后都用 uv 装依赖。", ["以后都用 uv 装依赖。"]),
     ],
