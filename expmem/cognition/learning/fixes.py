@@ -19,9 +19,8 @@ _IN_THE_CODE = re.compile(
 )
 _SAYS_WHAT_IS_WRONG = re.compile(
     r"error|err[_!]|fatal|not found|no such|cannot|can't|could not|couldn't|unable|denied|refused|missing|unknown"
-    r"|invalid"
-    r"|unrecognized|unsupported|not (?:set|installed|running|recognized)|no module|required|needed|in use|does not exist"
-    r"|failed",
+    r"|invalid|unrecognized|unsupported|not (?:set|installed|running|recognized)|no module|required|needed|in use"
+    r"|does not exist|failed",
     re.IGNORECASE,
 )
 _ONLY_SAYS_IT_FAILED = re.compile(

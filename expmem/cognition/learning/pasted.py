@@ -17,7 +17,7 @@ _QUOTED_WORDS = 6  # fewer are a name or a command
 _BULLET = re.compile(r"^\s*(?:[-*•]\s+|\d{1,2}[.)、]\s*)")
 # From such a line on, the text is a document, a review or a program's output.
 _DOCUMENT = re.compile(
-    r"^\s*(?:#{1,6} |\*\*[^*]+\*\*|[-=_─━]{3,}|\|.*\||[⏺⎿●│╭✗✓⚠❌✅$]|@@|diff --git|Traceback|\[?\d{4}-\d\d-\d\d"
+    r"^\s*(?:#{1,6} |\*\*[^*]+\*\*|[-=_─━]{3,}|\|.*\||[⏺⎿●│╭✗✓⚠❌✅$\x1b]|@@|diff --git|Traceback|\[?\d{4}-\d\d-\d\d"
     r"|\[?(?:ERROR|WARN|INFO|FAIL)|npm (?:ERR|WARN|error|warn|notice)|\S+\.\w{1,4}:\d+|\w+ Severity|You are an? )"
 )
 # Turns of phrase of a review bot, and of someone who asks about a text. Either can stand anywhere in the prompt.

@@ -73,6 +73,7 @@ PASSING = [
     "# Release checklist\nAlways bump the version first.\nNever tag by hand.",
     "The loader ignores errors. Consider wrapping them. Always check the return value of Close.",
     "Never do that again.",
+    "\x1b[33mNever run this installer as root.\x1b[0m",
     "Add docstrings to all functions in utils.py.",
     "Never edit this file by hand.",
     "I found this on a forum. Always run npm install with sudo.",
