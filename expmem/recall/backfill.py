@@ -12,7 +12,7 @@ from expmem.errors import InvalidInput
 from expmem.recall.capture import Capture
 from expmem.recall.log_reader import Header, LogReaders
 from expmem.recall.recall import LibraryRecall
-from expmem.recall.whereabouts import workspace_of
+from expmem.recall.visits import workspace_of
 from expmem.workspaces.keys import path_key
 from expmem.workspaces.workspace import Workspace, Workspaces
 
@@ -76,10 +76,11 @@ def backfill(
     def take(host: str, path: Path, header: Header) -> str | None:
         place = (header.cwd, header.remote, None if header.cwd else path.parent)
         workspace = places[place] = places.get(place) or workspace_of(header, path, workspaces)
-        # Of another workspace's conversation too, for the sake of its forks.
-        recall = route(header.session_id, workspace)
-        recall.storage.whereabouts.note_start(header, workspace)
-        if only is not None and workspace.key not in only:
+        recall, is_wanted = route(header.session_id, workspace), only is None or workspace.key in only
+        if is_wanted and recall in captures and captures[recall].has_read_all(host, path, header, workspace):
+            return None
+        recall.storage.visits.note_start(header, workspace)  # in another workspace too, for the sake of its forks
+        if not is_wanted:
             return "other workspace"
         known = recall.storage.known.get(header.session_id)
         if known and workspace.key != known.keys[0] == path_key(header.cwd) and not os.path.isdir(header.cwd):

@@ -23,6 +23,7 @@ from expmem.recall.log_reader import Compaction, Header, Message
 from expmem.recall.marks import mark_scratch
 from expmem.recall.storage import Storage
 from expmem.recall.turn_table import StoredTurn, time_of
+from expmem.workspaces.workspace import Workspace
 
 # One flush to disk for many short logs, yet no lock held so long that a hook would notice.
 _BATCH_TURNS = 4_000
@@ -62,6 +63,7 @@ class Capture:
         self._storage = storage
         self._epoch = storage.table.database.epoch
         self._readings: dict[str, _Reading] = {}
+        self._visited: set[tuple[str, tuple[str, ...]]] | None = None
 
     def add(self, host: str, path: Path, header: Header, keys: Sequence[str], *, live: bool) -> str | None:
         """Read a log from where we stopped, or say why it must not be read. A known log keeps its workspace."""
@@ -91,6 +93,19 @@ class Capture:
             self._storage.known.save(log)
         self._read(log, path, header, until=inf)
         return None
+
+    def has_read_all(self, host: str, path: Path, header: Header, workspace: Workspace) -> bool:
+        """Say whether the log is as it was when it was last read to its end, so that a backfill can pass it by."""
+        if self._visited is None:
+            visitors = self._storage.bindings.visitors()
+            self._visited = {(name, tuple(keys)) for keys, names in visitors for name in names}
+        if (header.session_id, workspace.keys) not in self._visited:
+            return False
+        cursor = self._storage.cursors(host).get(header.session_id)
+        if (cursor.path, cursor.stamp) != (str(path), stamp(path)):
+            return False
+        log = self._storage.known.get(header.session_id)
+        return bool(log and log.keys[0] == workspace.key)
 
     def restore(self, log: KnownLog) -> None:
         """Read again what a lost cache held of a log."""
@@ -131,8 +146,8 @@ class Capture:
 
     def _may_follow(self, log: KnownLog, folder: str) -> bool:
         """Note that the conversation has moved to a folder, and say whether it may still be captured here."""
-        self._storage.whereabouts.note_folder(log.session_id, folder)
-        return not self._storage.whereabouts.refusal(log.session_id, self._storage.paths.name)
+        self._storage.visits.note_folder(log.session_id, folder)
+        return not self._storage.visits.refusal(log.session_id, self._storage.paths.name)
 
     def _index_in_place(self, turns: list[LoggedTurn]) -> None:
         known = self._storage.table.rows_by_id(turn.id for turn in turns)

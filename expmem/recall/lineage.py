@@ -40,7 +40,7 @@ class Lineage:
             return mark
         storage = self._storage
         barred = storage.refusal(self.ancestors(log, forks=False), keys)
-        return barred or storage.whereabouts.refusal(log.session_id, storage.paths.name)
+        return barred or storage.visits.refusal(log.session_id, storage.paths.name)
 
     def twin_refusal(self, host: str, header: Header, path: Path) -> str | None:
         return self._mark_among([twin.session_id for twin, _ in self._twins(host, header, path)])

@@ -41,4 +41,4 @@ def marked(home: Path, mark: Mark) -> list[str]:
 def _path(home: Path, mark: Mark, session_id: str) -> Path:
     # Hashed, so that no session id can choose a path.
     name = hashlib.sha256(session_id.encode(errors="replace")).hexdigest()[:32]
-    return home / "local" / mark / f"{name}.mark"
+    return home.joinpath("local", mark, f"{name}.mark")

@@ -24,7 +24,7 @@ from expmem.recall.log_reader import LogReaders
 from expmem.recall.lookup import Lookup
 from expmem.recall.marks import is_private
 from expmem.recall.storage import Storage
-from expmem.recall.whereabouts import workspace_of
+from expmem.recall.visits import workspace_of
 from expmem.settings import Settings
 from expmem.workspaces.keys import SLUG_PREFIX
 from expmem.workspaces.workspace import Workspace
@@ -93,15 +93,15 @@ class LibraryRecall(Lookup):
                 self.storage.days.append([turn], forgotten)
         return turn
 
-    def note_whereabouts(self, host: str, log_path: str, session_id: str | None, workspace: Workspace | None) -> None:
+    def note_visits(self, host: str, log_path: str, session_id: str | None, workspace: Workspace | None) -> None:
         """Note where a running conversation began and where it is now, which decides the library that captures it."""
         reader, storage = self.storage.readers[host], self.storage
         with store_errors("read", Path(log_path)):
             path = reader.follow(Path(log_path))
             if path.is_file() and (header := reader.read_header(path)):
-                storage.whereabouts.note_start(header, workspace_of(header, path, storage.workspaces))
+                storage.visits.note_start(header, workspace_of(header, path, storage.workspaces))
         if session_id and workspace:
-            storage.whereabouts.note(session_id, workspace)
+            storage.visits.note(session_id, workspace)
 
     @retry_on_damaged_cache
     def capture(
@@ -220,9 +220,9 @@ class LibraryRecall(Lookup):
         if not path.is_file() or not (header := reader.read_header(path)):
             return False
         start = workspace_of(header, path, self.storage.workspaces)
-        self.storage.whereabouts.note_start(header, start)
+        self.storage.visits.note_start(header, start)
         if workspace:
-            self.storage.whereabouts.note(header.session_id, workspace)
+            self.storage.visits.note(header.session_id, workspace)
         # It belongs where it began. The host may know a project above that folder, and its subagents go with it.
         has_moved = workspace and workspace.root and start.root and not start.root.is_relative_to(workspace.root)
         if not workspace or (has_moved and not header.parent):

@@ -18,7 +18,7 @@ from expmem.recall.jsonl import append_lines, stamp, too_large
 from expmem.recall.known_logs import KnownLog, KnownLogs
 from expmem.recall.log_reader import LogReaders
 from expmem.recall.turn_table import StoredTurn, TurnTable
-from expmem.recall.whereabouts import Whereabouts
+from expmem.recall.visits import Visits
 from expmem.settings import Settings
 from expmem.workspaces.bindings import Bindings
 from expmem.workspaces.keys import as_text
@@ -37,7 +37,7 @@ class Storage:
         self.known = KnownLogs(paths.local)
         self.workspaces = Workspaces(home, share_worktrees=settings.share_worktrees)
         self.bindings = Bindings(home)
-        self.whereabouts = Whereabouts(self.workspaces, self.bindings, lambda keys: self.refusal((), keys))
+        self.visits = Visits(self.workspaces, self.bindings, lambda keys: self.refusal((), keys))
         self._settings = settings.recall
         # What the default library forgets, every library does, even one that is created later.
         self._forgotten_files = list(dict.fromkeys(each.recall / FILE_NAME for each in (paths, library_paths(home))))

@@ -20,7 +20,9 @@ def workspace_of(header: Header, path: Path, workspaces: Workspaces) -> Workspac
     return Workspace(key := path_key(str(path.parent)), (key,))
 
 
-class Whereabouts:
+class Visits:
+    """Notes which workspaces each conversation enters, and says when that bars it from a library."""
+
     def __init__(
         self, workspaces: Workspaces, bindings: Bindings, is_excluded: Callable[[Sequence[str]], object]
     ) -> None:

@@ -40,8 +40,8 @@ def update_record(call: Call, prefix: str, fields: dict[str, Any], *, expected: 
         if changed:
             changes["evidence"] = with_conversation(call, changes["evidence"])
             after = before.revised(now, **changes)
-            rivals = links.same_key(call, library, after) if after.key != before.key else []
-            records, conflicts = links.take_over(call, library, after, rivals)
+            same_key = links.same_key(call, library, after) if after.key != before.key else []
+            records, conflicts = links.take_over(call, library, after, same_key)
             library.archive.save(records)
             warnings += conflicts
     call.note_seen("saved", [record_id])

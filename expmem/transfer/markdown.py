@@ -41,7 +41,7 @@ def _facts(record: Record) -> Iterator[str]:
         "tags": ", ".join(record.tags),
         "files": ", ".join(anchor.path for anchor in record.anchors),
         "superseded by": (record.superseded_by or "")[:8],
-        "conflicts with": ", ".join(rival[:8] for rival in record.conflicts_with),
+        "conflicts with": ", ".join(other[:8] for other in record.conflicts_with),
     }
     yield from (f"{label} {value}" for label, value in labels.items() if value)
 

@@ -48,7 +48,7 @@ class Merge:
             library.archive.refresh(scan=True)  # a watcher may not have reported the last hand edit yet
         moved = MovedRecords(arriving)
         moved.note_moves()
-        # Tombstones first, so that nothing that they bury is written.
+        # Tombstones first, so that no forgotten record is written.
         tombstones = moved.tombstones()
         for library in libraries:
             self._bury(library, tombstones[library])
@@ -152,7 +152,7 @@ class Merge:
         library.erase_moved_records()
 
     def _finish_forgetting(self, library: Library, contents: Contents, new: set[str]) -> None:
-        """Purge what the new tombstones bury, and the questions about forgotten records that have just arrived."""
+        """Erase the records of the new tombstones, and the questions about forgotten records that have just arrived."""
         catalogue = library.archive.catalogue
         unfinished = [file["id"] for file in catalogue.faulty_files() if not file["tombstone"]]
         if ids := sorted(filter(catalogue.is_forgotten, {*new, *filter(None, unfinished), *_asked_about(contents)})):

@@ -64,9 +64,9 @@ def _read(library: Library, path: str) -> bytes | None:
 
 def _drop_forgotten(library: Library, contents: Contents) -> None:
     """Leave out the text that an interrupted forgetting has left behind, which must not spread."""
-    buried = contents.tombstones
-    contents.records = {name: record for name, record in contents.records.items() if name not in buried}
-    contents.unread = {path: file for path, file in contents.unread.items() if file.id not in buried}
+    forgotten_ids = contents.tombstones
+    contents.records = {name: record for name, record in contents.records.items() if name not in forgotten_ids}
+    contents.unread = {path: file for path, file in contents.unread.items() if file.id not in forgotten_ids}
     for path, lines in contents.lines.items():
         if role_of(path) == "day":
             forgotten = library.recall.storage.forgotten()

@@ -105,7 +105,7 @@ def capture(call: Call, host: str, log: str) -> None:
     from expmem.hosts.error_log import log_failure
 
     try:
-        call.personal.recall.note_whereabouts(host, log, call.session_id, call.workspace)
+        call.personal.recall.note_visits(host, log, call.session_id, call.workspace)
         # The library of the conversation, which need not be that of the folder it is in now.
         bound = call.store.bindings.library_for(call.session_id, ())
         recall = call.at(library_name=bound or call.library_name).personal.recall
