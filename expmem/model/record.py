@@ -173,14 +173,17 @@ class RecordFile(Model):
         return self.kind in RULE_KINDS or self.guard
 
     @property
+    def is_endorsed(self) -> bool:
+        """Whether a person set its guard, or verified this very text without an agent in between."""
+        proof = self.verification
+        is_direct = proof and proof.method == "user-direct" and not proof.unchecked
+        return self.guard or bool(proof and is_direct and proof.claim_sha256 == self.claim_sha256)
+
+    @property
     def is_users_word(self) -> bool:
-        """Whether the user wrote this very text, verified it themselves, or said it in a conversation."""
-        claim, verified = self.claim_sha256, self.verification
-        vouched = verified and verified.method == "user-direct" and verified.claim_sha256 == claim
-        if self.guard or (verified and vouched and not verified.unchecked):
-            return True
-        stated = any(item.found_in == "user" and item.target_sha256 == claim for item in self.evidence)
-        return not self.imported_from and (self.is_hand_written or stated)
+        """Whether the user wrote this very text, endorsed it, or said it in a conversation."""
+        stated = any(item.found_in == "user" and item.target_sha256 == self.claim_sha256 for item in self.evidence)
+        return self.is_endorsed or (not self.imported_from and (self.is_hand_written or stated))
 
     @property
     def source_ids(self) -> list[str]:

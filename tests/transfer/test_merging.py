@@ -105,3 +105,11 @@ def test_no_text_is_lost_and_merging_again_changes_nothing(our_edits, their_edit
     assert set(texts(merged)) == {*texts(ours), *texts(theirs)}
     assert merge_records(merged, theirs, outline_of(theirs)).record == merged
     assert merge_records(theirs, merged, outline_of(theirs)).record == merged
+
+
+def test_a_guard_travels_and_an_agents_text_stays_marked_as_such():
+    guarded = FIRST.revised(at(1), guard=True, commands=["git push"])
+    assert both_ways(guarded, FIRST.revised(at(2), tags=["c"])).record.guard
+    by_agent = FIRST.revised(at(1), content="second", relayed=True)
+    merged = both_ways(by_agent, FIRST.revised(at(2), importance=9), base=None).record
+    assert (merged.content, merged.is_users_word) == ("second", False)

@@ -1,17 +1,41 @@
 """Decides what may be given as the user's instruction: only their own words, and only of a rule."""
 
+from functools import lru_cache
+
+from expmem.archive.import_ledger import Ledger
 from expmem.core.call import Call
+from expmem.disk.layout import LibraryPaths
 from expmem.model.ids import derive_id
-from expmem.model.record import Record
+from expmem.model.record import Record, fingerprint
 
 _MOST_TURNS = 3
+_STORE_IMPORTER = "dsh-expmem"
 
 
 def instruction_in(call: Call, record: Record) -> str | None:
     """Return the words in which the user gave this rule, or None if it is only a note."""
     if not record.is_rule or (record.status == "disputed" and not record.guard):
         return None
-    return record.content if record.is_users_word else quoted_words(call, record)
+    if record.is_endorsed or (record.is_users_word and not _came_from_a_store(call, record)):
+        return record.content
+    return quoted_words(call, record)
+
+
+def _came_from_a_store(call: Call, record: Record) -> bool:
+    """Say whether its text was imported whole. expmem 0.1.0 did not mark that, and such a record may name the user."""
+    paths = call.personal.paths
+    try:
+        changed = (paths.imports / _STORE_IMPORTER).stat().st_mtime_ns
+    except OSError:
+        return False
+    return any(
+        entry.text == fingerprint(record.content) for entry in _ledger(paths, changed).by_record.get(record.id, ())
+    )
+
+
+@lru_cache(maxsize=1)
+def _ledger(paths: LibraryPaths, changed: int) -> Ledger:
+    return Ledger(paths, _STORE_IMPORTER)
 
 
 def quoted_words(call: Call, record: Record) -> str | None:

@@ -134,6 +134,9 @@ def test_an_import_is_no_instruction_until_the_user_verifies_it(memory, instruct
     memory.import_from("dsh-expmem", tmp_path / "store")
     assert RULE in memory.context("", "new")
     assert (instructions(), memory.get(sample["id"]).guard) == ("", False)
+    file = Path(memory.get(sample["id"]).path)
+    file.write_text(json.dumps(json.loads(file.read_bytes()) | {"relayed": False}))  # as the first release left it
+    assert instructions() == ""
     memory.transition(sample["id"], "verified")
     assert RULE in instructions()
 
