@@ -43,7 +43,7 @@ def _facts(record: Record) -> Iterator[str]:
         "commands": ", ".join(record.commands),
         "guard": "yes" if record.guard else "",
         "superseded by": (record.superseded_by or "")[:8],
-        "conflicts with": ", ".join(rival[:8] for rival in record.conflicts_with),
+        "conflicts with": ", ".join(other[:8] for other in record.conflicts_with),
     }
     yield from (f"{label} {value}" for label, value in labels.items() if value)
 
