@@ -56,6 +56,10 @@ class LlmSettings(SettingsTable):
     url: str = Field("", description="Base URL of an OpenAI-compatible endpoint for `reflect --auto`. Empty is off.")
     model: str = Field("", description="The model to ask there.")
     key_variable: str = Field("", description="The name of the environment variable that holds its key, if any.")
+    command: str = Field(
+        "",
+        description="Instead of `url`: a shell command that reads the request on standard input and prints the answer.",
+    )
     max_calls: int = Field(10, ge=1, description="Calls in one `reflect --auto`.")
     max_tokens: int = Field(50_000, ge=1, description="Tokens, sent and received, in one `reflect --auto`.")
     timeout: float = Field(120, gt=0, description="Seconds to wait for one reply.")

@@ -7,7 +7,7 @@ from datetime import timedelta
 from expmem.core.call import Call
 from expmem.model.evidence import Actor, Evidence
 from expmem.model.ids import derive_id
-from expmem.model.record import Kind, LessonType, RecordFile, title_of
+from expmem.model.record import Anchor, Kind, LessonType, Provenance, RecordFile, title_of
 from expmem.model.redaction import redact
 from expmem.model.turn import Turn
 from expmem.records import links
@@ -35,6 +35,8 @@ class Lesson:
     importance: int = 5
     commands: Sequence[str] = ()
     replaces: Sequence[str] = ()  # whole ids
+    paths: Sequence[str] = ()  # of files, relative to the workspace
+    provenance: Provenance | None = None  # the reflection run that wrote it
 
 
 def save_lessons(call: Call, lessons: Sequence[Lesson]) -> list[str]:
@@ -71,6 +73,8 @@ def _as_record(lesson: Lesson) -> RecordFile:
         importance=lesson.importance,
         workspaces=list(lesson.workspaces),
         commands=list(lesson.commands),
+        anchors=[Anchor(path=path, sha256=None) for path in lesson.paths],
+        reflection=lesson.provenance,
         expires_at=at + timedelta(days=OPEN_DAYS) if lesson.type == "open" else None,
         authored_by=lesson.author,
         created_at=at,

@@ -20,12 +20,27 @@ class RunSource(Model):
     updated_at: Time | None = None
 
 
+class Bookmark(Model):
+    """A place in the digest of a conversation: after so many characters of this turn."""
+
+    turn_id: str = ""
+    chars: int = Field(0, ge=0)
+    until: Time | None = Field(None, description="Set at the end of a span: how far the span then went.")
+
+
 class TurnSpan(Model):
     """The turns of one conversation from `since` to `until`, both included."""
 
     session_id: str
     since: Time
     until: Time
+    read: Bookmark | None = Field(None, description="How far its lessons have been saved.")
+    offered: Bookmark | None = Field(None, description="How far the part goes that an agent was last given.")
+
+    @property
+    def is_read(self) -> bool:
+        """Whether its lessons have been saved to the end."""
+        return bool(self.read and self.read.until and self.read.until >= self.until)
 
 
 class RunQuestion(Model):
@@ -38,7 +53,7 @@ class RunQuestion(Model):
 
 
 class Run(Model):
-    """A reflection run: the records and turns that it covers, its questions and the insights that it saved."""
+    """A reflection run: the records and turns that it covers, its questions, and the records that it saved."""
 
     schema_version: Literal[2] = 2
     id: Id
@@ -58,6 +73,11 @@ class Run(Model):
     @property
     def is_open(self) -> bool:
         return self.status in ("pending", "prepared")
+
+    @property
+    def unread_turns(self) -> list[TurnSpan]:
+        """The spans whose lessons have not been saved to the end."""
+        return [span for span in self.source_turns if not span.is_read]
 
     def insight_id(self, question_id: str) -> str:
         """Return the id of a question's insight. It is derived, so that repeated commits write the same record."""

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from expmem.cli import options, output
-from expmem.cli.options import Home, Json, Library, Workspace
+from expmem.cli import auto_reflection, options, output
+from expmem.cli.options import DryRun, Home, Json, Library, Workspace, Yes
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.text import one_line
 
@@ -33,8 +33,14 @@ def reflect(
         list[str] | None, typer.Option("--cite", metavar="ID", help="commit: evidence for it. May be repeated.")
     ] = None,
     file: Annotated[str | None, typer.Option(help="commit: a JSON list of insights; - reads standard input.")] = None,
-    auto: Annotated[bool, typer.Option("--auto", help="Complete open runs with the model set under [llm].")] = False,
+    auto: Annotated[bool, typer.Option("--auto", help="Have a language model do it, with no agent.")] = False,
     all_workspaces: Annotated[bool, typer.Option("--all-workspaces", help="--auto: cover every workspace.")] = False,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="WHEN", help="--auto: also read your hosts' past conversations: 30d, 2w or a date."),
+    ] = None,
+    yes: Yes = False,
+    dry_run: DryRun = False,
     workspace: Workspace = None,
     library: Library = None,
     home: Home = None,
@@ -49,11 +55,11 @@ def reflect(
 
     if (questions and action != "prepare") or ((insight or cited or file) and action != "commit"):
         raise InvalidInput("--question goes with prepare; --insight, --cite and --file go with commit")
-    if (auto and action != "status") or (all_workspaces and not auto):
-        raise InvalidInput("--auto takes no action, and --all-workspaces goes with --auto")
+    if (auto and action != "status") or ((all_workspaces or since is not None or dry_run) and not auto):
+        raise InvalidInput("--auto takes no action, and --all-workspaces, --since and --dry-run go with --auto")
     with options.open_store(home, workspace, library) as call:
         if auto:
-            return _reflect_automatically(call, all_workspaces, as_json)
+            return auto_reflection.run(call, since, all_workspaces, yes=yes, dry_run=dry_run, as_json=as_json)
         if action == "sources":
             if not name:
                 raise InvalidInput("give the id of the record whose sources you want")
@@ -71,23 +77,6 @@ def reflect(
         if action == "cancel":
             return _print_state(call, steps.cancel_run(call, run.id), as_json)
         return _print_committed(steps.commit_run(call, run.id, _insights(run, insight, cited or [], file)), as_json)
-
-
-def _reflect_automatically(call: "Call", all_workspaces: bool, as_json: bool) -> None:
-    from expmem.cognition.reflection.auto import reflect_automatically
-
-    done = reflect_automatically(call, all_workspaces=all_workspaces)
-    if as_json:
-        output.print_json(done.to_json())
-    elif done.completed or done.failed:
-        for committed in done.completed:
-            _print_committed(committed, as_json=False)
-        output.say(f"{output.count(done.calls, 'call')}, {output.count(done.tokens, 'token')}.")
-    else:
-        output.say("No run is open.")
-    output.warn(*(f"run {run_id[:8]} is left as it was: {cause}" for run_id, cause in done.failed.items()))
-    if done.failed:
-        raise typer.Exit(1)
 
 
 def _insights(run: "Run", text: str | None, cited: list[str], file: str | None) -> list[Any]:

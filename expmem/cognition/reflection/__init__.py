@@ -1,1 +1,1 @@
-"""Turns records and turns into insights, in runs that go from pending to prepared to completed."""
+"""Distils conversations into lessons and records into insights, in runs that are pending, prepared, then completed."""

@@ -2,16 +2,25 @@
 
 import sqlite3
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
+from typing import NamedTuple
 
 from expmem.archive.record_filter import RecordFilter
 from expmem.core.call import Call
 from expmem.errors import InvalidInput
 from expmem.model.ids import derive_id
 from expmem.model.run import Run, RunSource, RunTrigger, TurnSpan
+from expmem.model.turn import Conversation
 
 MOST_SOURCES = 200
 _RECENT_CONVERSATIONS = 50
+
+
+class NewTurns(NamedTuple):
+    conversation: Conversation
+    span: TurnSpan
+    user_turns: int
 
 
 def open_if_due(call: Call) -> Run | None:
@@ -36,20 +45,46 @@ def open_over_conversations(call: Call) -> Run | None:
     """Open a run over ended conversations, if enough was said in them. Most end long before their context fills."""
     if not call.settings.reflection.enabled:
         return None
-    recall, covered = call.personal.recall, _covered(call)
-    spans, user_turns = [], 0
-    for conversation in recall.conversations(call.keys, limit=_RECENT_CONVERSATIONS):
+    found = [
+        new
+        for new in new_conversations(call, call.keys)
+        if new.conversation.ended
+        and new.conversation.session_id != call.session_id
+        and bool(new.conversation.workspaces) == bool(call.keys)
+    ]
+    is_enough = sum(new.user_turns for new in found) >= call.settings.reflection.turns
+    return start(call, "conversations", [new.span for new in found]) if is_enough else None
+
+
+def new_conversations(call: Call, keys: Sequence[str] | None, since: datetime | None = None) -> list[NewTurns]:
+    """Return what no run has taken up of the latest conversations that were captured as they happened.
+
+    With `since`, return all that went on after that time and that no run has read or is about to read.
+    """
+    recall, covered = call.personal.recall, _covered(call, read_only=bool(since))
+    found = []
+    for conversation in recall.conversations(keys, limit=None if since else _RECENT_CONVERSATIONS):
         session, until = conversation.session_id, covered.get(conversation.session_id)
-        if session == call.session_id or not conversation.ended or not conversation.live_user_turns:
-            continue
-        if bool(conversation.workspaces) != bool(call.keys) or (until and until >= conversation.last_at):
+        is_wanted = conversation.user_turns and conversation.last_at >= since if since else conversation.live_user_turns
+        if not is_wanted or (until and until >= conversation.last_at):
             continue
         new = [turn for turn in recall.turns(session) if turn.at > until] if until else []
-        user_turns += sum(turn.role == "user" for turn in new) if until else conversation.live_user_turns
-        spans.append(
-            TurnSpan(session_id=session, since=new[0].at if new else conversation.first_at, until=conversation.last_at)
+        span = TurnSpan.parse(
+            {"session_id": session, "since": new[0].at if new else conversation.first_at, "until": conversation.last_at}
         )
-    return start(call, "conversations", spans) if user_turns >= call.settings.reflection.turns else None
+        user_turns = sum(turn.role == "user" for turn in new) if until else conversation.live_user_turns
+        found.append(NewTurns(conversation, span, user_turns))
+    return found
+
+
+def in_workspace_of(call: Call, workspaces: Sequence[str]) -> Call:
+    """Return a call in the workspace of a run or a conversation, which can be reflected on from anywhere."""
+    if not set(workspaces).isdisjoint(call.keys):
+        return call
+    workspace = call.store.workspaces.resolve(workspaces[0]) if workspaces else None
+    if workspace and workspaces[0] not in workspace.keys:
+        workspace = workspace._replace(keys=(*workspace.keys, workspaces[0]))
+    return replace(call, workspace=workspace, library_name=call.personal.name)
 
 
 def own_turns(call: Call, *, in_context: bool) -> list[TurnSpan]:
@@ -85,7 +120,7 @@ def start(call: Call, trigger: RunTrigger, spans: Sequence[TurnSpan] = ()) -> Ru
         after = before.changed(
             workspaces=before.workspaces or list(call.keys[:1]),
             source_memories=[sources[record_id] for record_id in sorted(sources)],
-            source_turns=_joined([*before.source_turns, *spans]),
+            source_turns=joined_spans([*before.source_turns, *spans]),
             total_importance=sum(source.importance for source in sources.values()),
         )
         return after if after == run else library.runs.save(after.changed(updated_at=now))
@@ -108,13 +143,17 @@ def _unreflected(call: Call, wanted: RecordFilter, *, cancelled_too: bool) -> li
     return [row for row in rows if (row["id"], row["claim"]) not in done]
 
 
-def _covered(call: Call) -> dict[str, datetime]:
-    """Return, per conversation, the time up to which a run has its turns."""
-    spans = _joined([span for run in call.personal.runs.all() for span in run.source_turns])
-    return {span.session_id: span.until for span in spans}
+def _covered(call: Call, *, read_only: bool = False) -> dict[str, datetime]:
+    """Return, per conversation, the time up to which a run has its turns.
+
+    `read_only` leaves out what a run has ended without reading: it was cancelled, or it only asked questions.
+    """
+    runs = call.personal.runs.all()
+    spans = [span for run in runs for span in run.source_turns if run.is_open or span.is_read or not read_only]
+    return {span.session_id: span.until for span in joined_spans(spans)}
 
 
-def _joined(spans: Sequence[TurnSpan]) -> list[TurnSpan]:
+def joined_spans(spans: Sequence[TurnSpan]) -> list[TurnSpan]:
     joined: dict[str, TurnSpan] = {}
     for span in spans:
         known = joined.get(span.session_id, span)

@@ -84,10 +84,13 @@ def prepare_run(call: Call, run_id: str, questions: Sequence[str]) -> PreparedRu
 
 
 @retry_on_damaged_cache
-def commit_run(call: Call, run_id: str, insights: Sequence[Mapping[str, Any]] = ()) -> CommittedRun:
+def commit_run(
+    call: Call, run_id: str, insights: Sequence[Mapping[str, Any]] = (), *, uses_records: bool = True
+) -> CommittedRun:
     """Save the insights as candidates and complete the run. A completed run returns what it has.
 
     Each has `question_id`, `content` and `source_memory_ids`, and may have `title`, `importance` and `tags`.
+    Without `uses_records`, the run's records stay for a later one.
     """
     library = call.personal
     archive = library.archive
@@ -106,12 +109,12 @@ def commit_run(call: Call, run_id: str, insights: Sequence[Mapping[str, Any]] = 
                 raise InvalidInput("insights: give at most one for each question")
             # The run comes last: after a crash it is still prepared, and the same ids are written again.
             archive.save(records)
-            ids = [run.insight_id(question.id) for question in run.questions]
+            ids = [*run.insight_memory_ids, *(run.insight_id(question.id) for question in run.questions)]
             run = library.runs.save(
                 run.changed(
                     status="completed",
                     insight_memory_ids=[record_id for record_id in ids if archive.catalogue.row(record_id)],
-                    consumed_source_memory_ids=[source.memory_id for source in run.source_memories],
+                    consumed_source_memory_ids=[source.memory_id for source in run.source_memories if uses_records],
                     updated_at=call.now,
                     completed_at=call.now,
                 )
