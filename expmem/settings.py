@@ -49,6 +49,7 @@ class ReflectionSettings(SettingsTable):
     enabled: bool = Field(True, description="Open runs without being asked.")
     importance: int = Field(30, ge=1, description="Points of unreflected importance that open a run.")
     turns: int = Field(40, ge=1, description="Unreflected user turns in ended conversations that open a run.")
+    daily_tokens: int = Field(200_000, ge=0, description="Tokens that background reflection may spend in a day.")
     max_insights: int = Field(3, ge=1, le=10, description="Questions, and so insights, in one run.")
 
 

@@ -132,13 +132,13 @@ class Upkeep(StoreUser):
         return change_heat(self._call, id, by)
 
     def reflect(self, *, all_workspaces: bool = False) -> "expmem.AutoReflection":
-        """Complete the open reflection runs with the language model that is set under `[llm]`.
+        """Have the model that is set under `[llm]` distil new conversations and complete the open reflection runs.
 
         Args:
             all_workspaces: Take the runs of every workspace, not only this one's and the global ones.
 
         Returns:
-            The completed runs, and the cause for each that failed. A failed run is left as it was.
+            The completed runs, and the cause for each that failed. A failed run stays open and keeps its place.
 
         Raises:
             InvalidInput: The `[llm]` settings are missing or invalid.

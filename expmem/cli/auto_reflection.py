@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 import typer
 
 from expmem.cli import options, output
-from expmem.errors import ExpmemError, InvalidInput
+from expmem.errors import InvalidInput
 from expmem.model.text import one_line
 from expmem.workspaces.keys import ALL_WORKSPACES
 
 if TYPE_CHECKING:
     from expmem.cognition.reflection.auto import AutoReflection, Size
+    from expmem.cognition.reflection.thinker import Thinker
     from expmem.core.call import Call
     from expmem.settings import LlmSettings
 
@@ -22,36 +23,35 @@ _UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 
 
 def run(
-    call: "Call",
-    since: str | None,
-    all_workspaces: bool,
-    *,
-    yes: bool = False,
-    dry_run: bool = False,
-    as_json: bool = False,
+    call: "Call", since: str | None, *, all_workspaces: bool, asks: bool, dry_run: bool = False, as_json: bool = False
 ) -> None:
+    """Reflect with a model. With `since`, show the size first, and with `asks` wait for a yes."""
     from expmem.cognition.reflection import auto
-    from expmem.cognition.reflection.thinker import configured_thinker
+    from expmem.cognition.reflection.thinker import without_caps
     from expmem.conversations.backfilling import backfill_logs
+    from expmem.hosts.reflection.thinker import one_at_a_time
 
     start = None if since is None else _start_of(since, call.now)
-    settings = _without_default_caps(call.settings.llm) if start else call.settings.llm
-    thinker, name = configured_thinker(settings)
+    # A month takes more than the default caps allow, and its size is shown first.
+    thinker, name, payer = _thinker(
+        call, without_caps(call.settings.llm, keep_chosen=True) if start else call.settings.llm
+    )
     if start:
         with output.progress("Reading logs") as advance:
-            backfill_logs(call, workspace=ALL_WORKSPACES if all_workspaces else None, progress=advance)
-    jobs = auto.plan(call, all_workspaces=all_workspaces, since=start)
-    size = auto.measure(jobs)
-    if dry_run:
-        return output.print_json(size._asdict()) if as_json else output.say(_size_text(size, name))
-    if start and size.requests:
-        print(one_line(_size_text(size, name)), file=sys.stderr if as_json else sys.stdout, flush=True)
-        if not yes and sys.stdin.isatty() and not options.confirm("Send them?"):
-            raise ExpmemError("nothing was sent")
-    with output.progress("Reflecting") as advance:
-        parts = count(1)
-        advance(0, size.requests)
-        done = auto.work_through(jobs, thinker, name, lambda: advance(next(parts), size.requests))
+            backfill_logs(call, workspace=ALL_WORKSPACES if all_workspaces else None, progress=advance, since=start)
+    with one_at_a_time(call.store.home):
+        jobs = auto.plan(call, all_workspaces=all_workspaces, since=start)
+        size = auto.measure(jobs)
+        if dry_run:
+            return output.print_json(size._asdict()) if as_json else output.say(_size_text(size, name, payer))
+        if start and size.requests:
+            print(one_line(_size_text(size, name, payer)), file=sys.stderr if as_json else sys.stdout, flush=True)
+            if asks and not options.confirm("Send them?"):
+                return output.warn("nothing was sent")
+        with output.progress("Reflecting") as advance:
+            parts = count(1)
+            advance(0, size.requests)
+            done = auto.work_through(jobs, thinker, name, lambda: advance(next(parts), size.requests))
     if as_json:
         output.print_json(done.to_json())
     else:
@@ -73,17 +73,22 @@ def _start_of(since: str, now: datetime) -> datetime:
         raise InvalidInput("--since: give hours, days or weeks, such as 30d, or a date such as 2026-12-31") from None
 
 
-def _without_default_caps(settings: "LlmSettings") -> "LlmSettings":
-    """Lift the caps that the user did not set: a month takes more, and its size is shown first."""
-    return settings.model_copy(
-        update=dict.fromkeys({"max_calls", "max_tokens"} - settings.model_fields_set, sys.maxsize)
-    )
+def _thinker(call: "Call", settings: "LlmSettings") -> "tuple[Thinker, str, str]":
+    """Return what is set under [llm], or else the host of background reflection; its name; and who pays, if known."""
+    from expmem.cognition.reflection.background import read_state
+    from expmem.cognition.reflection.thinker import configured_thinker
+    from expmem.hosts.reflection.thinker import HostThinker
+
+    if not (settings.command or settings.url) and (state := read_state(call.store.home)):
+        thinker = HostThinker(call.store.home, state, settings)
+        return thinker, state.host, thinker.headless.payer()
+    return *configured_thinker(settings), ""
 
 
-def _size_text(size: "Size", name: str) -> str:
+def _size_text(size: "Size", name: str, payer: str) -> str:
     return (
         f"{output.count(size.conversations, 'conversation')} to read: {output.count(size.requests, 'request')} "
-        f"to {name}, with up to about {round(size.tokens, -3):,} tokens in all."
+        f"to {name}, with up to about {round(size.tokens, -3):,} tokens in all.{payer and f' Paid by {payer}.'}"
     )
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from datetime import datetime
 from pathlib import Path
 
 from expmem.conversations.side_indexer import SideIndexer
@@ -22,6 +23,7 @@ def backfill_logs(
     *,
     workspace: AnyPath | None = ALL_WORKSPACES,
     progress: Callable[[int, int], object] | None = None,
+    since: datetime | None = None,
 ) -> BackfillReport:
     """Take in the logs of some hosts, or of all. Each host maps to its folder, or to None for the usual one."""
     readers = call.store.log_readers()
@@ -36,7 +38,7 @@ def backfill_logs(
 
     with SideIndexer(call.store.home) as indexer:
         only = call.keys_for(workspace)
-        report = backfill(readers, folders, route, call.store.workspaces, only, progress, indexer.keep_up)
+        report = backfill(readers, folders, route, call.store.workspaces, only, progress, indexer.keep_up, since)
     for library in libraries.values():
         library.recall.storage.drop_deleted_logs()
         library.index.catch_up("recall")

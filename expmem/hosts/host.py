@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from expmem.hosts.hooks.payload import Payload
+    from expmem.hosts.reflection.interface import Headless
     from expmem.hosts.setup.interface import HostSetup
     from expmem.recall.log_reader import LogReader
 
@@ -48,6 +49,9 @@ class Host(Protocol):
     def setup(self) -> HostSetup: ...
 
     def log_reader(self) -> type[LogReader]: ...
+
+    def headless(self) -> Headless | None:
+        """Return how to have the host answer reflection's requests, or None if it cannot."""
 
     def count_tokens(self, home: str, payload: Payload, workspace: str) -> ContextFill | None:
         """Return how full the context is at a hook's event, or None if that is not known."""

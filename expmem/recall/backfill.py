@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,10 +46,12 @@ def backfill(
     only: Sequence[str] | None = None,
     progress: Progress | None = None,
     written: Written | None = None,
+    since: datetime | None = None,
 ) -> BackfillReport:
     """Read the hosts' logs into Recall.
 
     `folders` gives the home of each host to read. `only` holds the keys of the one workspace to take.
+    With `since`, a log that was last written before then is passed over.
     """
     report = BackfillReport()
     logs = _find(readers, folders, report)
@@ -64,6 +67,8 @@ def backfill(
         return recall.storage.paths.name == SCRATCH, captures[recall]
 
     def take(host: str, path: Path, header: Header) -> str | None:
+        if since and path.stat().st_mtime < since.timestamp():
+            return "too old"
         place = (header.cwd, None if header.cwd else path.parent)
         workspace = places[place] = places.get(place) or workspace_of(header, path, workspaces)
         if only is not None and workspace.key not in only:

@@ -11,6 +11,7 @@ from expmem.tools.tool import Json
 PREVIEW_CHARS = 1_000
 _MOST_WARNINGS = 5
 _MOST_EVIDENCE = 10
+_MOST_INSIGHTS = 20
 _NO_USE = (
     "schemaVersion",
     "path",
@@ -49,7 +50,7 @@ def run_answer(run: Run) -> Json:
         "trigger": run.trigger,
         "totalImportance": run.total_importance,
         "sourceCount": len(run.source_memories),
-        "insightMemoryIds": run.insight_memory_ids,
+        "insightMemoryIds": run.insight_memory_ids[-_MOST_INSIGHTS:],
     }
 
 

@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, WithJsonSchema
 
-from expmem.cognition.reflection import steps
+from expmem.cognition.reflection import agent_steps, steps
 from expmem.cognition.reflection.inquiry import TITLE_CHARS
+from expmem.cognition.reflection.request import INSTRUCTIONS
 from expmem.cognition.reflection.steps import PreparedRun
 from expmem.core.call import Call
 from expmem.errors import InvalidInput, NotFound
@@ -16,6 +17,8 @@ from expmem.model.text import shorten
 from expmem.tools.answers import record_answer, run_answer
 from expmem.tools.tool import Arguments, Json, Tool
 
+_COMMIT = 'Now call action "commit" with `lessons`, a list of objects that may be empty, and `done`.'
+_GO_ON = 'Here is the next part: "commit" its lessons in the same way. If the user is waiting, stop: the run keeps its place.'
 _TEXT = {"type": "string"}
 _INSIGHT = {
     "type": "object",
@@ -33,6 +36,8 @@ _INSIGHT = {
 class ReflectArguments(Arguments):
     action: Literal["start", "status", "prepare", "commit", "cancel"]
     run_id: str | None = None
+    lessons: list[Annotated[Any, WithJsonSchema({"type": "object"})]] | None = None
+    done: list[str] | None = None
     questions: list[str] | None = Field(None, description="For prepare: 1-3")
     insights: list[Annotated[Any, WithJsonSchema(_INSIGHT)]] | None = Field(
         None, description="For commit: at most one per question; may be empty"
@@ -45,16 +50,42 @@ def _reflect(call: Call, asked: ReflectArguments) -> Json:
     run = steps.get_run(call, asked.run_id) if asked.run_id else call.personal.runs.open_in(call.keys)
     if asked.action == "status":
         return _state(call, run) if run else {"run": None}
+    if asked.action == "prepare" and not asked.questions:
+        return digest_answer(call, run or steps.start_run(call))
     if not run:
         raise NotFound('no run is open: call action "start"')
     if asked.action == "prepare":
         return prepared_answer(steps.prepare_run(call, run.id, asked.questions or []))
     if asked.action == "cancel":
         return {"run": run_answer(steps.cancel_run(call, run.id))}
+    if asked.lessons or asked.done or (asked.lessons is not None and not run.questions):
+        saved = lessons_answer(call, run, asked.lessons or [], asked.done or [])
+        if not asked.insights:
+            return saved
     if asked.insights is None and run.is_open:
-        raise InvalidInput("insights: give a list, which may be empty")
+        raise InvalidInput("give a list of lessons, or of insights. It may be empty")
     committed = steps.commit_run(call, run.id, asked.insights or [])
-    return {"run": run_answer(committed.run), "insights": [record_answer(insight) for insight in committed.insights]}
+    insights = [record_answer(record) for record in committed.insights if not record.lesson]
+    return {"run": run_answer(committed.run), "insights": insights}
+
+
+def digest_answer(call: Call, run: Run) -> Json:
+    if run.is_open and not run.source_turns:
+        raise InvalidInput('questions: this run has only records, so give some. Action "status" suggests themes')
+    offer = agent_steps.offer_part(call, run.id)
+    asked = {"instructions": f"{INSTRUCTIONS}\n{_COMMIT}", **offer.data} if offer.data else {}
+    return {"run": run_answer(offer.run), **asked}
+
+
+def lessons_answer(call: Call, run: Run, lessons: list[Any], done: list[str]) -> Json:
+    """Save the lessons, and give the next part of the digest in the same answer."""
+    saved = call.personal.archive.views(agent_steps.commit_lessons(call, run.id, lessons, done))
+    offer = agent_steps.offer_part(call, run.id)
+    return {
+        "run": run_answer(offer.run),
+        "lessons": [{"id": record.short_id, "type": record.lesson, "status": record.status} for record in saved],
+        **({"instructions": _GO_ON, **offer.data} if offer.data else {}),
+    }
 
 
 def _state(call: Call, run: Run) -> Json:
@@ -90,8 +121,8 @@ def _evidence(hit: Hit) -> Json:
 
 TOOL = Tool(
     "expmem_reflect",
-    "Turn recent experience into lasting insights: start (or use a notice's runId), prepare with questions to get "
-    "evidence, then commit the insights that it supports.",
+    "Learn from recent work: prepare gives a digest of conversations, then commit lessons. Or start, prepare with "
+    "questions to get evidence, then commit insights.",
     ReflectArguments,
     _reflect,
 )

@@ -1,5 +1,6 @@
 """The command `reflect`."""
 
+import sys
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from expmem.core.call import Call
     from expmem.model.run import Run
     from expmem.records.source_tree import SourceTree
+
+_SHOWN_IDS = 10
 
 Action = Literal["status", "start", "prepare", "commit", "cancel", "sources"]
 
@@ -46,8 +49,9 @@ def reflect(
     home: Home = None,
     as_json: Json = False,
 ) -> None:
-    """Turn experience into insights: start a run, prepare it with questions, and commit what the evidence supports.
+    """Turn conversations into lessons with `--auto`, or records into insights by hand.
 
+    By hand: start a run, prepare it with questions, and commit what the evidence supports.
     A commit without an insight ends the run with none. `sources` shows the tree of a record's sources.
     """
     from expmem.cognition.reflection import steps
@@ -59,7 +63,10 @@ def reflect(
         raise InvalidInput("--auto takes no action, and --all-workspaces, --since and --dry-run go with --auto")
     with options.open_store(home, workspace, library) as call:
         if auto:
-            return auto_reflection.run(call, since, all_workspaces, yes=yes, dry_run=dry_run, as_json=as_json)
+            asks = not yes and sys.stdin.isatty()
+            return auto_reflection.run(
+                call, since, all_workspaces=all_workspaces, asks=asks, dry_run=dry_run, as_json=as_json
+            )
         if action == "sources":
             if not name:
                 raise InvalidInput("give the id of the record whose sources you want")
@@ -116,8 +123,8 @@ def _print_state(call: "Call", run: "Run | None", as_json: bool) -> None:
                 one.id[:8],
                 one.status,
                 one.created_at.astimezone().date(),
-                len(one.source_memories),
-                " ".join(i[:8] for i in one.insight_memory_ids),
+                len(one.source_memories) + len(one.source_turns),
+                " ".join(i[:8] for i in one.insight_memory_ids[-_SHOWN_IDS:]),
             )
             for one in reversed(every)
         )
@@ -128,7 +135,10 @@ def _print_state(call: "Call", run: "Run | None", as_json: bool) -> None:
             output.say(f"  {source[:8]}  {one_line(title)}")
     if not run or not run.is_open:
         return output.say("No run is open. `expmem reflect start` opens one.")
-    step = 'prepare --question "..."' if run.status == "pending" else 'commit --insight "..." --cite ID'
+    step = 'commit --insight "..." --cite ID' if run.questions else 'prepare --question "..."'
+    step += "\n  or, to have a model write the lessons of its conversations: expmem reflect --auto" * bool(
+        run.unread_turns
+    )
     return output.say(f"\nNext: expmem reflect {step}")
 
 

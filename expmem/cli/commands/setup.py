@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from expmem.cli import options, output
+from expmem.cli import options, output, reflection_setup
 from expmem.cli.options import HOST_NAMES, DryRun, Home, Json, Yes
 from expmem.errors import ExpmemError, InvalidInput
 
@@ -26,6 +26,10 @@ def setup(
         list[str] | None, typer.Argument(metavar="[HOST]...", help=f"{HOST_NAMES}. Default: those installed.")
     ] = None,
     remove: Annotated[bool, typer.Option("--remove", help="Take expmem out again. The store stays.")] = False,
+    reflect_with: Annotated[
+        str | None,
+        typer.Option(metavar="HOST", help="Have this host's model write lessons in the background. `off` ends that."),
+    ] = None,
     dry_run: DryRun = False,
     yes: Yes = False,
     home: Home = None,
@@ -34,16 +38,22 @@ def setup(
     """Connect your coding agents to the store, and import their memory."""
     from expmem.config import find_home
     from expmem.core.home_check import check_home
+    from expmem.hosts.reflection.consent import find_program
     from expmem.hosts.setup import file_changes
     from expmem.hosts.setup.interface import Launcher
 
-    store, hosts = find_home(home), _chosen(names, remove)
+    say = (lambda text="": None) if as_json else output.say
+    if reflect_with is not None and remove:
+        raise InvalidInput("give --reflect-with or --remove, not both")
+    stops = reflect_with == reflection_setup.OFF
+    program = None if reflect_with is None or stops else find_program(reflect_with)
+    store, hosts = find_home(home), [] if stops and not names else _chosen(names, remove)
     if not remove:
         check_home(store)
-    say = (lambda text="": None) if as_json else output.say
     edits = [edit for host in hosts for edit in host.setup().edits(Launcher(store))]
     changes = file_changes.plan(edits, removing=remove)
-    say(_plan_text(hosts, changes, remove, whole=dry_run))
+    if hosts:
+        say(_plan_text(hosts, changes, remove, whole=dry_run))
     done: dict[Path, Path | None] = {}
     imports: list[ImportReport] = []
     if changes and not dry_run:
@@ -59,12 +69,21 @@ def setup(
             imports = _first_import(store, hosts, yes)
             for report in imports:
                 say(f"Imported {output.count(report.created + report.updated, 'record')} from {report.source_dir}")
+    if (stops or remove) and not dry_run:
+        reflection_setup.turn_off(store, None if stops else names, say)
+    if reflect_with and program:
+        reflection_setup.turn_on(store, reflect_with, program, yes=yes, dry_run=dry_run, as_json=as_json)
+    is_new = (done or program) and not (remove or stops or dry_run)
+    hints = reflection_setup.offer_history(store, may_ask=not (yes or as_json)) if is_new else []
     steps = [step for host in hosts for step in host.setup().next_steps] if done and not remove else []
     if steps:
         say("\n".join(["", "Still to do:", *(f"  {step}" for step in steps), "  Check it all with `expmem doctor`."]))
+    if hints:
+        say("\n".join(["", *hints]))
     if as_json:
         files = [{"path": one.path, "purpose": one.purpose, "backup": done.get(one.path)} for one in changes]
         chosen = {"hosts": [host.name for host in hosts], "remove": remove, "dryRun": dry_run}
+        chosen["reflectWith"] = reflection_setup.host_in_use(store)
         output.print_json({**chosen, "changes": files, "imports": [one.to_json() for one in imports], "toDo": steps})
 
 

@@ -11,12 +11,14 @@ from expmem.cli.options import DryRun, Home, Json, Library, Workspace
 def doctor(workspace: Workspace = None, library: Library = None, home: Home = None, as_json: Json = False) -> None:
     """Check the store, the model and each host, and mend the cache. Exits with 1 if something is wrong."""
     from expmem.hosts.error_log import log_path
+    from expmem.hosts.reflection import consent
     from expmem.hosts.setup.diagnosis import diagnose
     from expmem.upkeep.checkup import check_store
 
     with options.open_store(home, workspace, library) as call, output.progress("Embedding") as advance:
         checkup = check_store(call, advance)
         hosts = diagnose(call.store.home)
+        hosts.checks.append(consent.check(call.store.home, call.settings.reflection.daily_tokens, call.now))
     checks = [{"name": name, "ok": ok, "detail": detail} for name, ok, detail in checkup.checks]
     checks += [{"name": f"{check.host} {check.name}", "ok": check.ok, "detail": check.detail} for check in hosts.checks]
     healthy = all(check["ok"] for check in checks)

@@ -67,6 +67,11 @@ def _turn_label(turn: Turn) -> str:
 
 
 def _steps(run: Run) -> str:
+    if run.unread_turns:
+        return (
+            f'expmem_reflect with action "prepare" and runId "{run.id}" to get a digest of what was said, '
+            'then "commit" with the lessons in it, or none'
+        )
     return (
         f'expmem_reflect with action "prepare", runId "{run.id}" and a few questions about what is worth keeping '
         '(action "status" suggests themes), then "commit" with the insights that the evidence supports, or none'

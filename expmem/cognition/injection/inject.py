@@ -8,7 +8,7 @@ from typing import Literal
 
 from expmem.cognition.injection import blocks
 from expmem.cognition.injection.pack import pack_sections
-from expmem.cognition.reflection import runs
+from expmem.cognition.reflection import background, runs
 from expmem.config import is_private
 from expmem.core.call import Call
 from expmem.core.conversation_state import PACK, PRESSURE, TOO_LATE, anchor_paths, conversation_key, pressure_of
@@ -217,6 +217,8 @@ class _Injection:
 
     def _reminder(self, is_new: bool) -> str:
         if self.moment.event == "tool" or _REMINDED in self.states.shown(self.key):
+            return ""
+        if background.is_working(self.call.store.home):
             return ""
         run = (runs.open_over_conversations(self.call) if is_new else None) or runs.open_if_due(self.call)
         if not run or not self.states.claim_reminder(run.id, self.now):

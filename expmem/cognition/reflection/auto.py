@@ -11,7 +11,7 @@ from expmem.cognition.reflection import request, runs
 from expmem.cognition.reflection.digest import Part, unread_parts
 from expmem.cognition.reflection.distilling import check_answer, save_answer
 from expmem.cognition.reflection.endpoint import Halt
-from expmem.cognition.reflection.insights import draw_insights
+from expmem.cognition.reflection.insights import CHANGED, draw_insights
 from expmem.cognition.reflection.steps import CommittedRun, commit_run
 from expmem.cognition.reflection.thinker import BYTES_PER_TOKEN, Thinker, configured_thinker
 from expmem.core.call import Call
@@ -157,7 +157,7 @@ def _save(call: Call, before: Run, part: Part, reply: _Reply, warnings: list[str
         )
         library.recall.refresh(force=True)
         if not run.is_open or read_before != read_now or not all(library.recall.get(turn.id) for turn in part.turns):
-            raise EditConflict("the run or its conversations changed while the model was answering")
+            raise EditConflict(f"the run or its conversations {CHANGED}")
         answer = check_answer(call, run, part, reply.lessons, reply.done)
         run = library.runs.save(save_answer(call, run, part, answer))
     warnings += answer.refused

@@ -48,7 +48,10 @@ class _Completion(Model):
 class Endpoint:
     def __init__(self, settings: LlmSettings) -> None:
         if not settings.url.strip() or not settings.model.strip():
-            raise InvalidInput("automatic reflection is off: set `url` and `model` under [llm] in config.toml")
+            raise InvalidInput(
+                "automatic reflection is off: run `expmem setup --reflect-with HOST`, "
+                "or set `command`, or `url` and `model`, under [llm] in config.toml"
+            )
         self._settings = settings
         self._url = _completions_url(settings.url)
         self._key = _key_from(settings.key_variable)

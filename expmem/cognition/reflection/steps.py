@@ -70,11 +70,11 @@ def run_themes(call: Call, run_id: str) -> list[Theme]:
 def prepare_run(call: Call, run_id: str, questions: Sequence[str]) -> PreparedRun:
     """Retrieve evidence for each question. Preparing again replaces the questions."""
     library = call.personal
-    run = _still_open(get_run(call, run_id))
+    run = still_open(get_run(call, run_id))
     texts, redacted = _checked_questions(questions, call.settings.reflection.max_insights)
     inquiries = inquire(call, run, texts)
     with library.archive.writing():
-        run = _still_open(get_run(call, run.id))
+        run = still_open(get_run(call, run.id))
         catalogue = library.archive.catalogue
         if any(catalogue.is_forgotten(hit.id) for inquiry in inquiries for hit in inquiry.hits):
             inquiries = inquire(call, run, texts)
@@ -98,7 +98,7 @@ def commit_run(
     with archive.writing():
         run = get_run(call, run_id)
         if run.status != "completed":
-            if _still_open(run).status == "pending" and insights:
+            if still_open(run).status == "pending" and insights:
                 raise InvalidInput("prepare the run first: an insight must cite what was retrieved for its question")
             records = []
             for insight in insights:
@@ -133,7 +133,7 @@ def cancel_run(call: Call, run_id: str) -> Run:
         run = get_run(call, run_id)
         if run.status == "cancelled":
             return run
-        return library.runs.save(_still_open(run).changed(status="cancelled", updated_at=call.now))
+        return library.runs.save(still_open(run).changed(status="cancelled", updated_at=call.now))
 
 
 def _record(call: Call, run: Run, insight: Insight) -> RecordFile:
@@ -192,7 +192,7 @@ def prepared_with(run: Run, inquiries: Sequence[Inquiry], catalogue: Catalogue) 
     return run.changed(status="prepared", questions=[*asked.values(), *answered])
 
 
-def _still_open(run: Run) -> Run:
+def still_open(run: Run) -> Run:
     if not run.is_open:
         raise InvalidInput(f"run {run.id[:8]} is {run.status}: start another")
     return run

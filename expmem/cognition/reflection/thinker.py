@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Protocol
 
 import orjson
@@ -46,7 +47,9 @@ class CommandThinker:
 
     def ask(self, instructions: str, data: object) -> Any:
         self.reserve(1)
-        request = f"{instructions}\n\n{orjson.dumps(data, option=orjson.OPT_INDENT_2).decode()}\n"
+        # A host reads `@path` in a prompt as an order to attach that file. To JSON, the escape is the same text.
+        text = orjson.dumps(data, option=orjson.OPT_INDENT_2).decode().replace("@", "\\u0040")
+        request = f"{instructions}\n\n{text}\n"
         if self.tokens + estimate_tokens(request) > self._settings.max_tokens:
             raise Halt(f"stopped at the cap of {self._settings.max_tokens:,} tokens (llm.max_tokens)")
         self.calls += 1
@@ -69,6 +72,12 @@ def configured_thinker(settings: LlmSettings) -> tuple[Thinker, str]:
     return Endpoint(settings), settings.model
 
 
+def without_caps(settings: LlmSettings, *, keep_chosen: bool = False) -> LlmSettings:
+    """Lift the caps on calls and tokens; with `keep_chosen`, only those that the user did not set."""
+    caps = {"max_calls", "max_tokens"} - (settings.model_fields_set if keep_chosen else set())
+    return settings.model_copy(update=dict.fromkeys(caps, sys.maxsize))
+
+
 def estimate_tokens(text: str) -> int:
     return len(text.encode()) // BYTES_PER_TOKEN
 
@@ -79,17 +88,21 @@ def run_program(
     request: str,
     seconds: float,
     *,
-    folder: str | None = None,
-    variables: Mapping[str, str] | None = None,
+    folder: Path | None = None,
+    variables: Mapping[str, str | None] | None = None,
 ) -> subprocess.CompletedProcess[str]:
-    """Run a program, or a line of the shell, and leave no process of it behind. Raises Halt if it does not end."""
+    """Run a program, or a line of the shell, and leave no process of it behind. Raises Halt if it does not end.
+
+    A variable with the value None is taken out of its environment.
+    """
+    # The program may be a host. Were its conversation captured, reflecting on that would start the next.
+    environment = {**os.environ, **(variables or {}), "EXPMEM_OFF": "1"}
     try:
         process = subprocess.Popen(
             command,
             shell=isinstance(command, str),
             cwd=folder,
-            # The program may be a host. Were its conversation captured, reflecting on that would start the next.
-            env={**os.environ, **(variables or {}), "EXPMEM_OFF": "1"},
+            env={key: value for key, value in environment.items() if value is not None},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

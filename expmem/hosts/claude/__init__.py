@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from expmem.hosts.hooks.payload import Payload
     from expmem.hosts.host import ContextFill, Hook, Host
+    from expmem.hosts.reflection.interface import Headless
     from expmem.hosts.setup.interface import HostSetup
     from expmem.recall.log_reader import LogReader
 
@@ -39,6 +40,11 @@ class Claude:
         from expmem.hosts.claude.log_reader import ClaudeReader
 
         return ClaudeReader
+
+    def headless(self) -> Headless | None:
+        from expmem.hosts.claude.headless import ClaudeHeadless
+
+        return ClaudeHeadless()
 
     def count_tokens(self, home: str, payload: Payload, workspace: str) -> ContextFill | None:
         from expmem.hosts.claude.token_count import count_tokens

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
     from expmem.hosts.hooks.payload import Payload
     from expmem.hosts.host import ContextFill, Hook, Host
+    from expmem.hosts.reflection.interface import Headless
     from expmem.hosts.setup.interface import HostSetup
     from expmem.recall.log_reader import LogReader
 
@@ -38,6 +39,11 @@ class Codex:
         from expmem.hosts.codex.log_reader import CodexReader
 
         return CodexReader
+
+    def headless(self) -> Headless | None:
+        from expmem.hosts.codex.headless import CodexHeadless
+
+        return CodexHeadless()
 
     def count_tokens(self, home: str, payload: Payload, workspace: str) -> ContextFill | None:
         from expmem.hosts.codex.token_count import count_tokens

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
     from expmem.hosts.hooks.payload import Payload
     from expmem.hosts.host import Hook, Host, ToolCaller
+    from expmem.hosts.reflection.interface import Headless
     from expmem.hosts.setup.interface import HostSetup
     from expmem.recall.log_reader import LogReader
 
@@ -38,6 +39,11 @@ class Dsh:
         from expmem.hosts.dsh.log_reader import DshReader
 
         return DshReader
+
+    def headless(self) -> Headless | None:
+        from expmem.hosts.dsh.headless import DshHeadless
+
+        return DshHeadless()
 
     def count_tokens(self, home: str, payload: Payload, workspace: str) -> ContextFill | None:
         # The plugin asks DSH for both numbers: see plugin/steps.mjs.

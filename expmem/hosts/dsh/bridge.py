@@ -26,6 +26,7 @@ from expmem.hosts.hooks.memory_files import request_import
 from expmem.hosts.hooks.request import HookRequest
 from expmem.hosts.process.background import Background
 from expmem.hosts.process.live_store import LiveStore
+from expmem.hosts.reflection.starting import start_reflection
 from expmem.hosts.setup.registration import APPROVED_TOOLS
 from expmem.model.base import Model
 from expmem.recall.marks import mark_private
@@ -138,6 +139,7 @@ class Bridge:
         self._conversations[caller.session] = caller
         if step.first and not caller.subagent:
             request_import(self._home, HOST.name)
+            self._start_reflection()
         bare = HookRequest(HOST.name, "tool", caller.session, subagent=caller.subagent)
         first_error, *other_errors = step.errors[-_ERRORS_PER_STEP:] or [""]
         used, limit = HOST.count_tokens(str(self._home), dict(step), caller.cwd or "") or (None, None)
@@ -158,8 +160,14 @@ class Bridge:
         for session, caller in self._conversations.items():
             with suppress(ExpmemError, OSError):  # a conversation that is not marked ends by lying idle
                 self._call_of(caller).personal.recall.end(session)
+        if self._conversations:
+            self._start_reflection(next(reversed(self._conversations)))
         if self._background.close():
             self._store.close()
+
+    def _start_reflection(self, ended_session: str = "") -> None:
+        if not is_private():
+            start_reflection(str(self._home), ended_session)
 
 
 def _capture(call: Call, caller: _Caller) -> None:

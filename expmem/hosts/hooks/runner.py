@@ -74,6 +74,11 @@ def _context(home: str, hook: EventHook, payload: Payload) -> str:
         return ""
     if not (request := hook.request(home, payload)):
         return ""
+    # First, since a host gives its last hook little time. A start picks up what a shutdown cut off.
+    if request.event == "end" or (request.event == "start" and not request.compacted):
+        from expmem.hosts.reflection.starting import start_reflection
+
+        start_reflection(home, session_id if request.event == "end" else "")
     answer = warm_client.ask(home, request._asdict())
     if answer is None:
         from expmem.hosts.hooks.answer import answer_alone

@@ -1,0 +1,1 @@
+"""Has the user's own host answer reflection's requests, headless and in the background."""
