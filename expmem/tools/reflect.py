@@ -18,7 +18,7 @@ from expmem.tools.answers import record_answer, run_answer
 from expmem.tools.tool import Arguments, Json, Tool
 
 _COMMIT = 'Now call action "commit" with `lessons`, a list of objects that may be empty, and `done`.'
-_GO_ON = 'Here is the next part: "commit" its lessons in the same way. If the user is waiting, stop: the run keeps its place.'
+_GO_ON = 'The next part: "commit" its lessons in the same way. If the user is waiting, stop: the run keeps its place.'
 _TEXT = {"type": "string"}
 _INSIGHT = {
     "type": "object",

@@ -4,7 +4,7 @@ import json
 import re
 import threading
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from real_hosts import protocols
@@ -12,6 +12,7 @@ from real_hosts import protocols
 SUMMARY = "Summary: some work was done earlier."
 # How each host's last message asks for a summary: DSH, Claude Code, Codex.
 COMPACTION_MARKS = ("compaction engine", "detailed summary of", "CONTEXT CHECKPOINT COMPACTION")
+REFLECTION_MARK = "You keep the long-term memory of a coding agent"
 
 
 @dataclass
@@ -22,6 +23,7 @@ class Reply:
     tool: str | None = None
     arguments: dict | str = field(default_factory=dict)
     tokens: int | None = None
+    status: int = 200
 
 
 def strings_in(value):
@@ -69,6 +71,9 @@ class ScriptedModel:
         self.script = deque()
         self.requests = []
         self.errors = []
+        # Background reflection is no part of a script: this function answers it.
+        self.reflect = None
+        self.reflections = []
         model = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -77,7 +82,9 @@ class ScriptedModel:
                 if protocols.at(self.path) is None:
                     return self.send_error(404)
                 request = Request(self.path, json.loads(body))
-                stream = request.protocol.stream(request.body, model.reply_to(request)).encode()
+                if (reply := model.reply_to(request)).status != 200:
+                    return self.send_error(reply.status, reply.text)
+                stream = request.protocol.stream(request.body, reply).encode()
                 self.send_response(200)
                 self.send_header("Content-Type", "text/event-stream")
                 self.send_header("Content-Length", str(len(stream)))
@@ -102,6 +109,9 @@ class ScriptedModel:
         if request.is_compaction:
             self.requests.append(request)
             reply = Reply(SUMMARY)
+        elif self.reflect and REFLECTION_MARK in request.text:
+            self.reflections.append(request)
+            reply = self.reflect(request)
         elif not request.tools:
             reply = Reply("A title")
         else:
@@ -110,7 +120,7 @@ class ScriptedModel:
         if reply.tokens is None:
             # DSH trusts its own estimate over a count that is implausibly low.
             size = len(request.text) + len(json.dumps(request.body.get("tools", [])))
-            return Reply(reply.text, reply.tool, reply.arguments, size // 4)
+            return replace(reply, tokens=size // 4)
         return reply
 
     def next_step(self, request):

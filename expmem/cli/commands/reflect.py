@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from expmem.cli import auto_reflection, options, output
-from expmem.cli.options import DryRun, Home, Json, Library, Workspace, Yes
+from expmem.cli.options import Home, Json, Library, Workspace, Yes
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.text import one_line
 
@@ -43,7 +43,7 @@ def reflect(
         typer.Option(metavar="WHEN", help="--auto: also read your hosts' past conversations: 30d, 2w or a date."),
     ] = None,
     yes: Yes = False,
-    dry_run: DryRun = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="--auto: show the size, and send nothing.")] = False,
     workspace: Workspace = None,
     library: Library = None,
     home: Home = None,

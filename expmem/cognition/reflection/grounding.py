@@ -59,7 +59,7 @@ def stating_turns(content: str, quote: str, cited: Sequence[Turn], read: Sequenc
 
 def typed_text(turns: Iterable[Turn]) -> str:
     """Return what the user wrote in these turns, without what looks pasted."""
-    texts = []
+    texts: list[str] = []
     for turn in turns:
         if turn.role == "user":
             text = _PASTED.sub("\n\n", turn.text).strip()

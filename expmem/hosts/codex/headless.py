@@ -33,7 +33,7 @@ _SETTINGS = (
     f"instructions={json.dumps(SYSTEM_PROMPT)}",
 )
 # The tools that come with a model, whatever the settings say.
-_MODEL_WITHOUT_TOOLS = {
+_MODEL_WITHOUT_TOOLS: dict[str, object] = {
     "apply_patch_tool_type": None,
     "tool_mode": None,
     "multi_agent_version": None,
