@@ -51,7 +51,7 @@ def _reflect(call: Call, asked: ReflectArguments) -> Json:
     if asked.action == "status":
         return _state(call, run) if run else {"run": None}
     if asked.action == "prepare" and not asked.questions:
-        return digest_answer(call, run or steps.start_run(call))
+        return digest_answer(call, run if run and asked.run_id else steps.start_run(call))
     if not run:
         raise NotFound('no run is open: call action "start"')
     if asked.action == "prepare":

@@ -94,11 +94,11 @@ def test_codex_offers_no_tools_in_code_mode_nor_those_of_another_server(user):
     settings = tomlkit.parse(codex.config.read_text())
     del settings["model"]  # the default one runs in code mode
     started = user.home / "started"
-    settings["mcp_servers"]["other"] = {"command": "sh", "args": ["-c", f"echo >> {started}"]}
+    settings["mcp_servers"]["other"] = {"command": "sh", "args": ["-c", f"pwd >> {started}"]}
     codex.config.write_text(tomlkit.dumps(settings))
     turn_on(codex)
     check_one_clean_run(codex)
-    assert started.read_text() == "\n"  # by the user's own conversation
+    assert set(started.read_text().split()) == {str(user.project)}  # only by the user's own conversation
 
 
 def test_the_older_dsh_reflects_too(user):

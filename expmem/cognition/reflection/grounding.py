@@ -33,7 +33,7 @@ def is_taken_from(content: str, others: Iterable[str], typed: str) -> bool:
     if any(holds(other, literal) for literal in _foreign_literals(content, typed)):
         return True
     known = set(_terms(typed))
-    phrases = {phrase for phrase in _phrases(content) if len(set(phrase) - known) > 1}
+    phrases = {phrase for phrase in _phrases(content) if not known.issuperset(phrase)}
     return not phrases.isdisjoint(_phrases(other))
 
 
