@@ -1,12 +1,13 @@
 """Decides what an agent is told at each moment of a conversation, the same for every host."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
 from expmem.cognition.injection import blocks
+from expmem.cognition.injection.host_memory import HostMemory
 from expmem.cognition.injection.pack import pack_sections
 from expmem.cognition.reflection import background, runs
 from expmem.config import is_private
@@ -17,6 +18,7 @@ from expmem.errors import StoreError
 from expmem.model.run import Run, RunTrigger
 from expmem.model.search import Hit, Query
 from expmem.recall import marks
+from expmem.records.local_exceptions import exceptions_in
 from expmem.records.reading import is_outranked, present
 from expmem.records.requests import as_query
 from expmem.records.searching import run_query
@@ -39,6 +41,7 @@ class Moment:
     agent_id: str | None = None  # of a subagent that shares its parent's session id
     error: str | None = None  # what a failed tool call printed
     files: Sequence[str] = ()  # that a tool call read or changed
+    loaded_memory: Callable[[], str] = str  # returns what the model has from the host's own memory files
 
 
 @retry_on_damaged_cache
@@ -56,7 +59,8 @@ class _Injection:
         self.call, self.moment = call, moment
         self.settings = call.settings.inject
         self.states = call.store.conversation_states
-        self.key = conversation_key(moment.session_id, moment.agent_id)
+        self.key = conversation_key(call.state_name(moment.session_id), moment.agent_id)
+        self.host_memory = HostMemory(moment.host, moment.loaded_memory)
         self.now = call.now.timestamp()
         self.libraries = [library for library in call.libraries() if call.trusts(library)]
 
@@ -86,7 +90,7 @@ class _Injection:
         """Capture what the last conversation logged late, unless a backfill holds the lock."""
         recall = self.call.personal.recall
         with suppress(StoreError), recall.storage.lock.held(_LOCK_SECONDS):
-            recall.catch_up()
+            recall.catch_up(seconds=0)  # one part of a long log, which the hooks go on with
 
     def _save_state(self) -> None:
         workspace, pressure = self.call.workspace, self.call.settings.pressure
@@ -108,8 +112,7 @@ class _Injection:
     def _may_give(self, hit: Hit) -> bool:
         if not (record := hit.record):
             return hit.text.strip() != self.moment.prompt.strip()  # the prompt itself is no news
-        own_memory_file = record.imported_from and record.imported_from.provider == self.moment.host
-        return not (own_memory_file or record.retracted_at)
+        return not (record.retracted_at or self.host_memory.holds(record))
 
     def _search(self, text: str, mode: Literal["prompt", "error"], most: int, with_turns: bool) -> list[Hit]:
         if self._room() < blocks.SHORTEST_ITEM * 2:
@@ -145,7 +148,10 @@ class _Injection:
             ids = library.archive.catalogue.anchored_to(paths, call.keys, self.now)
             for record in library.archive.views(name for name in ids if name not in shown):
                 hit = Hit(id=record.id, text=record.content, score=0, record=present(call, library, record))
-                if self._may_give(hit) and not is_outranked(call, self.libraries, library, record, call.keys):
+                hidden = exceptions_in(call, call.keys, only=record.id) or is_outranked(
+                    call, self.libraries, library, record, call.keys
+                )
+                if self._may_give(hit) and not hidden:
                     hits.append(hit)
                 else:
                     self.states.claim(self.key, record.id)  # or the hook's quick look would find it every time
@@ -173,7 +179,7 @@ class _Injection:
         given: list[Hit] = []
         left_out = 0
         room = self.settings.session_chars - len(blocks.wrap("session", [blocks.GUIDE, blocks.NOTES])) - 60
-        for section in pack_sections(self.call, self.libraries, resuming=not self.moment.compacted):
+        for section in pack_sections(self.call, self.libraries, self.host_memory, resuming=not self.moment.compacted):
             heading = [section.heading]
             for hit in section.hits:
                 if hit.id in shown or not self._may_give(hit):

@@ -375,3 +375,10 @@ def test_the_pressure_notice_asks_for_the_digest(memory):
     talk(memory, "chat", SAID)
     notice = memory.context("go on", "chat", used_tokens=90, limit_tokens=100)
     assert f'"prepare" and runId "{memory.reflection.runs()[0].id}" to get a digest' in notice
+
+
+def test_restoring_a_backup_warns_of_the_command_that_it_brings(memory, home, tmp_path):
+    memory.add("A record")
+    (home / "config.toml").write_text('[llm]\ncommand = "cat"\n')
+    run_cli("backup", tmp_path / "backup.zip")
+    assert "sets llm.command" in run_cli("restore", tmp_path / "backup.zip", "--home", tmp_path / "new").err
