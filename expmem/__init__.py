@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from expmem.model.evidence import Actor, Evidence, EvidenceKind, Verification, VerificationMethod
     from expmem.model.import_report import ImportItem, ImportNotice, ImportReport, ImportStatus
     from expmem.model.record import Anchor, Kind, LessonType, Provenance, ReasonCode, Record, Revision, Status
-    from expmem.model.run import Run, RunQuestion, RunSource, RunStatus, RunTrigger, TurnSpan
+    from expmem.model.run import Bookmark, Run, RunQuestion, RunSource, RunStatus, RunTrigger, TurnSpan
     from expmem.model.search import Hit, Hits, Tier
     from expmem.model.turn import Conversation, Role, Turn
     from expmem.recall.backfill import BackfillReport
@@ -33,6 +33,7 @@ __all__ = [
     "Anchor",
     "AutoReflection",
     "BackfillReport",
+    "Bookmark",
     "CommittedRun",
     "Conversation",
     "Draft",
@@ -112,7 +113,7 @@ _NAMES_BY_MODULE = {
     "model.evidence": ("Actor", "Evidence", "EvidenceKind", "Verification", "VerificationMethod"),
     "model.import_report": ("ImportItem", "ImportNotice", "ImportReport", "ImportStatus"),
     "model.record": ("Anchor", "Kind", "LessonType", "Provenance", "ReasonCode", "Record", "Revision", "Status"),
-    "model.run": ("Run", "RunQuestion", "RunSource", "RunStatus", "RunTrigger", "TurnSpan"),
+    "model.run": ("Bookmark", "Run", "RunQuestion", "RunSource", "RunStatus", "RunTrigger", "TurnSpan"),
     "model.search": ("Hit", "Hits", "Tier"),
     "model.turn": ("Conversation", "Role", "Turn"),
     "recall.backfill": ("BackfillReport",),

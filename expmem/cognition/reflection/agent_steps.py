@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from expmem.cognition.reflection import runs
 from expmem.cognition.reflection.digest import offered_part, unread_parts
-from expmem.cognition.reflection.distilling import Answer, check_answer, save_answer
+from expmem.cognition.reflection.distilling import CheckedAnswer, check_answer, save_answer
 from expmem.cognition.reflection.request import request_data
 from expmem.cognition.reflection.steps import commit_run, get_run, still_open
 from expmem.core.call import Call
@@ -33,7 +33,7 @@ def offer_part(call: Call, run_id: str) -> Offer:
         call = runs.in_workspace_of(call, still_open(run).workspaces)
         part = next(unread_parts(call, run, _PART_BYTES), None)
         if not part or not part.entries:
-            run = library.runs.save(save_answer(call, run, part, Answer([], [], []))) if part else run
+            run = library.runs.save(save_answer(call, run, part, CheckedAnswer([], [], []))) if part else run
             # Questions still wait for their insights.
             return Offer(run if run.questions else commit_run(call, run.id, uses_records=False).run, None)
         spans = [span.changed(offered=part.reaches.get(span.session_id)) for span in run.source_turns]

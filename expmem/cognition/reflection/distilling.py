@@ -41,7 +41,7 @@ class _Written(Model):
     importance: Importance = 5
 
 
-class Answer(NamedTuple):
+class CheckedAnswer(NamedTuple):
     """A checked answer. `refused` gives the cause for each item that cannot be used."""
 
     lessons: list[Lesson]
@@ -49,10 +49,10 @@ class Answer(NamedTuple):
     refused: list[str]
 
 
-def check_answer(call: Call, run: Run, part: Part, lessons: Sequence[object], done: Sequence[str]) -> Answer:
+def check_answer(call: Call, run: Run, part: Part, lessons: Sequence[object], done: Sequence[str]) -> CheckedAnswer:
     if len(lessons) > MOST_LESSONS:
         raise InvalidInput(f"lessons: give at most {MOST_LESSONS}")
-    answer = Answer([], [], [])
+    answer = CheckedAnswer([], [], [])
     for number, written in enumerate(lessons, 1):
         try:
             if lesson := _lesson(call, run, part, _Written.parse(redact_json(written)[0])):
@@ -68,7 +68,7 @@ def check_answer(call: Call, run: Run, part: Part, lessons: Sequence[object], do
     return answer
 
 
-def save_answer(call: Call, run: Run, part: Part, answer: Answer) -> Run:
+def save_answer(call: Call, run: Run, part: Part, answer: CheckedAnswer) -> Run:
     """Save the lessons and end the finished items. Returns the run with the part read, for the caller to save last."""
     archive = call.personal.archive
     save_lessons(call, answer.lessons)
