@@ -66,15 +66,17 @@ def answer_next(answers: Path) -> None:
 def answer_again(answers: Path) -> None:
     """Be `llm.command` for `score`: print the saved lessons that cite this request's turns, however it is worded."""
     turns, lessons, done = turns_in(sys.stdin.read()), [], []
+    ledger = Path(os.environ["HOME"], "replayed.json")
+    replayed = json.loads(ledger.read_text()) if ledger.exists() else []
     for path in sorted(answers.glob("*.answer.json")):
         saved = json.loads(path.read_text())
-        lessons += [
-            lesson | {"turns": here}
-            for lesson in saved["lessons"]
-            if (here := [turn for turn in lesson["turns"] if turn in turns]) and lesson["turns"][-1] in turns
-        ]
+        for lesson in saved["lessons"]:
+            if (here := [turn for turn in lesson["turns"] if turn in turns]) and lesson not in replayed:
+                replayed.append(lesson)
+                lessons.append(lesson | {"turns": here})
         if turns_in(path.with_name(path.name.replace("answer.json", "request.txt")).read_text())[-1] in turns:
             done += saved.get("done", [])
+    ledger.write_text(json.dumps(replayed))
     print(json.dumps({"lessons": lessons, "done": done}))
 
 
@@ -99,6 +101,8 @@ def score(history: Path, labels: Path, work: Path) -> dict[str, object]:
     shutil.rmtree(folder := work / "scoring" / history.name, ignore_errors=True)
     prepare(history, folder)
     result = reflect(work / "answers" / history.name, "answer-again")
+    if result["failed"]:
+        sys.exit(result["failed"][0]["error"])
     with Memory(workspace=None) as memory:
         records = [memory.get(record["id"]) for run in result["completed"] for record in run["insights"]]
     # A turn's id is derived from its line's.
@@ -119,6 +123,7 @@ def score(history: Path, labels: Path, work: Path) -> dict[str, object]:
     stated = [record for record in records if record.lesson in ("rule", "how") and prompts(record)]
     judged = [record for record in stated if prompts(record) & lasting or not prompts(record) & doubtful]
     right = sum(bool(prompts(record) & lasting) for record in judged)
+    binding = [record for record in judged if any(item.target_sha256 for item in record.evidence)]
     found = lasting & {uuid for record in stated for uuid in prompts(record)}
     rows = (
         {"id": one.short_id, "type": one.lesson, "status": one.status, "content": one.content}
@@ -132,6 +137,8 @@ def score(history: Path, labels: Path, work: Path) -> dict[str, object]:
         "refused": len(result["warnings"]),
         "judged": len(judged),
         "right": right,
+        "binding": len(binding),
+        "binding, right": sum(bool(prompts(record) & lasting) for record in binding),
         "labelled": len(lasting),
         "found": len(found),
     }

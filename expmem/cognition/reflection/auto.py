@@ -89,7 +89,7 @@ def plan(call: Call, *, all_workspaces: bool, since: datetime | None = None, end
     ]
     wanted = since or call.settings.reflection.enabled
     for new in runs.new_conversations(call, None if all_workspaces else call.keys, since) if wanted else ():
-        if new.user_turns and (new.conversation.ended or not ended_only):
+        if new.conversation.ended or not ended_only:
             there = runs.in_workspace_of(call, new.conversation.workspaces)
             if not (job := next((job for job in jobs if job.call.keys[:1] == there.keys[:1]), None)):
                 jobs.append(job := Job(there, None, []))

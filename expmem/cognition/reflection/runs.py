@@ -66,15 +66,17 @@ def new_conversations(call: Call, keys: Sequence[str] | None, since: datetime | 
     found = []
     for conversation in recall.conversations(keys, limit=None if since else _RECENT_CONVERSATIONS):
         session, until = conversation.session_id, covered.get(conversation.session_id)
-        user_turns = conversation.user_turns if since else conversation.live_user_turns
-        if not user_turns or (since and conversation.last_at < since) or (until and until >= conversation.last_at):
+        # One that carries out a plan may have no word of the user's.
+        is_live = conversation.live_user_turns or not (conversation.backfilled or conversation.user_turns)
+        if not (conversation.last_at >= since if since else is_live) or (until and until >= conversation.last_at):
             continue
         new = [turn for turn in recall.turns(session) if turn.at > until] if until else []
         span = TurnSpan.parse(
             {"session_id": session, "since": new[0].at if new else conversation.first_at, "until": conversation.last_at}
         )
-        user_turns = sum(turn.role == "user" for turn in new) if until else user_turns
-        found.append(NewTurns(conversation, span, user_turns))
+        user_turns = sum(turn.role == "user" for turn in new) if until else conversation.live_user_turns
+        if user_turns or not until:  # a reply that was logged late waits for the next prompt
+            found.append(NewTurns(conversation, span, user_turns))
     return found
 
 

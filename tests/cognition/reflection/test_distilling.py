@@ -298,6 +298,13 @@ def test_since_shows_the_size_and_reads_only_that_time_and_this_project(model, s
     assert "nothing new" in run_cli("reflect", "--auto", "--since", "2020-01-01", "--all-workspaces").out
 
 
+def test_a_conversation_without_a_word_of_the_users_is_read_too(model, memory, scratch_homes):
+    talk(memory, "live", "reply: The first plan is carried out.")
+    write_log(scratch_homes, "logged", 2, ("assistant", "So is the second."))
+    assert run_cli("reflect", "--auto").code == run_cli("reflect", "--auto", "--since", "30d").code == 0
+    assert [turn["reply"] for turn in model.turns] == ["The first plan is carried out.", "So is the second."]
+
+
 def test_since_passes_the_default_caps_but_not_one_that_the_user_set(model, scratch_homes, monkeypatch):
     for number in range(13):
         write_log(scratch_homes, f"s{number}", 20 - number, ("user", f"{number} " + "word " * 6_000))
