@@ -20,6 +20,12 @@ from expmem.tools.tool import Arguments, Json, Tool
 _COMMIT = 'Now call action "commit" with `lessons`, a list of objects that may be empty, and `done`.'
 _GO_ON = 'The next part: "commit" its lessons in the same way. If the user is waiting, stop: the run keeps its place.'
 _TEXT = {"type": "string"}
+_TEXTS = {"type": "array", "items": _TEXT}
+# The instructions that come with a digest explain these, and name the rarer fields.
+_LESSON = {
+    "type": "object",
+    "properties": {"type": _TEXT, "content": _TEXT, "turns": _TEXTS, "quote": _TEXT, "replaces": _TEXTS},
+}
 _INSIGHT = {
     "type": "object",
     "properties": {
@@ -36,7 +42,7 @@ _INSIGHT = {
 class ReflectArguments(Arguments):
     action: Literal["start", "status", "prepare", "commit", "cancel"]
     run_id: str | None = None
-    lessons: list[Annotated[Any, WithJsonSchema({"type": "object"})]] | None = None
+    lessons: list[Annotated[Any, WithJsonSchema(_LESSON)]] | None = None
     done: list[str] | None = None
     questions: list[str] | None = Field(None, description="For prepare: 1-3")
     insights: list[Annotated[Any, WithJsonSchema(_INSIGHT)]] | None = Field(

@@ -75,6 +75,18 @@ def test_a_run_is_completed_with_no_tool_no_hook_and_no_trace(host):
     assert host.name == "dsh" or "Tokens today: 2,345 " in check["detail"]  # DSH's are estimated
 
 
+def test_the_running_agent_distils_in_two_calls(host):
+    def commit(request):
+        (turn,) = [turn for turn in request.answer["conversations"][0]["turns"] if turn.get("user") == CORRECTION]
+        lesson = {"type": "rule", "content": RULE, "turns": [turn["id"]], "quote": "we never commit generated files"}
+        return host.call("expmem_reflect", action="commit", lessons=[lesson])
+
+    host.ask(CORRECTION)
+    prepare = host.call("expmem_reflect", action="prepare")
+    answer = host.ask("Please reflect.", prepare, commit, Reply("Done."), resume=True)[-1].answer
+    assert (answer["run"]["status"], [lesson["type"] for lesson in answer["lessons"]]) == ("completed", ["rule"])
+
+
 def test_a_spent_quota_pauses_it(host):
     turn_on(host, lambda request: Reply("The quota is spent", status=429))
     host.ask(CORRECTION)

@@ -54,6 +54,8 @@ def setup(
     changes = file_changes.plan(edits, removing=remove)
     if hosts:
         say(_plan_text(hosts, changes, remove, whole=dry_run))
+    too_old = [problem for host in hosts if not remove and (problem := host.setup().version_problem())]
+    output.warn(*too_old)
     done: dict[Path, Path | None] = {}
     imports: list[ImportReport] = []
     if changes and not dry_run:
@@ -76,7 +78,8 @@ def setup(
     is_new = (done or program) and not (remove or stops or dry_run)
     hints = reflection_setup.offer_history(store, may_ask=not (yes or as_json)) if is_new else []
     steps = [step for host in hosts for step in host.setup().next_steps] if done and not remove else []
-    if steps:
+    steps = too_old + steps
+    if steps and done:
         say("\n".join(["", "Still to do:", *(f"  {step}" for step in steps), "  Check it all with `expmem doctor`."]))
     if hints:
         say("\n".join(["", *hints]))

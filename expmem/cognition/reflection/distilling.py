@@ -161,8 +161,7 @@ def _may_replace(lesson: Lesson, record: RecordFile) -> bool:
     if record.is_hand_written or links.is_vouched_for(record):
         return True  # which only proposes it
     is_users = any(item.found_in == "user" and item.target_sha256 == record.claim_sha256 for item in record.evidence)
-    # Only the user takes back what the user said, and one project's exception does not end a rule for all.
-    return bool(lesson.stated_in or not is_users) and bool(record.workspaces or not lesson.workspaces)
+    return bool(lesson.stated_in or not is_users)  # only the user takes back what the user said
 
 
 def _files(call: Call, paths: Sequence[str]) -> list[str]:

@@ -12,6 +12,7 @@ from expmem.core.call import Call
 from expmem.model.record import Record
 from expmem.model.search import Query
 from expmem.model.text import one_line, shorten
+from expmem.records.local_exceptions import exceptions_in
 from expmem.records.searching import run_query
 
 INSTRUCTIONS = """\
@@ -93,7 +94,9 @@ def _touched(call: Call, part: Part) -> list[Record]:
             archive.catalogue.select(current._replace(kinds=kinds), order="newest", limit=_MOST_STANDING)
         )
 
-    standing = [*(note for note in newest("note") if note.lesson == "open"), *newest("habit", "convention")]
+    excepted = exceptions_in(call, call.keys)
+    standing = [note for note in newest("note") if note.lesson == "open"]
+    standing += [record for record in newest("habit", "convention") if record.id not in excepted]
     found = list({record.id: record for record in _found(call, part)}.values())
     ranks = {record.id: rank for rank, record in enumerate(found)}
     standing.sort(key=lambda record: (record.lesson not in ("open", "rule"), ranks.get(record.id, len(ranks))))

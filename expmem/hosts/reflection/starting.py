@@ -16,12 +16,17 @@ def start_reflection(home: str, ended_session: str = "") -> None:
     detached = 0
     if sys.platform == "win32":
         detached = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-    subprocess.Popen(
-        [sys.executable, "-P", "-m", "expmem.hosts.reflection.worker", home, ended_session],
-        cwd=home,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-        creationflags=detached,
-    )
+    try:
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", "expmem.hosts.reflection.worker", home, ended_session],
+            cwd=home,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+            creationflags=detached,
+        )
+    except OSError as error:  # the conversation still gets its memories
+        from expmem.hosts.error_log import log_failure
+
+        log_failure(home, "reflection", error)

@@ -184,6 +184,19 @@ def test_a_rule_for_all_projects_is_a_global_habit(model, memory):
     assert [(record.kind, record.workspaces) for record in lessons(memory)] == [("habit", [])]
 
 
+def test_one_projects_exception_leaves_a_global_rule_standing_elsewhere(model, memory, tmp_path):
+    talk(memory, "s1", SAID)
+    model.distil(RULE | {"everywhere": True})
+    (rule,) = lessons(memory)
+    talk(memory, "s2", "In this one we do commit generated files")
+    exception = {"content": "Commit generated files.", "turns": ["T:In this"], "quote": "we do commit generated files"}
+    model.distil(RULE | exception | {"replaces": [rule.id]})
+    talk(memory, "s3", "Go on")
+    model.distil()
+    assert [record["text"] for record in model.requests[2]["records"]] == [exception["content"]]
+    assert [record.id for record in lessons(memory.scoped(workspace=tmp_path))] == [rule.id]
+
+
 def test_a_bad_lesson_is_left_out_and_named_and_the_others_are_kept(model, memory):
     talk(memory, "s", SAID)
     bad = [RULE | {"turns": ["0123abcd"]}, RULE | {"type": "law"}, RULE | {"content": " "}, "text", None]
