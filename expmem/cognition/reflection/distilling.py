@@ -7,6 +7,7 @@ from typing import Annotated, NamedTuple
 from pydantic import Field
 
 from expmem.archive.anchors import file_hash, relative_to_workspace
+from expmem.archive.record_filter import RecordFilter
 from expmem.cognition.lessons import OPEN_DAYS, Lesson, save_lessons
 from expmem.cognition.reflection import grounding
 from expmem.cognition.reflection.digest import Part
@@ -25,6 +26,7 @@ from expmem.records.requests import Labels, Text
 MOST_LESSONS = 40  # of one part
 _LESSON_CHARS = 1_000
 _SHORTEST_ID = 6
+_COMPARED_RULES = 300
 
 
 class _Written(Model):
@@ -109,6 +111,7 @@ def _lesson(call: Call, run: Run, part: Part, written: _Written) -> Lesson | Non
         provenance=Provenance(run_id=run.id, source_turn_ids=[turn.id for turn in cited]),
     )
     older = [record for name in written.replaces if (record := _current_record(call, name))]
+    older += _raw_quotes(call, written.quote, stated_in)
     has_expired = lesson.type == "open" and (call.now - cited[-1].at).days >= OPEN_DAYS
     if has_expired or any(_was_learned_later(record, cited) for record in older):
         return None
@@ -148,6 +151,23 @@ def _current_record(call: Call, name: str) -> Record | None:
     if len(found) != 1 or found[0].status == "superseded":
         return None
     return found[0] if not found[0].workspaces or not set(found[0].workspaces).isdisjoint(call.keys) else None
+
+
+def _raw_quotes(call: Call, quote: str, stated_in: list[Turn]) -> list[Record]:
+    """Return the rules that expmem has learned from these very words without a model. Thinkers forget to name them."""
+    if not stated_in:
+        return []
+    archive, turn_ids = call.personal.archive, {turn.id for turn in stated_in}
+    rules = RecordFilter(
+        belonging_to=call.keys, kinds=["habit", "convention"], statuses=["candidate"], reflective=False
+    )
+    return [
+        record
+        for record in archive.views(archive.catalogue.select(rules, limit=_COMPARED_RULES))
+        if record.lesson
+        and not turn_ids.isdisjoint(item.turn_id for item in record.evidence)
+        and (grounding.holds(record.content, quote) or grounding.holds(quote, record.content))
+    ]
 
 
 def _was_learned_later(record: RecordFile, cited: list[Turn]) -> bool:

@@ -17,6 +17,11 @@ _LITERAL = re.compile(
     re.ASCII,
 )
 _WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
+_CLAUSE_END = re.compile(r"[,.;:!?]\s|[\n，。；：！？]")
+_FORBIDS = re.compile(r"\b(?:never|(?:do|must|should) ?n.?t)\b(?! forget)|不要|不准|禁止|别再", re.IGNORECASE)
+_NEGATES = re.compile(
+    r"\b(?:no|not|never|avoid|stop|without|instead|rather|only)\b|n['\u2019]t\b|[不别勿禁]|避免", re.IGNORECASE
+)
 _PHRASE_TERMS = 3
 _FEWEST_QUOTED_TERMS = 2
 _LEAST_SHARE_OF_TERMS = 1 / 3
@@ -53,6 +58,7 @@ def stating_turns(content: str, quote: str, cited: Sequence[Turn], read: Sequenc
         and not terms.isdisjoint(_terms(quote))
         and len(terms.intersection(_terms(typed))) >= len(terms) * _LEAST_SHARE_OF_TERMS
         and not _foreign_literals(content, typed)
+        and not _drops_a_ban(content, typed)
     )
     return stating if is_grounded else []
 
@@ -67,6 +73,13 @@ def typed_text(turns: Iterable[Turn]) -> str:
             ends = [end for end in (paragraphs[0], paragraphs[-1]) if len(end) <= _LONGEST_TYPED_PARAGRAPH]
             texts += [text] if len(text) <= _LONGEST_TYPED_TURN else ends
     return "\n".join(texts)
+
+
+def _drops_a_ban(content: str, typed: str) -> bool:
+    """Say whether the lesson makes "push to main" of "never push to main"."""
+    terms = set(_terms(content))
+    nearest = max(_CLAUSE_END.split(typed), key=lambda clause: len(terms.intersection(_terms(clause))))
+    return bool(_FORBIDS.search(nearest)) and not _NEGATES.search(content)
 
 
 def _is_source(other: Turn, quote: str) -> bool:

@@ -9,7 +9,8 @@ import psutil
 import pytest
 from support import call_of, files_holding, run_cli
 
-from expmem import InvalidInput
+from expmem import Actor, InvalidInput
+from expmem.cognition.lessons import Lesson, save_lessons
 from expmem.cognition.reflection import auto
 
 SAID = "No, we never commit generated files here, they go stale."
@@ -176,6 +177,26 @@ def test_a_rule_in_the_users_words_binds_although_the_reply_repeats_it(model, me
     talk(memory, "s", said, f"reply: Understood. {content}")
     model.distil({"type": "rule", "content": content, "turns": [f"T:{said}"], "quote": quote})
     assert [(record.lesson, binds(record)) for record in lessons(memory)] == [("rule", True)]
+
+
+@pytest.mark.parametrize(
+    ("said", "content"),
+    [("Please never push to the main branch", "push to the main branch"), ("不要推送主分支", "推送主分支")],
+)
+def test_a_ban_cannot_be_quoted_as_an_order(model, memory, said, content):
+    talk(memory, "s", said)
+    model.distil({"type": "rule", "content": content, "turns": [f"T:{said}"], "quote": content})
+    assert not any(map(binds, lessons(memory)))
+
+
+def test_a_lesson_takes_the_place_of_what_was_learned_from_the_same_words_without_a_model(model, memory):
+    turn, call = memory.observe("s", "user", f"{SAID} Also, we indent with tabs."), call_of(memory)
+    cited = {"turns": [turn], "stated_in": [turn], "author": Actor(kind="tool", id="test"), "workspaces": call.keys[:1]}
+    raw = {"generated": SAID, "tabs": "Also, we indent with tabs."}
+    save_lessons(call, [Lesson(id=name, type="rule", content=text, **cited) for name, text in raw.items()])
+    model.distil(RULE)
+    assert {record["text"] for record in model.requests[0]["records"]} >= set(raw.values())
+    assert [memory.get(name).status for name in raw] == ["superseded", "candidate"]
 
 
 def test_a_rule_for_all_projects_is_a_global_habit(model, memory):
