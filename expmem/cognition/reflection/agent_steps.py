@@ -13,7 +13,7 @@ from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import InvalidInput
 from expmem.model.run import Run
 
-# With the instructions, an answer stays under the 40,000 bytes past which a host moves it into a file.
+# With the instructions, an answer stays under the size past which tools/answer_size.py would cut it.
 _PART_BYTES, _RECORD_BYTES = 22_000, 8_000
 
 

@@ -22,6 +22,11 @@ _COMMANDS_BETWEEN = 3
 _BYTES_AROUND_AN_ENTRY, _BYTES_AROUND_A_CONVERSATION = 60, 120
 
 
+def escaped_size(value: object) -> int:
+    """Return the bytes that the value takes in a tool's answer, which a host may pass on as JSON inside JSON."""
+    return len(orjson.dumps(orjson.dumps(value).decode()))
+
+
 class Entry(NamedTuple):
     """A turn of the digest, or the characters from `start` to `end` of a long one."""
 
@@ -47,7 +52,7 @@ class Entry(NamedTuple):
 
     @property
     def size(self) -> int:
-        return len(orjson.dumps(self.to_json())) + _BYTES_AROUND_AN_ENTRY
+        return escaped_size(self.to_json()) + _BYTES_AROUND_AN_ENTRY
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from itertools import chain, zip_longest
 from typing import Any
 
-import orjson
-
 from expmem.archive.record_filter import RecordFilter
-from expmem.cognition.reflection.digest import Part
+from expmem.cognition.reflection.digest import Part, escaped_size
 from expmem.core.call import Call
 from expmem.model.record import Record
 from expmem.model.search import Query
@@ -73,7 +71,7 @@ def request_data(call: Call, part: Part, record_bytes: int) -> dict[str, Any]:
             "date": f"{record.updated_at:%Y-%m-%d}",
             "text": shorten(one_line(record.content), _RECORD_CHARS),
         }
-        room -= len(orjson.dumps(fields)) + _BYTES_AROUND_A_RECORD
+        room -= escaped_size(fields) + _BYTES_AROUND_A_RECORD
         if room < 0:
             break
         shown.append(fields)

@@ -26,13 +26,14 @@ def terms(name: str, daily_tokens: int) -> str:
     dollars = daily_tokens * _DOLLARS_PER_MILLION_TOKENS / 1_000_000
     return f"""\
 Background reflection with {title}:
-  When a conversation ends, in any host, expmem runs `{headless_of(name).command}` once, headless and with no tools.
+  When a conversation ends, in any host, expmem runs `{headless_of(name).command}`, headless and with no tools.
   Sent to {title}'s model: your prompts, the last reply to each, the failed commands, and the records that they touch.
     Credentials are redacted, and private or excluded conversations are left out. It begins with up to 50 recent ones.
-  Cost: roughly 5,000 to 10,000 tokens a conversation, and {daily_tokens:,} a day at most (reflection.daily_tokens).
-    At ${_DOLLARS_PER_MILLION_TOKENS} for a million tokens, that is about ${dollars:.2f} a day at most.
-  Paid by: {headless_of(name).payer()}. An API key in the environment that a host is started with wins over a
-    subscription, without notice. expmem never reads or copies your login.
+  Cost: roughly 5,000 to 10,000 tokens a conversation, and it stops at {daily_tokens:,} a day (reflection.daily_tokens).
+    At ${_DOLLARS_PER_MILLION_TOKENS} for a million tokens, a full day costs about ${dollars:.2f}.
+  Paid by: {headless_of(name).payer()}.
+    An API key in the environment that a host is started with wins over a subscription, without notice.
+    expmem never reads or copies your login.
   Your plan decides whether such use is allowed: check its terms.
   `expmem doctor` shows what it has spent, and `expmem setup --reflect-with off` ends it."""
 

@@ -388,7 +388,7 @@ def test_an_agent_distils_in_two_calls(memory, tool):
     assert [(binds(record), record.authored_by.id) for record in lessons(memory)] == [(True, "dsh")]
 
 
-@pytest.mark.parametrize("filler", ['say "quoted" \\ things\n', "缓存在高峰期失效。", "x"])
+@pytest.mark.parametrize("filler", ['say "quoted" \\ things\n', "缓存在高峰期失效。", '"'])
 def test_an_agent_gets_each_further_part_with_its_commit_and_every_answer_is_small(memory, tool, filler):
     memory.add_many({"content": f"{n} {filler * 60}", "kind": "convention", "importance": 1} for n in range(150))
     said = [f"{n} {filler * (n * n // 40)}".strip() for n in range(120)] + [filler * 6_000 + "."]
@@ -399,6 +399,7 @@ def test_an_agent_gets_each_further_part_with_its_commit_and_every_answer_is_sma
         found = [{"type": "decision", "content": f"{n} {filler * 40}", "turns": cited} for n in range(40)]
         answers.append(tool("reflect", action="commit", lessons=found))
     assert answers[-1]["run"]["status"] == "completed"
+    assert not any("shortened" in answer for answer in answers)
     assert "".join(t["user"] for one in answers[:-1] for t in one["conversations"][0]["turns"]) == "".join(said)
     assert max(len(json.dumps(one, indent=2, ensure_ascii=False).encode()) for one in answers) < 40_000
 
