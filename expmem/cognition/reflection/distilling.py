@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, NamedTuple
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from expmem.archive.anchors import file_hash, relative_to_workspace
 from expmem.archive.record_filter import RecordFilter
@@ -32,7 +32,7 @@ _COMPARED_RULES = 300
 class _Written(Model):
     """A lesson as a thinker writes it."""
 
-    type: LessonType
+    type: Annotated[LessonType, BeforeValidator(lambda name: str(name).strip().lower())]
     content: Annotated[Text, Field(max_length=_LESSON_CHARS)]
     turns: Labels = Field(min_length=1)
     quote: str = ""

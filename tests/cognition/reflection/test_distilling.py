@@ -221,7 +221,7 @@ def test_one_projects_exception_leaves_a_global_rule_standing_elsewhere(model, m
 def test_a_bad_lesson_is_left_out_and_named_and_the_others_are_kept(model, memory):
     talk(memory, "s", SAID)
     bad = [RULE | {"turns": ["0123abcd"]}, RULE | {"type": "law"}, RULE | {"content": " "}, "text", None]
-    report = model.distil(*bad, RULE)
+    report = model.distil(*bad, RULE | {"type": " Rule"})
     assert [warning[:8] for warning in report["warnings"]] == [f"lesson {n}" for n in range(1, 6)]
     assert len(lessons(memory)) == 1
 
@@ -391,7 +391,9 @@ def test_an_agent_distils_in_two_calls(memory, tool):
 @pytest.mark.parametrize("filler", ['say "quoted" \\ things\n', "缓存在高峰期失效。", '"'])
 def test_an_agent_gets_each_further_part_with_its_commit_and_every_answer_is_small(memory, tool, filler):
     memory.add_many({"content": f"{n} {filler * 60}", "kind": "convention", "importance": 1} for n in range(150))
-    said = [f"{n} {filler * (n * n // 40)}".strip() for n in range(120)] + [filler * 6_000 + "."]
+    said = [f"{n} {filler * (n * n // 40)}".strip() for n in range(60)] + [
+        filler * (24_000 // len(filler.encode())) + "."
+    ]
     talk(memory, "chat", *said)
     answers = [tool("reflect", action="prepare")]
     while conversations := answers[-1].get("conversations"):

@@ -22,6 +22,8 @@ STAND_IN = """
 import json, os, sys
 from pathlib import Path
 here = Path(__file__).parent
+if "--version" in sys.argv:
+    sys.exit(print("9.9.9 (Claude Code)"))
 with (here / "calls").open("a") as calls:
     print(json.dumps({"request": sys.stdin.read(), "variables": list(os.environ)}), file=calls)
 print((here / "reply").read_text())
