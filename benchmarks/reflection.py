@@ -105,12 +105,13 @@ def score(history: Path, labels: Path, work: Path) -> dict[str, object]:
         sys.exit(result["failed"][0]["error"])
     with Memory(workspace=None) as memory:
         records = [memory.get(record["id"]) for run in result["completed"] for record in run["insights"]]
-    # A turn's id is derived from its line's.
+    # A turn's id is derived from its line's, or from that of the tool call that the user refused with these words.
     lines = {
-        derive_id("claude", path.stem, uuid): uuid
+        derive_id("claude", path.stem, name): uuid
         for path in history.glob("*.jsonl")
         for line in path.read_text(encoding="utf-8").split("\n")
         if line and (uuid := json.loads(line).get("uuid"))
+        for name in (uuid, *re.findall(r'"tool_use_id": ?"([^"]+)', line))
     }
     labelled = json.loads((labels / f"{history.name}.labels.json").read_text())["lessons"]
     lasting = {label["uuid"] for label in labelled if label["label"] != "maybe"}
