@@ -22,6 +22,11 @@ RULE = {
 }
 
 
+@pytest.fixture(autouse=True)
+def only_the_model_learns(scratch_homes, monkeypatch):
+    monkeypatch.setenv("EXPMEM_LEARNING_ENABLED", "false")
+
+
 def talk(memory, session, *texts):
     """Observe turns, which are the user's unless they start with `reply:` or `error:`."""
     for text in texts:
