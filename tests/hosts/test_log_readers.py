@@ -226,7 +226,7 @@ def test_fields_of_any_type_are_no_error(tmp_path_factory, pattern, junk, stride
     header = READERS[host].read_header(path) or READERS[host].read_header(source)
     for item in READERS[host].read_whole(path, header):
         assert isinstance(item, Compaction) or (
-            item.text.strip() or (item.role == "tool" and not item.failed) and isinstance(item.id, str)
+            item.text.strip() or ((item.role == "tool" and not item.failed) and isinstance(item.id, str))
         )
     if host != "dsh":
         assert (read_usage(host, path) or TokenCount(0)).used >= 0
