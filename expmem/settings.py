@@ -54,6 +54,7 @@ class ReflectionSettings(SettingsTable):
     enabled: bool = Field(True, description="Open runs without being asked.")
     importance: int = Field(30, ge=1, description="Points of unreflected importance that open a run.")
     turns: int = Field(40, ge=1, description="Unreflected user turns in ended conversations that open a run.")
+    daily_tokens: int = Field(200_000, ge=0, description="Tokens that background reflection may spend in a day.")
     max_insights: int = Field(3, ge=1, le=10, description="Questions, and so insights, in one run.")
 
 
@@ -61,6 +62,10 @@ class LlmSettings(SettingsTable):
     url: str = Field("", description="Base URL of an OpenAI-compatible endpoint for `reflect --auto`. Empty is off.")
     model: str = Field("", description="The model to ask there.")
     key_variable: str = Field("", description="The name of the environment variable that holds its key, if any.")
+    command: str = Field(
+        "",
+        description="Instead of `url`: a shell command that reads the request on standard input and prints the answer.",
+    )
     max_calls: int = Field(10, ge=1, description="Calls in one `reflect --auto`.")
     max_tokens: int = Field(50_000, ge=1, description="Tokens, sent and received, in one `reflect --auto`.")
     timeout: float = Field(120, gt=0, description="Seconds to wait for one reply.")

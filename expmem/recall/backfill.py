@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,10 +49,12 @@ def backfill(
     only: Sequence[str] | None = None,
     progress: Progress | None = None,
     written: Written | None = None,
+    since: datetime | None = None,
 ) -> BackfillReport:
     """Read the hosts' logs into Recall.
 
     `folders` gives the home of each host to read. `only` holds the keys of the one workspace to take.
+    With `since`, a log that was last written before then is passed over.
     """
     report = BackfillReport()
     logs = _find(readers, folders, report)
@@ -82,6 +85,8 @@ def backfill(
         recall.storage.visits.note_start(header, workspace)  # in another workspace too, for the sake of its forks
         if not is_wanted:
             return "other workspace"
+        if since and path.stat().st_mtime < since.timestamp():
+            return "too old"
         known = recall.storage.known.get(header.session_id)
         if known and workspace.key != known.keys[0] == path_key(header.cwd) and not os.path.isdir(header.cwd):
             # It was filed under a deleted folder, whose project has become known since.

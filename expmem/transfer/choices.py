@@ -99,10 +99,11 @@ def restore_config(store: Store, files: Mapping[str, bytes]) -> list[str]:
     try:
         parse_config(files[_CONFIG], path)  # refuses a huge one before it is searched for credentials
         text, redacted = redact(files[_CONFIG].decode("utf-8-sig"))
-        Settings.model_validate(settings := parse_config(text.encode(), path))
+        restored = Settings.model_validate(settings := parse_config(text.encode(), path))
     except (InvalidInput, ValueError):
         return [f"the backup's {_CONFIG} is not valid, and was left out"]
     if path.exists():
         return [] if read_config(store.home) == settings else [f"{path} differs from the backup's, and was kept"]
     write_file(path, text.encode())
-    return [f"{path}: redacted before saving: {kind}" for kind in redacted]
+    runs_command = [f"{path} sets llm.command, which `reflect --auto` runs: check it"] * bool(restored.llm.command)
+    return [*runs_command, *(f"{path}: redacted before saving: {kind}" for kind in redacted)]

@@ -1,11 +1,12 @@
 """The command `reflect`."""
 
+import sys
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from expmem.cli import options, output
-from expmem.cli.options import Home, Json, Library, Workspace
+from expmem.cli import auto_reflection, options, output
+from expmem.cli.options import Home, Json, Library, Workspace, Yes
 from expmem.errors import InvalidInput, NotFound
 from expmem.model.text import one_line
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from expmem.core.call import Call
     from expmem.model.run import Run
     from expmem.records.source_tree import SourceTree
+
+_SHOWN_IDS = 10
 
 Action = Literal["status", "start", "prepare", "commit", "cancel", "sources"]
 
@@ -33,15 +36,22 @@ def reflect(
         list[str] | None, typer.Option("--cite", metavar="ID", help="commit: evidence for it. May be repeated.")
     ] = None,
     file: Annotated[str | None, typer.Option(help="commit: a JSON list of insights; - reads standard input.")] = None,
-    auto: Annotated[bool, typer.Option("--auto", help="Complete open runs with the model set under [llm].")] = False,
+    auto: Annotated[bool, typer.Option("--auto", help="Have a language model do it, with no agent.")] = False,
     all_workspaces: Annotated[bool, typer.Option("--all-workspaces", help="--auto: cover every workspace.")] = False,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="WHEN", help="--auto: also read your hosts' past conversations: 30d, 2w or a date."),
+    ] = None,
+    yes: Yes = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="--auto: show the size, and send nothing.")] = False,
     workspace: Workspace = None,
     library: Library = None,
     home: Home = None,
     as_json: Json = False,
 ) -> None:
-    """Turn experience into insights: start a run, prepare it with questions, and commit what the evidence supports.
+    """Turn conversations into lessons with `--auto`, or records into insights by hand.
 
+    By hand: start a run, prepare it with questions, and commit what the evidence supports.
     A commit without an insight ends the run with none. `sources` shows the tree of a record's sources.
     """
     from expmem.cognition.reflection import steps
@@ -49,11 +59,14 @@ def reflect(
 
     if (questions and action != "prepare") or ((insight or cited or file) and action != "commit"):
         raise InvalidInput("--question goes with prepare; --insight, --cite and --file go with commit")
-    if (auto and action != "status") or (all_workspaces and not auto):
-        raise InvalidInput("--auto takes no action, and --all-workspaces goes with --auto")
+    if (auto and action != "status") or ((all_workspaces or since is not None or dry_run) and not auto):
+        raise InvalidInput("--auto takes no action, and --all-workspaces, --since and --dry-run go with --auto")
     with options.open_store(home, workspace, library) as call:
         if auto:
-            return _reflect_automatically(call, all_workspaces, as_json)
+            asks = not yes and sys.stdin.isatty()
+            return auto_reflection.run(
+                call, since, all_workspaces=all_workspaces, asks=asks, dry_run=dry_run, as_json=as_json
+            )
         if action == "sources":
             if not name:
                 raise InvalidInput("give the id of the record whose sources you want")
@@ -71,23 +84,6 @@ def reflect(
         if action == "cancel":
             return _print_state(call, steps.cancel_run(call, run.id), as_json)
         return _print_committed(steps.commit_run(call, run.id, _insights(run, insight, cited or [], file)), as_json)
-
-
-def _reflect_automatically(call: "Call", all_workspaces: bool, as_json: bool) -> None:
-    from expmem.cognition.reflection.auto import reflect_automatically
-
-    done = reflect_automatically(call, all_workspaces=all_workspaces)
-    if as_json:
-        output.print_json(done.to_json())
-    elif done.completed or done.failed:
-        for committed in done.completed:
-            _print_committed(committed, as_json=False)
-        output.say(f"{output.count(done.calls, 'call')}, {output.count(done.tokens, 'token')}.")
-    else:
-        output.say("No run is open.")
-    output.warn(*(f"run {run_id[:8]} is left as it was: {cause}" for run_id, cause in done.failed.items()))
-    if done.failed:
-        raise typer.Exit(1)
 
 
 def _insights(run: "Run", text: str | None, cited: list[str], file: str | None) -> list[Any]:
@@ -127,8 +123,8 @@ def _print_state(call: "Call", run: "Run | None", as_json: bool) -> None:
                 one.id[:8],
                 one.status,
                 one.created_at.astimezone().date(),
-                len(one.source_memories),
-                " ".join(i[:8] for i in one.insight_memory_ids),
+                len(one.source_memories) + len(one.source_turns),
+                " ".join(i[:8] for i in one.insight_memory_ids[-_SHOWN_IDS:]),
             )
             for one in reversed(every)
         )
@@ -139,7 +135,10 @@ def _print_state(call: "Call", run: "Run | None", as_json: bool) -> None:
             output.say(f"  {source[:8]}  {one_line(title)}")
     if not run or not run.is_open:
         return output.say("No run is open. `expmem reflect start` opens one.")
-    step = 'prepare --question "..."' if run.status == "pending" else 'commit --insight "..." --cite ID'
+    step = 'commit --insight "..." --cite ID' if run.questions else 'prepare --question "..."'
+    step += "\n  or, to have a model write the lessons of its conversations: expmem reflect --auto" * bool(
+        run.unread_turns
+    )
     return output.say(f"\nNext: expmem reflect {step}")
 
 

@@ -13,7 +13,7 @@ from expmem.cognition.injection.host_memory import HostMemory
 from expmem.cognition.injection.pack import Work, make_pack
 from expmem.cognition.injection.room import Room
 from expmem.cognition.injection.users_words import instruction_in
-from expmem.cognition.reflection import runs
+from expmem.cognition.reflection import background, runs
 from expmem.config import is_private
 from expmem.core.call import Call
 from expmem.core.conversation_state import PACK, PRESSURE, TOO_LATE, conversation_key, pressure_of
@@ -229,6 +229,8 @@ class _Injection:
 
     def _reminder(self, is_new: bool) -> str:
         if self.moment.event in ("act", "tool") or _REMINDED in self.states.shown(self.key):
+            return ""
+        if background.is_working(self.call.store.home):
             return ""
         run = (runs.open_over_conversations(self.call) if is_new else None) or runs.open_if_due(self.call)
         if not run or not self.states.claim_reminder(run.id, self.now):

@@ -70,11 +70,11 @@ def run_themes(call: Call, run_id: str) -> list[Theme]:
 def prepare_run(call: Call, run_id: str, questions: Sequence[str]) -> PreparedRun:
     """Retrieve evidence for each question. Preparing again replaces the questions."""
     library = call.personal
-    run = _still_open(get_run(call, run_id))
+    run = still_open(get_run(call, run_id))
     texts, redacted = _checked_questions(questions, call.settings.reflection.max_insights)
     inquiries = inquire(call, run, texts)
     with library.archive.writing():
-        run = _still_open(get_run(call, run.id))
+        run = still_open(get_run(call, run.id))
         catalogue = library.archive.catalogue
         if any(catalogue.is_forgotten(hit.id) for inquiry in inquiries for hit in inquiry.hits):
             inquiries = inquire(call, run, texts)
@@ -84,10 +84,13 @@ def prepare_run(call: Call, run_id: str, questions: Sequence[str]) -> PreparedRu
 
 
 @retry_on_damaged_cache
-def commit_run(call: Call, run_id: str, insights: Sequence[Mapping[str, Any]] = ()) -> CommittedRun:
+def commit_run(
+    call: Call, run_id: str, insights: Sequence[Mapping[str, Any]] = (), *, uses_records: bool = True
+) -> CommittedRun:
     """Save the insights as candidates and complete the run. A completed run returns what it has.
 
     Each has `question_id`, `content` and `source_memory_ids`, and may have `title`, `importance` and `tags`.
+    Without `uses_records`, the run's records stay for a later one.
     """
     library = call.personal
     archive = library.archive
@@ -95,7 +98,7 @@ def commit_run(call: Call, run_id: str, insights: Sequence[Mapping[str, Any]] = 
     with archive.writing():
         run = get_run(call, run_id)
         if run.status != "completed":
-            if _still_open(run).status == "pending" and insights:
+            if still_open(run).status == "pending" and insights:
                 raise InvalidInput("prepare the run first: an insight must cite what was retrieved for its question")
             records = []
             for insight in insights:
@@ -106,12 +109,12 @@ def commit_run(call: Call, run_id: str, insights: Sequence[Mapping[str, Any]] = 
                 raise InvalidInput("insights: give at most one for each question")
             # The run comes last: after a crash it is still prepared, and the same ids are written again.
             archive.save(records)
-            ids = [run.insight_id(question.id) for question in run.questions]
+            ids = [*run.insight_memory_ids, *(run.insight_id(question.id) for question in run.questions)]
             run = library.runs.save(
                 run.changed(
                     status="completed",
                     insight_memory_ids=[record_id for record_id in ids if archive.catalogue.row(record_id)],
-                    consumed_source_memory_ids=[source.memory_id for source in run.source_memories],
+                    consumed_source_memory_ids=[source.memory_id for source in run.source_memories if uses_records],
                     updated_at=call.now,
                     completed_at=call.now,
                 )
@@ -130,7 +133,7 @@ def cancel_run(call: Call, run_id: str) -> Run:
         run = get_run(call, run_id)
         if run.status == "cancelled":
             return run
-        return library.runs.save(_still_open(run).changed(status="cancelled", updated_at=call.now))
+        return library.runs.save(still_open(run).changed(status="cancelled", updated_at=call.now))
 
 
 def _record(call: Call, run: Run, insight: Insight) -> RecordFile:
@@ -189,7 +192,7 @@ def prepared_with(run: Run, inquiries: Sequence[Inquiry], catalogue: Catalogue) 
     return run.changed(status="prepared", questions=[*asked.values(), *answered])
 
 
-def _still_open(run: Run) -> Run:
+def still_open(run: Run) -> Run:
     if not run.is_open:
         raise InvalidInput(f"run {run.id[:8]} is {run.status}: start another")
     return run
