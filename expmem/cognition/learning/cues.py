@@ -44,6 +44,19 @@ HEDGE = any_of(
     r"|never ?mind",
     "也许|或许|(?<!尽)可能|假如|假设",
 )
+# These borrow a rule's words to tell what happens or has happened, or to ask for something to be recalled.
+RECOUNTS = any_of(
+    r"(?:I|we) (?:always|never) (?:get|see|hit|forget|miss|seem|struggle|manage|understand|know|(?:run|bump) into)"
+    r"|(?:I|we|you) (?:always|never) (?:ran|got|did|had|made|saw|said|told|wrote|built|sent|took|gave|went|found)"
+    r"|(?<!if )(?<!when )(?<!unless )(?:it|they) (?:hang|fail|crash(?:es)?|break|times? out)s?(?=\W*$)"
+    r"|^remember (?:where|what|how|who|why)",
+    "(?:总是|始终|一直)(?:遇到|碰到|忘|没有?)",
+)
+# "I told you to fix the test" asks again for one task, where "I told you to use pnpm" repeats a rule.
+ASKS_AGAIN = re.compile(
+    r"\b(?:told you to|(?:as|like) I said,?) (?!use )\w+ (?:it|th(?:e|at|is|ose|ese)(?: \S+){0,2})\W*$",
+    re.IGNORECASE,
+)
 HEADS_RULES = any_of(rf"{FROM_NOW_ON}|remember|rules?|conventions?|preferences?", "以后|今后|记住|规则|规范|约定|规矩")
 EVERYWHERE = any_of(
     r"(?:all|any|every|across)(?: of)?(?: my| our)? (?:projects?|repos?|repositor(?:y|ies)|codebases?)",

@@ -101,6 +101,8 @@ def _could_last(sentence: str) -> bool:
     if sentence.endswith((":", "：")) or MARK in sentence or pasted.GAP in sentence:
         return False
     bare = _LEAD_IN.sub("", sentence)
+    if cues.RECOUNTS.search(bare) or cues.ASKS_AGAIN.search(bare):
+        return False
     if order := _POLITE_ORDER.match(bare):
         is_standing = cues.LASTING.search(bare) or cues.TAKE_NOTE.search(bare)
         return bool(is_standing or re.match(r"(?:always|never|stop|remember) ", bare[order.end() :]))

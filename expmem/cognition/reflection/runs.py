@@ -25,7 +25,7 @@ class NewTurns(NamedTuple):
 
 
 def open_if_due(call: Call) -> Run | None:
-    """Return the open run, opening one if enough importance has gathered. Imports and insights do not count."""
+    """Return the open run, opening one if enough importance has gathered outside imports, insights and lessons."""
     settings = call.settings.reflection
     if not settings.enabled:
         return None
@@ -36,7 +36,9 @@ def open_if_due(call: Call) -> Run | None:
     # Only a change makes a record unreflected again, so the rows below the oldest unreflected one need no second look.
     mark, generation = (catalogue.epoch, "".join(call.keys[:1])), catalogue.generation
     first = library.reflected_below.get(mark, 0)
-    counted = RecordFilter(from_generation=first, imported=False, reflective=False, belonging_to=call.keys)
+    counted = RecordFilter(
+        from_generation=first, imported=False, reflective=False, learned=False, belonging_to=call.keys
+    )
     rows = _unreflected(call, counted, cancelled_too=False)
     library.reflected_below[mark] = min((row["generation"] for row in rows), default=generation)
     return start(call, "importance") if sum(row["importance"] for row in rows) >= settings.importance else None

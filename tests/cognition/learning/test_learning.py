@@ -36,6 +36,14 @@ def test_a_statement_is_a_candidate_with_its_turn_and_reaches_the_next_session(m
     assert "git push --force" in memory.context("Write a haiku.", session_id="two")
 
 
+def test_lessons_do_not_ask_the_agent_to_reflect_on_them(memory, say):
+    for name in ("apple", "birch", "cedar", "daisy", "elder", "fern", "gorse"):
+        say("one", f"Never edit files under src/{name}/.")
+    hits = memory.search("", tier="archive")
+    assert sum(hit.record.importance for hit in hits) >= 30
+    assert 'kind="reflection"' not in memory.context("Write a haiku.", session_id="one")
+
+
 def test_only_the_user_teaches(memory, say):
     say("one", RULE, "assistant")
     say("one", RULE, "tool")
