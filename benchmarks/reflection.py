@@ -105,20 +105,22 @@ def score(history: Path, labels: Path, work: Path) -> dict[str, object]:
         sys.exit(result["failed"][0]["error"])
     with Memory(workspace=None) as memory:
         records = [memory.get(record["id"]) for run in result["completed"] for record in run["insights"]]
-    # A turn's id is derived from its line's, or from that of the tool call that the user refused with these words.
+    # A turn's id is derived from its line's, or from that of the tool call that the user answered with these words.
     lines = {
-        derive_id("claude", path.stem, name): uuid
+        derive_id("claude", path.stem, name + part): uuid
         for path in history.glob("*.jsonl")
         for line in path.read_text(encoding="utf-8").split("\n")
         if line and (uuid := json.loads(line).get("uuid"))
         for name in (uuid, *re.findall(r'"tool_use_id": ?"([^"]+)', line))
+        for part in ("", "/feedback", "/1", "/2", "/3")  # a line holds up to four answers
     }
     labelled = json.loads((labels / f"{history.name}.labels.json").read_text())["lessons"]
     lasting = {label["uuid"] for label in labelled if label["label"] != "maybe"}
     doubtful = {label["uuid"] for label in labelled} - lasting
 
     def prompts(record) -> set[str]:
-        return {lines[item.turn_id] for item in record.evidence if item.found_in == "user"}
+        # A message that was queued in mid-turn has no line of its own, and so no label.
+        return {lines.get(item.turn_id, item.turn_id) for item in record.evidence if item.found_in == "user"}
 
     # The labels mark prompts that state a rule or a fact. Decisions, fixes and open items have no labels.
     stated = [record for record in records if record.lesson in ("rule", "how") and prompts(record)]
