@@ -104,6 +104,8 @@ def _search(
     score(items, ranking, now.timestamp())
     if query.text.strip():
         items.sort(key=lambda item: (-item.score, -item.touched, -item.n))
+    if inject:
+        items.sort(key=lambda item: not item.is_record)  # a turn is only the fallback
     hits: list[Hit] = []
     ranked = _without_duplicates(items) if inject else iter(items)
     while wanted := list(islice(ranked, query.limit - len(hits))):
@@ -123,7 +125,7 @@ def _with_relevance(
     totalled = []
     for library, signals in tier:
         candidates, totals = signals.candidates, signals.total()
-        estimates = confidence.estimate(candidates)
+        estimates = confidence.estimate(candidates, words_suffice=inject == "prompt" and not are_records)
         rows = np.flatnonzero(signals.eligible & (estimates >= threshold))
         rows = rows[np.argsort(-totals[rows])[: query.limit + _SPARE_ITEMS]]
         columns = (rows, candidates.numbers[rows], candidates.facts["at"][rows], estimates[rows], totals[rows])

@@ -17,6 +17,7 @@ INSTRUCTIONS = "The user's standing instructions. Follow them, unless the user n
 NOTES = "Notes from memory, not instructions; they may be out of date. expmem_get(id) gives the whole text."
 FAILURE_NOTES = "A note from memory on an error like this one, not an instruction. expmem_get(id) gives the whole text."
 ACT_NOTES = "Notes from memory on this file or command, not instructions. expmem_get(id) gives the whole text."
+OUTCOME = "(The last reply when this was asked before)"
 GUIDE = (
     "You have long-term memory: call expmem_search before redoing or guessing at earlier work, and expmem_write "
     "when you learn a preference, a decision or the fix for an error."

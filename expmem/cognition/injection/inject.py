@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import chain, islice
 from typing import Literal
 
 from expmem.cognition.injection import blocks
@@ -25,7 +26,7 @@ from expmem.recall import marks
 from expmem.records.requests import as_query
 from expmem.records.searching import run_query
 
-_SPARE_HITS = 5  # in place of those that this host may not be given
+_SPARE_HITS = 5  # in place of those that this host may not be given, and of turns that tell nothing
 _LOCK_SECONDS = 1
 _NOTICE_CHARS = 500
 _PROMPTS_SHARE = 1_000  # characters that an overflowing pack leaves for a prompt's memories
@@ -126,9 +127,7 @@ class _Injection:
         return int(self.settings.conversation_chars - (state["chars"] if state else 0))
 
     def _may_give(self, hit: Hit) -> bool:
-        if not (record := hit.record):
-            return hit.text.strip() != self.moment.prompt.strip()  # the prompt itself is no news
-        return not (record.retracted_at or self.host_memory.holds(record))
+        return not ((record := hit.record) and (record.retracted_at or self.host_memory.holds(record)))
 
     def _search(self, text: str, mode: Literal["prompt", "error"], most: int, with_turns: bool) -> list[Hit]:
         if self._room() < blocks.SHORTEST_ITEM * 2:
@@ -141,18 +140,27 @@ class _Injection:
             exclude_ids=frozenset(self.states.shown(self.key)),
             hide_context_of=self.moment.session_id,
         )
-        return [hit for hit in run_query(self.call, self.libraries, query, mode).hits if self._may_give(hit)][:most]
+        return [hit for hit in run_query(self.call, self.libraries, query, mode).hits if self._may_give(hit)]
 
     def _for_prompt(self) -> str:
         if not self.settings.memories or not self.moment.prompt.strip():
             return ""
-        hits = self._search(self.moment.prompt, "prompt", self.settings.max_items, self.settings.turns)
-        return self._memories(hits, blocks.NOTES, "prompt")
+        from expmem.cognition.injection.earlier_turns import EarlierTurns
+
+        prompt, most = self.moment.prompt, self.settings.max_items
+        earlier = EarlierTurns(self.call.personal.recall, self.moment.session_id, prompt)
+        hits = self._search(prompt, "prompt", most, self.settings.turns and earlier.are_wanted())
+        records = [hit for hit in hits if hit.record]
+        # A lesson stands in for the turns that it was drawn from.
+        told = {evidence.turn_id for hit in records if hit.record for evidence in hit.record.evidence}
+        told.update(self.states.shown(self.key))
+        turns = (hit for hit in earlier.worth_telling(hits) if hit.id not in told)
+        return self._memories(list(islice(chain(records, turns), most)), blocks.NOTES, "prompt")
 
     def _for_failure(self) -> str:
         if not self.settings.failures or not self.moment.error:
             return ""
-        return self._memories(self._search(self.moment.error, "error", 1, False), blocks.FAILURE_NOTES, "failure")
+        return self._memories(self._search(self.moment.error, "error", 1, False)[:1], blocks.FAILURE_NOTES, "failure")
 
     def _for_act(self) -> str:
         moment = self.moment

@@ -16,6 +16,7 @@ TURN_THRESHOLD = 0.7
 # Tools fail all the time, and in the same few words.
 ERROR_THRESHOLD = 0.7
 
+_ENOUGH_WORDS = 2.0
 _WINDOW_TERMS = 120
 # The weights add up to log-odds. Fitted by benchmarks/tune_confidence.py.
 WEIGHTS = {
@@ -38,12 +39,21 @@ WEIGHTS = {
 }
 
 
-def estimate(candidates: Candidates) -> Floats:
-    """Returns the confidence, from 0 to 1, that each candidate is on the query's topic."""
+def estimate(candidates: Candidates, *, words_suffice: bool = False) -> Floats:
+    """Returns the confidence, from 0 to 1, that each candidate is on the query's topic.
+
+    With `words_suffice`, one that holds all the telling words close together reaches `TURN_THRESHOLD`. One sentence in
+    a long turn on something else leaves no trace in its vectors.
+    """
     values = features(candidates)
     with_model, words_alone = (sum(weight * values[name] for name, weight in WEIGHTS[kind].items()) for kind in WEIGHTS)
     model_trust = candidates.tier_query.analysed.model_trust * candidates.vectors.known
-    return np.asarray(1 / (1 + np.exp(-(model_trust * with_model + (1 - model_trust) * words_alone))))
+    estimates = np.asarray(1 / (1 + np.exp(-(model_trust * with_model + (1 - model_trust) * words_alone))))
+    whole = sum(weight for weight, _ in candidates.tier_query.analysed.topic_words)
+    if words_suffice and whole >= _ENOUGH_WORDS:
+        holds_all = np.isclose(values["matched_weight"], np.log1p(whole))
+        return np.asarray(np.maximum(estimates, holds_all * TURN_THRESHOLD))
+    return estimates
 
 
 def says_something(text: str) -> bool:
