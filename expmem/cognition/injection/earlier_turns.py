@@ -25,7 +25,7 @@ _EXCHANGE_TURNS = 60
 _SLASH_COMMAND = re.compile(r"\s*/[\w:-]+(?:\s|$)")
 
 # Weights of telling words.
-_LEAST_ASKED = 1.0  # in a question
+_ONE_WORD = 1.0
 _LEAST_SHARED = 2.0  # between a passage and a prompt that is no question
 _LEAST_NEW = 2.0  # that the passage adds to such a prompt
 # Shares of a text's telling words.
@@ -42,13 +42,16 @@ class EarlierTurns:
         self._subject = Subject(self._prompt)
         self._asks = len(self._prompt) <= _QUESTION_CHARS and speech.is_question(self._prompt)
 
+    def has_subject(self) -> bool:
+        """Say whether the prompt names anything. "Fix it" and "does that work?" do not, and "what is my name?" does."""
+        return self._subject.weight >= _ONE_WORD or not speech.leans_on_a_pronoun(self._prompt)
+
     def are_wanted(self) -> bool:
         """Say whether any turn could qualify. If not, Recall need not be searched."""
-        if self._asks and self._subject.weight < _LEAST_SHARED:
-            return self._subject.weight >= _LEAST_ASKED and (self._lacks_context or not self._is_on_work_in_hand)
-        return self._subject.weight >= _LEAST_SHARED and (
-            self._asks or self._lacks_context or not self._is_on_work_in_hand
-        )
+        is_specific = self._subject.weight >= _LEAST_SHARED
+        if self._asks and is_specific:
+            return True
+        return (self._asks or is_specific) and (self._lacks_context or not self._is_on_work_in_hand)
 
     def worth_telling(self, hits: Iterable[Hit]) -> Iterator[Hit]:
         """Yield the turns that qualify, each with only the passage to give as its text."""

@@ -149,6 +149,8 @@ class _Injection:
 
         prompt, most = self.moment.prompt, self.settings.max_items
         earlier = EarlierTurns(self.call.personal.recall, self.moment.session_id, prompt)
+        if not earlier.has_subject():
+            return ""
         hits = self._search(prompt, "prompt", most, self.settings.turns and earlier.are_wanted())
         records = [hit for hit in hits if hit.record]
         # A lesson stands in for the turns that it was drawn from.

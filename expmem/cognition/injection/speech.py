@@ -22,6 +22,7 @@ _REQUEST = re.compile(
     r"|make|merge|move|pull|push|read|refactor|remove|rename|review|run|show|try|update|write) |^(?:请|帮我|麻烦|把)",
     re.IGNORECASE,
 )
+_ASKS_A_FAVOUR = any_of("(?:can|could|would|will) you", "帮我")
 _CONSTRAINT_OR_REASON = any_of(
     r"always|never|must|only|don['’]?t|do not|instead of|because|remember|note that|from now on",
     "总是|一律|必须|只能|不要|不能|而不是|因为|记住|以后",
@@ -35,7 +36,8 @@ _QUESTION = re.compile(
 _LOOKS_BACK = any_of(
     r"yesterday|earlier|previously|the other day|(?:last|previous) (?:time|week|month|session|conversation|chat)"
     r"|(?:days?|weeks?|months?) ago|(?:do )?you (?:remember|recall)|remind me|did (?:we|i)"
-    r"|(?:what|how|why|where) .{5,80} again|me again|(?:we|i|you) (?:had|used|discussed|decided|agreed|said|told)|we already",
+    r"|(?:what|how|why|where) .{5,80} again|me again|(?:we|i|you) (?:had|used|discussed|decided|agreed|said|told)"
+    r"|we already",
     "昨天|上次|上周|之前|以前|还记得|说过|讨论过",
 )
 _CAUSE = any_of(
@@ -49,6 +51,7 @@ _AT_HAND = any_of(
 _FOLLOWS_UP = any_of(
     rf"{_LEAD_IN}(?:but|hmm+|if)|would(?:n['’]t)?|could(?:n['’]t)?|that(?=\W*$)|here|now|still|so far", "刚才|现在"
 )
+_PRONOUN = any_of("it|this|that|them|these|those", "它|这个|那个|一下")
 _FAULT = any_of(r"errors?|fail\w*|exceptions?|crash\w*", "错误|报错|失败|异常")
 
 
@@ -58,7 +61,8 @@ def ends_in_question_mark(text: str) -> bool:
 
 def is_question(text: str) -> bool:
     """Say whether the text asks for a fact. "Can you fix it?" does not."""
-    return bool(_QUESTION.search(text)) or (ends_in_question_mark(text) and not _REQUEST.search(text))
+    is_request = _REQUEST.search(text) or _ASKS_A_FAVOUR.search(text)
+    return bool(_QUESTION.search(text)) or (ends_in_question_mark(text) and not is_request)
 
 
 def is_narration(sentence: str) -> bool:
@@ -83,6 +87,10 @@ def points_at_hand(text: str) -> bool:
 def follows_up(question: str) -> bool:
     """Say whether a question is about the work in hand, or about what might be."""
     return points_at_hand(question) or bool(_FOLLOWS_UP.search(question))
+
+
+def leans_on_a_pronoun(text: str) -> bool:
+    return bool(_PRONOUN.search(text))
 
 
 def gives_a_cause(text: str) -> bool:

@@ -11,6 +11,7 @@ from expmem.retrieval.language.tokens import code_of, codes
 
 _PASSAGE_CHARS = 600
 _WHOLE_CHARS = 300
+_MARKUP = re.compile(r"```\w*|[\W_]*")
 _SENTENCE = re.compile(r"\S.{0,300}?(?:(?<!\s\d)[.!?](?=\s)|[。！？]|$)|\S.{0,300}(?=\s)|\S.{0,300}", re.MULTILINE)
 
 
@@ -63,7 +64,9 @@ def _statements(text: str, role: Role) -> Iterator[str]:
     says_nothing = speech.is_bare_request if role == "user" else speech.is_narration
     for found in _SENTENCE.finditer(text):
         sentence = found[0].rstrip()
-        if any(map(str.isalnum, sentence)) and not (speech.ends_in_question_mark(sentence) or says_nothing(sentence)):
+        if _MARKUP.fullmatch(sentence):
+            continue
+        if not (speech.ends_in_question_mark(sentence) or says_nothing(sentence)):
             after = text[found.end() : found.end() + 1]
             yield sentence + (after if after.isspace() else "")
 

@@ -113,6 +113,7 @@ def test_a_plain_question_is_answered_at_any_point(memory, fact, question, role,
 def test_a_failed_command_is_given_only_to_a_question_about_a_failure(memory):
     memory.observe("old", "tool", "ledger-sync: error 71, the billing ledger is locked")
     assert memory.context("Is the billing ledger locked?", "one") == ""
+    assert memory.context("The billing ledger is locked with an error, can you check?", "one") == ""
     assert "error 71" in memory.context("Which error said that the billing ledger is locked?", "two")
 
 
@@ -128,3 +129,13 @@ def test_records_come_before_turns(memory):
     memory.add("Payment webhook retry limits live in gateway.toml")
     told = items(memory.context(QUESTION, "new"))
     assert (len(told), told[0]) == (3, "Payment webhook retry limits live in gateway.toml")
+
+
+def test_fix_it_brings_no_record_either(memory):
+    memory.add("Fix it")
+    assert memory.context("fix it", "new") == ""
+
+
+def test_a_question_in_common_words_is_answered(real_model, memory):
+    memory.observe("old", "user", "My name is Ann.")
+    assert items(memory.context("What is my name?", "new")) == ["My name is Ann."]
