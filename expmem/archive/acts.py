@@ -40,10 +40,16 @@ def _naming_scripts(catalogue: Catalogue, scripts: Sequence[str]) -> list[str]:
     # Most commands lack a word of every record's, and need no parsing.
     unquoted = "\n".join(scripts).replace("\\", "").replace("'", "").replace('"', "")
     named = [(source, command.split("\n")) for source, command in catalogue.all_links("command")]
-    named = [(source, words) for source, words in named if all(w.rpartition("/")[2] in unquoted for w in words)]
+    named = [(source, words) for source, words in named if all(_core(word) in unquoted for word in words)]
     if not named:
         return []
     from expmem.archive.commands import commands_run_by, matches
 
     commands = [command for script in scripts for command in commands_run_by(script)]
     return [source for source, words in named if any(matches(words, command) for command in commands)]
+
+
+def _core(word: str) -> str:
+    """Return the part of a word that each of its spellings has."""
+    is_short_flag = word.startswith("-") and not word.startswith("--")
+    return "-" if is_short_flag else word.rpartition("/")[2].partition("@")[0].partition(".")[0].rstrip("3")

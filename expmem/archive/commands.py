@@ -1,5 +1,6 @@
 """Says whether a line of shell runs a command that a record names. Standard library only."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from expmem.archive.shell import split_commands
@@ -7,9 +8,11 @@ from expmem.archive.shell import split_commands
 # What runs the command that follows it, each with those of its options that take a value.
 _RUNNERS = {
     **dict.fromkeys(("if", "then", "elif", "else", "while", "until", "do", "!", "{"), ""),
-    **dict.fromkeys(("command", "builtin", "nohup", "setsid", "source", ".", "bunx", "uvx"), ""),
+    **dict.fromkeys(("command", "builtin", "nohup", "setsid", "source", ".", "bunx", "uvx", "caffeinate"), ""),
+    **dict.fromkeys(("pnpm", "yarn", "yarn dlx", "yarn exec", "pdm run", "hatch run", "mise exec"), ""),
     **dict.fromkeys(("poetry run", "pipenv run", "pipx run", "bundle exec", "npm exec", "pnpm exec", "pnpm dlx"), ""),
     "sudo": "-u -g -h -p -C -D -R -T -U --user --group --chdir",
+    "conda run": "-n -p --name --prefix",
     "doas": "-u -C",
     "env": "-u -C --unset --chdir",
     "exec": "-a",
@@ -21,13 +24,15 @@ _RUNNERS = {
     "xargs": "-I -n -P -L -d -a -E -s",
     "npx": "-p --package",
     "uv run": "-p --python --with --project --directory --package --group --extra --env-file",
-    **dict.fromkeys(("python", "python3"), "-c -W -X"),
+    "python": "-c -W -X",
 }
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish")
+_VARIANT = re.compile(r"(?:(?<=^python)|(?<=^pip))3[.\d]*$|(?<=.)@[\w.^~-]+$")
+_SHORT_FLAGS = re.compile(r"-[A-Za-z]{1,4}")
 
 
 def program_of(word: str) -> str:
-    return word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
+    return _VARIANT.sub("", word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe").removesuffix(".cmd"))
 
 
 def commands_run_by(script: str) -> list[list[str]]:
@@ -36,12 +41,31 @@ def commands_run_by(script: str) -> list[list[str]]:
 
 
 def matches(named: Sequence[str], words: Sequence[str]) -> bool:
-    """Say whether the command is that program, with those words in that order. Others may stand between."""
-    rest = iter(words[1:])
-    return program_of(named[0]) == program_of(words[0]) and all(
-        any(word == wanted or (wanted.startswith("--") and word.startswith(f"{wanted}=")) for word in rest)
-        for wanted in named[1:]
-    )
+    """Say whether the command is that program, with those words in that order. Others may stand between.
+
+    A flag may stand anywhere after the subcommand that it follows.
+    """
+    if program_of(named[0]) != program_of(words[0]):
+        return False
+    rest = [word.removeprefix("./") for word in words[1:]]
+    after_subcommand = None
+    for wanted in named[1:]:
+        if wanted.startswith("-"):
+            if not _has_flag(rest if after_subcommand is None else after_subcommand, wanted):
+                return False
+        elif (word := wanted.removeprefix("./")) in rest:
+            rest = rest[rest.index(word) + 1 :]
+            after_subcommand = rest if after_subcommand is None else after_subcommand
+        else:
+            return False
+    return True
+
+
+def _has_flag(words: Sequence[str], flag: str) -> bool:
+    """Say whether the words hold the flag. `-rf` is also in `-fr`, `-r -f` and `-rfv`."""
+    if _SHORT_FLAGS.fullmatch(flag):
+        return set(flag) <= set("".join(filter(_SHORT_FLAGS.fullmatch, words)))
+    return any(word == flag or word.startswith(f"{flag}=") for word in words)
 
 
 def _unwrapped(words: list[str], standard_input: str) -> Iterator[list[str]]:

@@ -127,3 +127,43 @@ def test_any_text_can_be_read(parts):
 )
 def test_folders_and_globs(pattern, inside, outside):
     assert (covers(pattern, inside), covers(pattern, outside)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("named", "script"),
+    [
+        *(("rm -rf", script) for script in ("rm -fr a", "rm -r -f a", "rm -rfv a")),
+        ("git push -f", "git push -uf origin x"),
+        ("git commit -a", "git commit -am x"),
+        ("git push --force main", "git push origin main --force"),
+        ("git push origin --force", "git push --force origin"),
+        ("find -delete", "find . -delete"),
+        ("pip install", "python3.12 -m pip install x"),
+        ("pip install", "pip3 install x"),
+        ("python manage.py flush", "python3 ./manage.py flush"),
+        ("npm", "npm.cmd i"),
+        *(("prisma migrate", f"{start} migrate") for start in ("pnpm prisma", "yarn prisma", "npx prisma@latest")),
+        *(("pytest", f"{start} pytest") for start in ("conda run -n a", "pdm run", "mise exec --", "caffeinate -i")),
+    ],
+)
+def test_another_spelling_of_a_command_matches(named, script):
+    assert runs(named, script)
+
+
+@pytest.mark.parametrize(
+    ("named", "script"),
+    [
+        ("rm -rf", "rm -r a"),
+        ("rm -rf", "rm --force -r a"),
+        ("git push -f", "git push --follow-tags"),
+        ("git push -f", "git -f push"),
+        ("find -delete", "find . -depth -ls"),
+        ("terraform apply -destroy", "terraform apply -auto-approve -state=days"),
+        ("prisma", "pnpm add prisma"),
+        ("npm install", "pnpm install"),
+        ("pip install", "uv pip install x"),
+        ("python2", "python3 x.py"),
+    ],
+)
+def test_another_command_with_like_letters_does_not(named, script):
+    assert not runs(named, script)

@@ -45,6 +45,12 @@ def test_a_guard_stops_its_command_every_time(chat):
     assert chat.fire("PreToolUse", **shell("echo 'git push --force'")) == {}
 
 
+@pytest.mark.parametrize(("named", "run"), [("rm -rf", "rm -f -r a"), ("python3 drop.py", "python ./drop.py")])
+def test_a_guard_stops_another_spelling(chat, named, run):
+    add("Ask first", "--command", named, "--guard")
+    assert "Ask first" in reason(chat, **shell(run))
+
+
 @pytest.mark.parametrize("mode", ["default", "bypassPermissions"])
 def test_a_guard_asks_where_the_host_can_and_else_refuses(chat, mode):
     add(RULE, "--command", "git push --force", "--guard")
