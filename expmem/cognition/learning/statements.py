@@ -6,6 +6,7 @@ from typing import NamedTuple
 from expmem.cognition.learning import cues, pasted
 from expmem.cognition.learning.classifier import classify
 from expmem.cognition.learning.forms import forms_of, is_order, is_outright
+from expmem.cognition.learning.moment import is_about_the_moment
 from expmem.cognition.learning.sentences import own_sentences
 from expmem.model.record import LessonType
 from expmem.model.redaction import MARK
@@ -78,6 +79,11 @@ def statements_in(prompt: str, embedder: Embedder | None) -> list[Statement]:
     return found
 
 
+def wordings_in(prompt: str) -> list[str]:
+    """Return each of the user's sentences as it would be worded in a lesson."""
+    return [part for sentence in own_sentences(prompt) for part in _rules_in(_tidy(sentence))]
+
+
 def _statements_of(sentence: str, embedder: Embedder | None) -> list[Statement]:
     forms, text = forms_of(sentence), _tidy(sentence)
     if not forms and not is_order(text):
@@ -101,7 +107,7 @@ def _could_last(sentence: str) -> bool:
     if sentence.endswith((":", "：")) or MARK in sentence or pasted.GAP in sentence:
         return False
     bare = _LEAD_IN.sub("", sentence)
-    if cues.RECOUNTS.search(bare) or cues.ASKS_AGAIN.search(bare):
+    if cues.RECOUNTS.search(bare) or cues.ASKS_AGAIN.search(bare) or is_about_the_moment(bare):
         return False
     if order := _POLITE_ORDER.match(bare):
         is_standing = cues.LASTING.search(bare) or cues.TAKE_NOTE.search(bare)
