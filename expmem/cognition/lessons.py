@@ -30,11 +30,13 @@ class Lesson:
     turns: Sequence[Turn]  # that it was learned from
     # Those of the turns in which the user says this very thing. Only then is it given as their instruction.
     stated_in: Sequence[Turn] = ()
+    is_reworded: bool = False  # then their own sentence is the instruction, and the content only a note
     author: Actor
     workspaces: Sequence[str]
     importance: int = 5
     commands: Sequence[str] = ()
     replaces: Sequence[str] = ()  # whole ids
+    disputes: Sequence[str] = ()  # whole ids of records that it contradicts, and may not replace
     paths: Sequence[str] = ()  # of files, relative to the workspace
     provenance: Provenance | None = None  # the reflection run that wrote it
 
@@ -54,8 +56,8 @@ def save_lessons(call: Call, lessons: Sequence[Lesson]) -> list[str]:
             # Against a record that a person wrote or vouched for, a lesson only proposes: Review shows the conflict.
             protected = [old.id for old in older if old.is_hand_written or old.guard or links.is_vouched_for(old)]
             record = _as_record(lesson)
-            if protected:
-                record = record.changed(status="disputed", conflicts_with=protected)
+            if opposed := [*protected, *lesson.disputes]:
+                record = record.changed(status="disputed", conflicts_with=opposed)
             replaced = [old.id for old in older if old.id not in protected]
             archive.save(links.take_over(call, library, record, replaced)[0])
             saved.append(lesson.id)
@@ -81,15 +83,17 @@ def _as_record(lesson: Lesson) -> RecordFile:
         updated_at=at,
     )
     stated = {turn.id for turn in lesson.stated_in if turn.role == "user"}
+    # These count as an agent's quotes do, which users_words.py knows by their ids.
+    quoted = stated if lesson.is_reworded else set()
     evidence = [
         Evidence(
-            id=derive_id(lesson.id, turn.id),
+            id=derive_id(lesson.id, turn.id, "quoted") if turn.id in quoted else derive_id(lesson.id, turn.id),
             kind="session-event",
             session_id=turn.session_id,
             turn_id=turn.id,
             found_in=turn.role,
             # For this claim alone: once an agent has edited the text, it is no longer the user's.
-            target_sha256=record.claim_sha256 if turn.id in stated else None,
+            target_sha256=record.claim_sha256 if turn.id in stated - quoted else None,
             observed_at=turn.at,
         )
         for turn in lesson.turns

@@ -54,6 +54,7 @@ def quoted_words(call: Call, record: Record) -> str | None:
     ]
     if not cited:
         return None
+    from expmem.cognition.learning.pasted import is_reported
     from expmem.cognition.learning.sentences import own_sentences
     from expmem.retrieval.language.tokens import content_terms
 
@@ -61,7 +62,9 @@ def quoted_words(call: Call, record: Record) -> str | None:
     for turn_id in reversed(cited[-_MOST_TURNS:]):
         turn = call.personal.recall.get(turn_id)
         sentences = own_sentences(turn.text) if turn and turn.role == "user" else []
-        if said := [one for one in sentences if _says_the_same(one, set(content_terms(one)), claim)]:
+        if said := [
+            one for one in sentences if not is_reported(one) and _says_the_same(one, set(content_terms(one)), claim)
+        ]:
             return " ".join(said)
     return None
 

@@ -1,6 +1,6 @@
 """Turns what was found in a conversation into lessons, in the light of the rules that are already there."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 
 from expmem.archive.record_filter import RecordFilter
@@ -68,6 +68,12 @@ def lessons_from(repairs: list[Repair]) -> Iterator[Lesson]:
         yield Lesson(id=lesson_id, type="fix", content=text, turns=[turn], author=AUTHOR, workspaces=turn.workspaces)
 
 
+def ids_of(statement: str, workspaces: Sequence[str]) -> Iterator[str]:
+    """Yield the ids that a lesson from these words can have, in the order in which they are given out."""
+    words = sorted(matters.words_of(statement))
+    return (derive_id("statement", str(attempt), *workspaces, *words) for attempt in count())
+
+
 def _current_rules(call: Call) -> list[Record]:
     archive = call.personal.archive
     archive.refresh()
@@ -82,8 +88,7 @@ def _free_id(call: Call, text: str, workspaces: list[str], turn: Turn) -> str | 
     A rule that was superseded, or went with its conversation, gets a new one when the user states it again.
     """
     archive = call.personal.archive
-    for attempt in count():
-        lesson_id = derive_id("statement", str(attempt), *workspaces, *sorted(matters.words_of(text)))
+    for lesson_id in ids_of(text, workspaces):
         if tombstone := archive.tombstone(lesson_id):
             if tombstone.reason_code != "privacy" or turn.at <= tombstone.deleted_at:
                 break

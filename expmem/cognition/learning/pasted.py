@@ -60,6 +60,7 @@ _FOREIGN = any_of(
     r"translate|summari[sz]e|proofread|rewrite|review|their|pasted?|found|copied|from (?:the|a|an)|they|his|her",
     "翻译|总结|评审",
 )
+_PIECE_END = re.compile(r"(?<=[\n。！？])|(?<=[.!?] )")
 _COLON = re.compile(r":(?:\s|$)|：")
 
 
@@ -87,6 +88,23 @@ def own_lines(prompt: str) -> Iterator[str]:
             yield line
         else:
             yield line
+
+
+def without_others_words(text: str) -> str:
+    """Return the text up to where the user plainly hands over to somebody else's, less what they quote or report.
+
+    It is more lenient than `own_lines`, for a reader that can also judge by the meaning.
+    """
+    kept: list[str] = []
+    for piece in _PIECE_END.split(_QUOTATION.sub(lambda quoted: GAP if _is_passage(quoted[0]) else quoted[0], text)):
+        sentence = piece.strip()
+        opening = _COLON.split(sentence)[0]
+        names_a_source = _HANDS_OVER.search(opening) or _FOREIGN.search(opening) or is_reported(opening)
+        starts_a_line = not kept or kept[-1].endswith("\n")
+        if (starts_a_line and _DOCUMENT.match(piece)) or (names_a_source and introduces_pasted_text(sentence)):
+            break
+        kept.append("\n" if is_reported(sentence) else piece)
+    return "".join(kept)
 
 
 def _is_passage(quoted: str) -> bool:

@@ -53,7 +53,7 @@ def commit_lessons(call: Call, run_id: str, lessons: Sequence[object], done: Seq
         part = offered_part(call, run)
         if not part.reaches:
             raise InvalidInput("prepare the run first, without questions: a lesson must cite the digest")
-        answer = check_answer(call, run, part, lessons, done)
+        answer = check_answer(call, run, part, lessons, done, has_read_more=True)
         if answer.refused:
             raise InvalidInput(f"nothing was saved. {'; '.join(answer.refused[:5])}")
         run = library.runs.save(save_answer(call, run, part, answer))

@@ -7,14 +7,14 @@ from typing import Annotated, NamedTuple
 from pydantic import BeforeValidator, Field
 
 from expmem.archive.anchors import file_hash, relative_to_workspace
-from expmem.archive.record_filter import RecordFilter
+from expmem.cognition.injection.users_words import instruction_in
 from expmem.cognition.lessons import OPEN_DAYS, Lesson, save_lessons
 from expmem.cognition.reflection import grounding
 from expmem.cognition.reflection.digest import Part
+from expmem.cognition.reflection.same_words import place_of
 from expmem.core.call import Call
 from expmem.errors import InvalidInput
 from expmem.model.base import Model
-from expmem.model.ids import derive_id
 from expmem.model.record import Importance, LessonType, Provenance, Record, RecordFile
 from expmem.model.redaction import redact_json
 from expmem.model.run import Run
@@ -26,7 +26,6 @@ from expmem.records.requests import Labels, Text
 MOST_LESSONS = 40  # of one part
 _LESSON_CHARS = 1_000
 _SHORTEST_ID = 6
-_COMPARED_RULES = 300
 
 
 class _Written(Model):
@@ -51,14 +50,19 @@ class CheckedAnswer(NamedTuple):
     refused: list[str]
 
 
-def check_answer(call: Call, run: Run, part: Part, lessons: Sequence[object], done: Sequence[str]) -> CheckedAnswer:
+def check_answer(
+    call: Call, run: Run, part: Part, lessons: Sequence[object], done: Sequence[str], *, has_read_more: bool = False
+) -> CheckedAnswer:
+    """Check a thinker's answer. One that `has_read_more` than the digest may repeat text that no check can see."""
     if len(lessons) > MOST_LESSONS:
         raise InvalidInput(f"lessons: give at most {MOST_LESSONS}")
     answer = CheckedAnswer([], [], [])
     for number, written in enumerate(lessons, 1):
         try:
-            if lesson := _lesson(call, run, part, _Written.parse(redact_json(written)[0])):
-                answer.lessons.append(lesson)
+            parsed = _Written.parse(redact_json(written)[0])
+            lesson = _lesson(call, run, part, parsed, has_read_more)
+            if placed := _among_records(call, part, parsed, lesson, answer.lessons):
+                answer.lessons.append(placed)
         except InvalidInput as error:
             answer.refused.append(f"lesson {number}: {error}")
     for name in done:
@@ -89,33 +93,51 @@ def save_answer(call: Call, run: Run, part: Part, answer: CheckedAnswer) -> Run:
     )
 
 
-def _lesson(call: Call, run: Run, part: Part, written: _Written) -> Lesson | None:
-    """Return the lesson to save, or None if time has overtaken it."""
+def _lesson(call: Call, run: Run, part: Part, written: _Written, has_read_more: bool) -> Lesson:
     cited = sorted(
         {turn.id: turn for turn in (_turn(part, name) for name in written.turns)}.values(), key=lambda t: t.at
     )
     content = one_line(written.content)
     stated_in = _stated_in(part, written, content, cited)
-    lesson = Lesson(
-        id=derive_id("distilled", content, *sorted(turn.id for turn in cited)),
+    typed, commands = grounding.typed_text(cited), map(one_line, written.commands)
+    return Lesson(
+        id="",
         # What expmem cannot trace to the user's own words is a note on how things are done.
         type="how" if written.type == "rule" and not stated_in else written.type,
         content=content,
         turns=cited,
         stated_in=stated_in,
+        is_reworded=has_read_more and grounding.adds_words(content, typed),
         author=call.at(by_tool=True).actor,
         workspaces=[] if written.everywhere and written.type == "rule" and stated_in else run.workspaces,
         importance=written.importance,
-        commands=[one_line(command) for command in written.commands],
+        # They are shown beside the user's words.
+        commands=[command for command in commands if not stated_in or grounding.is_plain_command(command, typed)],
         paths=_files(call, written.paths),
         provenance=Provenance(run_id=run.id, source_turn_ids=[turn.id for turn in cited]),
     )
-    older = [record for name in written.replaces if (record := _current_record(call, name))]
-    older += _raw_quotes(call, written.quote, stated_in)
-    has_expired = lesson.type == "open" and (call.now - cited[-1].at).days >= OPEN_DAYS
-    if has_expired or any(_was_learned_later(record, cited) for record in older):
+
+
+def _among_records(call: Call, part: Part, written: _Written, lesson: Lesson, before: list[Lesson]) -> Lesson | None:
+    """Give the lesson its id, and what it replaces or disputes. Returns None if the user or time has overtaken it."""
+    place = place_of(call, part, lesson, written.quote, {other.id: other.content for other in before})
+    # The user's own sentence is better than a rewording that is no instruction.
+    if not place or (place.drafts and written.type == "rule" and not lesson.stated_in):
         return None
-    return replace(lesson, replaces=[record.id for record in older if _may_replace(lesson, record)])
+    named = [record for name in written.replaces if (record := _current_record(call, name))]
+    has_expired = lesson.type == "open" and (call.now - lesson.turns[-1].at).days >= OPEN_DAYS
+    if has_expired or any(_was_learned_later(record, lesson.turns) for record in named):
+        return None
+    # Thinkers forget to name the drafts.
+    older = {record.id: record for record in (*named, *place.drafts) if record.id != place.id}
+    replaces = [name for name, record in older.items() if _may_replace(call, lesson, record)]
+    kept = older.keys() - replaces - {draft.id for draft in place.drafts}
+    disputes = sorted(kept) if _is_quoted(written.quote, lesson.turns) else []
+    return replace(lesson, id=place.id, replaces=replaces, disputes=disputes)
+
+
+def _is_quoted(quote: str, cited: Sequence[Turn]) -> bool:
+    return any(turn.role == "user" and grounding.holds(turn.text, quote) for turn in cited)
 
 
 def _turn(part: Part, name: str) -> Turn:
@@ -135,7 +157,7 @@ def _stated_in(part: Part, written: _Written, content: str, cited: list[Turn]) -
     replies = [turn.text for turn in read if turn.role == "assistant"]
     from_errors = grounding.is_taken_from(content, errors, typed)
     if written.type == "rule":
-        if not any(turn.role == "user" and grounding.holds(turn.text, written.quote) for turn in cited):
+        if not _is_quoted(written.quote, cited):
             raise InvalidInput("a rule needs a quote, copied exactly from a user turn that it cites")
         if from_errors:
             raise InvalidInput("a rule may hold only what the user said, and this one draws on a tool's output")
@@ -153,34 +175,17 @@ def _current_record(call: Call, name: str) -> Record | None:
     return found[0] if not found[0].workspaces or not set(found[0].workspaces).isdisjoint(call.keys) else None
 
 
-def _raw_quotes(call: Call, quote: str, stated_in: list[Turn]) -> list[Record]:
-    """Return the rules that expmem has learned from these very words without a model. Thinkers forget to name them."""
-    if not stated_in:
-        return []
-    archive, turn_ids = call.personal.archive, {turn.id for turn in stated_in}
-    rules = RecordFilter(
-        belonging_to=call.keys, kinds=["habit", "convention"], statuses=["candidate"], reflective=False
-    )
-    return [
-        record
-        for record in archive.views(archive.catalogue.select(rules, limit=_COMPARED_RULES))
-        if record.lesson
-        and not turn_ids.isdisjoint(item.turn_id for item in record.evidence)
-        and (grounding.holds(record.content, quote) or grounding.holds(quote, record.content))
-    ]
-
-
-def _was_learned_later(record: RecordFile, cited: list[Turn]) -> bool:
+def _was_learned_later(record: RecordFile, cited: Sequence[Turn]) -> bool:
     """Say whether a later conversation has had the last word, as happens when old ones are reflected on."""
     sessions = {turn.session_id for turn in cited}
     elsewhere = all(evidence.session_id not in sessions for evidence in record.evidence)
     return bool(record.lesson) and elsewhere and record.created_at > cited[-1].at
 
 
-def _may_replace(lesson: Lesson, record: RecordFile) -> bool:
+def _may_replace(call: Call, lesson: Lesson, record: Record) -> bool:
     if record.is_hand_written or links.is_vouched_for(record):
         return True  # which only proposes it
-    is_users = any(item.found_in == "user" and item.target_sha256 == record.claim_sha256 for item in record.evidence)
+    is_users = record.is_users_word or instruction_in(call, record)
     return bool(lesson.stated_in or not is_users)  # only the user takes back what the user said
 
 

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+from expmem.cognition.learning.commands import commands_in
+from expmem.cognition.learning.pasted import without_others_words
 from expmem.model.turn import Turn
 
 _LONGEST_TYPED_TURN = 2_000  # characters; of a longer one, only the first and last paragraphs count as typed
@@ -30,6 +32,25 @@ _LEAST_SHARE_OF_TERMS = 1 / 3
 def holds(text: str, quote: str) -> bool:
     """Say whether the text has the quote's words, in a row. Case, spacing and punctuation do not count."""
     return bool(_WORD.search(quote)) and _plain(quote) in _plain(text)
+
+
+def sentences_meant(quote: str, sentences: Sequence[str]) -> list[str]:
+    """Return those that hold the quote or lie in it, or else the one that has most of its words."""
+    if exact := [one for one in sentences if holds(one, quote) or holds(quote, one)]:
+        return exact
+    terms = set(_terms(quote))
+    nearest = max(sentences, key=lambda one: len(terms.intersection(_terms(one))), default="")
+    own = set(_terms(nearest))
+    return [nearest] if len(terms & own) >= max(_FEWEST_QUOTED_TERMS, min(len(terms), len(own)) * 2 / 3) else []
+
+
+def adds_words(content: str, typed: str) -> bool:
+    return not set(_terms(typed)).issuperset(_terms(content))
+
+
+def is_plain_command(command: str, typed: str) -> bool:
+    """Say whether the user typed it, or it is only a well-known program with its subcommand and flags."""
+    return holds(typed, command) or commands_in(f"never run {command}") == [command]
 
 
 def is_taken_from(content: str, others: Iterable[str], typed: str) -> bool:
@@ -71,7 +92,7 @@ def typed_text(turns: Iterable[Turn]) -> str:
             text = _PASTED.sub("\n\n", turn.text).strip()
             paragraphs = re.split(r"\n\s*\n", text)
             ends = [end for end in (paragraphs[0], paragraphs[-1]) if len(end) <= _LONGEST_TYPED_PARAGRAPH]
-            texts += [text] if len(text) <= _LONGEST_TYPED_TURN else ends
+            texts += map(without_others_words, [text] if len(text) <= _LONGEST_TYPED_TURN else ends)
     return "\n".join(texts)
 
 

@@ -9,8 +9,9 @@ import psutil
 import pytest
 from support import call_of, files_holding, run_cli
 
-from expmem import Actor, InvalidInput
-from expmem.cognition.lessons import Lesson, save_lessons
+from expmem import InvalidInput
+from expmem.cognition.learning.drafting import lessons_from
+from expmem.cognition.lessons import save_lessons
 from expmem.cognition.reflection import auto
 
 SAID = "No, we never commit generated files here, they go stale."
@@ -192,16 +193,6 @@ def test_a_ban_cannot_be_quoted_as_an_order(model, memory, said, content):
     talk(memory, "s", said)
     model.distil({"type": "rule", "content": content, "turns": [f"T:{said}"], "quote": content})
     assert not any(map(binds, lessons(memory)))
-
-
-def test_a_lesson_takes_the_place_of_what_was_learned_from_the_same_words_without_a_model(model, memory):
-    turn, call = memory.observe("s", "user", f"{SAID} Also, we indent with tabs."), call_of(memory)
-    cited = {"turns": [turn], "stated_in": [turn], "author": Actor(kind="tool", id="test"), "workspaces": call.keys[:1]}
-    raw = {"generated": SAID, "tabs": "Also, we indent with tabs."}
-    save_lessons(call, [Lesson(id=name, type="rule", content=text, **cited) for name, text in raw.items()])
-    model.distil(RULE)
-    assert {record["text"] for record in model.requests[0]["records"]} >= set(raw.values())
-    assert [memory.get(name).status for name in raw] == ["superseded", "candidate"]
 
 
 def test_a_rule_for_all_projects_is_a_global_habit(model, memory):
@@ -431,3 +422,18 @@ def test_restoring_a_backup_warns_of_the_command_that_it_brings(memory, home, tm
     (home / "config.toml").write_text('[llm]\ncommand = "cat"\n')
     run_cli("backup", tmp_path / "backup.zip")
     assert "sets llm.command" in run_cli("restore", tmp_path / "backup.zip", "--home", tmp_path / "new").err
+
+
+@pytest.mark.parametrize("forgotten", [False, True])
+def test_a_distilled_fix_replaces_the_plain_one_unless_that_was_forgotten(model, memory, scratch_homes, forgotten):
+    failure = ran("pytest", "pytest: command not found", failed=True)
+    write_log(scratch_homes, "s1", 2, ("user", "Run the tests"), *failure, *ran("uv run pytest", "ok"))
+    assert run_cli("recall", "backfill").code == 0
+    call = call_of(memory)
+    (plain,) = save_lessons(call, list(lessons_from(call.personal.recall.repairs("s1"))))
+    if forgotten:
+        memory.forget(plain)
+    model.will_say({"lessons": [{"type": "fix", "content": "Use `uv run pytest`.", "turns": ["T:not found"]}]})
+    assert run_cli("reflect", "--auto", "--since", "30d").code == 0
+    standing = [record.content for record in lessons(memory) if record.status != "superseded"]
+    assert standing == ([] if forgotten else ["Use `uv run pytest`."])
