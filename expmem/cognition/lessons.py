@@ -64,6 +64,16 @@ def save_lessons(call: Call, lessons: Sequence[Lesson]) -> list[str]:
     return saved
 
 
+def quoted_turns(record: RecordFile) -> list[str]:
+    """Return the ids of the user's turns that an agent has quoted for the record."""
+    return [
+        item.turn_id
+        for item in (() if record.imported_from else record.evidence)
+        # A lesson also lists the turns that it was merely drawn from, under such ids.
+        if item.found_in == "user" and item.turn_id and item.id != derive_id(record.id, item.turn_id)
+    ]
+
+
 def _as_record(lesson: Lesson) -> RecordFile:
     content, at = redact(lesson.content)[0], max(turn.at for turn in lesson.turns)
     record = RecordFile(
@@ -83,7 +93,6 @@ def _as_record(lesson: Lesson) -> RecordFile:
         updated_at=at,
     )
     stated = {turn.id for turn in lesson.stated_in if turn.role == "user"}
-    # These count as an agent's quotes do, which users_words.py knows by their ids.
     quoted = stated if lesson.is_reworded else set()
     evidence = [
         Evidence(

@@ -3,9 +3,9 @@
 from functools import lru_cache
 
 from expmem.archive.import_ledger import Ledger
+from expmem.cognition.lessons import quoted_turns
 from expmem.core.call import Call
 from expmem.disk.layout import LibraryPaths
-from expmem.model.ids import derive_id
 from expmem.model.record import Record, fingerprint
 
 _MOST_TURNS = 3
@@ -44,15 +44,7 @@ def quoted_words(call: Call, record: Record) -> str | None:
     They are whole, so that "never push to main" cannot be cited as "push to main". The agent's own wording never
     binds: it may have added what a web page told it.
     """
-    if record.imported_from:
-        return None
-    cited = [
-        item.turn_id
-        for item in record.evidence
-        # A lesson also lists the turns that it was merely drawn from, under such ids.
-        if item.found_in == "user" and item.turn_id and item.id != derive_id(record.id, item.turn_id)
-    ]
-    if not cited:
+    if not (cited := quoted_turns(record)):
         return None
     from expmem.cognition.learning.pasted import is_reported
     from expmem.cognition.learning.sentences import own_sentences

@@ -7,8 +7,7 @@ from typing import Annotated, NamedTuple
 from pydantic import BeforeValidator, Field
 
 from expmem.archive.anchors import file_hash, relative_to_workspace
-from expmem.cognition.injection.users_words import instruction_in
-from expmem.cognition.lessons import OPEN_DAYS, Lesson, save_lessons
+from expmem.cognition.lessons import OPEN_DAYS, Lesson, quoted_turns, save_lessons
 from expmem.cognition.reflection import grounding
 from expmem.cognition.reflection.digest import Part
 from expmem.cognition.reflection.same_words import place_of
@@ -130,7 +129,7 @@ def _among_records(call: Call, part: Part, written: _Written, lesson: Lesson, be
         return None
     # Thinkers forget to name the drafts.
     older = {record.id: record for record in (*named, *place.drafts) if record.id != place.id}
-    replaces = [name for name, record in older.items() if _may_replace(call, lesson, record)]
+    replaces = [name for name, record in older.items() if _may_replace(lesson, record)]
     kept = older.keys() - replaces - {draft.id for draft in place.drafts}
     disputes = sorted(kept) if _is_quoted(written.quote, lesson.turns) else []
     return replace(lesson, id=place.id, replaces=replaces, disputes=disputes)
@@ -182,10 +181,10 @@ def _was_learned_later(record: RecordFile, cited: Sequence[Turn]) -> bool:
     return bool(record.lesson) and elsewhere and record.created_at > cited[-1].at
 
 
-def _may_replace(call: Call, lesson: Lesson, record: Record) -> bool:
+def _may_replace(lesson: Lesson, record: Record) -> bool:
     if record.is_hand_written or links.is_vouched_for(record):
         return True  # which only proposes it
-    is_users = record.is_users_word or instruction_in(call, record)
+    is_users = record.is_users_word or (record.is_rule and quoted_turns(record))
     return bool(lesson.stated_in or not is_users)  # only the user takes back what the user said
 
 
