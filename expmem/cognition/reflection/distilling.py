@@ -10,7 +10,6 @@ from expmem.archive.anchors import file_hash, relative_to_workspace
 from expmem.cognition.lessons import OPEN_DAYS, Lesson, quoted_turns, save_lessons
 from expmem.cognition.reflection import grounding
 from expmem.cognition.reflection.digest import Part
-from expmem.cognition.reflection.same_words import place_of
 from expmem.core.call import Call
 from expmem.errors import InvalidInput
 from expmem.model.base import Model
@@ -119,6 +118,8 @@ def _lesson(call: Call, run: Run, part: Part, written: _Written, has_read_more: 
 
 def _among_records(call: Call, part: Part, written: _Written, lesson: Lesson, before: list[Lesson]) -> Lesson | None:
     """Give the lesson its id, and what it replaces or disputes. Returns None if the user or time has overtaken it."""
+    from expmem.cognition.reflection.same_words import place_of  # it loads the tokenizer, which listing tools must not
+
     place = place_of(call, part, lesson, written.quote, {other.id: other.content for other in before})
     # The user's own sentence is better than a rewording that is no instruction.
     if not place or (place.drafts and written.type == "rule" and not lesson.stated_in):

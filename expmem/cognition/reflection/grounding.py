@@ -4,8 +4,6 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from expmem.cognition.learning.commands import commands_in
-from expmem.cognition.learning.pasted import without_others_words
 from expmem.model.turn import Turn
 
 _LONGEST_TYPED_TURN = 2_000  # characters; of a longer one, only the first and last paragraphs count as typed
@@ -50,6 +48,8 @@ def adds_words(content: str, typed: str) -> bool:
 
 def is_plain_command(command: str, typed: str) -> bool:
     """Say whether the user typed it, or it is only a well-known program with its subcommand and flags."""
+    from expmem.cognition.learning.commands import commands_in
+
     return holds(typed, command) or commands_in(f"never run {command}") == [command]
 
 
@@ -86,6 +86,8 @@ def stating_turns(content: str, quote: str, cited: Sequence[Turn], read: Sequenc
 
 def typed_text(turns: Iterable[Turn]) -> str:
     """Return what the user wrote in these turns, without what looks pasted."""
+    from expmem.cognition.learning.pasted import without_others_words
+
     texts: list[str] = []
     for turn in turns:
         if turn.role == "user":

@@ -18,18 +18,18 @@ from expmem.model.record import Record
 from expmem.records import links
 
 
-class Place(NamedTuple):
+class Placement(NamedTuple):
     id: str
     drafts: list[Record]  # the standing lessons that were drawn from the same words without a model
 
 
-def place_of(call: Call, part: Part, lesson: Lesson, quote: str, taken: Mapping[str, str]) -> Place | None:
+def place_of(call: Call, part: Part, lesson: Lesson, quote: str, taken: Mapping[str, str]) -> Placement | None:
     """Return where the lesson goes, or None if the user has forgotten, reviewed or taken back what it says.
 
     `taken` has the content of each lesson of this answer, by its id.
     """
     if lesson.type == "open":  # the same work can be left again
-        return Place(derive_id("distilled", lesson.content, *sorted(turn.id for turn in lesson.turns)), [])
+        return Placement(derive_id("distilled", lesson.content, *sorted(turn.id for turn in lesson.turns)), [])
     archive = call.personal.archive
     prompts = [turn.text for turn in lesson.turns if turn.role == "user" and lesson.type != "fix"]
     wordings = [text for prompt in prompts for text in wordings_in(prompt)]
@@ -43,7 +43,7 @@ def place_of(call: Call, part: Part, lesson: Lesson, quote: str, taken: Mapping[
     if any(_is_settled(call, record, lesson) for record in earlier):
         return None
     ids = drafting.ids_of(said[0], lesson.workspaces) if said and lesson.stated_in else _own_ids(lesson)
-    return Place(
+    return Placement(
         next(name for name in ids if _is_free_for(call, name, lesson, taken)),
         [record for record in earlier if not record.reflection and record.status == "candidate"],
     )
