@@ -40,6 +40,8 @@ class Host(Protocol):
     short_title: str  # for the page's lists
     # The environment variable that moves the host's folder.
     folder_variable: str
+    # The environment variable that names the conversation to a command that its agent runs, if there is one.
+    session_variable: str | None
     # How the host names itself to an MCP server. None if it gets the tools in another way.
     mcp_client: str | None
     # What `expmem import --NAME-dir` takes. None if the host has no memory files, and so no importer of its name.

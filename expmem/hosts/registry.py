@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -31,6 +32,11 @@ def hosts_with_memory_files() -> list[Host]:
 
 def log_readers() -> LogReaders:
     return {host.name: host.log_reader() for host in all_hosts()}
+
+
+def calling_session() -> str | None:
+    """Return the conversation whose agent has run this command, if its host says."""
+    return next(filter(None, (os.environ.get(host.session_variable or "") for host in all_hosts())), None)
 
 
 def name_of_mcp_client(client: str) -> str:

@@ -135,6 +135,11 @@ class LogReader(ABC):
         """Return the folder that an event says the agent is working in, or ""."""
         return string(event.get("cwd"))
 
+    @staticmethod
+    def branch_of(event: Event) -> str:
+        """Return the git branch that an event names, or ""."""
+        return ""
+
     @classmethod
     def read_whole(cls, path: Path, header: Header) -> Iterator[Message | Compaction]:
         reader = cls(path, header, ReaderState())

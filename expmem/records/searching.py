@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, time
 from typing import Any, Literal, NamedTuple
@@ -12,6 +13,7 @@ from expmem import limits
 from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.disk.retry import retry_on_damaged_cache
+from expmem.errors import StoreError
 from expmem.model.base import Request, Time
 from expmem.model.record import CURRENT, STATUSES, Kind, Status
 from expmem.model.search import Hit, Query, Tier
@@ -20,6 +22,7 @@ from expmem.records.reading import is_outranked, present, warnings_of
 from expmem.records.requests import ScopePrefix
 
 MOST_HITS = 10_000
+_LOCK_SECONDS = 1
 _SPARE_HITS = 5  # in place of values that turn out not to be current
 
 
@@ -52,9 +55,33 @@ class SearchRequest(Request):
 
 
 @retry_on_damaged_cache
-def search(call: Call, /, **arguments: Any) -> Found:
+def search(call: Call, without: frozenset[str] = frozenset(), /, **arguments: Any) -> Found:
+    """Return the hits, other than those whose ids are in `without`."""
+    query = replace(query_of(call, arguments), exclude_ids=without)
+    libraries = call.libraries()
+    found = run_query(call, libraries, query)
+    warnings = [*warnings_of(call, libraries), *(libraries[0].recall.warnings() if query.tier != "archive" else ())]
+    return Found(found.hits, [*warnings, *found.warnings])
+
+
+@retry_on_damaged_cache
+def own_prompt(call: Call, query: str, tier: str) -> frozenset[str]:
+    """Return the id of the prompt that the caller is working on, which would be the best hit and tell it nothing."""
+    if not call.session_id or call.subagent or tier == "archive" or not query.strip():
+        return frozenset()
+    recall = call.personal.recall
+    recall.refresh()
+    if log := recall.storage.known.get(call.session_id):  # or the prompt before could be taken for it
+        with suppress(StoreError), recall.storage.lock.held(_LOCK_SECONDS):
+            recall.capture(log.host, log.path, seconds=0)
+    prompts = [turn.id for turn in recall.turns(call.session_id) if turn.role == "user"]
+    # Once it is compacted away, it is worth finding.
+    return frozenset(prompts[-1:]) & {turn.id for turn in recall.turns(call.session_id, in_context=True)}
+
+
+def query_of(call: Call, arguments: dict[str, Any]) -> Query:
     asked = SearchRequest.parse(arguments)
-    query = Query(
+    return Query(
         text=asked.query,
         tier=asked.tier,
         limit=asked.limit,
@@ -67,10 +94,6 @@ def search(call: Call, /, **arguments: Any) -> Found:
         since=asked.since,
         until=asked.until,
     )
-    libraries = call.libraries()
-    found = run_query(call, libraries, query)
-    warnings = [*warnings_of(call, libraries), *(libraries[0].recall.warnings() if query.tier != "archive" else ())]
-    return Found(found.hits, [*warnings, *found.warnings])
 
 
 def run_query(

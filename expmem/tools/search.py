@@ -5,7 +5,7 @@ from pydantic import Field, model_validator
 from expmem.core.call import Call
 from expmem.model.record import Kind, Status
 from expmem.model.search import Hit, Tier
-from expmem.records import searching
+from expmem.records import elsewhere, searching
 from expmem.tools.answer_size import ANSWER_BYTES, fitted, size_of
 from expmem.tools.answers import few, hit_answer
 from expmem.tools.tool import Arguments, Json, Tool
@@ -41,7 +41,9 @@ def _search(call: Call, asked: SearchArguments) -> Json:
     found = _in_lasting_order(call, filters, end + 1)
     empty = [f"{name}: an empty list matches nothing" for name in ("kinds", "statuses") if filters[name] == []]
     warnings = few(empty + found.warnings)
-    hits, room = [], ANSWER_BYTES - size_of({"hits": [], "warnings": warnings, "nextCursor": str(end)})
+    hint = elsewhere.hint(call, filters, found.hits, tier_option='tier "{}"', everywhere_option='workspace "*"')
+    notes = {"warnings": warnings, **({"hint": hint} if hint else {})}
+    hits, room = [], ANSWER_BYTES - size_of({"hits": [], **notes, "nextCursor": str(end)})
     for hit in found.hits[asked.cursor : end]:
         shown = fitted(hit_answer(hit), _HIT_BYTES)
         if (room := room - size_of(shown)) < 0:  # the next page starts here
@@ -50,7 +52,7 @@ def _search(call: Call, asked: SearchArguments) -> Json:
     call.note_seen("fetched", [hit["id"] for hit in hits])
     end = asked.cursor + len(hits)
     more = {"nextCursor": str(end)} if len(found.hits) > end else {}
-    return {"hits": hits, "warnings": warnings, **more}
+    return {"hits": hits, **notes, **more}
 
 
 def _in_lasting_order(call: Call, filters: Json, wanted: int) -> searching.Found:
@@ -59,9 +61,9 @@ def _in_lasting_order(call: Call, filters: Json, wanted: int) -> searching.Found
     A search for more hits ranks them differently, so pages cut from different searches would skip some.
     """
     hits: dict[str, Hit] = {}
-    limit = _FIRST_ROUND
+    limit, own_prompt = _FIRST_ROUND, searching.own_prompt(call, filters["query"], filters["tier"])
     while True:
-        found = searching.search(call, **filters, limit=limit)
+        found = searching.search(call, own_prompt, **filters, limit=limit)
         for hit in found.hits:
             hits.setdefault(hit.id, hit)
         if len(hits) >= wanted or len(found.hits) < limit or limit == searching.MOST_HITS:

@@ -42,7 +42,8 @@ def search(
     as_json: Json = False,
 ) -> None:
     """Search by words and meaning."""
-    from expmem.records import searching
+    from expmem.hosts.registry import calling_session
+    from expmem.records import elsewhere, searching
     from expmem.records.hit_json import hit_json
 
     asked = {"query": query, "tier": tier, "limit": limit, "kinds": kinds, "statuses": statuses, "tags": tags}
@@ -52,13 +53,22 @@ def search(
     with options.open_store(home, workspace, library) as call:
         if query.strip():
             _embed_what_waits(call, tier)
-        hits, warnings = searching.search(call, **asked, workspace=covered)
+        asked["workspace"] = covered
+        # The library stays the one that every other command uses here.
+        asker = call.at(session_id=calling_session(), library_name=call.chosen_name)
+        hits, warnings = searching.search(call, searching.own_prompt(asker, query, tier), **asked)
+        hint = elsewhere.hint(asker, asked, hits, tier_option="--tier {}", everywhere_option="--all-workspaces")
     if as_json:
-        return output.print_json({"hits": [hit_json(hit) for hit in hits], "warnings": warnings})
+        answer = {"hits": [hit_json(hit) for hit in hits], "warnings": warnings}
+        return output.print_json(answer | ({"hint": hint} if hint else {}))
     if hits:
         output.print_table(("Id", "Score", "Kind", "Date", "Memory"), (_hit_row(hit, explain) for hit in hits))
     else:
-        output.say(f"Nothing found.{'' if all_workspaces else ' --all-workspaces also looks in other projects.'}")
+        output.say(
+            f"Nothing found.{'' if all_workspaces or hint else ' --all-workspaces also looks in other projects.'}"
+        )
+    if hint:
+        output.say(hint)
     return output.warn(*warnings)
 
 

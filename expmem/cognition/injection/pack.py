@@ -12,22 +12,25 @@ from expmem.cognition.injection.users_words import instruction_in
 from expmem.core.call import Call
 from expmem.model.record import Record
 from expmem.model.search import Hit
+from expmem.model.text import one_line
+from expmem.model.turn import Turn
 from expmem.records.local_exceptions import exceptions_in
 from expmem.records.reading import is_outranked, present
 
-Work = Literal["none", "open", "all"]  # how much is said of where work stopped
+Work = Literal["none", "open", "all"]  # how much is said of where work stopped: "open" after a compaction
 
 # More than these could not fit, however short they are.
 _MOST_PINNED, _MOST_RULES = 200, 400
 _MOST_OPEN, _NOTES_LOOKED_AT = 3, 50
-_PIN_CHARS, _TURN_CHARS = 400, 280
+_PIN_CHARS = 400
 
-# The headings, in the order in which they are given. All but the first stand under `blocks.NOTES`.
+# The headings, in the order in which they are given. All but the first two stand under `blocks.NOTES`.
+_CONSTRAINTS = "The user said this before the compaction, oldest first. It holds unless they have since said otherwise:"
 _PINNED = "Pinned:"
 _NOTED_RULES = "How things are done here:"
 _OPEN = "Unfinished work:"
-_LAST_EXCHANGE = "The last conversation here ended with:"
-_HEADINGS = (blocks.INSTRUCTIONS, _PINNED, _NOTED_RULES, _OPEN, _LAST_EXCHANGE)
+_HANDOFF = "The last work here:"
+_HEADINGS = (blocks.INSTRUCTIONS, _CONSTRAINTS, _PINNED, _NOTED_RULES, _OPEN, _HANDOFF)
 _LEFT_OUT = "{} more did not fit: they come when a prompt calls for them, and expmem_search finds them."
 
 
@@ -41,7 +44,7 @@ class _Line(NamedTuple):
 class Pack:
     lines: list[str] = field(default_factory=list)
     given: dict[str, Hit] = field(default_factory=dict)
-    shortened: set[str] = field(default_factory=set)  # ids of records that a prompt may still bring in full
+    shortened: set[str] = field(default_factory=set)  # ids of records and turns that a prompt may still bring in full
     left_out: int = 0  # pinned records and rules
 
     def text(self) -> str:
@@ -60,7 +63,9 @@ def make_pack(
     pinned, unread_pins = _records(call, current._replace(pinned=True), "strongest", _MOST_PINNED, loaded)
     rules, unread_rules = _records(call, current._replace(rule=True, pinned=False), "most binding", _MOST_RULES, loaded)
     standing = [record for record in (*pinned, *rules) if record.id not in shown]
-    for line in (*_standing_lines(call, standing), *_work_lines(call, work)):
+    standing_lines = _standing_lines(call, standing)
+    said = _constraint_lines(call, standing_lines) if work == "open" else []
+    for line in (*said, *standing_lines, *_work_lines(call, work)):
         hit, section = line.hit, sections[line.heading]
         if hit.id in shown or (hit.id in pack.given and line.heading == _OPEN):
             continue
@@ -69,11 +74,11 @@ def make_pack(
             room.take(*new)
             section += new
             pack.given[hit.id] = hit
-            if hit.record and line.text.endswith("…"):
+            if line.text.endswith("…") if hit.record else one_line(hit.text) not in line.text:
                 pack.shortened.add(hit.id)
     pack.left_out = unread_pins + unread_rules + sum(record.id not in pack.given for record in standing)
-    notes = [line for heading in _HEADINGS[1:] for line in sections[heading]]
-    pack.lines = [*sections[blocks.INSTRUCTIONS], *([blocks.NOTES, *notes] if notes else [])]
+    notes = [line for heading in _HEADINGS[2:] for line in sections[heading]]
+    pack.lines = [*sections[blocks.INSTRUCTIONS], *sections[_CONSTRAINTS], *([blocks.NOTES, *notes] if notes else [])]
     return pack
 
 
@@ -109,8 +114,23 @@ def _work_lines(call: Call, work: Work) -> Iterator[_Line]:
         notes, _ = _records(call, _current(call)._replace(kinds=["note"]), "newest", _NOTES_LOOKED_AT)
         for hit in [_hit(note) for note in notes if note.lesson == "open"][:_MOST_OPEN]:
             yield _Line(_OPEN, blocks.item(hit, _PIN_CHARS), hit)
-    if work == "all":
-        yield from (_Line(_LAST_EXCHANGE, blocks.item(hit, _TURN_CHARS), hit) for hit in _last_exchange(call))
+    if work == "all" and call.workspace and call.settings.inject.turns:
+        from expmem.cognition.injection.handoff import handoff
+
+        yield from (_turn_line(_HANDOFF, turn, text) for turn, text in handoff(call))
+
+
+def _constraint_lines(call: Call, standing: Sequence[_Line]) -> list[_Line]:
+    if not call.settings.inject.turns:
+        return []
+    from expmem.cognition.injection.constraints import constraints
+
+    instructions = "\n".join(line.text for line in standing if line.heading == blocks.INSTRUCTIONS)
+    return [_turn_line(_CONSTRAINTS, turn, text) for turn, text in constraints(call, instructions)]
+
+
+def _turn_line(heading: str, turn: Turn, text: str) -> _Line:
+    return _Line(heading, text, Hit(id=turn.id, text=turn.text, score=0, turn=turn))
 
 
 def _hit(record: Record) -> Hit:
@@ -146,16 +166,3 @@ def _records(
             if not (loaded and loaded.holds(record)) and not is_outranked(call, libraries, library, record, call.keys)
         ]
     return records, unread
-
-
-def _last_exchange(call: Call) -> list[Hit]:
-    if not call.workspace or not call.settings.inject.turns:
-        return []
-    recall = call.personal.recall
-    recall.refresh()
-    for conversation in recall.conversations(call.keys, limit=10):
-        if conversation.session_id != call.session_id and conversation.workspaces and conversation.user_turns:
-            last = {turn.role: turn for turn in recall.turns(conversation.session_id)}
-            turns = sorted((last[role] for role in ("user", "assistant") if role in last), key=lambda turn: turn.at)
-            return [Hit(id=turn.id, text=turn.text, score=0, turn=turn) for turn in turns]
-    return []

@@ -24,6 +24,7 @@ class Claude:
     title = "Claude Code"
     short_title = "Claude Code"
     folder_variable = "CLAUDE_CONFIG_DIR"
+    session_variable: str | None = "CLAUDE_CODE_SESSION_ID"
     mcp_client: str | None = "claude-code"
     memory_files: str | None = "Claude Code's folder, its projects, or one memory folder."
 

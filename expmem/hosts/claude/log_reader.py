@@ -63,6 +63,10 @@ class ClaudeReader(LogReader):
             return Header(own, cwd, at, forked_from=source, first_message=string(event.get("uuid")) or None)
         return None
 
+    @staticmethod
+    def branch_of(event: Event) -> str:
+        return string(event.get("gitBranch"))
+
     def read(self, event: Event) -> Iterator[Message | Compaction]:
         if event.get("forkedFrom") or (event.get("isSidechain") and not self.header.parent):
             return

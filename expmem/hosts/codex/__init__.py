@@ -23,6 +23,7 @@ class Codex:
     title = "Codex"
     short_title = "Codex"
     folder_variable = "CODEX_HOME"
+    session_variable: str | None = "CODEX_THREAD_ID"
     mcp_client: str | None = "codex-mcp-client"
     memory_files: str | None = "Codex's home, or one memory folder."
 

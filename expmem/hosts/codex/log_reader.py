@@ -84,6 +84,10 @@ class CodexReader(LogReader):
     def folder_of(event: Event) -> str:
         return string(mapping(event.get("payload")).get("cwd")) if event.get("type") == "turn_context" else ""
 
+    @staticmethod
+    def branch_of(event: Event) -> str:
+        return string(mapping(mapping(event.get("payload")).get("git")).get("branch"))
+
     def read(self, event: Event) -> Iterator[Message | Compaction]:
         payload = mapping(event.get("payload"))
         if payload.get("type") == "task_started" and self.header.forked_from:

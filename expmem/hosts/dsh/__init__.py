@@ -23,6 +23,7 @@ class Dsh:
     title = "DeepSeek Harness"
     short_title = "DSH"
     folder_variable = "DSH_HOME"
+    session_variable: str | None = "DSH_SESSION_ID"
     mcp_client: str | None = None
     memory_files: str | None = None
 
