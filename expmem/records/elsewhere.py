@@ -10,8 +10,9 @@ from expmem.model.search import Hit, Query
 from expmem.model.text import count
 from expmem.records.searching import query_of, run_query
 
-# A search by meaning returns the nearest items however far they are. Below this relevance they count as nothing.
+# A search by meaning also returns items that are merely near. Below this relevance they count as nothing.
 _ON_TOPIC = 0.55
+_BETTER_THAN_NOTHING = 0.3
 _MOST_COUNTED = 10
 
 
@@ -22,27 +23,27 @@ def hint(call: Call, asked: dict[str, Any], hits: Sequence[Hit], *, tier_option:
     The options are spelled as the caller would give them, with `{}` for the tier.
     """
     query = replace(query_of(call, asked), limit=_MOST_COUNTED, hide_context_of=call.session_id)
-    if not query.text.strip() or any(map(_is_on_topic, hits)):
+    if not query.text.strip() or any(_relevance(hit) >= _ON_TOPIC for hit in hits):
         return ""
     wants_records = bool(asked.get("statuses") is not None or query.kinds is not None or query.tags or query.scope)
     adds_recall = query.tier == "archive" and not wants_records
-    places = []
-    if adds_recall and (turns := _matches(call, replace(query, tier="recall"))):
+    least, places = _ON_TOPIC if hits else _BETTER_THAN_NOTHING, []
+    if adds_recall and (turns := _matches(call, replace(query, tier="recall"), least)):
         places.append(f"Past conversations have {_counted(turns)}: search with {tier_option.format('recall')}.")
     if query.workspaces is not None:
         wider = replace(query, workspaces=None, tier="all" if adds_recall else query.tier)
-        if others := [hit for hit in _matches(call, wider) if _is_outside(hit, query.workspaces)]:
+        if others := [hit for hit in _matches(call, wider, least) if _is_outside(hit, query.workspaces)]:
             tier = f" and {tier_option.format('all')}" if adds_recall and any(hit.turn for hit in others) else ""
             places.append(f"Other workspaces have {_counted(others)}: search with {everywhere_option}{tier}.")
     return " ".join(places)
 
 
-def _matches(call: Call, query: Query) -> list[Hit]:
-    return list(filter(_is_on_topic, run_query(call, call.libraries(), query).hits))
+def _matches(call: Call, query: Query, least: float) -> list[Hit]:
+    return [hit for hit in run_query(call, call.libraries(), query).hits if _relevance(hit) >= least]
 
 
-def _is_on_topic(hit: Hit) -> bool:
-    return hit.score_components["relevance"] >= _ON_TOPIC
+def _relevance(hit: Hit) -> float:
+    return hit.score_components["relevance"]
 
 
 def _is_outside(hit: Hit, keys: Sequence[str]) -> bool:

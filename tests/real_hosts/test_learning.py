@@ -8,7 +8,6 @@ RULE = "we use pnpm in this repo, never npm."
 def test_a_correction_is_in_the_first_request_of_the_next_conversation(user, host):
     (corrected,) = host.ask(f"No, {RULE}", Reply("Understood."))
     assert len(corrected.injected("correction")) == 1
-    # Or the rule would come as the end of the last conversation.
     host.ask("Thank you, that is all.", Reply("Goodbye."), resume=True)
 
     (lesson,) = user.report("list")["records"]

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from expmem.cognition.injection import blocks
+from expmem.cognition.injection.activity import Activity, activity_of
 from expmem.cognition.injection.replies import gist_of
 from expmem.cognition.learning.cues import any_of
 from expmem.core.call import Call
@@ -16,7 +17,6 @@ from expmem.model.ids import SHORT_ID
 from expmem.model.search import Hit
 from expmem.model.text import one_line, shorten
 from expmem.model.turn import Turn
-from expmem.recall.activity import Activity, activity_of
 from expmem.retrieval.language.tokens import content_terms
 from expmem.workspaces.git import find_checkout
 

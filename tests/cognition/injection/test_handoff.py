@@ -6,9 +6,9 @@ import pytest
 from support import call_of, git, git_repo
 
 from expmem.cognition.injection import blocks
+from expmem.cognition.injection.activity import activity_of
 from expmem.cognition.injection.inject import Moment, inject
 from expmem.cognition.injection.replies import gist_of
-from expmem.recall.activity import activity_of
 
 
 def pack(memory, **fields):

@@ -17,14 +17,14 @@ _EDITING_TOOL = re.compile(r"(?:multi|notebook)?edit|write", re.IGNORECASE)
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add File|Update File|Move to): (.+?)\r?$", re.MULTILINE)
 
 
-class Edit(NamedTuple):
+class EditedFile(NamedTuple):
     at: float
     path: str  # from the folder where the conversation began
 
 
 class Activity(NamedTuple):
     branch: str  # the last one, or "" if the log names none
-    edits: list[Edit]
+    edits: list[EditedFile]
 
 
 def activity_of(storage: Storage, session_id: str) -> Activity | None:
@@ -50,7 +50,7 @@ def activity_of(storage: Storage, session_id: str) -> Activity | None:
                 branch = reader.branch_of(event) or branch
             for item in items:
                 if isinstance(item, Message) and not item.failed:
-                    edits += [Edit(item.at, name) for name in _files_changed(item, header.cwd)]
+                    edits += [EditedFile(item.at, name) for name in _files_changed(item, header.cwd)]
         return Activity(redact(branch)[0], edits)
     return None
 
