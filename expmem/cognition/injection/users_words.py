@@ -3,9 +3,9 @@
 from functools import lru_cache
 
 from expmem.archive.import_ledger import Ledger
+from expmem.cognition.lessons import quoted_turns
 from expmem.core.call import Call
 from expmem.disk.layout import LibraryPaths
-from expmem.model.ids import derive_id
 from expmem.model.record import Record, fingerprint
 
 _MOST_TURNS = 3
@@ -44,16 +44,9 @@ def quoted_words(call: Call, record: Record) -> str | None:
     They are whole, so that "never push to main" cannot be cited as "push to main". The agent's own wording never
     binds: it may have added what a web page told it.
     """
-    if record.imported_from:
+    if not (cited := quoted_turns(record)):
         return None
-    cited = [
-        item.turn_id
-        for item in record.evidence
-        # A lesson also lists the turns that it was merely drawn from, under such ids.
-        if item.found_in == "user" and item.turn_id and item.id != derive_id(record.id, item.turn_id)
-    ]
-    if not cited:
-        return None
+    from expmem.cognition.learning.pasted import is_reported
     from expmem.cognition.learning.sentences import own_sentences
     from expmem.retrieval.language.tokens import content_terms
 
@@ -61,7 +54,9 @@ def quoted_words(call: Call, record: Record) -> str | None:
     for turn_id in reversed(cited[-_MOST_TURNS:]):
         turn = call.personal.recall.get(turn_id)
         sentences = own_sentences(turn.text) if turn and turn.role == "user" else []
-        if said := [one for one in sentences if _says_the_same(one, set(content_terms(one)), claim)]:
+        if said := [
+            one for one in sentences if not is_reported(one) and _says_the_same(one, set(content_terms(one)), claim)
+        ]:
             return " ".join(said)
     return None
 

@@ -32,6 +32,27 @@ def holds(text: str, quote: str) -> bool:
     return bool(_WORD.search(quote)) and _plain(quote) in _plain(text)
 
 
+def sentences_meant(quote: str, sentences: Sequence[str]) -> list[str]:
+    """Return those that hold the quote or lie in it, or else the one that has most of its words."""
+    if exact := [one for one in sentences if holds(one, quote) or holds(quote, one)]:
+        return exact
+    terms = set(_terms(quote))
+    nearest = max(sentences, key=lambda one: len(terms.intersection(_terms(one))), default="")
+    own = set(_terms(nearest))
+    return [nearest] if len(terms & own) >= max(_FEWEST_QUOTED_TERMS, min(len(terms), len(own)) * 2 / 3) else []
+
+
+def adds_words(content: str, typed: str) -> bool:
+    return not set(_terms(typed)).issuperset(_terms(content))
+
+
+def is_plain_command(command: str, typed: str) -> bool:
+    """Say whether the user typed it, or it is only a well-known program with its subcommand and flags."""
+    from expmem.cognition.learning.commands import commands_in
+
+    return holds(typed, command) or commands_in(f"never run {command}") == [command]
+
+
 def is_taken_from(content: str, others: Iterable[str], typed: str) -> bool:
     """Say whether the lesson has a command, address, path or phrase from the other texts, and not the user's."""
     other = "\n".join(others)
@@ -65,13 +86,15 @@ def stating_turns(content: str, quote: str, cited: Sequence[Turn], read: Sequenc
 
 def typed_text(turns: Iterable[Turn]) -> str:
     """Return what the user wrote in these turns, without what looks pasted."""
+    from expmem.cognition.learning.pasted import without_others_words
+
     texts: list[str] = []
     for turn in turns:
         if turn.role == "user":
             text = _PASTED.sub("\n\n", turn.text).strip()
             paragraphs = re.split(r"\n\s*\n", text)
             ends = [end for end in (paragraphs[0], paragraphs[-1]) if len(end) <= _LONGEST_TYPED_PARAGRAPH]
-            texts += [text] if len(text) <= _LONGEST_TYPED_TURN else ends
+            texts += map(without_others_words, [text] if len(text) <= _LONGEST_TYPED_TURN else ends)
     return "\n".join(texts)
 
 
