@@ -70,7 +70,7 @@ def main() -> None:
     counts = {}
     for history in asked.histories:
         with tempfile.TemporaryDirectory(dir=asked.work) as folder:
-            counts[history.name] = play(history.resolve(), Path(folder))
+            counts[history.name] = play(history.absolute(), Path(folder))
     counts["all"] = sum(counts.values(), Counter())
     report(asked.work, "lessons", {name: scores(one) for name, one in counts.items()})
 
