@@ -49,6 +49,10 @@ class Call:
         name = check_library_name(library) if library else self.library_name
         return self.at(workspace=workspace, library_name=name, session_id=session_id or self.session_id)
 
+    def in_conversations_library(self) -> Call:
+        """Return a copy in the library that the conversation is bound to, which need not be that of its folder."""
+        return self.at(library_name=self.store.bindings.library_for(self.session_id, ()) or self.library_name)
+
     @property
     def settings(self) -> Settings:
         return self.store.settings
@@ -104,6 +108,9 @@ class Call:
         for library in libraries:
             library.archive.refresh()
         return libraries
+
+    def trusted_libraries(self) -> list[Library]:
+        return [library for library in self.libraries() if self.trusts(library)]
 
     def note_seen(self, how: Literal["saved", "fetched"], ids: Sequence[str]) -> None:
         """Note that these records are in the caller's context now, so that they are not injected there too."""

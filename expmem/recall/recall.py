@@ -11,7 +11,7 @@ from pathlib import Path
 from expmem.disk.files import store_errors
 from expmem.disk.layout import LibraryPaths
 from expmem.disk.retry import retry_on_damaged_cache
-from expmem.errors import InvalidInput
+from expmem.errors import InvalidInput, StoreError
 from expmem.model.base import Clock, utc_now
 from expmem.model.ids import new_id
 from expmem.model.redaction import redact
@@ -31,6 +31,7 @@ from expmem.workspaces.keys import SLUG_PREFIX
 from expmem.workspaces.workspace import Workspace
 
 _SCAN_SECONDS = 0.5
+_LOCK_SECONDS = 1
 _RECENT_LOGS = 50
 
 
@@ -136,6 +137,11 @@ class LibraryRecall(Lookup):
                 self._capture(capture, host, path, None)
         capture.flush()
         return capture.added
+
+    def catch_up_briefly(self) -> None:
+        """Catch up as far as a hook can afford, and not at all while a backfill holds the lock."""
+        with suppress(StoreError), self.storage.lock.held(_LOCK_SECONDS):
+            self.catch_up(seconds=0)  # one part of a long log, which the hooks go on with
 
     def end(self, session_id: str) -> None:
         # The last reply can reach the log after the host has said goodbye, but bears an earlier time.

@@ -16,7 +16,7 @@ _OPENING_CHARS = 2_000
 @retry_on_damaged_cache
 def related_records(call: Call, record: Record) -> list[Record]:
     """Return the nearest current records. For a rule, the nearest rules come first and in addition."""
-    libraries = [library for library in call.libraries() if call.trusts(library)]
+    libraries = call.trusted_libraries()
     text = as_query(record.content[:_OPENING_CHARS])
     query = Query(text=text, limit=_MOST, workspaces=call.keys, exclude_ids=frozenset([record.id]))
     queries = [replace(query, kinds=RULE_KINDS), query] if record.is_rule else [query]

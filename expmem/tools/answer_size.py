@@ -4,8 +4,7 @@ from bisect import bisect_right
 from itertools import islice
 from typing import Any
 
-import orjson
-
+from expmem.model.escaped_size import escaped_size
 from expmem.model.text import shorten
 from expmem.tools.tool import Json
 
@@ -16,23 +15,18 @@ _CUTS = ((4_000, 100), (1_000, 50), (300, 20), (100, 20), (100, 5), (100, 1))
 _FIELDS_AT_LAST = 8
 
 
-def size_of(value: object) -> int:
-    """Return the bytes of the value's JSON, escaped once more, since a host may pass the answer on inside JSON."""
-    return len(orjson.dumps(orjson.dumps(value).decode()))
-
-
 def start_that_fits(text: str, room: int) -> str:
-    return text[: bisect_right(range(1, len(text) + 1), room, key=lambda length: size_of(text[:length]))]
+    return text[: bisect_right(range(1, len(text) + 1), room, key=lambda length: escaped_size(text[:length]))]
 
 
 def fitted(answer: Json, room: int = ANSWER_BYTES) -> Json:
     """Return the answer within `room` bytes. If it had to be cut, `shortened` names the fields that lost something."""
-    if size_of(answer) <= room:
+    if escaped_size(answer) <= room:
         return answer
     for chars, items in _CUTS:
         cut = _cut(answer, chars, items)
         cut["shortened"] = [name for name in answer if cut[name] != answer[name]]
-        if size_of(cut) <= room:
+        if escaped_size(cut) <= room:
             return dict(cut)
     # Only a file with a great many fields of its own gets here. Ours come first.
     first = {name: value for name, value in islice(cut.items(), _FIELDS_AT_LAST) if not isinstance(value, dict | list)}

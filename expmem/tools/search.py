@@ -3,10 +3,11 @@
 from pydantic import Field, model_validator
 
 from expmem.core.call import Call
+from expmem.model.escaped_size import escaped_size
 from expmem.model.record import Kind, Status
 from expmem.model.search import Hit, Tier
 from expmem.records import elsewhere, searching
-from expmem.tools.answer_size import ANSWER_BYTES, fitted, size_of
+from expmem.tools.answer_size import ANSWER_BYTES, fitted
 from expmem.tools.answers import few, hit_answer
 from expmem.tools.tool import Arguments, Json, Tool
 
@@ -43,10 +44,10 @@ def _search(call: Call, asked: SearchArguments) -> Json:
     warnings = few(empty + found.warnings)
     hint = elsewhere.hint(call, filters, found.hits, tier_option='tier "{}"', everywhere_option='workspace "*"')
     notes = {"warnings": warnings, **({"hint": hint} if hint else {})}
-    hits, room = [], ANSWER_BYTES - size_of({"hits": [], **notes, "nextCursor": str(end)})
+    hits, room = [], ANSWER_BYTES - escaped_size({"hits": [], **notes, "nextCursor": str(end)})
     for hit in found.hits[asked.cursor : end]:
         shown = fitted(hit_answer(hit), _HIT_BYTES)
-        if (room := room - size_of(shown)) < 0:  # the next page starts here
+        if (room := room - escaped_size(shown)) < 0:  # the next page starts here
             break
         hits.append(shown)
     call.note_seen("fetched", [hit["id"] for hit in hits])

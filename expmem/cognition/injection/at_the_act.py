@@ -39,7 +39,7 @@ def named_records(
 ) -> Iterator[NamedRecord]:
     root = call.workspace and call.workspace.root
     paths = anchor_paths(str(root), files, moved) if root else []
-    libraries = [library for library in call.libraries() if call.trusts(library)]
+    libraries = call.trusted_libraries()
     for library in libraries:
         for row in acts.records_naming(library.archive.catalogue, paths, commands, call.keys, call.now.timestamp()):
             if acts.mark_of(row) in shown or (only_guards and row["binding"] != acts.GUARD):

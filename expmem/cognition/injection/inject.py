@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain, islice
@@ -19,7 +18,6 @@ from expmem.config import is_private
 from expmem.core.call import Call
 from expmem.core.conversation_state import PACK, PRESSURE, TOO_LATE, conversation_key, pressure_of
 from expmem.disk.retry import retry_on_damaged_cache
-from expmem.errors import StoreError
 from expmem.model.run import Run, RunTrigger
 from expmem.model.search import Hit, Query
 from expmem.recall import marks
@@ -27,7 +25,6 @@ from expmem.records.requests import as_query
 from expmem.records.searching import run_query
 
 _SPARE_HITS = 5  # in place of those that this host may not be given, and of turns that tell nothing
-_LOCK_SECONDS = 1
 _NOTICE_CHARS = 500
 _PROMPTS_SHARE = 1_000  # characters that an overflowing pack leaves for a prompt's memories
 _REMINDED = ":reflection"
@@ -68,7 +65,7 @@ class _Injection:
         self.key = conversation_key(call.state_name(moment.session_id), moment.agent_id)
         self.host_memory = HostMemory(moment.host, moment.loaded_memory)
         self.now = call.now.timestamp()
-        self.libraries = [library for library in call.libraries() if call.trusts(library)]
+        self.libraries = call.trusted_libraries()
         # One answer is never longer than a full pack and a notice, or than one of each of the short blocks.
         self.room = Room(max(self.settings.session_chars, self.settings.max_chars * 3) + _NOTICE_CHARS)
 
@@ -78,7 +75,7 @@ class _Injection:
         if is_new:
             states.expire(self.now, self.settings.state_days)
         if is_new and moment.host != "python":
-            self._catch_up()
+            self.call.personal.recall.catch_up_briefly()
         self._save_state()
         unannounced = moment.compacted and not states.next_cycle(self.key, self.now)
         if moment.compacted and not moment.agent_id:
@@ -96,12 +93,6 @@ class _Injection:
         if parts:
             self._save_state()
         return "\n".join(parts)
-
-    def _catch_up(self) -> None:
-        """Capture what the last conversation logged late, unless a backfill holds the lock."""
-        recall = self.call.personal.recall
-        with suppress(StoreError), recall.storage.lock.held(_LOCK_SECONDS):
-            recall.catch_up(seconds=0)  # one part of a long log, which the hooks go on with
 
     @cached_property
     def gone(self) -> dict[str, str | None]:

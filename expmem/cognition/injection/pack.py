@@ -152,7 +152,7 @@ def _records(
     call: Call, wanted: RecordFilter, order: Order, most: int, loaded: HostMemory | None = None
 ) -> tuple[list[Record], int]:
     """Return the first records of each trusted library, and the number of those that were not even read."""
-    libraries = [library for library in call.libraries() if call.trusts(library)]
+    libraries = call.trusted_libraries()
     records, unread = [], 0
     for library in libraries:
         catalogue = library.archive.catalogue

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
-import orjson
-
 from expmem.core.call import Call
+from expmem.model.escaped_size import escaped_size
 from expmem.model.ids import SHORT_ID
 from expmem.model.run import Bookmark, Run, TurnSpan
 from expmem.model.turn import PYTHON, Turn
@@ -20,11 +19,6 @@ _NAMES = {"user": "user", "assistant": "reply", "tool": "failed"}
 _COMMANDS_BETWEEN = 3
 # For the indentation of an entry, and for the heading of a conversation.
 _BYTES_AROUND_AN_ENTRY, _BYTES_AROUND_A_CONVERSATION = 60, 120
-
-
-def escaped_size(value: object) -> int:
-    """Return the bytes that the value takes in a tool's answer, which a host may pass on as JSON inside JSON."""
-    return len(orjson.dumps(orjson.dumps(value).decode()))
 
 
 class Entry(NamedTuple):

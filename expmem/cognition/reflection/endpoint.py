@@ -30,6 +30,15 @@ class Halt(ExpmemError):
     """No further call would fare better: a cap is reached, or the endpoint fails."""
 
 
+def check_call_cap(settings: LlmSettings, calls: int) -> None:
+    if calls > settings.max_calls:
+        raise Halt(f"stopped at the cap of {settings.max_calls} calls (llm.max_calls)")
+
+
+def without_reasoning(reply: str) -> str:
+    return _THINKING.sub("", reply)
+
+
 class _Message(Model):
     content: str = ""
 
@@ -63,8 +72,7 @@ class Endpoint:
 
     def reserve(self, calls: int) -> None:
         """Raise Halt unless so many calls are left, so that none is spent on a run that cannot be finished."""
-        if self.calls + calls > self._settings.max_calls:
-            raise Halt(f"stopped at the cap of {self._settings.max_calls} calls (llm.max_calls)")
+        check_call_cap(self._settings, self.calls + calls)
 
     def ask(self, instructions: str, data: object) -> Any:
         """Ask the model, and return the JSON of its reply. Raises InvalidInput for a reply that cannot be used."""
@@ -74,7 +82,7 @@ class Endpoint:
             reply = self._complete(instructions, text, as_json=False)
         if not reply.strip():
             raise InvalidInput("it is empty, for the second time")
-        reply = _THINKING.sub("", reply, count=1)
+        reply = without_reasoning(reply)
         fenced = _FENCED.match(reply)
         return _parsed(fenced[1] if fenced else reply)
 

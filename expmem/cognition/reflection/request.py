@@ -5,8 +5,9 @@ from itertools import chain, zip_longest
 from typing import Any
 
 from expmem.archive.record_filter import RecordFilter
-from expmem.cognition.reflection.digest import Part, escaped_size
+from expmem.cognition.reflection.digest import Part
 from expmem.core.call import Call
+from expmem.model.escaped_size import escaped_size
 from expmem.model.record import Record
 from expmem.model.search import Query
 from expmem.model.text import one_line, shorten

@@ -13,14 +13,13 @@ from typing import Any, Protocol
 
 import orjson
 
-from expmem.cognition.reflection.endpoint import Endpoint, Halt
+from expmem.cognition.reflection.endpoint import Endpoint, Halt, check_call_cap, without_reasoning
 from expmem.errors import InvalidInput
 from expmem.model.redaction import redact
 from expmem.model.text import one_line, shorten, without_colour
 from expmem.settings import LlmSettings
 
 BYTES_PER_TOKEN = 3  # about right for a mix of English, Chinese and code
-_REASONING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 
 
 class Thinker(Protocol):
@@ -42,8 +41,7 @@ class CommandThinker:
         self.calls = self.tokens = 0
 
     def reserve(self, calls: int) -> None:
-        if self.calls + calls > self._settings.max_calls:
-            raise Halt(f"stopped at the cap of {self._settings.max_calls} calls (llm.max_calls)")
+        check_call_cap(self._settings, self.calls + calls)
 
     def ask(self, instructions: str, data: object) -> Any:
         self.reserve(1)
@@ -137,7 +135,7 @@ def _end_with_children(process: subprocess.Popen[str]) -> None:
 
 def _json_in(reply: str) -> Any:
     """Return the first JSON object of a reply. Models put reasoning, a sentence or a fence round it."""
-    text = _REASONING.sub("", reply)
+    text = without_reasoning(reply)
     start = re.search(r'\{\s*"', text)
     try:
         return json.JSONDecoder().raw_decode(text, start.start() if start else 0)[0]

@@ -118,9 +118,7 @@ def capture(call: Call, host: str, log: str) -> None:
 
     try:
         call.personal.recall.note_visits(host, log, call.session_id, call.workspace)
-        # The library of the conversation, which need not be that of the folder it is in now.
-        bound = call.store.bindings.library_for(call.session_id, ())
-        recall = call.at(library_name=bound or call.library_name).personal.recall
+        recall = call.in_conversations_library().personal.recall
         with recall.storage.lock.held(_LOCK_SECONDS):
             retry_on_damaged_cache(recall.capture)(host, log, call.workspace, _CAPTURE_SECONDS)
     except ExpmemError as error:
