@@ -1,8 +1,10 @@
 import re
+import tomllib
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import CHECKOUT
 
 from expmem.web.app import STATIC
 from expmem.web.markup import difference, rendered
@@ -75,16 +77,18 @@ def test_a_difference_marks_words_and_chinese_characters():
 
 
 def words_of(language):
-    source = (STATIC / "lang" / f"{language}.js").read_text("utf-8")
+    source = "".join(path.read_text("utf-8") for path in (STATIC / "lang" / language).glob("*.js"))
     return {key: set(re.findall(r"{\w+}", text)) for key, text in re.findall(r'"([\w.-]+)":\s+"(.*)",', source)}
 
 
 def test_both_languages_have_every_text_that_the_page_asks_for():
-    source = "".join(path.read_text("utf-8") for path in STATIC.rglob("*.js") if path.parent.name != "lang")
+    source = "".join(path.read_text("utf-8") for path in STATIC.rglob("*.js") if "lang" not in path.parts)
     asked = set(re.findall(r'\bt\("([\w.-]+)"', source))
     assert len(asked) > 100 and asked <= set(words_of("en"))
     assert words_of("en") == words_of("zh")
 
 
 def test_the_wheel_can_ship_every_file_of_the_page():
-    assert max(len(path.relative_to(STATIC).parts) for path in STATIC.rglob("*")) == 2
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text("utf-8"))
+    patterns = project["tool"]["setuptools"]["package-data"]["expmem.web"]
+    assert {path for pattern in patterns for path in STATIC.parent.glob(pattern)} == set(STATIC.rglob("*"))
