@@ -8,6 +8,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -16,8 +17,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import answers
 from harness import arguments, leave_real_homes, report
 
+from expmem.cognition.reflection.auto import reflect_automatically
 from expmem.hosts.hooks.answer import answer, call_in, is_quiet
 from expmem.hosts.open_store import open_store
 from expmem.hosts.registry import get_host
@@ -69,8 +72,14 @@ class Player:
             yield from self._after_logging(session, line, tool_calls)
         self._fire(session, "Stop")
         self._fire(session, "SessionEnd", reason="other")
+        if self.call.settings.llm.command:
+            self._reflect()
         # A warm process indexes while the user is away.
         run_query(self.call, self.call.libraries(), Query(text="index", tier="all"))
+
+    def _reflect(self) -> None:
+        for cause in reflect_automatically(self.call).failed.values():
+            sys.exit(cause)
 
     def _before_logging(self, session: str, line: Line, tool_calls: dict[str, Line]) -> Iterator[Step]:
         if prompt := _prompt_in(line):
@@ -205,12 +214,17 @@ def main() -> None:
     parser.add_argument("histories", type=Path, nargs="+", help="the histories' folders")
     parser.add_argument("--model", default=Settings().model, help="the embedding model, or none")
     parser.add_argument("--dump", action="store_true", help="write every step to told/HISTORY.json in the work folder")
+    parser.add_argument(
+        "--reflect", choices=answers.MODES, help="reflect after each conversation, with the answers in the work folder"
+    )
     asked = parser.parse_args()
     leave_real_homes(asked.work)
     os.environ["EXPMEM_MODEL"] = asked.model
     counts = {}
     for history in map(Path.absolute, asked.histories):
         labels = json.loads(history.with_suffix(".labels.json").read_text(encoding="utf-8"))
+        if asked.reflect:
+            os.environ.update(answers.settings(asked.work / "answers" / history.name, asked.reflect))
         with tempfile.TemporaryDirectory(dir=asked.work) as folder:
             steps = replay(history, Path(folder))
         counts[history.name] = count(steps, labels)

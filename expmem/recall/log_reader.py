@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import orjson
 
+from expmem.model.hidden_errors import hides_an_error
 from expmem.model.redaction import redact
 from expmem.recall.log_file import Event, LogFile
 from expmem.recall.questions import Answer, Question
@@ -27,6 +28,7 @@ _OWN_CALL = re.compile(
     r"|\.expmem\b|\$\{?EXPMEM_HOME|%EXPMEM_HOME%|env:EXPMEM_HOME",
     re.IGNORECASE | re.MULTILINE,
 )
+SHELL_TOOL = re.compile(r"bash|pwsh|powershell|(?:local_|run_)?shell(?:_command)?|exec_command", re.IGNORECASE)
 _SUBJECT_ARGUMENTS = ("command", "cmd", "file_path", "path", "url", "pattern", "query")
 _MAX_SUBJECT_CHARS = 20_000
 _MAX_OPEN_CALLS = 200
@@ -190,6 +192,7 @@ class LogReader(ABC):
         # A command can succeed without a word.
         if call and string(call_id) and (text.strip() or not failed):
             tool, subject = call
+            failed = failed or (bool(SHELL_TOOL.fullmatch(tool)) and hides_an_error(subject, text))
             yield Message(
                 string(message_id) or string(call_id), "tool", text, self.state.at, tool or None, subject, failed
             )

@@ -11,12 +11,11 @@ from expmem.model.redaction import redact
 from expmem.model.turn import Turn
 from expmem.recall.cleaning import clip
 from expmem.recall.known_logs import KnownLog
-from expmem.recall.log_reader import Message
+from expmem.recall.log_reader import SHELL_TOOL, Message
 from expmem.recall.storage import Storage
 
 _LOOK_AHEAD = 12  # commands
 _COMMAND_CHARS = 500
-_SHELL_TOOL = re.compile(r"bash|pwsh|powershell|(?:local_)?shell(?:_command)?|exec_command", re.IGNORECASE)
 _SHELL_WRAPPER = re.compile(r"\S*\b(?:ba|z|da)?sh -l?c ")
 # The call has returned, but the command may yet fail.
 _UNFINISHED = re.compile(r"running in (?:the )?background|Process running with session", re.IGNORECASE)
@@ -42,7 +41,7 @@ def find_repairs(storage: Storage, session_id: str) -> list[Repair]:
         _repair(turn, calls[places[turn.id] :]) if turn.id in places else Repair(turn, "")
         for turn in failures.values()
         # The host may have deleted its log since.
-        if _SHELL_TOOL.fullmatch(turn.speaker or "")
+        if SHELL_TOOL.fullmatch(turn.speaker or "")
     ]
 
 
@@ -66,7 +65,7 @@ def _commands_in(storage: Storage, log: KnownLog) -> Iterator[Message]:
         for item in reader.read_whole(path, header) if header else ():
             if item.at > log.read_until:  # what came later may have been private
                 return
-            if not isinstance(item, Message) or not _SHELL_TOOL.fullmatch(item.tool or ""):
+            if not isinstance(item, Message) or not SHELL_TOOL.fullmatch(item.tool or ""):
                 continue
             if item.failed or not _UNFINISHED.search(item.text[:200]):
                 yield item._replace(text="")

@@ -1,4 +1,4 @@
-"""The digest of a run's conversations: all that the user said, the last reply to each, and the failed commands.
+"""The digest of a run's conversations: the user's words, the last reply to each, and each failed command with what followed.
 
 A long digest comes in parts. Each span of a run has a bookmark, so the size of a part may change from one to the next.
 """
@@ -121,6 +121,8 @@ def _entries(call: Call, span: TurnSpan, turns: list[Turn]) -> Iterator[Entry]:
     repairs = {repair.failure.id: repair for repair in call.personal.recall.repairs(span.session_id)}
     said = [turn for turn in turns if turn.role != "tool"]
     interim = {turn.id for turn, after in pairwise(said) if turn.role == after.role == "assistant"}
+    # What an agent says right after a failure is its diagnosis, and most cures are edits that no command shows.
+    interim -= {after.id for turn, after in pairwise(turns) if turn.id in repairs}
     first = _place(turns, span.read)
     for place, turn in enumerate(turns):
         start = span.read.chars if span.read and place == first else 0
