@@ -9,6 +9,7 @@ _FAILURE = (
     r"|: (?:command not found(?:: \S+)?|not found|No such file or directory|Permission denied)$"
     r"|^E {3}\w|^make\S* \*\*\* |\b[1-9]\d* (?:failed|errors?)\b"
 )
+_SIGNS = ("err", "fail", "fatal", "panic", "traceback", "exception", "not found", "no such", "denied", "\ne   ", "***")
 # The step whose exit code is lost: the one before a pipe, an `|| true` or a `; echo`.
 _HIDDEN_STEP = r"(?:^|[;\n]|&&)\s*(?:\w+=\S*\s+)*((?:[^|;&\n]|>&|&>)+?)(?:\|(?!\|)|\|\|\s*(?:true|:|echo)|;\s*echo)"
 # What these print is another's text, in which an error is only quoted.
@@ -24,7 +25,9 @@ def looks_failed(output: str) -> bool:
 
 def hides_an_error(command: str, output: str) -> bool:
     """Say whether a command that reported success has failed, as `pytest | tail` can."""
-    if "|" not in command and "echo" not in command:
+    # Most calls end here, before any pattern is compiled.
+    tail = output[-_TAIL_CHARS:].lower()
+    if not ("|" in command or "echo" in command) or not any(word in tail for word in _SIGNS):
         return False
     bare = re.sub(r"\"[^\"]*\"|'[^']*'", "''", command.partition("<<")[0][:_TAIL_CHARS])
     steps = re.findall(_HIDDEN_STEP, re.sub(r"^\S*\b(?:ba|z|da)?sh -l?c ", "", bare))

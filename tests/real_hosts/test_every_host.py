@@ -124,6 +124,13 @@ def test_a_shell_command_that_fails_mid_turn_brings_its_record(user, host):
     assert REMEDY in "".join(after.injected("memories"))
 
 
+def test_an_error_that_a_pipe_hides_brings_its_record(user, host):
+    break_the_build(user)
+    _, after = host.ask("Carry on, please.", host.shell("sh build.sh 2>&1 | tail -5"), Reply("I see."))
+
+    assert REMEDY in "".join(after.injected("memories"))
+
+
 def test_codex_in_code_mode_is_offered_the_tools_and_told_of_a_failure(user):
     codex = user.hosts["codex"]
     codex.config.write_text(codex.config.read_text().replace('model = "gpt-5.5"\n', ""))

@@ -120,7 +120,7 @@ class _Injection:
     def _may_give(self, hit: Hit) -> bool:
         return not ((record := hit.record) and (record.retracted_at or self.host_memory.holds(record)))
 
-    def _search(self, text: str, mode: Literal["prompt", "error"], most: int, with_turns: bool) -> list[Hit]:
+    def _search(self, text: str, mode: Literal["prompt", "error"] | None, most: int, with_turns: bool) -> list[Hit]:
         if self._room() < blocks.SHORTEST_ITEM * 2:
             return []
         query = Query(
@@ -151,9 +151,13 @@ class _Injection:
         return self._memories(list(islice(chain(records, turns), most)), blocks.NOTES, "prompt")
 
     def _for_failure(self) -> str:
-        if not self.settings.failures or not self.moment.error:
+        if not self.settings.failures or not self.moment.error or self._room() < blocks.SHORTEST_ITEM * 2:
             return ""
-        return self._memories(self._search(self.moment.error, "error", 1, False)[:1], blocks.FAILURE_NOTES, "failure")
+        from expmem.cognition.injection.at_a_failure import remedies
+
+        found = remedies(self.call, self.moment.error, self.moment.commands, self.states.shown(self.key), self._search)
+        shown_as = {hit.id: mark for hit, mark in found}
+        return self._memories([hit for hit, _ in found], blocks.FAILURE_NOTES, "failure", shown_as)
 
     def _for_act(self) -> str:
         moment = self.moment

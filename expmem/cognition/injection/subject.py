@@ -59,6 +59,10 @@ def opening_of(text: str, role: Role) -> str:
     return Subject("").passage_of(text, role).text
 
 
+def sentences_of(text: str) -> list[str]:
+    return [sentence for found in _SENTENCE.findall(text) if not _MARKUP.fullmatch(sentence := found.rstrip())]
+
+
 def _statements(text: str, role: Role) -> Iterator[str]:
     """Yield the sentences that state something, each with the space or line break after it."""
     says_nothing = speech.is_bare_request if role == "user" else speech.is_narration

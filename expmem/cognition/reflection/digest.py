@@ -1,4 +1,4 @@
-"""The digest of a run's conversations: the user's words, the last reply to each, and each failed command with what followed.
+"""The digest of a run's conversations: each prompt with its last reply, and each failed command with what followed.
 
 A long digest comes in parts. Each span of a run has a bookmark, so the size of a part may change from one to the next.
 """

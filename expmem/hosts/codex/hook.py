@@ -8,14 +8,11 @@ from expmem.hosts.codex import config_folder
 from expmem.hosts.hooks import notes as hook_notes
 from expmem.hosts.hooks.event_hook import EventHook
 from expmem.hosts.hooks.payload import Payload, mapping, text
+from expmem.model.hidden_errors import looks_failed
 
 EVENTS = ("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "SessionEnd")
 
 _TAIL_BYTES = 1 << 19
-_LOOKS_FAILED = (
-    r"(?m)^(?:\S+:? ){0,2}(?:fatal|error|Error|ERROR|ERR!|FAILED|panic|Traceback|\w+(?:Error|Exception))(?:[:\[ ]|$)"
-    r"|: (?:command not found|not found|No such file or directory|Permission denied)$"
-)
 
 
 class CodexHook(EventHook):
@@ -65,7 +62,7 @@ class CodexHook(EventHook):
         if text(payload, "tool_name") != "Bash" or not output:
             return output if re.match(r"Exit code: [1-9]", output) else ""
         exit_code = _logged_exit_code(text(payload, "transcript_path"), text(payload, "tool_use_id"))
-        failed = re.search(_LOOKS_FAILED, output[-4000:]) if exit_code is None else exit_code
+        failed = looks_failed(output) if exit_code is None else exit_code
         return output if failed else ""
 
 

@@ -31,6 +31,7 @@ from expmem.hosts.process.live_store import LiveStore
 from expmem.hosts.reflection.starting import start_reflection
 from expmem.hosts.setup.registration import APPROVED_TOOLS
 from expmem.model.base import Model
+from expmem.model.hidden_errors import hides_an_error
 from expmem.recall.marks import mark_private
 from expmem.records.searching import search
 from expmem.tools import registry
@@ -63,6 +64,7 @@ class _Params(Model):
     limit_tokens: int | None = None
     compacted: bool = False
     errors: list[str] = Field(default_factory=list)
+    outputs: dict[str, str] = Field(default_factory=dict)  # of each command that exited with 0
     # Of `step`, and of `guard`: what is about to be edited or run.
     files: list[str] = Field(default_factory=list)
     commands: list[str] = Field(default_factory=list)
@@ -149,7 +151,8 @@ class Bridge:
             request_import(self._home, HOST.name)
             self._start_reflection()
         bare = HookRequest(HOST.name, "tool", caller.session, subagent=caller.subagent)
-        first_error, *other_errors = step.errors[-_ERRORS_PER_STEP:] or [""]
+        hidden = [output for command, output in step.outputs.items() if hides_an_error(command, output)]
+        first_error, *other_errors = [*hidden, *step.errors][-_ERRORS_PER_STEP:] or [""]
         used, limit = HOST.count_tokens(str(self._home), dict(step), caller.cwd or "") or (None, None)
         main = bare._replace(
             event="prompt" if step.prompt or step.first else "tool",

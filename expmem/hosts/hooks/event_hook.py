@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 from expmem.hosts.hooks.payload import Payload, mapping, text
 from expmem.hosts.hooks.request import Event, HookRequest
 from expmem.hosts.host import Host
+from expmem.model.hidden_errors import hides_an_error
 
 _MAX_FILES = 20
 _MAX_COMMAND_CHARACTERS = 2000
@@ -67,7 +68,7 @@ class EventHook:
             log=log and os.path.abspath(os.path.expanduser(log)),
             agent_id=agent_id,
             prompt=self.prompt(payload) if event == "prompt" else "",
-            error=self.error(payload) if event == "tool" else "",
+            error=(self.error(payload) or self._hidden_error(payload, commands)) if event == "tool" else "",
             files=[self.in_workspace(path) for path in files],
             commands=commands,
             used_tokens=used,
@@ -104,6 +105,15 @@ class EventHook:
 
     def error(self, payload: Payload) -> str:
         return text(payload, "error")
+
+    def output(self, payload: Payload) -> str:
+        """Return what a command printed that the host takes for a success."""
+        streams = mapping(payload, "tool_response")
+        return text(payload, "tool_response") or f"{text(streams, 'stdout')}\n{text(streams, 'stderr')}"
+
+    def _hidden_error(self, payload: Payload, commands: list[str]) -> str:
+        output = self.output(payload) if commands else ""
+        return output if any(hides_an_error(command, output) for command in commands) else ""
 
     def commands(self, payload: Payload) -> list[str]:
         command = text(mapping(payload, "tool_input"), "command")

@@ -35,7 +35,7 @@ export function actOf({ name, arguments: args }) {
 }
 
 export function watchSteps(ctx, bridge, warn) {
-  const nothing = () => ({ errors: [], files: [], commands: [] })
+  const nothing = () => ({ errors: [], outputs: {}, files: [], commands: [] })
   const untold = new WeakMap()
   const newsOf = (session) => {
     if (!untold.has(session)) untold.set(session, { first: true, compacted: endsCompacted(session), ...nothing() })
@@ -51,6 +51,7 @@ export function watchSteps(ctx, bridge, warn) {
     // A command that exits non-zero is no error to DSH.
     if (result.isError || result.value?.exitCode) news.errors.push(textOf(result.content).slice(-ERROR_TAIL_CHARS))
     else if (typeof exec.arguments?.file_path === 'string') news.files.push(exec.arguments.file_path)
+    else if (commands.length) news.outputs[commands[0]] = textOf(result.content).slice(-ERROR_TAIL_CHARS)
   })
 
   const captures = new Set()
