@@ -8,6 +8,10 @@ from expmem.hosts.registry import PACKAGES, get_host
 
 def main(arguments: list[str]) -> int:
     name, *flags = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    if name in PACKAGES and flags == ["--plugin"]:
+        from expmem.hosts.plugins import is_set_up
+
+        return 0 if is_set_up(name) else main([name])
     named_home = flags[1] if len(flags) == 2 and flags[0] in ("--home", "--root-dir") else None
     if name not in PACKAGES or (flags and not named_home):
         print(f"expmem: usage: expmem hook {'|'.join(PACKAGES)} [--home DIR]", file=sys.stderr)

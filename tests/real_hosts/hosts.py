@@ -253,7 +253,9 @@ class Codex(Host):
         settings = tomlkit.parse(self.config.read_text())
         state = settings.setdefault("hooks", {}).setdefault("state", {})
         for hook in self.list_hooks():
-            state[hook["key"]] = {"trusted_hash": hook["currentHash"]}
+            # A plugin's hook has a second hash, of all the plugin's files.
+            hashes = zip(("trusted_hash", "trusted_content_hash"), hook["currentHash"].split("/"), strict=False)
+            state[hook["key"]] = dict(hashes)
         self.config.write_text(tomlkit.dumps(settings))
 
     def be_patient(self):

@@ -7,13 +7,21 @@ import typer
 from expmem.cli.options import HOST_NAMES, Home, Library, Workspace
 
 
-def mcp(workspace: Workspace = None, library: Library = None, home: Home = None) -> None:
+def mcp(
+    workspace: Workspace = None,
+    library: Library = None,
+    home: Home = None,
+    plugin: Annotated[str | None, typer.Option(hidden=True, help="The host whose plugin starts this.")] = None,
+) -> None:
     """Serve the tools to an agent, over MCP on standard input and output."""
     from expmem.config import find_home
     from expmem.disk.layout import check_library_name
-    from expmem.hosts.process.mcp_process import McpProcess
+    from expmem.hosts.plugins import is_set_up
+    from expmem.hosts.process.mcp_process import McpProcess, serve_nothing
 
-    McpProcess(find_home(home), workspace, library and check_library_name(library)).serve()
+    if plugin and is_set_up(plugin):
+        return serve_nothing()
+    return McpProcess(find_home(home), workspace, library and check_library_name(library)).serve()
 
 
 def hook(host: Annotated[str, typer.Argument(help=f"{HOST_NAMES}.")], home: Home = None) -> None:

@@ -12,6 +12,7 @@ from expmem.errors import ExpmemError, InvalidInput
 if TYPE_CHECKING:
     from expmem.hosts.host import Host
     from expmem.hosts.setup.file_changes import FileChange
+    from expmem.hosts.setup.interface import Launcher
     from expmem.model.import_report import ImportReport
 
 _PRIVACY = (
@@ -30,6 +31,9 @@ def setup(
         str | None,
         typer.Option(metavar="HOST", help="Have this host's model write lessons in the background. `off` ends that."),
     ] = None,
+    print_entry: Annotated[
+        bool, typer.Option("--print", help="Change nothing: print the MCP entry and instructions for any other client.")
+    ] = False,
     dry_run: DryRun = False,
     yes: Yes = False,
     home: Home = None,
@@ -42,6 +46,10 @@ def setup(
     from expmem.hosts.setup import file_changes
     from expmem.hosts.setup.interface import Launcher
 
+    if print_entry:
+        if names or remove or reflect_with is not None:
+            raise InvalidInput("--print is for clients that setup does not know: give it without a host or --remove")
+        return _print_entry(Launcher(find_home(home)), as_json)
     say = (lambda text="": None) if as_json else output.say
     if reflect_with is not None and remove:
         raise InvalidInput("give --reflect-with or --remove, not both")
@@ -88,6 +96,16 @@ def setup(
         chosen = {"hosts": [host.name for host in hosts], "remove": remove, "dryRun": dry_run}
         chosen["reflectWith"] = reflection_setup.host_in_use(store)
         output.print_json({**chosen, "changes": files, "imports": [one.to_json() for one in imports], "toDo": steps})
+    return None
+
+
+def _print_entry(launcher: "Launcher", as_json: bool) -> None:
+    from expmem.hosts.setup import other_clients
+
+    if as_json:
+        output.print_json(other_clients.mcp_entry(launcher) | {"instructions": other_clients.INSTRUCTIONS})
+    else:
+        output.say(other_clients.guide(launcher))
 
 
 def _chosen(names: list[str] | None, removing: bool) -> "list[Host]":
@@ -97,7 +115,7 @@ def _chosen(names: list[str] | None, removing: bool) -> "list[Host]":
         raise InvalidInput(f"unknown host {unknown[0][:80]!r}: use {', '.join(PACKAGES)}")
     hosts = [host for host in all_hosts() if (host.name in names if names else removing or host.setup().detected())]
     if not hosts:
-        raise ExpmemError(f"found none of {', '.join(PACKAGES)} here: name one, or give `expmem mcp` to any MCP client")
+        raise ExpmemError(f"found none of {', '.join(PACKAGES)} here: name one, or use --print for any MCP client")
     return hosts
 
 

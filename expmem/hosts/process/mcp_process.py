@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import anyio
+from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from expmem.config import is_private
@@ -22,6 +23,16 @@ from expmem.hosts.process.live_store import LiveStore
 from expmem.hosts.process.warm_server import listening
 from expmem.hosts.registry import all_hosts, name_of_mcp_client
 from expmem.tools.mcp_server import Caller, McpCall, build_server
+
+
+def serve_nothing() -> None:
+    """Be a server with no tools. One that merely ended would show in its host as broken."""
+    anyio.run(_serve, Server("expmem"))
+
+
+async def _serve(server: Server[Any]) -> None:
+    async with stdio_server() as (requests, answers):
+        await server.run(requests, answers, server.create_initialization_options())
 
 
 class McpProcess:
@@ -50,17 +61,13 @@ class McpProcess:
                     self._cleanup.enter_context(listening(self._home, self._answer_hook))
             except (OSError, StoreError) as error:
                 log_failure(self._home, "mcp", f"hooks will work alone, and more slowly: {error}")
-            anyio.run(self._serve_tools)
+            anyio.run(_serve, self.server)
         self._end()
 
     def close(self) -> None:
         """Close the store, in a process that goes on. `serve` ends its own."""
         if self._background.close():
             self._store.close()
-
-    async def _serve_tools(self) -> None:
-        async with stdio_server() as (requests, answers):
-            await self.server.run(requests, answers, self.server.create_initialization_options())
 
     def _end(self, *_: object) -> NoReturn:
         """Exit at once: no download or import may outlive the host, and every write survives being cut off."""
