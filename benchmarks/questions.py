@@ -1,0 +1,103 @@
+"""Ask each real history its labelled questions, and score how often the evidence is among the first hits.
+
+A history is a folder of Claude Code logs, with HISTORY.labels.json beside it. It is backfilled into a store that stays
+in the work folder, so that each turn is embedded once.
+"""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from harness import arguments, leave_real_homes, report
+from reflection import prepare
+
+from expmem.conversations.backfilling import backfill_logs
+from expmem.core.call import Call
+from expmem.hosts.open_store import open_store
+from expmem.model.ids import derive_id
+from expmem.model.search import Hit
+from expmem.records.searching import search
+from expmem.settings import Settings
+
+_CALL_ID = re.compile(r'"(?:tool_use_id|id)": ?"(toolu_[^"]+)')
+# A line can hold a plan and the user's words on it, or up to four questions with their answers.
+_PARTS = ("", "/plan", "/feedback", *(f"{n}{part}" for n in ("", "/1", "/2", "/3") for part in ("", "/question")))
+
+
+def labels_of(history: Path) -> dict[str, Any]:
+    return json.loads(history.with_suffix(".labels.json").read_text(encoding="utf-8"))
+
+
+def evidence_turns(history: Path, labels: dict[str, Any]) -> list[set[str]]:
+    """Return for each question the ids of the turns that can come from its evidence lines."""
+    turns: dict[str, set[str]] = {uuid: set() for question in labels["questions"] for uuid in question["evidence"]}
+    for log in history.glob("*.jsonl"):
+        for line in filter(None, log.read_text(encoding="utf-8").split("\n")):
+            if (uuid := json.loads(line).get("uuid")) in turns:
+                names = (uuid, *_CALL_ID.findall(line))
+                turns[uuid] |= {derive_id("claude", log.stem, name + part) for name in names for part in _PARTS}
+    return [set().union(*map(turns.get, question["evidence"])) for question in labels["questions"]]
+
+
+def ranks(call: Call, history: Path, labels: dict[str, Any]) -> list[int | None]:
+    """Return for each question the place, from 1 to 10, of the first hit that is its evidence or a record citing it.
+
+    The store must hold the whole history, under the logs' own names. What has no vector yet gets one first.
+    """
+    for library in call.libraries():
+        library.index.embed_pending()
+    places = []
+    for question, right in zip(labels["questions"], evidence_turns(history, labels), strict=True):
+        hits = search(call, query=question["question"], tier="all", workspace="*").hits
+        places.append(next((place for place, hit in enumerate(hits, 1) if right & _turns_of(hit)), None))
+    return places
+
+
+def answered(call: Call, history: Path, labels: dict[str, Any], among: int = 5) -> list[bool]:
+    """Say for each question whether its evidence is among the first hits. The mean of these is "Questions R@5"."""
+    return [place is not None and place <= among for place in ranks(call, history, labels)]
+
+
+def _turns_of(hit: Hit) -> set[str | None]:
+    return {item.turn_id for item in hit.record.evidence} if hit.record else {hit.id}
+
+
+@contextmanager
+def opened(work: Path, history: Path, model: str = Settings().model) -> Iterator[Call]:
+    """Open a store of the history's turns, which has no records."""
+    prepare(history, work / "questions" / history.name)
+    os.environ["EXPMEM_MODEL"] = model
+    call = open_store(watch=False)
+    with closing(call.store):
+        if not call.store.embedder.fetch() and call.store.embedder.enabled:
+            raise SystemExit(call.store.embedder.problem)
+        backfill_logs(call, {"claude": None}, workspace="*")
+        call.personal.index.embed_pending()
+        yield call
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("histories", type=Path, nargs="+", help="the histories' folders")
+    parser.add_argument("--model", default=Settings().model, help="the embedding model, or none")
+    asked = parser.parse_args()
+    leave_real_homes(asked.work)
+    found = {}
+    for history in map(Path.absolute, asked.histories):
+        with opened(asked.work, history, asked.model) as call:
+            found[history.name] = ranks(call, history, labels_of(history))
+    found["all"] = [place for places in found.values() for place in places]
+    table = {
+        name: {"questions": len(places)}
+        | {f"R@{k}": sum(place <= k for place in places if place) / len(places) for k in (1, 5, 10)}
+        for name, places in found.items()
+    }
+    report(asked.work, "questions", table)
+
+
+if __name__ == "__main__":
+    main()
