@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from math import inf
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +24,7 @@ from expmem.recall.log_reader import Compaction, Header, Message
 from expmem.recall.marks import mark_scratch
 from expmem.recall.storage import Storage
 from expmem.recall.turn_table import StoredTurn, time_of
+from expmem.recall.work import WorkItem, WorkReader
 from expmem.workspaces.workspace import Workspace
 
 # One flush to disk for many short logs, yet no lock held so long that a hook would notice.
@@ -38,6 +40,7 @@ class _Reading(NamedTuple):
     compacted: Compacted | None
     # None when the reading stopped short of the end.
     cursor: Cursor | None
+    work: list[WorkItem]
 
 
 def turn_of(log: KnownLog, message: Message, text: str) -> LoggedTurn:
@@ -130,7 +133,7 @@ class Capture:
             forgotten = storage.forgotten()
             readings = [r for r in readings if not storage.bars(r.log, forgotten)]
             with storage.known.database.transaction():
-                for log, _, compacted, _ in readings:
+                for log, _, compacted, *_ in readings:
                     storage.known.save(log)
                     if compacted:
                         storage.known.note_compaction(log.session_id, compacted)
@@ -139,9 +142,12 @@ class Capture:
             copied = [turn for turn in turns if storage.keeps(turn.host) and turn.at.date() >= first_day]
             self.added += storage.days.append(copied, forgotten)
             self._index_in_place([turn for turn in turns if not storage.keeps(turn.host)])
+            storage.table.work.add((log.session_id, log.parent, work) for log, *_, work in readings if work)
+            if first_day != date.min:  # the turns of earlier days were left out
+                storage.table.trim_work(log.session_id for log, *_ in readings if storage.keeps(log.host))
             # Last, so that a crash only repeats work.
             for host in {reading.log.host for reading in readings}:
-                cursors = {log.session_id: cursor for log, _, _, cursor in readings if cursor and log.host == host}
+                cursors = {r.log.session_id: r.cursor for r in readings if r.cursor and r.log.host == host}
                 storage.cursors(host).save(cursors)
 
     def _may_follow(self, log: KnownLog, folder: str) -> bool:
@@ -165,6 +171,7 @@ class Capture:
             cursor = Cursor()
         file, reader = LogFile(path, cursor.offset), self._storage.readers[log.host](path, header, cursor.state)
         turns: dict[str, LoggedTurn] = {}
+        work = WorkReader(header, cursor.state)
         compacted, last, whole = None, None, False
         log.path, folders = str(path), {"", header.cwd}
         saved = passed = file.offset
@@ -173,7 +180,7 @@ class Capture:
             has_stepped, passed = file.offset != passed, file.offset
             if has_stepped and (passed - saved >= _PART_BYTES or len(turns) >= _BATCH_TURNS):
                 reached = Cursor(log.path, "", passed, file.seal(), cursor.state)
-                self._readings[log.session_id] = _Reading(log, list(turns.values()), compacted, reached)
+                self._readings[log.session_id] = _Reading(log, list(turns.values()), compacted, reached, work.take())
                 self.flush()
                 turns, compacted, saved = {}, None, passed
                 if time.monotonic() >= self._deadline:
@@ -185,27 +192,22 @@ class Capture:
             items = list(reader.read(event))
             if items and items[0].at > until:
                 break
+            work.see_branch(reader.branch_of(event))
             for item in items:
                 log.read_until = max(log.read_until, item.at)
                 if isinstance(item, Compaction):
                     kept = [derive_id(log.host, log.session_id, name) for name in item.kept]
                     compacted = Compacted(item.at, last, kept)
-                elif _is_new_turn(item, log) and (text := text_to_keep(item)):
-                    turn = turn_of(log, item, text)
-                    last = turns.setdefault(turn.id, turn).id
+                elif not log.copied_until or item.at > log.copied_until:
+                    work.read(item)
+                    # A call that worked is not worth keeping: it is mostly file content, which can be read again.
+                    if (item.role != "tool" or item.failed) and (text := text_to_keep(item)):
+                        turn = turn_of(log, item, text)
+                        last = turns.setdefault(turn.id, turn).id
         else:
             whole = True
         self.warnings += [f"{path}: {fault}" for fault in dict.fromkeys(file.faults)]
         end = Cursor(log.path, seen, file.offset, file.seal(), cursor.state) if whole else None
-        self._readings[log.session_id] = _Reading(log, list(turns.values()), compacted, end)
+        self._readings[log.session_id] = _Reading(log, list(turns.values()), compacted, end, work.take())
         if len(self._readings) >= _BATCH_LOGS or sum(len(r.turns) for r in self._readings.values()) >= _BATCH_TURNS:
             self.flush()
-
-
-def _is_new_turn(message: Message, log: KnownLog) -> bool:
-    """Say whether the message is to be kept.
-
-    A call that worked is not worth keeping: it is mostly file content, which can be read again.
-    """
-    copied = log.copied_until and message.at <= log.copied_until
-    return not copied and (message.role != "tool" or message.failed)

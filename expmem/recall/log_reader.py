@@ -29,7 +29,8 @@ _OWN_CALL = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 SHELL_TOOL = re.compile(r"bash|pwsh|powershell|(?:local_|run_)?shell(?:_command)?|exec_command", re.IGNORECASE)
-_SUBJECT_ARGUMENTS = ("command", "cmd", "file_path", "path", "url", "pattern", "query")
+_SUBJECT_ARGUMENTS = ("command", "cmd", "file_path", "notebook_path", "path", "url", "pattern", "query")
+_EDITOR_COMMANDS = ("view", "create", "str_replace", "insert")  # which say nothing without their path
 _MAX_SUBJECT_CHARS = 20_000
 _MAX_OPEN_CALLS = 200
 _MAX_OPEN_QUESTIONS = 20
@@ -277,5 +278,7 @@ def _subject(arguments: object) -> str:
             return string(arguments)
     for name in _SUBJECT_ARGUMENTS:
         if value := mapping(arguments).get(name):
+            if value in _EDITOR_COMMANDS:
+                value = [value, mapping(arguments).get("path")]
             return (string(value) or " ".join(map(string, items(value)))).encode(errors="replace").decode()
     return ""

@@ -1,11 +1,13 @@
 """Questions about the turns that a library holds. `keys` are a workspace's: global turns count too; None is all."""
 
+from collections.abc import Sequence
 from datetime import date
 
 import orjson
 
 from expmem.errors import InvalidInput
 from expmem.model.turn import PYTHON, Conversation, Turn
+from expmem.recall.exchanges import Exchange, exchanges_of
 from expmem.recall.storage import Storage
 from expmem.recall.turn_table import Keys, time_of
 
@@ -31,6 +33,10 @@ class Lookup:
 
     def neighbours(self, turn: Turn, before: int = 2, after: int = 2) -> tuple[list[Turn], list[Turn]]:
         return self.table.neighbours(turn.id, max(before, 0), max(after, 0))
+
+    def exchanges(self, turns: Sequence[Turn]) -> list[Exchange | None]:
+        """Return the exchange that each turn is part of."""
+        return exchanges_of(self.table, turns)
 
     def turns(self, session_id: str, in_context: bool = False, keys: Keys = None) -> list[Turn]:
         """Return a conversation in order, without its subagents."""

@@ -19,6 +19,7 @@ from expmem.model.turn import Turn
 from expmem.recall import quotes
 from expmem.recall.capture import Capture
 from expmem.recall.cleaning import clean
+from expmem.recall.exchanges import WORK_IS_WHOLE, restore_work
 from expmem.recall.known_logs import Compacted
 from expmem.recall.log_reader import LogReaders
 from expmem.recall.lookup import Lookup
@@ -54,12 +55,20 @@ class LibraryRecall(Lookup):
         self.storage.sync()
         if not self.table.note("restored"):
             capture = Capture(self.storage)
-            for log in self.storage.known.all():
+            for log in (logs := self.storage.known.all()):
                 with suppress(OSError):
                     capture.restore(log)
             capture.flush()
+            if not any(self.storage.keeps(log.host) for log in logs):
+                self.table.set_note(WORK_IS_WHOLE, True)
             self.table.set_note("restored", self.table.database.epoch == epoch)
         self._epoch, self._next_scan = epoch, time.monotonic() + _SCAN_SECONDS
+
+    @retry_on_damaged_cache
+    def restore_work(self) -> None:
+        """Complete the index of the work, which `refresh` leaves with gaps after a lost cache."""
+        self.refresh()
+        restore_work(self.storage)
 
     def warnings(self) -> list[str]:
         return self.storage.warnings()

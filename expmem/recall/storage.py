@@ -191,6 +191,7 @@ class Storage:
         with cache.transaction():
             self.days.distrust(barred)
             count = self.table.remove_conversations(barred)
+            self.table.trim_work(logs)  # a log can have work and no turn
             if count:
                 self.table.note_erasure()
         self.days.sync(forgotten.including(logs))

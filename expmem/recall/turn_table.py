@@ -17,6 +17,7 @@ from expmem.disk.database import LISTED, Database, as_json
 from expmem.model.turn import PYTHON, LoggedTurn, Turn
 from expmem.recall.cursors import CURSORS
 from expmem.recall.known_logs import Compacted
+from expmem.recall.work_table import WORK, WorkTable
 
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS turns (
@@ -37,13 +38,32 @@ CREATE INDEX IF NOT EXISTS conversations_by_session ON conversations (session_id
 CREATE INDEX IF NOT EXISTS conversations_by_parent ON conversations (parent);
 CREATE TABLE IF NOT EXISTS days (day TEXT PRIMARY KEY, stamp TEXT NOT NULL, warnings TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value);
-{CURSORS}
+{CURSORS};
+{WORK}
 """
 # Each batch of a backfill writes all over the index of ids. So there is room to cache it, and fewer checkpoints.
 _PRAGMAS = "PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 8000"
 _SELECT = """
 SELECT t.n, t.id, t.at, t.role, t.speaker, x.text, x.checksum, c.session_id, c.workspaces, c.host, c.parent
 FROM turns t JOIN texts x ON x.n = t.n JOIN conversations c ON c.n = t.conversation WHERE t.live AND
+"""
+_NEVER = 1e12  # seconds, later than any turn
+_EXCHANGE = f"""
+SELECT opening.n, coalesce((
+    SELECT n FROM turns WHERE live AND conversation = c.n AND role = 'assistant' AND (at, n) > (opening.at, opening.n)
+    AND (at, n) < (coalesce(following.at, {_NEVER}), following.n) ORDER BY at DESC, n DESC LIMIT 1
+), 0), opening.at, coalesce(following.at, {_NEVER})
+FROM conversations c JOIN turns opening ON opening.n = coalesce((
+    SELECT n FROM turns WHERE live AND conversation = c.n AND role = 'user' AND (at, n) <= (:at, :n)
+    ORDER BY at DESC, n DESC LIMIT 1
+), (SELECT n FROM turns WHERE live AND conversation = c.n ORDER BY at, n LIMIT 1))
+LEFT JOIN turns following ON following.n = (
+    SELECT n FROM turns WHERE live AND conversation = c.n AND role = 'user' AND (at, n) > (:at, :n)
+    ORDER BY at, n LIMIT 1
+)
+WHERE c.session_id = :session AND c.turns AND c.first_at <= :at ORDER BY c.n = (
+    SELECT conversation FROM turns WHERE n = :n
+) DESC, c.first_at DESC LIMIT 1
 """
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -56,6 +76,21 @@ class StoredTurn(NamedTuple):
     # The day file that holds the turn and a hash of its line. Neither is set for a turn that lies in a log.
     day: str | None = None
     digest: int | None = None
+
+
+class Moment(NamedTuple):
+    session_id: str
+    at: float
+    n: int = 2**62  # settles the order among turns of the very same time
+
+
+class Span(NamedTuple):
+    """An exchange: the numbers of its first turn and of its last reply, or 0, and its time until the next prompt."""
+
+    asked: int
+    ended: int
+    start: float
+    end: float
 
 
 class TableVersion(NamedTuple):
@@ -73,6 +108,7 @@ def time_of(seconds: float) -> datetime:
 class TurnTable:
     def __init__(self, cache: Path) -> None:
         self.database = Database(cache / "recall.sqlite", _SCHEMA, pragmas=_PRAGMAS)
+        self.work = WorkTable(self.database)
 
     def state(self) -> TableVersion:
         return TableVersion(self.database.epoch, self._generation(), self.note("erasures") or 0)
@@ -171,6 +207,15 @@ class TurnTable:
         first = max((number for number, role in roles.items() if role == "user" and number <= n), default=0)
         turns = self.by_numbers(number for number, role in roles.items() if number >= first and role != "assistant")
         return max(roles, default=0), dict(sorted(turns.items()))
+
+    def exchanges_at(self, moments: Sequence[Moment]) -> dict[int, Span]:
+        """Return the exchange that was going on at each moment, by the moment's place in the list."""
+        spans = {}
+        with self.database.reading() as connection:
+            for place, (session_id, at, n) in enumerate(moments):
+                if row := connection.execute(_EXCHANGE, {"session": session_id, "at": at, "n": n}).fetchone():
+                    spans[place] = Span(*row)
+        return spans
 
     def changed_after(self, generation: int, n: int, limit: int) -> list[sqlite3.Row]:
         """Return the rows, removed ones too, that come after that generation and number, in that order."""
@@ -364,8 +409,16 @@ class TurnTable:
                 f" WHERE n IN {LISTED}",
                 (generation, numbers),
             )
-            self._relink({row["conversation"] for row in rows}, generation)
+            self._relink(conversations := {row["conversation"] for row in rows}, generation)
+            sql = f"SELECT session_id FROM conversations WHERE n IN {LISTED}"
+            self.trim_work(self.database.column(sql, (as_json(conversations),)))
             return len(rows)
+
+    def trim_work(self, session_ids: Iterable[str]) -> None:
+        """Remove the work that these conversations did before their first turn that is left, or all if none is."""
+        sql = "SELECT value, (SELECT min(first_at) FROM conversations WHERE session_id = value) FROM json_each(?)"
+        firsts = self.database.query(sql, (as_json(session_ids),))
+        self.work.remove_before((session_id, _NEVER if at is None else at) for session_id, at in firsts)
 
     def note_erasure(self) -> None:
         self.set_note("erasures", (self.note("erasures") or 0) + 1)

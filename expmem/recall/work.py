@@ -1,0 +1,133 @@
+"""Reads from a log's messages what the agent worked on: files, branches, commits, issues and pull requests."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from expmem import limits
+from expmem.recall.log_reader import Header, Message, ReaderState, savable
+
+WorkKind = Literal["file", "branch", "commit", "number"]
+
+# An issue or a pull request, as people write it or as its address ends.
+NUMBER = re.compile(
+    r"(?:(?<![a-z])(?:pr|mr|(?:pull|merge)[ _-]request|pull(?=/)|issue)s?[ /-]?[#!]?|(?<![a-z0-9&])#)"
+    r"([1-9]\d{0,6})(?![a-z0-9]|\.\d)",
+    re.IGNORECASE | re.ASCII,
+)
+_PROMPT_CHARS = 300  # a number further on is mostly part of something pasted
+_OUTPUT_CHARS = 20_000
+_EDITING_TOOLS = frozenset({"edit", "multiedit", "notebookedit", "write"})
+_EDITOR_CALL = re.compile(r"(?:create|str_replace|insert) (.+)")
+# A patch can lie in a script's string, where a line ends in a backslash and an n.
+_PATCHED_FILE = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)(?:\r?$|\\n[@+* -])", re.MULTILINE)
+_NOT_THE_USERS = re.compile(r"/\.[^/]+/|/(?:te?mp|var/folders)/", re.IGNORECASE)  # a host's plans, and scratch files
+_MAKES_COMMIT = re.compile(r"\bgit\b[^\n|;&]*? (?:commit|cherry-pick|revert)\b")
+_COMMITTED = re.compile(r"^\[(?:detached HEAD|(\S+))(?: \(\S+\))? ([0-9a-f]{7,40})\] ", re.MULTILINE)
+_LISTED_COMMIT = re.compile(r"^(?:commit )?([0-9a-f]{7,40})\b", re.MULTILINE)
+_SWITCHED = re.compile(r"^(?:Switched to (?:a new )?branch '|On branch )([^\s']+)", re.MULTILINE)
+_FORGE_COMMAND = re.compile(r"\b(?:gh|glab) (?:api|(?:pr|mr|issue) (?!list)[a-z-]+(?: [\"']?#?(\d{1,7})\b)?)([^\n]*)")
+_OPENS = re.compile(r"\b(?:pr|mr|issue) create\b|create_(?:pull_request|merge_request|issue)\b")
+_ADDRESS = re.compile(r"/(?:pulls?|issues|merge_requests)/(\d{1,7})\b")
+
+
+class WorkItem(NamedTuple):
+    at: float
+    kind: WorkKind
+    name: str  # a path from the folder where the conversation began, a branch, a hash, or a number's digits
+
+
+class WorkReader:
+    """Collects the items of one log. It keeps the branch in the log reader's state, to go on with it later."""
+
+    def __init__(self, header: Header, state: ReaderState) -> None:
+        self._items: list[WorkItem] = []
+        self._folder = posixpath.normpath(header.cwd.replace("\\", "/")).rstrip("/") + "/"
+        self._notes = state.notes
+        self._in_exchange: set[tuple[WorkKind, str]] = set()
+        self._logged_branch, self._is_branch_due = "", False
+
+    def see_branch(self, branch: str) -> None:
+        """Take in the branch that an event names, if it names one."""
+        if branch and branch != self._logged_branch:
+            self._logged_branch = branch
+            self._switch(branch)
+
+    def read(self, message: Message) -> None:
+        if message.role == "user":
+            self._in_exchange.clear()
+            opening = message.text[:_PROMPT_CHARS].lower()
+            if "#" in opening or "pr" in opening or "issue" in opening or "pull" in opening or "mr" in opening:
+                for number in NUMBER.findall(opening):
+                    self._note(message.at, "number", number)
+        elif message.role == "tool" and (found := list(self._of_call(message))):
+            for kind, name in found:
+                self._note(message.at, kind, name)
+                if kind == "branch" and not self._logged_branch:
+                    self._switch(name)
+            self._is_branch_due = True
+        # The branch goes with the first exchange on it, and with each one that works on something.
+        if self._is_branch_due:
+            self._is_branch_due = False
+            self._note(message.at, "branch", self._notes.get("branch", ""))
+
+    def take(self) -> list[WorkItem]:
+        """Return the items since the last time."""
+        items, self._items = self._items, []
+        return items
+
+    def _switch(self, branch: str) -> None:
+        if branch != self._notes.get("branch"):
+            self._notes["branch"], self._is_branch_due = savable(branch), True
+
+    def _note(self, at: float, kind: WorkKind, name: str) -> None:
+        if name not in ("", "HEAD") and len(name) <= limits.LABEL_CHARS and (kind, name) not in self._in_exchange:
+            self._in_exchange.add((kind, name))
+            self._items.append(WorkItem(at, kind, savable(name) if kind in ("file", "branch") else name))
+
+    def _of_call(self, call: Message) -> Iterator[tuple[WorkKind, str]]:
+        tool, command = (call.tool or "").lower(), call.subject
+        if not call.failed:
+            yield from (("file", self._path(name)) for name in _files_changed(tool, command))
+        # A chain of commands can fail after its commit.
+        if "git" in command:
+            yield from _of_git(command, call.text[-_OUTPUT_CHARS:], failed=call.failed)
+        if "gh " in command or "glab " in command or "create_" in tool:
+            yield from (("number", number) for number in _numbers(f"{tool} {command}", call.text[-_OUTPUT_CHARS:]))
+
+    def _path(self, name: str) -> str:
+        name = name.replace("\\", "/")
+        path = posixpath.normpath(name if name[1:3] == ":/" else posixpath.join(self._folder, name))
+        if path.lower().startswith(self._folder.lower()):
+            return path[len(self._folder) :]
+        return "" if _NOT_THE_USERS.search(path) else path
+
+
+def _files_changed(tool: str, subject: str) -> list[str]:
+    if tool in _EDITING_TOOLS:
+        return [subject] if subject else []
+    if tool.endswith("editor") and (call := _EDITOR_CALL.match(subject)):
+        return [call[1]]
+    return _PATCHED_FILE.findall(subject) if "*** Begin Patch" in subject else []
+
+
+def _of_git(command: str, output: str, *, failed: bool) -> Iterator[tuple[WorkKind, str]]:
+    if "checkout" in command or "switch" in command or "status" in command:
+        yield from (("branch", name) for name in _SWITCHED.findall(output)[-1:])
+    if committing := _MAKES_COMMIT.search(command):
+        commits = _COMMITTED.findall(output)
+        # A quiet commit prints nothing, so agents look it up in the same call.
+        if not commits and not failed and re.search("git (?:log|rev-parse)", command[committing.end() :]):
+            commits = [("", name) for name in _LISTED_COMMIT.findall(output)[:1]]
+        for branch, name in commits:
+            yield "commit", name
+            if branch:
+                yield "branch", branch
+
+
+def _numbers(command: str, output: str) -> Iterator[str]:
+    for number, rest in _FORGE_COMMAND.findall(command):
+        yield from [number] if number else _ADDRESS.findall(rest)[:1]
+    if _OPENS.search(command):
+        yield from _ADDRESS.findall(output)[-1:]
