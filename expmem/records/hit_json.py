@@ -31,7 +31,7 @@ _OF_A_RECORD = [
 _OF_A_TURN = ["host", "sessionId", "role", "speaker", "workspaces"]
 
 
-def hit_json(hit: Hit) -> dict[str, Any]:
+def hit_json(hit: Hit, exchange: dict[str, Any] | None = None) -> dict[str, Any]:
     source = hit.record or hit.turn
     fields = source.to_json() if source else {}
     return {
@@ -44,4 +44,5 @@ def hit_json(hit: Hit) -> dict[str, Any]:
         "timestamp": fields.get("updatedAt" if hit.record else "at"),
         **({"excerpt": hit.excerpt} if hit.excerpt and hit.excerpt != hit.text else {}),
         **{name: fields[name] for name in (_OF_A_RECORD if hit.record else _OF_A_TURN) if name in fields},
+        **({"exchange": exchange} if exchange else {}),
     }

@@ -59,6 +59,8 @@ def search(call: Call, without: frozenset[str] = frozenset(), /, **arguments: An
     """Return the hits, other than those whose ids are in `without`."""
     query = replace(query_of(call, arguments), exclude_ids=without)
     libraries = call.libraries()
+    if query.tier != "archive":
+        call.personal.recall.restore_work()
     found = run_query(call, libraries, query)
     warnings = [*warnings_of(call, libraries), *(libraries[0].recall.warnings() if query.tier != "archive" else ())]
     return Found(found.hits, [*warnings, *found.warnings])

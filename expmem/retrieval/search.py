@@ -95,7 +95,8 @@ def _search(
         items = _newest(records | turns, query, now.timestamp())
     elif records or turns:
         for text in texts:
-            signals = gather_signals(records, turns, AnalysedQuery(text, now, libraries[0].embedder), query)
+            analysed = AnalysedQuery(text, now, libraries[0].embedder, is_asked=not inject)
+            signals = gather_signals(records, turns, analysed, query)
             for tier in (records, turns):
                 items += _with_relevance(
                     [(tier[index], signals[index]) for index in tier], query, tier is records, inject
@@ -126,6 +127,8 @@ def _with_relevance(
     for library, signals in tier:
         candidates, totals = signals.candidates, signals.total()
         estimates = confidence.estimate(candidates, words_suffice=inject == "prompt" and not are_records)
+        if "work" in signals.values:  # the text of a turn need not name what its exchange worked on
+            estimates = np.maximum(estimates, signals.values["work"])
         rows = np.flatnonzero(signals.eligible & (estimates >= threshold))
         rows = rows[np.argsort(-totals[rows])[: query.limit + _SPARE_ITEMS]]
         columns = (rows, candidates.numbers[rows], candidates.facts["at"][rows], estimates[rows], totals[rows])

@@ -6,17 +6,18 @@ from expmem.core.call import Call
 from expmem.model.escaped_size import escaped_size
 from expmem.model.record import Kind, Status
 from expmem.model.search import Hit, Tier
-from expmem.records import elsewhere, searching
+from expmem.records import elsewhere, searching, work_hits
 from expmem.tools.answer_size import ANSWER_BYTES, fitted
 from expmem.tools.answers import few, hit_answer
 from expmem.tools.tool import Arguments, Json, Tool
 
 _HIT_BYTES = 12_000
+_WORK_BYTES = 4_000
 _FIRST_ROUND = 21  # the largest page, and one hit that shows whether there are more
 
 
 class SearchArguments(Arguments):
-    query: str = Field("", description="Empty lists the newest")
+    query: str = Field("", description="Words, or a file, branch, commit or PR. Empty lists the newest")
     tier: Tier = Field("archive", description="archive: saved records (default); recall: past conversations, verbatim")
     kinds: list[Kind] | None = None
     statuses: list[Status] | None = None
@@ -43,14 +44,23 @@ def _search(call: Call, asked: SearchArguments) -> Json:
     empty = [f"{name}: an empty list matches nothing" for name in ("kinds", "statuses") if filters[name] == []]
     warnings = few(empty + found.warnings)
     hint = elsewhere.hint(call, filters, found.hits, tier_option='tier "{}"', everywhere_option='workspace "*"')
-    notes = {"warnings": warnings, **({"hint": hint} if hint else {})}
+    notes: Json = {"warnings": warnings, **({"hint": hint} if hint else {})}
+    page = found.hits[asked.cursor : end]
+    named = [] if asked.cursor else work_hits.named_work(call, filters)
+    exchanges = work_hits.exchanges_json(call, [*page, *named], asked.query)
+
+    def shown_as(hit: Hit, room: int) -> Json:
+        return fitted(hit_answer(hit) | ({"exchange": exchanges[hit.id]} if exchanges.get(hit.id) else {}), room)
+
+    if named:
+        notes["work"] = [shown_as(hit, _WORK_BYTES) for hit in named]
     hits, room = [], ANSWER_BYTES - escaped_size({"hits": [], **notes, "nextCursor": str(end)})
-    for hit in found.hits[asked.cursor : end]:
-        shown = fitted(hit_answer(hit), _HIT_BYTES)
+    for hit in page:
+        shown = shown_as(hit, _HIT_BYTES)
         if (room := room - escaped_size(shown)) < 0:  # the next page starts here
             break
         hits.append(shown)
-    call.note_seen("fetched", [hit["id"] for hit in hits])
+    call.note_seen("fetched", [*(hit["id"] for hit in hits), *(hit.id for hit in named)])
     end = asked.cursor + len(hits)
     more = {"nextCursor": str(end)} if len(found.hits) > end else {}
     return {"hits": hits, **notes, **more}

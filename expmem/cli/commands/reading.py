@@ -1,6 +1,6 @@
 """The commands `search`, `list`, `show` and `lookup`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -24,7 +24,9 @@ _TURNS_PER_SEARCH = 200  # a backfill can leave hours of embedding, which is for
 
 
 def search(
-    query: Annotated[str, typer.Argument(help="Words or a question. Empty lists the newest.")] = "",
+    query: Annotated[
+        str, typer.Argument(help="Words, a question, or a file, branch or commit. Empty lists the newest.")
+    ] = "",
     tier: Annotated[str, typer.Option(help="archive, recall or all.")] = "archive",
     limit: Annotated[int, typer.Option(help="Hits at most.")] = 10,
     kinds: Kinds = None,
@@ -43,7 +45,7 @@ def search(
 ) -> None:
     """Search by words and meaning."""
     from expmem.hosts.registry import calling_session
-    from expmem.records import elsewhere, searching
+    from expmem.records import elsewhere, searching, work_hits
     from expmem.records.hit_json import hit_json
 
     asked = {"query": query, "tier": tier, "limit": limit, "kinds": kinds, "statuses": statuses, "tags": tags}
@@ -58,12 +60,18 @@ def search(
         asker = call.at(session_id=calling_session(), library_name=call.chosen_name)
         hits, warnings = searching.search(call, searching.own_prompt(asker, query, tier), **asked)
         hint = elsewhere.hint(asker, asked, hits, tier_option="--tier {}", everywhere_option="--all-workspaces")
+        named = work_hits.named_work(call, asked)
+        exchanges = work_hits.exchanges_json(call, [*hits, *named], query)
     if as_json:
-        answer = {"hits": [hit_json(hit) for hit in hits], "warnings": warnings}
+        answer = {"hits": [hit_json(hit, exchanges.get(hit.id)) for hit in hits], "warnings": warnings}
+        if named:
+            answer["work"] = [hit_json(hit, exchanges.get(hit.id)) for hit in named]
         return output.print_json(answer | ({"hint": hint} if hint else {}))
-    if hits:
-        output.print_table(("Id", "Score", "Kind", "Date", "Memory"), (_hit_row(hit, explain) for hit in hits))
-    else:
+    for heading, listed in (("Memory", hits), ("Work on it in past conversations", named)):
+        if listed:
+            rows = (_hit_row(hit, exchanges.get(hit.id, {}), explain) for hit in listed)
+            output.print_table(("Id", "Score", "Kind", "Date", heading), rows)
+    if not hits and not named:
         output.say(
             f"Nothing found.{'' if all_workspaces or hint else ' --all-workspaces also looks in other projects.'}"
         )
@@ -86,8 +94,20 @@ def _embed_what_waits(call: "Call", tier: str) -> None:
                 index.embed_pending("recall", limit=_TURNS_PER_SEARCH, progress=advance)
 
 
-def _hit_row(hit: "Hit", explain: bool) -> tuple[object, ...]:
-    lines = [shorten(one_line(hit.excerpt or hit.text), _PREVIEW_CHARS)]
+def _exchange_lines(exchange: dict[str, Any]) -> list[str]:
+    files = exchange.get("files", []) + ([f"and {more} more"] if (more := exchange.get("moreFiles")) else [])
+    numbers = [f"#{number}" for number in exchange.get("numbers", ())]
+    parts = {
+        "Asked": exchange.get("asked"),
+        "Changed": ", ".join(files),
+        "Git": ", ".join([*exchange.get("branches", ()), *exchange.get("commits", ()), *numbers]),
+        "Ended": exchange.get("ended"),
+    }
+    return [f"  {label}: {one_line(text)}" for label, text in parts.items() if text]
+
+
+def _hit_row(hit: "Hit", exchange: dict[str, Any], explain: bool) -> tuple[object, ...]:
+    lines = [shorten(one_line(hit.excerpt or hit.text), _PREVIEW_CHARS), *_exchange_lines(exchange)]
     kind, time = hit.title, hit.turn and hit.turn.at
     if record := hit.record:
         kind, time = record.kind, record.updated_at

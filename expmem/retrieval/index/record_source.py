@@ -1,6 +1,6 @@
 """The Archive as a source of an index."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from expmem.model.record import Record
 from expmem.model.search import Query
 from expmem.retrieval.index.columns import Columns, Mask
 from expmem.retrieval.index.source import SourceItem
+from expmem.retrieval.language.references import Reference
 
 _REMEMBERED_FILTERS = 16
 
@@ -38,6 +39,9 @@ class RecordSource:
     def texts(self, numbers: Sequence[int]) -> dict[int, str]:
         rows = self._catalogue.select(RecordFilter(numbers=numbers))
         return {row["n"]: _searchable(record) for row in rows if (record := self.archive.view(row))}
+
+    def working_on(self, reference: Reference) -> Iterable[int]:
+        return ()  # a record's paths are among its words
 
     def allowed(self, query: Query, now: float, facts: Columns) -> Mask:
         allowed = self._passing(_filter_of(query), facts.size) & (facts["expires"] > now)

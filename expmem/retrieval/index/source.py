@@ -1,10 +1,11 @@
 """What a tier gives to its index."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from expmem.model.search import Query
 from expmem.retrieval.index.columns import Columns, Mask
+from expmem.retrieval.language.references import Reference
 
 
 class SourceItem(NamedTuple):
@@ -26,6 +27,9 @@ class IndexSource(Protocol):
 
     def texts(self, numbers: Sequence[int]) -> dict[int, str]:
         """Return what the embedding model reads of each item that still exists."""
+
+    def working_on(self, reference: Reference) -> Iterable[int]:
+        """Return one item for each piece of work on a file or the like, newest first."""
 
     def allowed(self, query: Query, now: float, facts: Columns) -> Mask:
         """Return the items that pass the query's filters."""

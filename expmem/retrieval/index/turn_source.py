@@ -1,16 +1,18 @@
 """Recall as a source of an index."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import get_args
 
 import numpy as np
 
 from expmem.model.search import Query
 from expmem.model.turn import Role
+from expmem.recall.exchanges import turns_ending_work_on
 from expmem.recall.recall import LibraryRecall
 from expmem.retrieval.index.columns import Columns, Mask
 from expmem.retrieval.index.source import SourceItem
 from expmem.retrieval.index.turn_traits import traits
+from expmem.retrieval.language.references import Reference
 
 _ROLES = get_args(Role)
 
@@ -51,6 +53,9 @@ class TurnSource:
     def texts(self, numbers: Sequence[int]) -> dict[int, str]:
         rows = self._table.speakers_and_texts(numbers)
         return {n: _searchable(speaker, text) for n, speaker, text in rows}
+
+    def working_on(self, reference: Reference) -> Iterable[int]:
+        return turns_ending_work_on(self._table, reference.kind, reference.name)
 
     def allowed(self, query: Query, now: float, facts: Columns) -> Mask:
         allowed = self._in_conversations(query, facts).copy()

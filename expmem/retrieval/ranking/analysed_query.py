@@ -11,6 +11,7 @@ from expmem.retrieval.embedding.embedder import Embedder
 from expmem.retrieval.embedding.encoder import Vectors
 from expmem.retrieval.index.matches import Codes
 from expmem.retrieval.language.dates import periods
+from expmem.retrieval.language.references import references
 from expmem.retrieval.language.term_weights import TopicWord, identifiers, topic_words
 from expmem.retrieval.language.tokens import code_of, content_terms, is_cjk, terms
 
@@ -21,8 +22,10 @@ _EMBEDDED_CHARS = 600
 class AnalysedQuery:
     """The terms, periods and vectors of a query's text."""
 
-    def __init__(self, text: str, now: datetime, embedder: Embedder) -> None:
+    def __init__(self, text: str, now: datetime, embedder: Embedder, *, is_asked: bool = True) -> None:
         self.text = text if len(text) <= _READ_CHARS else f"{text[: _READ_CHARS // 2]}\n{text[-_READ_CHARS // 2 :]}"
+        # A prompt names files all the time, and is not asking for their past.
+        self.references = references(self.text) if is_asked else []
         self.now = now.timestamp()
         self.periods = periods(self.text, now.astimezone())
         self.terms = list({code_of(term): term for term in content_terms(self.text) or terms(self.text)}.values())

@@ -97,6 +97,19 @@ class CandidateFinder:
             seeds += [self._by_words(inside, half), self._by_meaning(inside, half), latest]
         return sorted_unique(np.concatenate(seeds))
 
+    def named_work(self) -> dict[int, float]:
+        """Returns the latest exchanges that worked on what the query names, each with the query's share that it has."""
+        shares: dict[int, float] = {}
+        for reference in self.tier_query.analysed.references:
+            found: set[int] = set()
+            for n in self.index.source.working_on(reference):
+                if n < len(self.allowed) and self.allowed[n]:
+                    found.add(n)
+                if len(found) >= self._seed_count:
+                    break
+            shares |= {n: min(shares.get(n, 0) + reference.share, 1) for n in found}
+        return shares
+
     def terms(self, numbers: Numbers) -> TermLists:
         listed = numbers.tolist()
         if missing := [n for n in listed if n not in self._terms]:

@@ -32,6 +32,7 @@ WEIGHTS = {
     "specifics": 0.9,
     "asks": -0.5,
     "opens": 0.8,
+    "work": 20.0,
 }
 _EXPANDED_SEEDS = 15  # the best seeds, whose neighbours become candidates
 _ASKS_WHEN = re.compile(r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:year|month|day|date)\b|什么时候|何时|哪[天年]|多久")
@@ -46,7 +47,9 @@ def turn_signals(finder: CandidateFinder) -> Signals:
         + tier_query.nearness_in_time(seeds.facts["at"])
     )
     best = seeds.numbers[np.argsort(-rough_scores)[: max(_EXPANDED_SEEDS, finder.limit)]]
-    numbers = sorted_unique(np.concatenate([seeds.numbers, *_neighbour_numbers(finder.index, best).values()]))
+    work = finder.named_work()
+    named = np.array(list(work), np.intp)
+    numbers = sorted_unique(np.concatenate([seeds.numbers, named, *_neighbour_numbers(finder.index, best).values()]))
     candidates = Candidates(finder, numbers[finder.index.live()[numbers]])
     neighbours = _Neighbours(candidates, _neighbour_numbers(finder.index, candidates.numbers))
 
@@ -76,7 +79,11 @@ def turn_signals(finder: CandidateFinder) -> Signals:
         "opens": (facts["previous"] == 0) * 1.0,
     }
     related = related_to_query(candidates)
+    if work:
+        values["work"] = np.array([work.get(n, 0) for n in candidates.numbers.tolist()], float)
     related = related | neighbours.of(related, -1) | neighbours.of(related, -2) | neighbours.of(related, 1)
+    if work:
+        related |= values["work"] > 0
     return Signals(candidates, values, WEIGHTS, eligible=related & finder.allowed[candidates.numbers])
 
 
