@@ -6,6 +6,7 @@ in the work folder, so that each turn is embedded once.
 
 import json
 import os
+import random
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -21,6 +22,7 @@ from expmem.hosts.open_store import open_store
 from expmem.model.ids import derive_id
 from expmem.model.search import Hit
 from expmem.records.searching import search
+from expmem.retrieval.language.term_weights import topic_words
 from expmem.settings import Settings
 
 _CALL_ID = re.compile(r'"(?:tool_use_id|id)": ?"(toolu_[^"]+)')
@@ -60,6 +62,25 @@ def ranks(call: Call, history: Path, labels: dict[str, Any]) -> list[int | None]
 def answered(call: Call, history: Path, labels: dict[str, Any], among: int = 5) -> list[bool]:
     """Say for each question whether its evidence is among the first hits. The mean of these is "Questions R@5"."""
     return [place is not None and place <= among for place in ranks(call, history, labels)]
+
+
+def phrases(call: Call, count: int = 40) -> list[tuple[str, set[str]]]:
+    """Return five words in a row from each of some random turns, with the ids of the turns that hold them.
+
+    The questions avoid the words of their evidence. These stand for the other use of a search: words that one recalls.
+    """
+    recall = call.personal.recall
+    sessions = sorted(conversation.session_id for conversation in recall.conversations())
+    texts = {turn.id: " ".join(turn.text.split()) for session in sessions for turn in recall.turns(session)}
+    chance, found = random.Random(0), []
+    for text in chance.choices(list(texts.values()), list(map(len, texts.values())), k=10 * count):
+        start = chance.randrange(max(len(words := text.split()) - 4, 1))
+        phrase = " ".join(words[start : start + 5])
+        if sum(weight for weight, _ in topic_words(phrase)) >= 3:
+            found.append((phrase, {turn_id for turn_id, other in texts.items() if phrase in other}))
+        if len(found) == count:
+            break
+    return found
 
 
 def _turns_of(hit: Hit) -> set[str | None]:

@@ -1,6 +1,7 @@
 """Fit the weights of the ranking signals, cross-validate them, and show what each signal adds.
 
 Turns: each conversation is scored with weights fitted on the others. Records: each fifth of the queries likewise.
+Agents' logs: each history likewise.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -12,11 +13,12 @@ import corpora
 import harness
 import numpy as np
 import own_set
+import questions
 import stores
 from scipy.optimize import minimize
 
 from expmem.model.search import Query
-from expmem.retrieval.ranking import record_signals, turn_signals
+from expmem.retrieval.ranking import exchange_signals, record_signals, turn_signals
 from expmem.retrieval.ranking.analysed_query import AnalysedQuery
 from expmem.retrieval.ranking.signals import Signals
 from expmem.retrieval.search import gather_signals
@@ -31,6 +33,13 @@ TURN_STEPS = {
     "the speaker": ["speaker"],
     "length and kind of turn": ["length", "specifics", "asks", "opens"],
 }
+EXCHANGE_STEPS = {
+    "the turn's words and meaning": ["words", "inARow", "passage"],
+    "its exchange, and the one before": ["exchange", "earlierExchange"],
+    "the conversation around it": ["conversation", "discussed"],
+    "the last word goes first": ["saidLater"],
+    "length and kind of turn": ["explains", "ownWords", "length", "narration", "failure"],
+}
 RECORD_STEPS = {
     "the record's words": ["words", "coverage", "characters"],
     "words near its start": ["opening"],
@@ -38,6 +47,8 @@ RECORD_STEPS = {
     "the whole record's meaning": ["meaning", "unreadMeaning"],
 }
 _SHRINKAGE = 1e-3  # of weights in units of their signal's spread
+_FEW_QUERIES = 200  # get ten times the shrinkage
+_PHRASE_WORTH = 0.15  # of a question. Phrases are easy, and are there so that they stay so
 
 
 class Example(NamedTuple):
@@ -48,6 +59,7 @@ class Example(NamedTuple):
     values: dict[str, np.ndarray]
     right: np.ndarray
     answers: int  # those that are no candidates count as missed
+    worth: float = 1
 
 
 def candidates(store: stores.Store, text: str) -> tuple[Signals, np.ndarray]:
@@ -70,6 +82,23 @@ def examples(work: Path, corpus: corpora.Corpus, fold: int | None = None) -> Ite
             yield Example(corpus.name, number % 5 if fold is None else fold, values, right, len(answers))
 
 
+def history_examples(work: Path, history: Path, fold: int) -> Iterator[Example]:
+    labels = questions.labels_of(history)
+    asked = zip(
+        (one["question"] for one in labels["questions"]), questions.evidence_turns(history, labels), strict=True
+    )
+    with questions.opened(work, history) as call:
+        index, table = call.personal.index.turns, call.personal.recall.table
+        for kind, worth, queries in (("questions", 1, asked), ("phrases", _PHRASE_WORTH, questions.phrases(call))):
+            for text, ids in queries:
+                analysed = AnalysedQuery(text, datetime.now(UTC), call.store.embedder)
+                signals = gather_signals([], [index], analysed, Query(text=text, workspaces=None))[index]
+                values = {name: column[signals.eligible] for name, column in signals.values.items()}
+                answers = [row["n"] for row in table.rows_by_id(ids).values()]
+                right = np.isin(signals.candidates.numbers[signals.eligible], answers)
+                yield Example(kind, fold, values, right, max(right.sum(), 1), worth)
+
+
 def fit(training: Sequence[Example], names: Sequence[str]) -> dict[str, float]:
     """Maximises the probability that a softmax over each query's candidates gives to its answers."""
     training = [example for example in training if example.right.any()]
@@ -78,15 +107,18 @@ def fit(training: Sequence[Example], names: Sequence[str]) -> dict[str, float]:
     values /= spread
     sizes = [len(example.right) for example in training]
     starts = np.cumsum([0, *sizes[:-1]])
-    wanted = np.concatenate([example.right / example.answers for example in training])
+    wanted = np.concatenate([example.right * example.worth / example.answers for example in training])
     worth = np.add.reduceat(wanted, starts)
+
+    shrinkage = _SHRINKAGE * (10 if len(training) < _FEW_QUERIES else 1)
+    count = sum(example.worth for example in training)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         odds = np.exp(scores := values @ weights)
         sums = np.add.reduceat(odds, starts)
-        slope = (odds * np.repeat(worth / sums, sizes) - wanted) @ values / len(sizes)
-        cost = (worth @ np.log(sums) - wanted @ scores) / len(sizes)
-        return cost + _SHRINKAGE * weights @ weights, slope + 2 * _SHRINKAGE * weights
+        slope = (odds * np.repeat(worth / sums, sizes) - wanted) @ values / count
+        cost = (worth @ np.log(sums) - wanted @ scores) / count
+        return cost + shrinkage * weights @ weights, slope + 2 * shrinkage * weights
 
     best = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B", tol=1e-6).x
     return dict(zip(names, (best / spread).tolist(), strict=True))
@@ -102,6 +134,14 @@ Measure = Callable[[list[tuple[Example, dict[str, float]]]], dict[str, float]]
 
 def turn_measures(scored: list[tuple[Example, dict[str, float]]]) -> dict[str, float]:
     return {f"R@{k}": np.mean([recall(*pair, k) for pair in scored]) for k in (5, 10)}
+
+
+def history_measures(scored: list[tuple[Example, dict[str, float]]]) -> dict[str, float]:
+    return {
+        f"{kind} R@{k}": np.mean([recall(*pair, k) > 0 for pair in scored if pair[0].corpus == kind])
+        for kind in ("questions", "phrases")
+        for k in (1, 5)
+    }
 
 
 def record_measures(scored: list[tuple[Example, dict[str, float]]]) -> dict[str, float]:
@@ -127,8 +167,17 @@ def ablation(
 
 
 def main() -> None:
-    options = harness.arguments(__doc__, "locomo", "notes").parse_args()
+    parser = harness.arguments(__doc__, "locomo", "notes")
+    parser.add_argument("--histories", type=Path, nargs="+", help="fit the signals of agents' logs to these instead")
+    options = parser.parse_args()
     harness.leave_real_homes(work := options.work)
+    if options.histories:
+        logged = [
+            one for fold, history in enumerate(options.histories) for one in history_examples(work, history, fold)
+        ]
+        table = ablation(logged, EXCHANGE_STEPS, exchange_signals.WEIGHTS, history_measures)
+        harness.report(work, "exchange signals", table)
+        return
     conversations = enumerate(corpora.locomo(options.locomo))
     turns = [example for fold, corpus in conversations for example in examples(work, corpus, fold)]
     harness.report(work, "turn signals", ablation(turns, TURN_STEPS, turn_signals.WEIGHTS, turn_measures))

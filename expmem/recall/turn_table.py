@@ -217,10 +217,17 @@ class TurnTable:
                     spans[place] = Span(*row)
         return spans
 
+    def exchange_of(self, n: int) -> int:
+        """Return the number of the first turn of this turn's exchange, within its own conversation."""
+        sql = "SELECT session_id, at, t.n FROM turns t JOIN conversations c ON c.n = conversation WHERE t.n = ?"
+        spans = self.exchanges_at([Moment(*row) for row in self.database.query(sql, (n,))])
+        return spans[0].asked if spans else n
+
     def changed_after(self, generation: int, n: int, limit: int) -> list[sqlite3.Row]:
         """Return the rows, removed ones too, that come after that generation and number, in that order."""
         sql = """
-            SELECT n, generation, live, at, conversation, previous, role, speaker, text
+            SELECT n, generation, live, at, conversation, previous, role, speaker, text,
+            (SELECT host FROM conversations WHERE n = conversation)
             FROM turns LEFT JOIN texts USING (n) WHERE {} ORDER BY generation, n LIMIT ?
         """
         # Two statements, so that a generation of many turns is not read from its start for each batch.

@@ -37,7 +37,7 @@ _BATCH = 2_000
 class Items:
     def __init__(self, path: Path, source: IndexSource) -> None:
         self.source = source
-        self.database = Database(path, _SCHEMA)
+        self.database = Database(path, f"-- {dict(source.fields)}{_SCHEMA}")  # other fields, another index
         self.facts = Columns(self.database, {**_FIELDS, **source.fields})
 
     @property

@@ -48,3 +48,10 @@ class Matches:
     def saturated(self, mean_length: float, k: float = 1.2, b: float = 0.75) -> Floats:
         """Returns BM25's term frequencies, from 0 to 1."""
         return self.counts / (self.counts + k * (1 - b + b * self.lengths / mean_length)[:, None])
+
+    def in_a_row(self) -> NDArray[np.bool_]:
+        """Marks for each text the terms that follow the query's term before them, with at most two others between."""
+        follows = (np.diff(self.term) == 1) & (np.diff(self.row) == 0) & (np.diff(self.position) <= 3)
+        found = np.zeros(self._shape, bool)
+        found[self.row[1:][follows], self.term[1:][follows]] = True
+        return found

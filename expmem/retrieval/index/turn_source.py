@@ -6,26 +6,31 @@ from typing import get_args
 import numpy as np
 
 from expmem.model.search import Query
-from expmem.model.turn import Role
+from expmem.model.turn import PYTHON, Role
 from expmem.recall.exchanges import turns_ending_work_on
 from expmem.recall.recall import LibraryRecall
 from expmem.retrieval.index.columns import Columns, Mask
 from expmem.retrieval.index.source import SourceItem
-from expmem.retrieval.index.turn_traits import traits
+from expmem.retrieval.index.turn_traits import explains, narrates, traits
 from expmem.retrieval.language.references import Reference
 
 _ROLES = get_args(Role)
+USER, ASSISTANT, TOOL = map(_ROLES.index, ("user", "assistant", "tool"))
 
 
 class TurnSource:
     fields: Mapping[str, str] = {
         "conversation": "<u4",
         "previous": "<u4",
+        "exchange": "<u4",  # the number of its prompt, or of the first turn where there is none
         "speaker": "<u4",  # the code of the name's first term
         "role": "u1",
         "asks": "u1",
         "tells_time": "u1",
         "specifics": "u1",
+        "logged": "u1",  # it comes from a host's log
+        "narrates": "u1",
+        "explains": "u1",
     }
     most_passages = 3
 
@@ -41,10 +46,17 @@ class TurnSource:
     def changes(self, generation: int, n: int, limit: int) -> list[SourceItem]:
         rows = self._table.changed_after(generation, n, limit)
         entries = []
-        for number, changed, live, at, conversation, previous, role, speaker, text in rows:
+        exchanges: dict[int, int] = {}
+        for number, changed, live, at, conversation, previous, role, speaker, text, host in rows:
             if live and text is not None:
                 facts = traits(text, speaker if role != "tool" else None)
                 facts.update(at=at, conversation=conversation, previous=previous, role=_ROLES.index(role))
+                if role == "user" or not previous:
+                    exchanges[number] = number
+                else:
+                    exchanges[number] = exchanges.get(previous) or self._table.exchange_of(number)
+                facts.update(exchange=exchanges[number], logged=host != PYTHON, explains=explains(text))
+                facts["narrates"] = role == "assistant" and narrates(text)
                 entries.append(SourceItem(number, changed, _searchable(speaker, text), facts))
             else:
                 entries.append(SourceItem(number, changed, None, {}))

@@ -19,6 +19,10 @@ _CHINESE_TIME = re.compile("[今昨前明后]天|[上下本这]个?(?:周|月|�
 _NUMBER_OR_QUOTE = re.compile(r"[\d\"`“《](?:(?<=\d)\d+)?")
 # A capital inside a sentence that is not a person being addressed. A name of two words counts once.
 _NAME = re.compile(r" [A-Z](?<=[a-z] .)[a-zA-Z]++(?![,!]) ?")
+_NARRATION_CHARS = 400
+_ANNOUNCES = re.compile("[Ll]et me |[Ll]et's |I'll |让我|我来|我先|接下来")
+_REASONS = ("ecause", "nstead", " since ", "so that", "oot cause", "oot Cause", "因为", "原因", "而不是")
+_DIAGNOSIS = re.compile(r"he (?:issue|problem|bug|cause|fix|reason) (?:is|was)\b|ound (?:it|the)\b")
 
 
 def traits(text: str, speaker: str | None) -> dict[str, float]:
@@ -30,6 +34,16 @@ def traits(text: str, speaker: str | None) -> dict[str, float]:
         "tells_time": _tells_time(opening.lower()),
         "specifics": min(len(_NUMBER_OR_QUOTE.findall(opening)) + len(_NAME.findall(opening)), 4),
     }
+
+
+def narrates(reply: str) -> bool:
+    """Say whether an agent's reply only announces its next step."""
+    return len(reply) < _NARRATION_CHARS and (reply.rstrip().endswith((":", "：")) or bool(_ANNOUNCES.search(reply)))
+
+
+def explains(text: str) -> bool:
+    """Say whether a text gives a reason or a cause. The cues lack their first letter, which may be a capital."""
+    return any(map(text.__contains__, _REASONS)) or bool(_DIAGNOSIS.search(text, 0, _OPENING))
 
 
 def _tells_time(text: str) -> bool:

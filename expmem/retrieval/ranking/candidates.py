@@ -97,8 +97,9 @@ class CandidateFinder:
             seeds += [self._by_words(inside, half), self._by_meaning(inside, half), latest]
         return sorted_unique(np.concatenate(seeds))
 
+    @cached_property
     def named_work(self) -> dict[int, float]:
-        """Returns the latest exchanges that worked on what the query names, each with the query's share that it has."""
+        """The latest exchanges that worked on what the query names, each with the share of the query that names it."""
         shares: dict[int, float] = {}
         for reference in self.tier_query.analysed.references:
             found: set[int] = set()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from expmem.retrieval.index.columns import Floats, Mask
+from expmem.retrieval.index.columns import Floats, Mask, Numbers
 from expmem.retrieval.ranking.candidates import Candidates
 
 _LEAST_SIMILARITY = 0.2
@@ -31,3 +31,11 @@ def related_to_query(candidates: Candidates) -> Mask:
     by_meaning = candidates.vectors.known & (candidates.passage_similarity * analysed.model_trust >= _LEAST_SIMILARITY)
     by_date: Mask = tier_query.nearness_in_time(candidates.facts["at"]) == 1
     return np.asarray(by_words | by_meaning | by_date)
+
+
+def group_maximum(groups: Numbers, values: Floats) -> Floats:
+    """Returns for each item the greatest value in its group."""
+    rows = np.searchsorted(np.sort(groups), groups)
+    best = np.zeros(len(groups))
+    np.maximum.at(best, rows, values)
+    return best[rows]

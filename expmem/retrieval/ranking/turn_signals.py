@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from expmem.retrieval.index.columns import Floats, Numbers
 from expmem.retrieval.index.tier import TierIndex
 from expmem.retrieval.ranking.candidates import CandidateFinder, Candidates, sorted_unique
-from expmem.retrieval.ranking.signals import Signals, related_to_query
+from expmem.retrieval.ranking.exchange_signals import exchange_signals
+from expmem.retrieval.ranking.signals import Signals, group_maximum, related_to_query
 
 Array = TypeVar("Array", bound=NDArray[Any])
 
@@ -32,7 +33,6 @@ WEIGHTS = {
     "specifics": 0.9,
     "asks": -0.5,
     "opens": 0.8,
-    "work": 20.0,
 }
 _EXPANDED_SEEDS = 15  # the best seeds, whose neighbours become candidates
 _ASKS_WHEN = re.compile(r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:year|month|day|date)\b|什么时候|何时|哪[天年]|多久")
@@ -46,10 +46,11 @@ def turn_signals(finder: CandidateFinder) -> Signals:
         + 1.5 * analysed.model_trust * seeds.whole_similarity
         + tier_query.nearness_in_time(seeds.facts["at"])
     )
+    # People's talk and an agent's log have little in common, and a store mostly holds one of them.
+    if 2 * np.count_nonzero(seeds.facts["logged"]) > len(seeds.numbers) or finder.named_work:
+        return exchange_signals(finder, seeds.numbers, rough_scores)
     best = seeds.numbers[np.argsort(-rough_scores)[: max(_EXPANDED_SEEDS, finder.limit)]]
-    work = finder.named_work()
-    named = np.array(list(work), np.intp)
-    numbers = sorted_unique(np.concatenate([seeds.numbers, named, *_neighbour_numbers(finder.index, best).values()]))
+    numbers = sorted_unique(np.concatenate([seeds.numbers, *_neighbour_numbers(finder.index, best).values()]))
     candidates = Candidates(finder, numbers[finder.index.live()[numbers]])
     neighbours = _Neighbours(candidates, _neighbour_numbers(finder.index, candidates.numbers))
 
@@ -68,8 +69,8 @@ def turn_signals(finder: CandidateFinder) -> Signals:
         "meaning": meaning,
         "nearbyMeaning": neighbours.blended_similarity() * analysed.model_trust,
         "answers": neighbours.of(np.maximum(meaning - 0.15, 0) * facts["asks"], -1),
-        "conversationWords": _group_maximum(facts["conversation"], words),
-        "conversationMeaning": _group_maximum(facts["conversation"], meaning),
+        "conversationWords": group_maximum(facts["conversation"], words),
+        "conversationMeaning": group_maximum(facts["conversation"], meaning),
         "speaker": (facts["speaker"][:, None] == analysed.codes[tier_query.is_speaker]).any(axis=1) * 1.0,
         "date": tier_query.nearness_in_time(facts["at"]),
         "tellsTime": facts["tells_time"] * float(asks_when),
@@ -79,11 +80,7 @@ def turn_signals(finder: CandidateFinder) -> Signals:
         "opens": (facts["previous"] == 0) * 1.0,
     }
     related = related_to_query(candidates)
-    if work:
-        values["work"] = np.array([work.get(n, 0) for n in candidates.numbers.tolist()], float)
     related = related | neighbours.of(related, -1) | neighbours.of(related, -2) | neighbours.of(related, 1)
-    if work:
-        related |= values["work"] > 0
     return Signals(candidates, values, WEIGHTS, eligible=related & finder.allowed[candidates.numbers])
 
 
@@ -128,11 +125,3 @@ def _neighbour_numbers(index: TierIndex, numbers: Numbers) -> dict[int, Numbers]
     previous, following = index.derived("links", links)
     before, after = previous[numbers], following[numbers]
     return {-2: previous[before], -1: before, 1: after, 2: following[after]}
-
-
-def _group_maximum(groups: Numbers, values: Floats) -> Floats:
-    """Returns for each item the greatest value in its group."""
-    rows = np.searchsorted(np.sort(groups), groups)
-    best = np.zeros(len(groups))
-    np.maximum.at(best, rows, values)
-    return best[rows]

@@ -1,0 +1,132 @@
+"""Computes the signals by which the turns of a coding agent's log are ranked.
+
+A question has the words of the problem, and the answer comes later: after many steps, in the reply that ends the
+exchange, or in the next exchange. So a turn is ranked with its exchange, and the last word on a matter goes first.
+"""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from expmem.retrieval.index.columns import Floats, Numbers
+from expmem.retrieval.index.tier import TierIndex
+from expmem.retrieval.index.turn_source import ASSISTANT, TOOL, USER
+from expmem.retrieval.ranking.candidates import CandidateFinder, Candidates, sorted_unique
+from expmem.retrieval.ranking.signals import Signals, group_maximum, related_to_query
+
+# Fitted by benchmarks/tune.py, but for `date`, `copy` and `work`, on which the histories have no questions.
+# Recency, changed files, a reply that reports finished work, feedback from the first results and a limit on the hits
+# from one exchange are no signals: none moves the cross-validated R@5 by more than two or three questions, either way.
+WEIGHTS = {
+    "words": 2.1,
+    "inARow": 4.1,
+    "passage": 1.1,
+    "exchange": 2.4,
+    "earlierExchange": 1.5,
+    "conversation": 4.6,
+    "discussed": 0.7,
+    "saidLater": -0.9,
+    "explains": 0.6,
+    "ownWords": 1.9,
+    "length": 0.9,
+    "narration": -0.5,
+    "failure": -0.6,
+    "copy": -2.0,
+    "date": 4.5,
+    "work": 20.0,
+}
+_EXPANDED_SEEDS = 10  # the best seeds, whose exchanges give more candidates
+_ASKS_OWN_WORDS = re.compile(
+    r"\b(?:(?:did|was|have|had) (?:i|the user)|(?:i|user) (?:said|told|asked|wanted))\b|(?:我|用户)(?:之前|当时)?(?:说|要求)",
+    re.IGNORECASE,
+)
+_TURNS_PER_EXCHANGE = 3  # among the candidates, roughly
+
+
+class _Exchanges(NamedTuple):
+    """Arrays by the number of a turn. An exchange has the number of its first turn, and 0 stands for none."""
+
+    of_turn: Numbers
+    last_reply: Numbers
+    before: Numbers
+    after: Numbers
+
+
+def exchange_signals(finder: CandidateFinder, seeds: Numbers, rough_scores: Floats) -> Signals:
+    tier_query, model_trust = finder.tier_query, finder.tier_query.analysed.model_trust
+    exchanges = finder.index.derived("exchanges", lambda: _exchanges(finder.index))
+    work = finder.named_work
+    best = seeds[np.argsort(-rough_scores)[: max(_EXPANDED_SEEDS, finder.limit)]]
+    numbers = sorted_unique(np.concatenate([seeds, np.array(list(work), np.intp), _around(exchanges, best)]))
+    candidates = Candidates(finder, numbers := numbers[finder.index.live()[numbers]])
+    facts, exchange = candidates.facts, exchanges.of_turn[numbers]
+
+    words = candidates.matches.saturated(tier_query.mean_length) @ tier_query.weights
+    passage = candidates.passage_similarity * model_trust
+    own = words + passage
+    # Each has a row for a candidate, and marks in it the candidates of one exchange.
+    same, before, after = (
+        others[:, None] == exchange for others in (exchange, exchanges.before[exchange], exchanges.after[exchange])
+    )
+    together = _match_together(candidates, same)
+    earlier = (before * together).max(axis=1, initial=0)
+    ends = exchanges.last_reply[exchange] == numbers
+    following = np.where(ends, exchanges.after[exchange], exchanges.last_reply[exchange])
+    allowed = finder.allowed[numbers]
+    values = {
+        # A few of the words are better judged in the whole exchange.
+        "words": words * (candidates.coverage / (tier_query.weights.sum() or 1)) ** 4,
+        "inARow": candidates.matches.in_a_row() @ tier_query.weights,
+        "passage": passage,
+        "exchange": together,
+        "earlierExchange": np.where(exchanges.before[exchange] > 0, earlier, together),
+        "conversation": group_maximum(facts["conversation"], together),
+        "discussed": np.log1p((same + 0.7 * (before | after)) @ np.exp(5 * (own - own.max(initial=0)))),
+        "saidLater": (following[:, None] == numbers) @ own,
+        "explains": facts["explains"] * 1.0,
+        "ownWords": (facts["role"] == USER) * float(bool(_ASKS_OWN_WORDS.search(tier_query.analysed.text))),
+        "length": np.log1p(np.minimum(facts["length"], 60)),
+        "narration": facts["narrates"] * ~ends * 1.0,
+        "failure": (facts["role"] == TOOL) * 1.0,
+        "copy": np.triu((facts["text"][:, None] == facts["text"]) & allowed, 1).any(axis=1) * 1.0,
+        "date": tier_query.nearness_in_time(facts["at"]),
+        "work": np.array([work.get(n, 0) for n in numbers.tolist()], float),
+    }
+    related = (same | before) @ related_to_query(candidates) | (values["work"] > 0)
+    return Signals(candidates, values, WEIGHTS, eligible=related & allowed)
+
+
+def _around(exchanges: _Exchanges, turns: Numbers) -> Numbers:
+    """Returns the prompts and last replies of the turns' exchanges and the next two, and the reply before them."""
+    own = exchanges.of_turn[turns]
+    prompts = np.concatenate([own, exchanges.after[own], exchanges.after[exchanges.after[own]]])
+    return np.concatenate([prompts, exchanges.last_reply[prompts], exchanges.last_reply[exchanges.before[own]]])
+
+
+def _match_together(candidates: Candidates, groups: Floats) -> Floats:
+    """Returns for each group of candidates how well they match as one text, by words and by meaning."""
+    tier_query, lengths = candidates.tier_query, candidates.facts["length"].astype(np.float32)
+    groups = groups.astype(np.float32)
+    counts, length = groups @ candidates.matches.counts, groups @ lengths
+    saturation = 1.2 * (0.25 + 0.75 * length / (_TURNS_PER_EXCHANGE * tier_query.mean_length))
+    cosines = None
+    if tier_query.vector is not None:
+        blend = (groups * np.log1p(lengths)) @ candidates.vectors.whole
+        cosines = blend @ tier_query.vector / np.sqrt(np.einsum("ij,ij->i", blend, blend) + 1e-9)
+    by_meaning = candidates.similarity(cosines) * tier_query.analysed.model_trust
+    return np.asarray(counts / (counts + saturation[:, None]) @ tier_query.weights + by_meaning)
+
+
+def _exchanges(index: TierIndex) -> _Exchanges:
+    facts = index.facts
+    of_turn = facts["exchange"].astype(np.intp)
+    of_turn[of_turn >= facts.size] = 0  # not read yet, in the middle of catching up
+    last_reply, before, after = np.zeros((3, facts.size), np.uint32)
+    replies = np.flatnonzero(facts["role"] == ASSISTANT)
+    last_reply[of_turn[replies]] = replies
+    firsts = np.flatnonzero(of_turn == np.arange(facts.size))
+    before[firsts] = of_turn.take(facts["previous"][firsts], mode="clip")
+    after[before[firsts]] = firsts
+    last_reply[0] = after[0] = 0
+    return _Exchanges(of_turn, last_reply, before, after)  # type: ignore[arg-type]
