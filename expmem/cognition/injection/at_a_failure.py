@@ -1,6 +1,7 @@
 """Chooses what an agent is told when a tool call fails: a record about the error, or else the cure from Recall."""
 
 from collections.abc import Callable, Collection, Sequence
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from expmem.cognition.injection.cures import Recurrence, best_cure, is_about, recurrences
@@ -21,18 +22,20 @@ class Remedy(NamedTuple):
 
 def remedies(call: Call, error: str, commands: Sequence[str], shown: Collection[str], search: Search) -> list[Remedy]:
     found: dict[str, Remedy] = {}
-    recall, was_told = call.personal.recall, False
+    recall, was_told, is_a_message = call.personal.recall, False, False
     recall.refresh()
     for recurrence in recurrences(recall, call.keys, call.session_id or "", commands, error):
+        is_a_message = recurrence.signature.kind == "message"
         if (mark := f"error:{derive_id(recurrence.signature.text)}") in shown:
             was_told = True
         elif len(found) < _MOST and (hit := _record(call, recurrence, search) or _cure(call, recurrence, shown)):
             found.setdefault(hit.id, Remedy(hit, mark))
     if was_told or any(remedy.hit.record for remedy in found.values()):
         return list(found.values())
-    # A person's record need not quote the error, and it outranks what an agent once said.
-    similar = [Remedy(hit, hit.id) for hit in search(error, "error", 1, False)[:1]]
-    return [*similar, *found.values()][:_MOST]
+    # A record need not quote the error. But of a project's many lessons, some resemble any red test or complaint.
+    wanted = (None, "fix", "how") if is_a_message else (None,)
+    similar = (hit for hit in search(error, "error", 1, False) if hit.record and hit.record.lesson in wanted)
+    return [*(Remedy(hit, hit.id) for hit in islice(similar, 1)), *found.values()][:_MOST]
 
 
 def _record(call: Call, recurrence: Recurrence, search: Search) -> Hit | None:

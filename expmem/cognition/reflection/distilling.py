@@ -97,7 +97,9 @@ def _lesson(call: Call, run: Run, part: Part, written: _Written, has_read_more: 
     )
     content = one_line(written.content)
     stated_in = _stated_in(part, written, content, cited)
-    typed, commands = grounding.typed_text(cited), map(one_line, written.commands)
+    # A fix comes when its error does. Bound to `make lint`, all of a linter's fixes would come before every run.
+    commands, paths = ([], []) if written.type == "fix" else (map(one_line, written.commands), written.paths)
+    typed = grounding.typed_text(cited)
     return Lesson(
         id="",
         # What expmem cannot trace to the user's own words is a note on how things are done.
@@ -111,7 +113,7 @@ def _lesson(call: Call, run: Run, part: Part, written: _Written, has_read_more: 
         importance=written.importance,
         # They are shown beside the user's words.
         commands=[command for command in commands if not stated_in or grounding.is_plain_command(command, typed)],
-        paths=_files(call, written.paths),
+        paths=_files(call, paths),
         provenance=Provenance(run_id=run.id, source_turn_ids=[turn.id for turn in cited]),
     )
 
