@@ -1,4 +1,4 @@
-"""Lets the plugins in plugins/ stand down where `expmem setup` has registered expmem too, so that nothing runs twice."""
+"""Lets the plugins in plugins/ stand down where `expmem setup` has registered expmem too, so nothing runs twice."""
 
 from expmem.errors import InvalidInput
 from expmem.hosts.registry import PACKAGES

@@ -1,4 +1,4 @@
-"""Reads from a log's messages what the agent worked on: files, branches, commits, issues and pull requests."""
+"""Reads from a log's messages what the agent worked on: files, branches, commits, issues, pull requests and tasks."""
 
 import posixpath
 import re
@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from expmem import limits
-from expmem.recall.log_reader import Header, Message, ReaderState, savable
+from expmem.recall.log_reader import SHELL_TOOL, Header, Message, ReaderState, savable
+from expmem.recall.tasks import tasks_in
 
-WorkKind = Literal["file", "branch", "commit", "number"]
+WorkKind = Literal["file", "branch", "commit", "number", "task"]
 
 # An issue or a pull request, as people write it or as its address ends.
 NUMBER = re.compile(
@@ -35,7 +36,7 @@ _ADDRESS = re.compile(r"/(?:pulls?|issues|merge_requests)/(\d{1,7})\b")
 class WorkItem(NamedTuple):
     at: float
     kind: WorkKind
-    name: str  # a path from the folder where the conversation began, a branch, a hash, or a number's digits
+    name: str  # a path from the folder where the conversation began, a branch, a hash, digits, or a command
 
 
 class WorkReader:
@@ -84,12 +85,14 @@ class WorkReader:
     def _note(self, at: float, kind: WorkKind, name: str) -> None:
         if name not in ("", "HEAD") and len(name) <= limits.LABEL_CHARS and (kind, name) not in self._in_exchange:
             self._in_exchange.add((kind, name))
-            self._items.append(WorkItem(at, kind, savable(name) if kind in ("file", "branch") else name))
+            self._items.append(WorkItem(at, kind, savable(name) if kind in ("file", "branch", "task") else name))
 
     def _of_call(self, call: Message) -> Iterator[tuple[WorkKind, str]]:
         tool, command = (call.tool or "").lower(), call.subject
         if not call.failed:
             yield from (("file", self._path(name)) for name in _files_changed(tool, command))
+        if not call.failed and SHELL_TOOL.fullmatch(tool):
+            yield from (("task", task) for task in tasks_in(command))
         # A chain of commands can fail after its commit.
         if "git" in command:
             yield from _of_git(command, call.text[-_OUTPUT_CHARS:], failed=call.failed)

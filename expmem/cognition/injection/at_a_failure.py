@@ -10,7 +10,7 @@ from expmem.model.ids import derive_id
 from expmem.model.search import Hit
 
 # Takes the text, how sure a hit must be, how many are wanted, and whether turns count.
-Search = Callable[[str, Literal["error"] | None, int, bool], list[Hit]]
+Search = Callable[[str, Literal["prompt", "error"] | None, int, bool], list[Hit]]
 
 _MOST = 2
 

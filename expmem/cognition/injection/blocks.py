@@ -30,6 +30,7 @@ _TITLE_CHARS = 120
 _KEY_CHARS = 60
 _REACH_CHARS = 100
 _RULE_CHARS = 500
+_QUOTATION_CHARS = 600
 _MOST_GUARDS = 3
 SHORTEST_ITEM = 160
 
@@ -67,6 +68,11 @@ def item(hit: Hit, chars: int) -> str:
     lines = [line.rstrip() for line in printable(text[:chars]).splitlines() if line.strip()]
     cut = "…" if len(text) > chars else ""
     return shorten(_TAG.sub("&lt;", head + "\n  ".join(lines)) + cut, chars)
+
+
+def quotation(turn: Turn, text: str) -> str:
+    """Return text that is taken from a turn, under nothing but that turn's id."""
+    return item(Hit(id=turn.id[:SHORT_ID], text=text, score=0), _QUOTATION_CHARS)
 
 
 def rule(record: Record, words: str | None = None, chars: int = _RULE_CHARS) -> str:

@@ -11,6 +11,8 @@ from functools import cached_property
 from itertools import takewhile
 
 from expmem.cognition.injection import blocks, speech
+from expmem.cognition.injection.outcomes import REPORT_CHARS, outcome
+from expmem.cognition.injection.replies import without_code
 from expmem.cognition.injection.subject import Subject, opening_of
 from expmem.cognition.learning.pasted import own_lines
 from expmem.cognition.learning.sentences import own_sentences
@@ -20,7 +22,7 @@ from expmem.recall.lookup import Lookup
 
 _READ_CHARS = 6_000  # of a longer turn, the search's excerpt is read
 _QUESTION_CHARS = 300
-_RECENT_TURNS = 4
+_RECENT_TURNS = 20
 _EXCHANGE_TURNS = 60
 _SLASH_COMMAND = re.compile(r"\s*/[\w:-]+(?:\s|$)")
 
@@ -46,10 +48,14 @@ class EarlierTurns:
         """Say whether the prompt names anything. "Fix it" and "does that work?" do not, and "what is my name?" does."""
         return self._subject.weight >= _ONE_WORD or not speech.leans_on_a_pronoun(self._prompt)
 
+    def takes_up_earlier_work(self) -> bool:
+        """Say whether a conversation opens with "this branch", "the PR" or the like, which no search can resolve."""
+        return speech.names_work_under_way(" ".join(own_lines(self._prompt))) and self._is_opening
+
     def are_wanted(self) -> bool:
         """Say whether any turn could qualify. If not, Recall need not be searched."""
         is_specific = self._subject.weight >= _LEAST_SHARED
-        if self._asks and is_specific:
+        if self._asks and is_specific and not speech.follows_up(self._prompt):
             return True
         return (self._asks or is_specific) and (self._lacks_context or not self._is_on_work_in_hand)
 
@@ -70,10 +76,13 @@ class EarlierTurns:
         return [turn for turn in turns if turn.text.strip()[:_READ_CHARS] != self._prompt]
 
     @cached_property
+    def _is_opening(self) -> bool:
+        return all(turn.role == "user" for turn in self._recent)
+
+    @cached_property
     def _lacks_context(self) -> bool:
         """Whether the agent has not replied yet in this cycle, or the user points to the past."""
-        is_opening = all(turn.role == "user" for turn in self._recent)
-        return is_opening or speech.looks_back(" ".join(own_lines(self._prompt)))
+        return self._is_opening or speech.looks_back(" ".join(own_lines(self._prompt)))
 
     @cached_property
     def _is_on_work_in_hand(self) -> bool:
@@ -94,6 +103,8 @@ class EarlierTurns:
         """Return the passage that may answer the prompt's question, or ""."""
         if turn.role == "tool" and not speech.names_a_fault(self._prompt):
             return ""
+        if turn.role == "assistant" and self._is_on_work_in_hand and not self._lacks_context:
+            text = without_code(text)  # the agent has that code before it, and newer
         passage = self._subject.passage_of(text, turn.role).text
         if turn.role == "user" and self._subject.share_in(passage) < _ALL:  # then what they pasted does not count
             passage = self._subject.passage_of("\n".join(own_lines(turn.text)), turn.role).text
@@ -112,6 +123,9 @@ class EarlierTurns:
             return ""
         if turn.role == "assistant" and not speech.gives_a_cause(passage.text) and not self._ends_exchange(turn):
             return ""
+        if turn.role == "assistant" and len(turn.text) >= REPORT_CHARS:
+            (exchange,) = self._recall.exchanges([turn])
+            return outcome(exchange and exchange.asked, turn, passage.text)
         return passage.text
 
     def _ends_exchange(self, reply: Turn) -> bool:

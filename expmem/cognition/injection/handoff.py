@@ -3,26 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from expmem.cognition.injection import blocks
-from expmem.cognition.injection.activity import Activity, activity_of
+from expmem.cognition.injection.recent_work import PastConversation
 from expmem.cognition.injection.replies import gist_of
 from expmem.cognition.learning.cues import any_of
-from expmem.core.call import Call
-from expmem.model.ids import SHORT_ID
-from expmem.model.search import Hit
 from expmem.model.text import one_line, shorten
 from expmem.model.turn import Turn
 from expmem.retrieval.language.tokens import content_terms
-from expmem.workspaces.git import find_checkout
 
-_CONVERSATIONS = 10
-_TASK_CHARS, _REQUEST_CHARS, _OUTCOME_CHARS, _LEFT_CHARS, _FILES_CHARS, _BRANCH_CHARS = 140, 110, 220, 130, 120, 50
-_LINE_CHARS = 600
+_TASK_CHARS, _REQUEST_CHARS, _OUTCOME_CHARS, _LEFT_CHARS, _FILES_CHARS, _BRANCH_CHARS = 140, 110, 290, 130, 120, 50
 _WORKED_CHARS = 600  # of replies, in a conversation that changed no file
 _TELLING_TERMS = 3  # "fix issue 1" says nothing outside its conversation
 _PLAN = re.compile(
@@ -44,67 +37,59 @@ class Item(NamedTuple):
 
 @dataclass
 class _Work:
-    turns: list[Turn]
+    conversation: PastConversation
     requests: list[Turn]
-    activity: Activity | None
+
+    @property
+    def turns(self) -> list[Turn]:
+        return self.conversation.turns
 
     @property
     def branch(self) -> str:
-        return self.activity.branch if self.activity else ""
+        return self.conversation.branch_at()
 
     @property
     def is_real(self) -> bool:
         """Say whether it was more than a passing question. Without a log, that cannot be told."""
         said = sum(len(turn.text) for turn in self.turns if turn.role == "assistant")
-        return not self.activity or bool(self.activity.edits) or len(self.requests) > 1 or said >= _WORKED_CHARS
+        did_much = bool(self.conversation.edits) or len(self.requests) > 1 or said >= _WORKED_CHARS
+        return did_much or not self.conversation.is_logged
 
 
-def handoff(call: Call) -> list[Item]:
+def handoff(past: Sequence[PastConversation], branch: str) -> list[Item]:
     """Return the lines of the handoff, each with the turn that it quotes."""
-    if not (work := _last_work(call)):
+    if not (work := _last_work(past, branch)):
         return []
     ending = _ending(work)
     first, *later = work.requests or work.turns[:1]
-    branch = f", branch {shorten(work.branch, _BRANCH_CHARS)}" if work.branch else ""
+    place = f", branch {shorten(work.branch, _BRANCH_CHARS)}" if work.branch else ""
     task = one_line(first.text) if first.role == "user" else gist_of(first.text).outcome
-    parts = [(first, f"Task ({work.turns[-1].at:%Y-%m-%d}{branch}): {shorten(task, _TASK_CHARS)}")]
+    parts = [(first, f"Task ({work.turns[-1].at:%Y-%m-%d}{place}): {shorten(task, _TASK_CHARS)}")]
     if later and len(_task_terms(later[-1])) >= _TELLING_TERMS:
         parts.append((later[-1], f"Last asked: {shorten(one_line(later[-1].text), _REQUEST_CHARS)}"))
     parts += ending
-    if work.activity and work.activity.edits:
-        parts.append((parts[-1][0], f"Files changed: {_listed([edit.path for edit in work.activity.edits])}"))
+    if edits := work.conversation.edits:
+        parts.append((parts[-1][0], f"Files changed: {_listed([edit.name for edit in edits])}"))
     return [
-        Item(turn, blocks.item(Hit(id=turn.id[:SHORT_ID], text="\n".join(texts), score=0), _LINE_CHARS))
+        Item(turn, blocks.quotation(turn, "\n".join(texts)))
         for turn in {turn.id: turn for turn, _ in parts}.values()
         if (texts := [text for source, text in parts if source is turn])
     ]
 
 
-def _last_work(call: Call) -> _Work | None:
+def _last_work(past: Sequence[PastConversation], branch: str) -> _Work | None:
     """Return the newest real work on this branch, or else on any, or else the newest request."""
-    recall, branch = call.personal.recall, _current_branch(call)
-    recall.refresh()
     found = []
-    for conversation in recall.conversations(call.keys, limit=_CONVERSATIONS):
-        if conversation.session_id == call.session_id or not conversation.workspaces:
-            continue
-        turns = recall.turns(conversation.session_id, keys=call.keys)
+    # Turns are read only as far as needed.
+    for conversation in sorted(past, key=lambda one: bool(branch) and one.branch_at() not in (branch, "")):
+        turns = conversation.turns
         # A conversation can open with a plan that was approved in the one before.
         requests = [turn for turn in turns if _is_request(turn) or (turn is turns[0] and turn.role == "assistant")]
-        work = _Work(turns, requests, activity_of(recall.storage, conversation.session_id))
-        if not turns or not (requests or (work.activity and work.activity.edits)):
-            continue
-        if work.is_real and (not branch or work.branch in (branch, "")):
-            return work
-        found.append(work)
-    return max(found, key=lambda work: work.is_real, default=None)
-
-
-def _current_branch(call: Call) -> str:
-    with suppress(OSError):
-        if call.workspace and call.workspace.root and (git := find_checkout(call.workspace.root)[1]):
-            return (git / "HEAD").read_text("utf-8", "replace").strip().partition("ref: refs/heads/")[2]
-    return ""
+        if turns and (requests or conversation.edits):
+            if (work := _Work(conversation, requests)).is_real:
+                return work
+            found.append(work)
+    return max(found, key=lambda work: work.turns[-1].at, default=None)
 
 
 def _is_request(turn: Turn) -> bool:
@@ -123,7 +108,7 @@ def _ending(work: _Work) -> list[tuple[Turn, str]]:
         if turn.role == "user" or not exchanges:
             exchanges.append([])
         exchanges[-1].append(turn)
-    last_edit = max((edit.at for edit in work.activity.edits), default=0) if work.activity else 0
+    last_edit = max((edit.at for edit in work.conversation.edits), default=0)
     # After "yes" or "go on" the work can go on, which shows in edits or in several replies.
     while len(exchanges) > 1 and len(exchanges[-1]) <= 2 and exchanges[-1][0].at.timestamp() > last_edit:
         if len(exchanges[-1][-1].text) >= _WORKED_CHARS:

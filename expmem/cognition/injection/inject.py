@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import chain, islice
 from typing import Literal
 
 from expmem.cognition.injection import blocks
@@ -136,19 +135,10 @@ class _Injection:
     def _for_prompt(self) -> str:
         if not self.settings.memories or not self.moment.prompt.strip():
             return ""
-        from expmem.cognition.injection.earlier_turns import EarlierTurns
+        from expmem.cognition.injection.at_a_prompt import memories_for
 
-        prompt, most = self.moment.prompt, self.settings.max_items
-        earlier = EarlierTurns(self.call.personal.recall, self.moment.session_id, prompt)
-        if not earlier.has_subject():
-            return ""
-        hits = self._search(prompt, "prompt", most, self.settings.turns and earlier.are_wanted())
-        records = [hit for hit in hits if hit.record]
-        # A lesson stands in for the turns that it was drawn from.
-        told = {evidence.turn_id for hit in records if hit.record for evidence in hit.record.evidence}
-        told.update(self.states.shown(self.key))
-        turns = (hit for hit in earlier.worth_telling(hits) if hit.id not in told)
-        return self._memories(list(islice(chain(records, turns), most)), blocks.NOTES, "prompt")
+        shown = self.states.shown(self.key)
+        return self._memories(memories_for(self.call, self.moment.prompt, shown, self._search), blocks.NOTES, "prompt")
 
     def _for_failure(self) -> str:
         if not self.settings.failures or not self.moment.error or self._room() < blocks.SHORTEST_ITEM * 2:

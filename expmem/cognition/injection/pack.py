@@ -114,10 +114,14 @@ def _work_lines(call: Call, work: Work) -> Iterator[_Line]:
         notes, _ = _records(call, _current(call)._replace(kinds=["note"]), "newest", _NOTES_LOOKED_AT)
         for hit in [_hit(note) for note in notes if note.lesson == "open"][:_MOST_OPEN]:
             yield _Line(_OPEN, blocks.item(hit, _PIN_CHARS), hit)
-    if work == "all" and call.workspace and call.settings.inject.turns:
+    if work != "none" and call.workspace and call.settings.inject.turns:
         from expmem.cognition.injection.handoff import handoff
+        from expmem.cognition.injection.recent_work import current_branch, past_conversations, usual_tasks
 
-        yield from (_turn_line(_HANDOFF, turn, text) for turn, text in handoff(call))
+        past = past_conversations(call)
+        handed_over = handoff(past, current_branch(call)) if work == "all" else []
+        yield from (_turn_line(_HANDOFF, turn, text) for turn, text in handed_over)
+        yield from (_turn_line(_NOTED_RULES, turn, text) for turn, text in usual_tasks(past))
 
 
 def _constraint_lines(call: Call, standing: Sequence[_Line]) -> list[_Line]:

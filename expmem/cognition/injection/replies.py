@@ -50,7 +50,7 @@ def gist_of(reply: str) -> Gist:
     outcome: list[str] = []
     left: list[str] = []
     lists_what_is_left, last = False, ""
-    for line in _CODE.sub("\n", reply[:_READ_CHARS]).replace("’", "'").splitlines():
+    for line in without_code(reply[:_READ_CHARS]).replace("’", "'").splitlines():
         if _TABLE_OR_RULER.match(line) or not (text := _MARKUP.sub("", line).strip()):
             continue
         heads_left = bool(_HEADS_WHAT_IS_LEFT.search(text))
@@ -67,6 +67,10 @@ def gist_of(reply: str) -> Gist:
         left.append(outcome.pop())
     is_interim = len(reply) < _SHORT_REPLY and bool(_ANNOUNCES.match(last))
     return Gist(_joined(outcome), _joined(left), is_interim)
+
+
+def without_code(reply: str) -> str:
+    return _CODE.sub("\n", reply)
 
 
 def _joined(sentences: list[str]) -> str:

@@ -51,6 +51,12 @@ _AT_HAND = any_of(
 _FOLLOWS_UP = any_of(
     rf"{_LEAD_IN}(?:but|hmm+|if)|would(?:n['’]t)?|could(?:n['’]t)?|that(?=\W*$)|here|now|still|so far", "刚才|现在"
 )
+_WORK_UNDER_WAY = any_of(
+    r"(?:this|the|current|my|our) (?:\w+ )?(?:branch|pr|pull request|mr|merge request)"
+    r"|(?:last|latest|previous) (?:commits?|changes?|session)|(?:pr|review|open|new) comments?|work so far"
+    r"|where (?:we|you|i) (?:left|stopped)",
+    "(?:这个|当前|该|本) ?(?:分支|PR)|(?:上一?[次个]|最近|最后)的?(?:提交|改动|修改)|评审意见",
+)
 _PRONOUN = any_of("it|this|that|them|these|those", "它|这个|那个|一下")
 _FAULT = any_of(r"errors?|fail\w*|exceptions?|crash\w*", "错误|报错|失败|异常")
 
@@ -82,6 +88,10 @@ def looks_back(text: str) -> bool:
 def points_at_hand(text: str) -> bool:
     """Say whether the text speaks of something that only its own conversation shows."""
     return bool(_AT_HAND.search(text))
+
+
+def names_work_under_way(text: str) -> bool:
+    return bool(_WORK_UNDER_WAY.search(text))
 
 
 def follows_up(question: str) -> bool:

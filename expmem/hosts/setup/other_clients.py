@@ -9,10 +9,11 @@ from expmem.hosts.setup.registration import SERVER
 # Such a client runs no hook of ours, so its agent has to ask for what the others are told.
 INSTRUCTIONS = """\
 You have long-term memory through the expmem tools.
-- Before you start a task, call expmem_search with its subject, and once with no query and the kinds "habit" and \
-"convention", for the user's rules.
+- Before you start a task, call expmem_search with its subject, and once with no query and the kinds \
+"habit" and "convention", for the user's rules.
 - When a command fails, search for the error before you try again.
-- When the user corrects you or states a preference, or you find a decision or a fix worth keeping, call expmem_write."""
+- When the user corrects you or states a preference, or you find a decision or a fix worth keeping, \
+call expmem_write."""
 
 
 def mcp_entry(launcher: Launcher) -> Json:

@@ -6,8 +6,8 @@ import pytest
 from support import call_of, git, git_repo
 
 from expmem.cognition.injection import blocks
-from expmem.cognition.injection.activity import activity_of
 from expmem.cognition.injection.inject import Moment, inject
+from expmem.cognition.injection.recent_work import past_conversations
 from expmem.cognition.injection.replies import gist_of
 
 
@@ -30,7 +30,7 @@ def memory(configured):
 
 @pytest.fixture
 def logged(memory, project, tmp_path, clock):
-    """Logs a conversation. A step is a prompt, "> a reply" or "edit PATH"."""
+    """Logs a conversation. A step is a prompt, "> a reply", "edit PATH" or "run COMMAND"."""
     seconds = iter(range(1_000))
 
     def log(*steps, branch="retry", path=None, capture=True):
@@ -41,6 +41,11 @@ def logged(memory, project, tmp_path, clock):
                 call, file = str(uuid.uuid4()), {"file_path": str(project / step[5:])}
                 events.append(("assistant", [{"type": "tool_use", "id": call, "name": "Edit", "input": file}]))
                 events.append(("user", [{"type": "tool_result", "tool_use_id": call, "content": "ok"}]))
+            elif step.startswith(("run ", "fail ")):
+                call, (how, _, command) = str(uuid.uuid4()), step.partition(" ")
+                use = {"type": "tool_use", "id": call, "name": "Bash", "input": {"command": command}}
+                result = {"type": "tool_result", "tool_use_id": call, "content": "out", "is_error": how == "fail"}
+                events += [("assistant", [use]), ("user", [result])]
             else:
                 events.append(("assistant", step[2:]) if step.startswith("> ") else ("user", step))
         with path.open("a", encoding="utf-8") as file:
@@ -108,14 +113,45 @@ def test_the_ending_is_that_of_the_last_work(memory, logged, steps, said):
 def test_what_the_log_holds_beyond_the_capture_is_not_told(memory, logged):
     path = logged(*WORK)
     logged("Private now", "edit payroll.py", branch="payroll", path=path, capture=False)
-    activity = activity_of(call_of(memory).personal.recall.storage, path.stem)
-    assert (activity.branch, [edit.path for edit in activity.edits]) == ("retry", ["src/upload.py"])
+    (past,) = past_conversations(call_of(memory))
+    assert (past.branch_at(), [edit.name for edit in past.edits]) == ("retry", ["src/upload.py"])
 
 
-def test_a_deleted_log_costs_only_the_branch_and_the_files(memory, logged):
+def test_a_deleted_log_costs_the_handoff_nothing(memory, logged):
     logged(*WORK).unlink()
     text = pack(memory)
-    assert ("retry three times" in text, "Files changed" in text) == (True, False)
+    assert "retry three times" in text and "Files changed: src/upload.py" in text
+
+
+def test_a_task_is_named_once_it_has_worked_in_two_conversations(memory, logged):
+    logged(*WORK, "run cd api && make test-ci 2>&1 | tail", "fail make deploy", "run git commit -m 'a; make docs'")
+    assert "Often run" not in pack(memory)
+    logged(*WORK, "run make test-ci", "fail make deploy", "run make lint", "run git commit -m 'b; make docs'")
+    text = inject(call_of(memory), Moment(event="start", session_id="later", host="dsh"))
+    assert "Often run here: `make test-ci`\n" in text
+
+
+def report(subject):
+    return f"> The {subject} is finished. " + "It was checked in every way that came to mind. " * 9
+
+
+@pytest.mark.parametrize(
+    ("prompt", "under_way", "is_told"),
+    [
+        ("Can you address the PR comments?", False, True),
+        ("看一下这个分支", False, True),
+        ("Can you address the PR comments?", True, False),
+        ("Can you draw a logo?", False, False),
+    ],
+)
+def test_an_opening_that_takes_up_the_branch_gets_its_last_outcomes(memory, logged, prompt, under_way, is_told):
+    logged("Add the wrapper", report("wrapper"), "Add the backoff", report("backoff"), "Add jitter", report("jitter"))
+    logged("Restyle the footer", report("footer"), branch="footer")
+    session = logged("Hello", "> Hello to you.", branch="other").stem if under_way else "chat"
+    text = inject(call_of(memory), Moment(event="prompt", session_id=session, host="claude", prompt=prompt))
+    memories = text.partition('<expmem kind="memories">')[2]
+    assert ('(Asked: "Add the backoff") The backoff is finished.' in memories) == is_told
+    assert "footer" not in memories
 
 
 def test_a_handoff_is_short_and_stays_text(memory, logged):
