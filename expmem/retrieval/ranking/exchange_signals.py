@@ -20,25 +20,26 @@ from expmem.retrieval.ranking.signals import Signals, group_maximum, related_to_
 # from one exchange are no signals: none moves the cross-validated R@5 by more than two or three questions, either way.
 WEIGHTS = {
     "words": 2.1,
-    "inARow": 4.1,
-    "passage": 1.1,
-    "exchange": 2.4,
+    "inARow": 4.5,
+    "passage": 1.0,
+    "exchange": 2.2,
     "earlierExchange": 1.5,
-    "conversation": 4.6,
+    "conversation": 4.4,
     "discussed": 0.7,
-    "saidLater": -0.9,
+    "saidLater": -1.0,
     "explains": 0.6,
     "ownWords": 1.9,
     "length": 0.9,
-    "narration": -0.5,
-    "failure": -0.6,
+    "narration": -0.6,
+    "failure": -0.7,
     "copy": -2.0,
     "date": 4.5,
     "work": 20.0,
 }
 _EXPANDED_SEEDS = 10  # the best seeds, whose exchanges give more candidates
 _ASKS_OWN_WORDS = re.compile(
-    r"\b(?:(?:did|was|have|had) (?:i|the user)|(?:i|user) (?:said|told|asked|wanted))\b|(?:我|用户)(?:之前|当时)?(?:说|要求)",
+    r"\b(?:(?:did|was|have|had) (?:i|the user)|(?:i|user) (?:said|told|asked|wanted))\b"
+    r"|(?:我|用户)(?:之前|当时)?(?:说|要求)",
     re.IGNORECASE,
 )
 _TURNS_PER_EXCHANGE = 3  # among the candidates, roughly
