@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from expmem import limits
@@ -18,6 +19,7 @@ NUMBER = re.compile(
 )
 _PROMPT_CHARS = 300  # a number further on is mostly part of something pasted
 _OUTPUT_CHARS = 20_000
+_REMEMBERED_NAMES = 1_000
 _EDITING_TOOLS = frozenset({"edit", "multiedit", "notebookedit", "write"})
 _EDITOR_CALL = re.compile(r"(?:create|str_replace|insert) (.+)")
 # A patch can lie in a script's string, where a line ends in a backslash and an n.
@@ -30,6 +32,8 @@ _SWITCHED = re.compile(r"^(?:Switched to (?:a new )?branch '|On branch )([^\s']+
 _FORGE_COMMAND = re.compile(r"\b(?:gh|glab) (?:api|(?:pr|mr|issue) (?!list)[a-z-]+(?: [\"']?#?(\d{1,7})\b)?)([^\n]*)")
 _OPENS = re.compile(r"\b(?:pr|mr|issue) create\b|create_(?:pull_request|merge_request|issue)\b")
 _ADDRESS = re.compile(r"/(?:pulls?|issues|merge_requests)/(\d{1,7})\b")
+
+_savable = lru_cache(maxsize=_REMEMBERED_NAMES)(savable)
 
 
 class WorkItem(NamedTuple):
@@ -61,7 +65,7 @@ class WorkReader:
             if "#" in opening or "pr" in opening or "issue" in opening or "pull" in opening or "mr" in opening:
                 for number in NUMBER.findall(opening):
                     self._note(message.at, "number", number)
-        elif message.role == "tool" and (found := list(self._of_call(message))):
+        elif message.role == "tool" and (found := self._of_call(message)):
             for kind, name in found:
                 self._note(message.at, kind, name)
                 if kind == "branch" and not self._logged_branch:
@@ -79,29 +83,34 @@ class WorkReader:
 
     def _switch(self, branch: str) -> None:
         if branch != self._notes.get("branch"):
-            self._notes["branch"], self._is_branch_due = savable(branch), True
+            self._notes["branch"], self._is_branch_due = _savable(branch), True
 
     def _note(self, at: float, kind: WorkKind, name: str) -> None:
         if name not in ("", "HEAD") and len(name) <= limits.LABEL_CHARS and (kind, name) not in self._in_exchange:
             self._in_exchange.add((kind, name))
-            self._items.append(WorkItem(at, kind, savable(name) if kind in ("file", "branch") else name))
+            self._items.append(WorkItem(at, kind, name))
 
-    def _of_call(self, call: Message) -> Iterator[tuple[WorkKind, str]]:
+    def _of_call(self, call: Message) -> list[tuple[WorkKind, str]]:
+        """A backfill asks this of every call, so no pattern runs before a hint was found."""
         tool, command = (call.tool or "").lower(), call.subject
-        if not call.failed:
-            yield from (("file", self._path(name)) for name in _files_changed(tool, command))
+        found: list[tuple[WorkKind, str]] = []
+        if not call.failed and (names := _files_changed(tool, command)):
+            found += [("file", _path(name, self._folder)) for name in names]
         # A chain of commands can fail after its commit.
-        if "git" in command:
-            yield from _of_git(command, call.text[-_OUTPUT_CHARS:], failed=call.failed)
+        if "git " in command:
+            found += _of_git(command, call.text[-_OUTPUT_CHARS:], failed=call.failed)
         if "gh " in command or "glab " in command or "create_" in tool:
-            yield from (("number", number) for number in _numbers(f"{tool} {command}", call.text[-_OUTPUT_CHARS:]))
+            found += (("number", number) for number in _numbers(f"{tool} {command}", call.text[-_OUTPUT_CHARS:]))
+        return found
 
-    def _path(self, name: str) -> str:
-        name = name.replace("\\", "/")
-        path = posixpath.normpath(name if name[1:3] == ":/" else posixpath.join(self._folder, name))
-        if path.lower().startswith(self._folder.lower()):
-            return path[len(self._folder) :]
-        return "" if _NOT_THE_USERS.search(path) else path
+
+@lru_cache(maxsize=_REMEMBERED_NAMES)
+def _path(name: str, folder: str) -> str:
+    name = name.replace("\\", "/")
+    path = posixpath.normpath(name if name[1:3] == ":/" else posixpath.join(folder, name))
+    if path.lower().startswith(folder.lower()):
+        return savable(path[len(folder) :])
+    return "" if _NOT_THE_USERS.search(path) else savable(path)
 
 
 def _files_changed(tool: str, subject: str) -> list[str]:
@@ -114,7 +123,7 @@ def _files_changed(tool: str, subject: str) -> list[str]:
 
 def _of_git(command: str, output: str, *, failed: bool) -> Iterator[tuple[WorkKind, str]]:
     if "checkout" in command or "switch" in command or "status" in command:
-        yield from (("branch", name) for name in _SWITCHED.findall(output)[-1:])
+        yield from (("branch", _savable(name)) for name in _SWITCHED.findall(output)[-1:])
     if committing := _MAKES_COMMIT.search(command):
         commits = _COMMITTED.findall(output)
         # A quiet commit prints nothing, so agents look it up in the same call.
@@ -123,7 +132,7 @@ def _of_git(command: str, output: str, *, failed: bool) -> Iterator[tuple[WorkKi
         for branch, name in commits:
             yield "commit", name
             if branch:
-                yield "branch", branch
+                yield "branch", _savable(branch)
 
 
 def _numbers(command: str, output: str) -> Iterator[str]:

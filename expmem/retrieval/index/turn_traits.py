@@ -43,7 +43,7 @@ def narrates(reply: str) -> bool:
 
 def explains(text: str) -> bool:
     """Say whether a text gives a reason or a cause. The cues lack their first letter, which may be a capital."""
-    return any(map(text.__contains__, _REASONS)) or bool(_DIAGNOSIS.search(text, 0, _OPENING))
+    return any(map(text[: 4 * _OPENING].__contains__, _REASONS)) or bool(_DIAGNOSIS.search(text, 0, _OPENING))
 
 
 def _tells_time(text: str) -> bool:

@@ -5,6 +5,7 @@ exchange, or in the next exchange. So a turn is ranked with its exchange, and th
 """
 
 import re
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +55,22 @@ class _Exchanges(NamedTuple):
     after: Numbers
 
 
+class _Groups:
+    """Candidates by their exchange. A product of matrices would be shorter, but wakes a thread on every core."""
+
+    def __init__(self, exchange: Numbers) -> None:
+        self._order = np.argsort(exchange, kind="stable")
+        self._exchanges = sorted_unique(exchange)
+        self._starts = np.searchsorted(exchange[self._order], self._exchanges)
+
+    def sums(self, values: Floats) -> Floats:
+        """Adds up the candidates' values, into one for each group."""
+        return np.add.reduceat(values[self._order], self._starts)
+
+    def of(self, sums: Floats, exchanges: Numbers) -> Floats:
+        return _look_up(self._exchanges, sums, exchanges)
+
+
 def exchange_signals(finder: CandidateFinder, seeds: Numbers, rough_scores: Floats) -> Signals:
     tier_query, model_trust = finder.tier_query, finder.tier_query.analysed.model_trust
     exchanges = finder.index.derived("exchanges", lambda: _exchanges(finder.index))
@@ -66,36 +83,45 @@ def exchange_signals(finder: CandidateFinder, seeds: Numbers, rough_scores: Floa
     words = candidates.matches.saturated(tier_query.mean_length) @ tier_query.weights
     passage = candidates.passage_similarity * model_trust
     own = words + passage
-    # Each has a row for a candidate, and marks in it the candidates of one exchange.
-    same, before, after = (
-        others[:, None] == exchange for others in (exchange, exchanges.before[exchange], exchanges.after[exchange])
-    )
-    together = _match_together(candidates, same)
-    earlier = (before * together).max(axis=1, initial=0)
+    groups = _Groups(exchange)
+    before, after = exchanges.before[exchange], exchanges.after[exchange]
+    together = _match_together(candidates, groups)
+    in_exchange = groups.of(together, exchange)
+    near_best = groups.sums(np.exp(5 * (own - own.max(initial=0))))
+    around = groups.of(near_best, exchange) + 0.7 * (groups.of(near_best, before) + groups.of(near_best, after))
     ends = exchanges.last_reply[exchange] == numbers
-    following = np.where(ends, exchanges.after[exchange], exchanges.last_reply[exchange])
+    following = np.where(ends, after, exchanges.last_reply[exchange])
     allowed = finder.allowed[numbers]
+    texts = list(zip(facts["text"].tolist(), numbers.tolist(), strict=True))
+    last_with_text = dict(compress(texts, allowed))
     values = {
         # A few of the words are better judged in the whole exchange.
         "words": words * (candidates.coverage / (tier_query.weights.sum() or 1)) ** 4,
         "inARow": candidates.matches.in_a_row() @ tier_query.weights,
         "passage": passage,
-        "exchange": together,
-        "earlierExchange": np.where(exchanges.before[exchange] > 0, earlier, together),
-        "conversation": group_maximum(facts["conversation"], together),
-        "discussed": np.log1p((same + 0.7 * (before | after)) @ np.exp(5 * (own - own.max(initial=0)))),
-        "saidLater": (following[:, None] == numbers) @ own,
+        "exchange": in_exchange,
+        "earlierExchange": np.where(before > 0, groups.of(together, before), in_exchange),
+        "conversation": group_maximum(facts["conversation"], in_exchange),
+        "discussed": np.log1p(around),
+        "saidLater": _look_up(numbers, own, following),
         "explains": facts["explains"] * 1.0,
         "ownWords": (facts["role"] == USER) * float(bool(_ASKS_OWN_WORDS.search(tier_query.analysed.text))),
         "length": np.log1p(np.minimum(facts["length"], 60)),
         "narration": facts["narrates"] * ~ends * 1.0,
         "failure": (facts["role"] == TOOL) * 1.0,
-        "copy": np.triu((facts["text"][:, None] == facts["text"]) & allowed, 1).any(axis=1) * 1.0,
+        "copy": np.array([last_with_text.get(text, n) != n for text, n in texts], float),
         "date": tier_query.nearness_in_time(facts["at"]),
         "work": np.array([work.get(n, 0) for n in numbers.tolist()], float),
     }
-    related = (same | before) @ related_to_query(candidates) | (values["work"] > 0)
-    return Signals(candidates, values, WEIGHTS, eligible=related & allowed)
+    related = groups.sums(related_to_query(candidates) * 1.0)
+    has_bearing = groups.of(related, exchange) + groups.of(related, before) + values["work"] > 0
+    return Signals(candidates, values, WEIGHTS, eligible=has_bearing & allowed)
+
+
+def _look_up(keys: Numbers, values: Floats, wanted: Numbers) -> Floats:
+    """Returns the value of each wanted key, or 0. The keys are sorted."""
+    rows = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    return np.asarray(values[rows] * (keys[rows] == wanted))
 
 
 def _around(exchanges: _Exchanges, turns: Numbers) -> Numbers:
@@ -105,17 +131,20 @@ def _around(exchanges: _Exchanges, turns: Numbers) -> Numbers:
     return np.concatenate([prompts, exchanges.last_reply[prompts], exchanges.last_reply[exchanges.before[own]]])
 
 
-def _match_together(candidates: Candidates, groups: Floats) -> Floats:
+def _match_together(candidates: Candidates, groups: _Groups) -> Floats:
     """Returns for each group of candidates how well they match as one text, by words and by meaning."""
     tier_query, lengths = candidates.tier_query, candidates.facts["length"].astype(np.float32)
-    groups = groups.astype(np.float32)
-    counts, length = groups @ candidates.matches.counts, groups @ lengths
+    counts, length = groups.sums(candidates.matches.counts), groups.sums(lengths)
     saturation = 1.2 * (0.25 + 0.75 * length / (_TURNS_PER_EXCHANGE * tier_query.mean_length))
-    cosines = None
-    if tier_query.vector is not None:
-        blend = (groups * np.log1p(lengths)) @ candidates.vectors.whole
-        cosines = blend @ tier_query.vector / np.sqrt(np.einsum("ij,ij->i", blend, blend) + 1e-9)
-    by_meaning = candidates.similarity(cosines) * tier_query.analysed.model_trust
+    # As for a single turn, words stand in for a vector that is not there yet.
+    by_meaning = 0.1 + 0.45 * ((counts > 0) @ tier_query.weights)
+    if tier_query.vector is not None and (encoder := tier_query.analysed.encoder):
+        blend = groups.sums(candidates.vectors.whole * np.log1p(lengths)[:, None])
+        squares = np.einsum("ij,ij->i", blend, blend)
+        by_meaning = np.where(
+            squares > 0, encoder.similarity(blend @ tier_query.vector / np.sqrt(squares + 1e-9)), by_meaning
+        )
+    by_meaning *= tier_query.analysed.model_trust
     return np.asarray(counts / (counts + saturation[:, None]) @ tier_query.weights + by_meaning)
 
 
