@@ -13,7 +13,7 @@ WORK = [
 
 
 @pytest.fixture
-def logged(memory, project, tmp_path):
+def logged(memory, tmp_path):
     """Captures a conversation, or more of it, as a host logs it."""
 
     def capture(session, turns):
@@ -21,7 +21,7 @@ def logged(memory, project, tmp_path):
         start = len(log.read_text().splitlines()) if log.exists() else 0
         with log.open("a") as file:
             for n, (role, text) in enumerate(turns, start):
-                line = {"type": role, "uuid": f"{session}{n}", "sessionId": session, "cwd": str(project)}
+                line = {"type": role, "uuid": f"{session}{n}", "sessionId": session, "cwd": str(tmp_path)}
                 print(
                     json.dumps(line | {"timestamp": f"2026-01-01T10:{n:02}:00Z", "message": {"content": text}}),
                     file=file,
@@ -33,14 +33,14 @@ def logged(memory, project, tmp_path):
 
 
 def found(memory, query):
-    return [hit.text for hit in memory.search(query, tier="recall")]
+    return [hit.text for hit in memory.search(query, tier="recall", workspace="*")]
 
 
 @pytest.mark.parametrize("at_once", [4, 1])
 def test_the_reply_that_ends_an_exchange_is_found_by_its_request_and_before_narration(memory, logged, at_once):
     for start in range(0, len(WORK), at_once):
         logged("work", WORK[start : start + at_once])
-        memory.search("index what is there", tier="recall")
+        memory.search("index what is there", tier="recall", workspace="*")
     hits = found(memory, "what was wrong when an invitation got revoked and it crashed?")
     assert hits.index(FIXED) < min(hits.index(text) for _, text in WORK[1:3])
     assert "It is 2.1 now." not in hits
@@ -66,4 +66,4 @@ def test_a_text_that_was_logged_twice_comes_once_before_other_matches(memory, lo
 
 
 def test_filters_that_leave_nothing_give_no_hit(memory, logged):
-    assert memory.search("version", tier="recall", until="2020-01-01") == []
+    assert memory.search("version", tier="recall", workspace="*", until="2020-01-01") == []
