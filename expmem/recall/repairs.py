@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from expmem.model.ids import derive_id
+from expmem.model.patterns import lazy_pattern
 from expmem.model.redaction import redact
 from expmem.model.turn import Turn
 from expmem.recall.cleaning import clip
@@ -16,12 +17,12 @@ from expmem.recall.storage import Storage
 
 _LOOK_AHEAD = 12  # commands
 _COMMAND_CHARS = 500
-_SHELL_WRAPPER = re.compile(r"\S*\b(?:ba|z|da)?sh -l?c ")
+_SHELL_WRAPPER = lazy_pattern(r"\S*\b(?:ba|z|da)?sh -l?c ")
 # The call has returned, but the command may yet fail.
-_UNFINISHED = re.compile(r"running in (?:the )?background|Process running with session", re.IGNORECASE)
-_QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'")
-_REDIRECTION = re.compile(r"\d?>>?(?:&\d|\s*\S+)")
-_SUBCOMMAND = re.compile(r"[a-z][a-z:_-]*")
+_UNFINISHED = lazy_pattern(r"running in (?:the )?background|Process running with session", re.IGNORECASE)
+_QUOTED = lazy_pattern(r"\"[^\"]*\"|'[^']*'")
+_REDIRECTION = lazy_pattern(r"\d?>>?(?:&\d|\s*\S+)")
+_SUBCOMMAND = lazy_pattern(r"[a-z][a-z:_-]*")
 _SCAFFOLDING = frozenset({"cd", "echo", "export", "source", "sleep", "true", "pwd", "set", "done", "fi"})
 
 

@@ -3,6 +3,7 @@
 import re
 
 from expmem.cognition.learning import cues
+from expmem.model.patterns import lazy_pattern
 from expmem.retrieval.language.english import FUNCTION_WORDS
 
 
@@ -31,10 +32,12 @@ _SUBCOMMANDS = _words(
     restore revert rm run start stash sync system tag test typecheck uninstall up update upgrade vet
     """
 )
-_IN_BACKTICKS = re.compile(r"`([^`]+)`")
-_WORD = re.compile(r"[A-Za-z0-9_./:=@~*-]*[A-Za-z0-9_/*]|\S")
+_IN_BACKTICKS = lazy_pattern(r"`([^`]+)`")
+_WORD = lazy_pattern(r"[A-Za-z0-9_./:=@~*-]*[A-Za-z0-9_/*]|\S")
 _RUN = cues.any_of(r"(?:run|running|execute|call|with|use)\s*$", r"(?:运行|执行|跑|用)\s*$")
-_RULED_OUT = re.compile(rf"(?:{cues.DENIAL.pattern})\s*(?:ever |use |using |run |running |使?用|运行|执行)*\s*$", re.I)
+_RULED_OUT = lazy_pattern(
+    rf"(?:{cues.DENIAL.pattern})\s*(?:ever |use |using |run |running |使?用|运行|执行)*\s*$", re.I
+)
 
 
 def commands_in(sentence: str) -> list[str]:

@@ -2,15 +2,16 @@
 
 import re
 
+from expmem.model.patterns import lazy_pattern
 from expmem.retrieval.language.tokens import content_terms
 
-HAN = re.compile("[\u3400-\u9fff]")
+HAN = lazy_pattern("[\u3400-\u9fff]")
 
 
 def any_of(english: str, chinese: str = "") -> re.Pattern[str]:
     """Return a pattern for whole English words, or Chinese ones anywhere."""
     whole = rf"(?<![a-z0-9_-])(?:{english})(?![a-z0-9_-])"
-    return re.compile(f"{whole}|{chinese}" if chinese else whole, re.IGNORECASE)
+    return lazy_pattern(f"{whole}|{chinese}" if chinese else whole, re.IGNORECASE)
 
 
 FROM_NOW_ON = (
@@ -53,7 +54,7 @@ RECOUNTS = any_of(
     "(?:总是|始终|一直)(?:遇到|碰到|忘|没有?)",
 )
 # "I told you to fix the test" asks again for one task, where "I told you to use pnpm" repeats a rule.
-ASKS_AGAIN = re.compile(
+ASKS_AGAIN = lazy_pattern(
     r"\b(?:told you to|(?:as|like) I said,?) (?!use )\w+ (?:it|th(?:e|at|is|ose|ese)(?: \S+){0,2})\W*$",
     re.IGNORECASE,
 )
@@ -67,7 +68,7 @@ DENIAL = any_of(
     "而不是|不是|不要|不用|不能|不许|不准|不再|禁止|严禁|避免|(?<![分区特类级识性])别",
 )
 
-_PRONOUN = re.compile(
+_PRONOUN = lazy_pattern(
     r"\b(?:them|(?<=\w )it(?!'s| a (?:habit|rule))|(?:do|apply|follow) (?:that|this))\b", re.IGNORECASE
 )
 _EMPTY_WORDS = any_of(
@@ -76,7 +77,7 @@ _EMPTY_WORDS = any_of(
     "不要|别|再|这样|那样|这么|那么|这个|这一?点|做|干|写|都|请|了|要",
 )
 # "Add to AGENTS.md that …", "make a note that …"
-TAKE_NOTE = re.compile(
+TAKE_NOTE = lazy_pattern(
     r"(?:(?i:add|put|save|write|note|update|record)\b.{0,30}\b(?:(?!README|CHANGELOG)[A-Z]+\.md|your memory|to memory)"
     r"|(?i:make a note|memori[sz]e))(?: to say| so| but make sure)?(?: that\b|:)\s*"
 )

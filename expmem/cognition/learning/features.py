@@ -1,17 +1,17 @@
 """What the classifier sees of a sentence. Changing anything here, or in the cues, calls for new training."""
 
-import re
 from itertools import pairwise
 
 from expmem.cognition.learning import cues
 from expmem.cognition.learning.commands import TOOLS
 from expmem.cognition.learning.cues import any_of
 from expmem.cognition.learning.forms import forms_of
+from expmem.model.patterns import lazy_pattern
 
-_TOKEN = re.compile(
+_TOKEN = lazy_pattern(
     r"`[^`]+`|(?<!\w)'[^' ]+'(?!\w)|\"[^\"]+\"|[\u3400-\u9fff]|[-@.]*[A-Za-z0-9_][A-Za-z0-9_'./-]*|[,:，：]"
 )
-_NAME = re.compile(r"^[`'\"@.-]|[_/]|\w\.\w|[a-z][A-Z]")
+_NAME = lazy_pattern(r"^[`'\"@.-]|[_/]|\w\.\w|[a-z][A-Z]")
 # Groups of words let a few examples stand for many.
 _GROUPS = {
     "lasting": cues.LASTING,

@@ -4,6 +4,7 @@ import re
 
 from expmem.cognition.learning import cues
 from expmem.cognition.learning.commands import TOOLS
+from expmem.model.patterns import lazy_pattern
 
 _START = r"(?:^|[,;:.!(–—-]\s*|\b(?:and|but|so|also|please|just|then|btw|no|ok|ugh|hey|now)\s+)"
 _TOOL = rf"`?(?:{'|'.join(sorted(TOOLS))}|make|black|tabs|spaces)(?![a-z])"
@@ -81,8 +82,8 @@ _SUGGESTIVE = {
     r"(?:run|started|built) (?:with|via|using)\b|^to (?:run|start|build|deploy) .*\b(?:use|run)\b"
     r"|\bI'?m on (?:windows|linux|mac)|命令是|要用.*(?:跑|运行|启动)",
 }
-_PATTERNS = {name: re.compile(pattern, re.IGNORECASE) for name, pattern in (_OUTRIGHT | _SUGGESTIVE).items()}
-_OPENS_AN_ORDER = re.compile(rf"(?:{_DONT} forget to )?{_ORDER}", re.IGNORECASE)
+_PATTERNS = {name: lazy_pattern(pattern, re.IGNORECASE) for name, pattern in (_OUTRIGHT | _SUGGESTIVE).items()}
+_OPENS_AN_ORDER = lazy_pattern(rf"(?:{_DONT} forget to )?{_ORDER}", re.IGNORECASE)
 
 is_outright = _OUTRIGHT.__contains__
 

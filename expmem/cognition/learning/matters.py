@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from expmem.cognition.learning import cues
+from expmem.model.patterns import lazy_pattern
 from expmem.retrieval.language.tokens import content_terms, is_cjk
 
 
@@ -45,15 +46,15 @@ _FILLER = _terms(
     """
 )
 _SYNONYMS = {"begin": "start", "prefix": "start", "suffix": "end", "paramet": "argument"}
-_REASON = re.compile(
+_REASON = lazy_pattern(
     r"(?:\b(?:because|since|so that|even if|as it|which|regardless|for example|to (?:keep|maintain|ensure|improve))\b"
     r"|[,.] (?:it|this|that)\b|(?<=['\"`]) to (?:distinguish|indicate|show|mark|make)\b|因为).*",
     re.IGNORECASE,
 )
-_GETTING_STARTED = re.compile(r"\b(?:start|begin) (?=\w+ing\b)", re.IGNORECASE)
-_CASE_STYLE = re.compile(r"\b(camel|snake|pascal|kebab|upper|lower)[ _-]?case\b", re.IGNORECASE)
-_CLAUSE_END = re.compile(r"[,;，；。]|[.:] | but | - ")
-_VALUE = re.compile(
+_GETTING_STARTED = lazy_pattern(r"\b(?:start|begin) (?=\w+ing\b)", re.IGNORECASE)
+_CASE_STYLE = lazy_pattern(r"\b(camel|snake|pascal|kebab|upper|lower)[ _-]?case\b", re.IGNORECASE)
+_CLAUSE_END = lazy_pattern(r"[,;，；。]|[.:] | but | - ")
+_VALUE = lazy_pattern(
     r"(?<!\w)['\"`]([^\s'\"`]*[_/\d][^\s'\"`]*|\w{1,3}-?)['\"`]|([\w.~-]*/[\w./-]*|\b\d+(?:\.\d+)*\b)", re.ASCII
 )
 _INSTEAD = cues.any_of(r"instead(?! of)|changed my mind|change of plan", "改用|改成|改主意")

@@ -3,6 +3,7 @@
 import re
 
 from expmem.cognition.learning import cues
+from expmem.model.patterns import lazy_pattern
 
 _KINDS = (
     # A rule's word in another sense.
@@ -33,9 +34,9 @@ _KINDS = (
     r"^(?:whenever|(?:every|each) time) [^,]*\b(?:crashes|fails|hangs|breaks|freezes|times out)\W*$"
     r"|每次.*(?:[\d几十半两]\s*个?(?:分钟|小时|秒)|都会?(?:卡|失败|报错|崩|超时)\w?)\W*$",
 )
-_OF_THE_MOMENT = re.compile("|".join(_KINDS), re.IGNORECASE)
+_OF_THE_MOMENT = lazy_pattern("|".join(_KINDS), re.IGNORECASE)
 # The user's own plans and complaints bind nobody, whatever time they name.
-_A_PLAN = re.compile(
+_A_PLAN = lazy_pattern(
     r"^(?:next time|in (?:the )?future),? I(?:'ll| will| might| may| plan| hope| want to|'d like to) (?!not\b)"
     r"|^(?:下次|以后)我(?:自己|来|再|会)|\btomorrow\b|明天|为啥|怎么(?:每次|总是|又)",
     re.IGNORECASE,

@@ -5,30 +5,31 @@ from collections.abc import Iterator
 
 from expmem.cognition.learning import cues
 from expmem.cognition.learning.cues import any_of
+from expmem.model.patterns import lazy_pattern
 
 GAP = "[…]"
 _TYPED_CHARS = 1_500  # of prose. Of a longer prompt only the opening is taken to be typed.
 _READ_CHARS = 20_000
 
-_FENCED = re.compile(r"\n?(```|~~~|\"\"\").*?(?:\1|\Z)", re.DOTALL)
-_TAGGED = re.compile(r"^\s*<([a-z][\w-]*)[^<>\n]*>.*?(?:</\1>|\Z)", re.DOTALL | re.MULTILINE | re.IGNORECASE)
-_QUOTATION = re.compile(r"\"[^\"]*\"|“[^“”]*”|「[^「」]*」|(?<!\w)'(?:[^'\n]|(?<=\w)'(?=\w))*'(?!\w)")
+_FENCED = lazy_pattern(r"\n?(```|~~~|\"\"\").*?(?:\1|\Z)", re.DOTALL)
+_TAGGED = lazy_pattern(r"^\s*<([a-z][\w-]*)[^<>\n]*>.*?(?:</\1>|\Z)", re.DOTALL | re.MULTILINE | re.IGNORECASE)
+_QUOTATION = lazy_pattern(r"\"[^\"]*\"|“[^“”]*”|「[^「」]*」|(?<!\w)'(?:[^'\n]|(?<=\w)'(?=\w))*'(?!\w)")
 _QUOTED_WORDS = 6  # fewer are a name or a command
-_BULLET = re.compile(r"^\s*(?:[-*•]\s+|\d{1,2}[.)、]\s*)")
+_BULLET = lazy_pattern(r"^\s*(?:[-*•]\s+|\d{1,2}[.)、]\s*)")
 # From such a line on, the text is a document, a review or a program's output.
-_DOCUMENT = re.compile(
+_DOCUMENT = lazy_pattern(
     r"^\s*(?:#{1,6} |\*\*[^*]+\*\*|[-=_─━]{3,}|\|.*\||[⏺⎿●│╭✗✓⚠❌✅$\x1b]|@@|diff --git|Traceback|\[?\d{4}-\d\d-\d\d"
     r"|\[?(?:ERROR|WARN|INFO|FAIL)|npm (?:ERR|WARN|error|warn|notice)|\S+\.\w{1,4}:\d+|\w+ Severity|You are an? )"
 )
 # Turns of phrase of a review bot, and of someone who asks about a text. Either can stand anywhere in the prompt.
-_REVIEW = re.compile(
+_REVIEW = lazy_pattern(
     r"(?:^|[.,] )consider \w+ing\b|\bthis (?:can|could|may) (?:cause|lead|result)|(?:\(|\baround )lines? \d+"
     r"|\bsuggested (?:change|fix)\b|^nit:|\bis (?:this|that) (?:\w+ )?(?:true|valid|advice)\b|\bdo you agree\b"
     r"|\bwhat do you think\b|\bthoughts\?|你怎么看|你觉得呢",
     re.IGNORECASE | re.MULTILINE,
 )
-_NOT_PROSE = re.compile(r"^\s*(?:>|//|/\*|[+-]\s{2,})|^(?: {4}|\t)|[{};]\s*$|\S {4,}\S")
-_WRAPPED = re.compile(r"(?<=[,，])\n|(?<=\w)\n(?=(?:unless|except|but|because|if|when|or|to|in|on|for|without) )")
+_NOT_PROSE = lazy_pattern(r"^\s*(?:>|//|/\*|[+-]\s{2,})|^(?: {4}|\t)|[{};]\s*$|\S {4,}\S")
+_WRAPPED = lazy_pattern(r"(?<=[,，])\n|(?<=\w)\n(?=(?:unless|except|but|because|if|when|or|to|in|on|for|without) )")
 _SOURCE = (
     r"docs?|documentation|readme|guide|article|blog|post|page|site|review(?:er)?|comments?|bot|linter|it|e-?mail"
     r"|message|issue|ticket|log|output|error|he|she|they|someone|colleague|coworker|teammate|\w*gpt|\w+\.md"
@@ -60,8 +61,8 @@ _FOREIGN = any_of(
     r"translate|summari[sz]e|proofread|rewrite|review|their|pasted?|found|copied|from (?:the|a|an)|they|his|her",
     "翻译|总结|评审",
 )
-_PIECE_END = re.compile(r"(?<=[\n。！？])|(?<=[.!?] )")
-_COLON = re.compile(r":(?:\s|$)|：")
+_PIECE_END = lazy_pattern(r"(?<=[\n。！？])|(?<=[.!?] )")
+_COLON = lazy_pattern(r":(?:\s|$)|：")
 
 
 def own_lines(prompt: str) -> Iterator[str]:

@@ -1,16 +1,15 @@
 """Finds the earlier conversations in which the user asked for the same thing."""
 
-import re
-
 from expmem.cognition.learning import matters
 from expmem.cognition.learning.statements import statements_in
 from expmem.core.call import Call
+from expmem.model.patterns import lazy_pattern
 from expmem.model.turn import Turn
 
 SEVERAL = 3  # conversations, this one included
 _RECENT_TURNS, _MOST_PROMPTS = 20_000, 40
 _ALIKE = 0.7
-_WORD = re.compile("[A-Za-z]{3,}|[\u3400-\u9fff]{2}")
+_WORD = lazy_pattern("[A-Za-z]{3,}|[\u3400-\u9fff]{2}")
 
 
 def asked_before(call: Call, request: str, turn: Turn) -> list[Turn]:

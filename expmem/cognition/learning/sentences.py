@@ -4,15 +4,16 @@ import re
 from collections.abc import Iterator
 
 from expmem.cognition.learning import cues, pasted
+from expmem.model.patterns import lazy_pattern
 
 _LONGEST = 320
 
 _EXCEPTION = cues.any_of("unless|except|but only|only if", "除非|除了")
-_SENTENCE_END = re.compile(
+_SENTENCE_END = lazy_pattern(
     r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\betc\.)(?<=[^\s.][.!?])\s+|(?<=[。！？])|\.{3}\s+"
 )
 # What comes after this is the next request, run on without a full stop.
-_RUN_ON = re.compile(
+_RUN_ON = lazy_pattern(
     r"(?:[,;]|\s[-–—]+)\s*(?:so |and |but |also )?(?=(?:can|could|would) (?:you|we)\b|(?:let'?s|now) (?!always|never))"
     r"|\s(?:so|and) (?=let'?s |can (?:you|we) )"
     rf"|(?:[,;]\s*(?:and |but |so )?|\s(?:and|but)\s)(?=(?:also,? )?(?:{cues.FROM_NOW_ON}),? \w+ \w)"

@@ -8,6 +8,7 @@ from expmem.cognition.learning.classifier import classify
 from expmem.cognition.learning.forms import forms_of, is_order, is_outright
 from expmem.cognition.learning.moment import is_about_the_moment
 from expmem.cognition.learning.sentences import own_sentences
+from expmem.model.patterns import lazy_pattern
 from expmem.model.record import LessonType
 from expmem.model.redaction import MARK
 from expmem.retrieval.embedding.embedder import Embedder
@@ -16,43 +17,43 @@ from expmem.retrieval.language.tokens import content_terms
 _SURE, _SURE_IF_OUTRIGHT, _WORTH_ASKING, _A_WAY_OF_WORKING = 0.75, 0.65, 0.45, 0.4
 _MOST_SENTENCES = 30
 
-_QUESTION = re.compile(
+_QUESTION = lazy_pattern(
     r"[?？]\W*$|[吗呢么]\W*$|是不是|要不要|为什么|^(?:why|what|how(?! many times)|where|which|should|is|are|does|did)\b"
     r"|^(?:do|can|could|would) (?:we|you|i)\b",
     re.IGNORECASE,
 )
-_POLITE_ORDER = re.compile(r"^(?:can|could|would) you (?:please )?", re.IGNORECASE)
-_LEAD_IN = re.compile(
+_POLITE_ORDER = lazy_pattern(r"^(?:can|could|would) you (?:please )?", re.IGNORECASE)
+_LEAD_IN = lazy_pattern(
     r"^(?:(?:no|nope|yes|yeah|ok|okay|oh|ugh|hm+|well|good|great|thanks|now|first(?:ly)?|second(?:ly)?|third|finally"
     r"|lastly|additionally|actually|again|by the way|(?:one more|another) thing|wait)\s*[,:!.–—-]+\s*"
     r"|(?:and|but|so|also|btw|please)\b,?\s+|(?:不对|不是|不|另外|还有|对了|好的?)[，,！]\s*)+",
     re.IGNORECASE,
 )
-_ORDERS_A_FEATURE = re.compile(
+_ORDERS_A_FEATURE = lazy_pattern(
     r"(?:(?:let'?s )?(?:build|write|create|add|implement|make|design)(?: me)?|I want|we need) an? "
     r"|(?:请|帮我)*(?:写|做|实现|加|新增|开发)一?个",
     re.IGNORECASE,
 )
 _FOR_THIS_TASK = cues.any_of(r"(?:for|in|during) this (?:task|session|conversation|chat|demo|spike)", "这个任务|本次")
-_BEYOND_THE_TASK = re.compile(
+_BEYOND_THE_TASK = lazy_pattern(
     rf"{cues.LASTING.pattern}|{cues.REMEMBER.pattern}|\b(?:we|you|your|our|repo|commit\w*|push\w*|run|tests?|use)\b"
     "|我们|项目|提交|测试",
     re.IGNORECASE,
 )
-_ASKING = re.compile(r"\bI(?: want| need|'d like| would like) you to ")
+_ASKING = lazy_pattern(r"\bI(?: want| need|'d like| would like) you to ")
 # It describes something that was named earlier, or announces a rule that is still to come.
-_ONLY_POINTS = re.compile(
+_ONLY_POINTS = lazy_pattern(
     r"^(?:it|they) (?!is |are |matters )\w+ you\b"
     r"|\b(?:adopt|follow|following|introduce|discuss|have) (?:a|some|a few) (?:new|specific|certain|different) "
     r"(?:\w+ )?(?:convention|guideline|standard|style|practice|rule)s?\b(?!.*(?:[:'`]|\b(?:that|of|which|where)\b))",
     re.IGNORECASE,
 )
-_AND = re.compile(r",? and,? (?:also )?|; ")
-_OPENS_A_RULE = re.compile(r"(?:always|never) ", re.IGNORECASE)
-_OPENS_A_CONDITION = re.compile(
+_AND = lazy_pattern(r",? and,? (?:also )?|; ")
+_OPENS_A_RULE = lazy_pattern(r"(?:always|never) ", re.IGNORECASE)
+_OPENS_A_CONDITION = lazy_pattern(
     r"\b(?:when|whenever|if|before|after)\b|^(?:for|in|on) (?!(?:the )?future)", re.IGNORECASE
 )
-_LITERAL = re.compile(r"(?<!\w)(['\"`])\S+\1")
+_LITERAL = lazy_pattern(r"(?<!\w)(['\"`])\S+\1")
 _PRONOUN = cues.any_of("it|them|they|their|its|that|those")
 
 

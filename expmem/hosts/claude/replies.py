@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from expmem.model.patterns import lazy_pattern
 from expmem.recall.log_file import Event
 from expmem.recall.log_reader import mapping, string
 from expmem.recall.questions import Answer, Question, split_answer
@@ -14,14 +15,14 @@ _REFUSED = (
     "The agent proposed a plan that was rejected by the user.",
     "[Request interrupted by user",
 )
-_REASON = re.compile(r"[^\n]*[Tt]he user said:\n(.*)", re.DOTALL)
+_REASON = lazy_pattern(r"[^\n]*[Tt]he user said:\n(.*)", re.DOTALL)
 # What the host says in the user's name when they would rather talk about the questions, or skip them.
 _DECLINED = ("The user wants to clarify these questions.", "The user has indicated they have provided enough answers")
-_ANSWER_SO_FAR = re.compile(r'^- "(.*)"\n +Answer: (.*)', re.MULTILINE)
-_AFTER_REASON = re.compile(r"\n\n(?:<system-reminder>|Note: The user's next message may contain a correction)")
-_AFTER_ANSWERS = re.compile(r"\. (?:You can now continue with|Read the answers carefully)")
-_ANY_QUESTION = re.compile(r'(?:: |, )"([^"]+)"=')
-_NOTES = re.compile(r" (?:user )?notes: ")
+_ANSWER_SO_FAR = lazy_pattern(r'^- "(.*)"\n +Answer: (.*)', re.MULTILINE)
+_AFTER_REASON = lazy_pattern(r"\n\n(?:<system-reminder>|Note: The user's next message may contain a correction)")
+_AFTER_ANSWERS = lazy_pattern(r"\. (?:You can now continue with|Read the answers carefully)")
+_ANY_QUESTION = lazy_pattern(r'(?:: |, )"([^"]+)"=')
+_NOTES = lazy_pattern(r" (?:user )?notes: ")
 
 
 def is_refusal(error: str) -> bool:

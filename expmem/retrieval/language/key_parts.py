@@ -2,21 +2,22 @@
 
 import re
 
+from expmem.model.patterns import lazy_pattern
 from expmem.model.text import without_colour
 from expmem.retrieval.language.passages import byte_length, passages
 
 _PART_BYTES = 300
-_FENCED = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.DOTALL | re.MULTILINE)
-_CODE_LINE = re.compile(
+_FENCED = lazy_pattern(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.DOTALL | re.MULTILINE)
+_CODE_LINE = lazy_pattern(
     r"^(?:\s{4}|\t|  \S|[$>@#/<{}]|(?:import|from|def|class|return|const|let|var|package|func|fn|use|SELECT|FROM) )"
     r"|[{}(\[;]$|^\S+ [-+:]?= |^[\w.]+\(.*\)$"
 )
-_ERROR_LINE = re.compile(
+_ERROR_LINE = lazy_pattern(
     r"(?:error|exception|fatal|panic|err!)\b|\b(?:fail(?:ed|ure)|cannot|can't|could not|unable|denied|refused|no such"
     r"|not found|timed out|invalid|missing|(?-i:E[A-Z_]{4,}))\b|错误|失败|异常|无法|找不到",
     re.IGNORECASE,
 )
-_BOILERPLATE = re.compile(
+_BOILERPLATE = lazy_pattern(
     r"^\W*(?:(?:error: )?exit(?:ed with)? code|traceback \(most|file \".*\", line|at \S|raise )", re.I
 )
 
