@@ -31,7 +31,9 @@ def hosts_with_memory_files() -> list[Host]:
 
 
 def log_readers() -> LogReaders:
-    return {host.name: host.log_reader() for host in all_hosts()}
+    from expmem.hosts.log_readers import LazyLogReaders
+
+    return LazyLogReaders(PACKAGES, get_host)
 
 
 def calling_session() -> str | None:
