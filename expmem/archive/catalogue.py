@@ -5,14 +5,18 @@ record stays as `live = 0`, so that whatever is built on this table catches up f
 Standard library only: hooks look up anchors here.
 """
 
+from __future__ import annotations
+
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any
 
 from expmem.archive.record_filter import Order, RecordFilter
 from expmem.disk.database import LISTED, Database, as_json
+from expmem.light_typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (
@@ -87,7 +91,7 @@ _ALL = RecordFilter()
 
 
 class Catalogue:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: str | Path) -> None:
         self.database = Database(path, _SCHEMA)
 
     @property

@@ -1,7 +1,8 @@
 """Says which records to take from the catalogue, and in which order. Standard library only."""
 
 from collections.abc import Collection, Sequence
-from typing import Literal, NamedTuple
+
+from expmem.light_typing import Literal, NamedTuple
 
 Order = Literal[
     "any",

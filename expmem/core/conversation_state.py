@@ -3,18 +3,22 @@
 Standard library only: after every tool call a hook asks `has_news` before anything heavy loads.
 """
 
+from __future__ import annotations
+
 import json
 import os
 import sqlite3
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import Any
 
 from expmem.archive import acts
 from expmem.archive.catalogue import Catalogue
 from expmem.disk.database import LISTED, as_json
 from expmem.disk.migrations import LastingDatabase, run_statements
+from expmem.light_typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 # Besides ids, `shown` holds these marks for what a cycle gets only once.
 PACK, PRESSURE = ":pack", ":pressure"
@@ -81,8 +85,8 @@ def _has_lost_a_file(catalogue: Catalogue, watch: dict[str, Any]) -> bool:
 class ConversationStates:
     """Keeps what each conversation was shown. Times are Unix seconds."""
 
-    def __init__(self, home: Path) -> None:
-        self.database = LastingDatabase(home / "local" / "sessions.sqlite", MIGRATIONS)
+    def __init__(self, home: str | Path) -> None:
+        self.database = LastingDatabase(os.path.join(home, "local", "sessions.sqlite"), MIGRATIONS)
 
     def get(self, conversation: str) -> sqlite3.Row | None:
         rows = self.database.query("SELECT * FROM conversations WHERE id = ?", (conversation,))
@@ -245,7 +249,7 @@ class ConversationStates:
         if not (paths or commands) or not (before or watch["offers"]):
             return False
         for file, epoch in zip(watch["catalogues"], watch["epochs"], strict=True):
-            catalogue = Catalogue(Path(file))
+            catalogue = Catalogue(file)
             if catalogue.epoch != epoch or (paths and _has_lost_a_file(catalogue, watch)):
                 return True
             for row in acts.records_naming(catalogue, paths, commands, watch["keys"], now):

@@ -3,6 +3,8 @@
 Standard library only.
 """
 
+from __future__ import annotations
+
 import json
 import os
 import sqlite3
@@ -12,12 +14,14 @@ import weakref
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Any
 
 from expmem import limits
 from expmem.disk.files import RecentlyUsed, make_folder, store_errors
 from expmem.errors import CacheDiscarded, InvalidInput, StoreError
+from expmem.light_typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 # For `IN`: takes a list of any length as one parameter, in JSON.
 LISTED = "(SELECT value FROM json_each(?))"
@@ -63,8 +67,7 @@ class Database:
     A file of another schema starts afresh. For one that cannot be rebuilt, see LastingDatabase.
     """
 
-    def __init__(self, path: Path, schema: str, *, pragmas: str = "") -> None:
-        self.path = path
+    def __init__(self, path: str | Path, schema: str, *, pragmas: str = "") -> None:
         self._name = os.fspath(path)
         self._schema = schema
         self._pragmas = pragmas
@@ -72,6 +75,12 @@ class Database:
         self._thread = threading.local()
         self._writer = threading.local()  # the lease of a transaction, which outlasts `release`
         self._open: weakref.WeakSet[_Connection] = weakref.WeakSet()
+
+    @property
+    def path(self) -> Path:
+        from pathlib import Path  # slow to import, and a hook's quick look does without
+
+        return Path(self._name)
 
     @property
     def epoch(self) -> str:
@@ -151,7 +160,7 @@ class Database:
         self._thread.lease = self._writer.lease = None
         with store_errors("remove", self.path):
             for suffix in ("-wal", "-shm", ""):
-                Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+                self.path.with_name(self.path.name + suffix).unlink(missing_ok=True)
 
     def close(self) -> None:
         for connection in list(self._open):
@@ -194,14 +203,15 @@ class Database:
                 time.sleep(0.01)
 
     def _connect(self) -> _Connection:
-        make_folder(self.path.parent)
+        if not os.path.exists(self._name):
+            make_folder(self.path.parent)
         connection = sqlite3.connect(
-            self.path, timeout=limits.LOCK_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection
+            self._name, timeout=limits.LOCK_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection
         )
         try:
             connection.row_factory = sqlite3.Row
-            with store_errors("open", self.path):
-                connection.inode = os.stat(self.path).st_ino
+            with store_errors("open", self._name):
+                connection.inode = os.stat(self._name).st_ino
             # No mmap_size: it saves 3% of a search, but a truncated file would then crash the process.
             connection.executescript(f"PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; {self._pragmas}")
             if not self._bring_up_to_date(connection, connection.execute("PRAGMA user_version").fetchone()[0]):

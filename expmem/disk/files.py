@@ -1,5 +1,7 @@
 """Durable, atomic writes of private files, and a bound on those that stay open. Standard library only."""
 
+from __future__ import annotations
+
 import errno
 import os
 import sys
@@ -7,11 +9,13 @@ import time
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Generic, TypeVar
 
 from expmem import limits
 from expmem.errors import InvalidInput, StoreError
+from expmem.light_typing import TYPE_CHECKING, Generic, TypeVar
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 T = TypeVar("T")
 
@@ -43,7 +47,7 @@ class RecentlyUsed(Generic[T]):
 
 
 @contextmanager
-def store_errors(action: str, path: Path) -> Iterator[None]:
+def store_errors(action: str, path: str | Path) -> Iterator[None]:
     """Turn a full disk or missing rights into one clear line."""
     try:
         yield

@@ -1,11 +1,16 @@
 """A SQLite file that nothing could rebuild, and so has a version and migrations. Standard library only."""
 
+from __future__ import annotations
+
 import sqlite3
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from expmem.disk.database import Database
 from expmem.errors import StoreError
+from expmem.light_typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 Migration = Callable[[sqlite3.Connection], None]
 
@@ -22,7 +27,7 @@ class LastingDatabase(Database):
     The first uses `IF NOT EXISTS`, since the files of expmem 0.1.0 have its tables and no list of migrations.
     """
 
-    def __init__(self, path: Path, migrations: Sequence[Migration]) -> None:
+    def __init__(self, path: str | Path, migrations: Sequence[Migration]) -> None:
         super().__init__(path, _APPLIED)
         self._migrations = migrations
 

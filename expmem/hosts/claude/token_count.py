@@ -1,13 +1,13 @@
 """Finds how many tokens a conversation uses, and at how many Claude Code will compact it."""
 
 import os
-from typing import Any, BinaryIO, NamedTuple
 
 from expmem.hosts.claude.compaction_settings import compaction_point
 from expmem.hosts.hooks import notes as hook_notes
 from expmem.hosts.hooks.log_tail import TokenCount, count_at, events_backwards, read_tail, value_at
 from expmem.hosts.hooks.payload import Payload, mapping, text
 from expmem.hosts.host import ContextFill
+from expmem.light_typing import Any, BinaryIO, NamedTuple
 
 _SMALL_WINDOW, _LARGE_WINDOW = 200_000, 1_000_000
 _COUNTED = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")

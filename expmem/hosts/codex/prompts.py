@@ -2,7 +2,8 @@
 
 import json
 import re
-from typing import Any
+
+from expmem.light_typing import Any
 
 # The IDE extension and the app put open files, selections and the like first, each under a heading or in a tag.
 _WRAPPER_OPENINGS = ("# ", "## ", "<", "The attached pasted text file")

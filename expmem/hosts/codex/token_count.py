@@ -1,13 +1,13 @@
 """Finds how many tokens a conversation uses, and at how many Codex will compact it."""
 
 import os
-from typing import BinaryIO
 
 from expmem import limits
 from expmem.hosts.codex import config_folder
 from expmem.hosts.hooks.log_tail import TokenCount, count_at, events_backwards, read_tail, value_at
 from expmem.hosts.hooks.payload import Payload, text
 from expmem.hosts.host import ContextFill
+from expmem.light_typing import BinaryIO
 
 _LIMIT_KEY = "model_auto_compact_token_limit"
 

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from contextlib import closing, suppress
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from expmem.core.conversation_state import ConversationStates
 from expmem.errors import CacheDiscarded, ExpmemError
 from expmem.hosts.hooks.request import HookAnswer, HookRequest
+from expmem.light_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from expmem.core.call import Call
@@ -20,7 +19,7 @@ _OPENING_CHARS = 200
 
 
 def answer_alone(home: str, request: HookRequest) -> HookAnswer:
-    with closing(ConversationStates(Path(home))) as states:
+    with closing(ConversationStates(home)) as states:
         if is_quiet(states, request):
             return HookAnswer()
     from expmem.hosts.error_log import logging_errors

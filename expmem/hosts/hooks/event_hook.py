@@ -5,11 +5,11 @@ The defaults follow the payloads that most such hosts share. A host's subclass o
 
 import os
 import re
-from typing import Any, ClassVar
 
 from expmem.hosts.hooks.payload import Payload, mapping, text
 from expmem.hosts.hooks.request import Event, HookRequest
 from expmem.hosts.host import Host
+from expmem.light_typing import Any, ClassVar
 from expmem.model.hidden_errors import hides_an_error
 
 _MAX_FILES = 20

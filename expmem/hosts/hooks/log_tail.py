@@ -3,7 +3,8 @@
 import json
 import os
 from collections.abc import Callable, Iterator
-from typing import Any, BinaryIO, NamedTuple
+
+from expmem.light_typing import Any, BinaryIO, NamedTuple
 
 _FIRST_BLOCK = 32 * 1024
 _MAX_TAIL = 32 * 1024 * 1024

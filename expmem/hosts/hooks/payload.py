@@ -1,6 +1,6 @@
 """Reads the JSON that a host sends to a hook. It is another program's data, so no field is trusted to have a type."""
 
-from typing import Any
+from expmem.light_typing import Any
 
 Payload = dict[str, Any]
 

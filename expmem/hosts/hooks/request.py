@@ -1,7 +1,8 @@
 """What a hook asks of expmem, in the same form for every host."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+
+from expmem.light_typing import Literal, NamedTuple
 
 # An act is a command or an edit that is about to run. "tool" comes after any tool call.
 Event = Literal["start", "prompt", "act", "tool", "stop", "end"]

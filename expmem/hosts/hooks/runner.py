@@ -10,12 +10,12 @@ import json
 import os
 import sys
 import time
-from typing import TYPE_CHECKING, Any
 
 from expmem import limits
 from expmem.hosts import failures
 from expmem.hosts.hooks import warm_client
 from expmem.hosts.hooks.request import HookAnswer
+from expmem.light_typing import TYPE_CHECKING, Any
 from expmem.start_up import trim_start_up
 
 if TYPE_CHECKING:
