@@ -246,6 +246,11 @@ class Database:
 _open_databases = RecentlyUsed(_MOST_OPEN, Database.release)
 
 
+def release_all() -> None:
+    """Close every idle connection of this process."""
+    _open_databases.release_all_but(0)
+
+
 class _Guard:
     """Turns SQLite's errors into ours. A search enters it dozens of times, which a generator would make slow."""
 

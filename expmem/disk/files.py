@@ -41,9 +41,12 @@ class RecentlyUsed(Generic[T]):
         self._items.pop(reference, None)
         self._items[reference] = True
         if len(self._items) > self._most:
-            for oldest in list(self._items)[: -self._most]:
-                if self._items.pop(oldest, None) and (idle := oldest()) is not None:
-                    self._release(idle)
+            self.release_all_but(self._most)
+
+    def release_all_but(self, latest: int) -> None:
+        for oldest in list(self._items)[: -latest or None]:
+            if self._items.pop(oldest, None) and (idle := oldest()) is not None:
+                self._release(idle)
 
 
 @contextmanager

@@ -87,7 +87,7 @@ class BridgeHook:
 class Bridge:
     def __init__(self, home: Path) -> None:
         self._home = home
-        self._store = LiveStore(home)
+        self._store = LiveStore(home, model_in_child=True)
         self._background = Background(home, self._store.call)
         self._conversations: dict[str, _Caller] = {}
 

@@ -28,7 +28,7 @@ def answer_alone(home: str, request: HookRequest) -> HookAnswer:
 
     call = open_store(home, watch=False, fetch=False)
     with closing(call.store), logging_errors(home):
-        if _will_search(call, request):
+        if will_search(call, request):
             call.store.embedder.begin_loading()
         said = answer(call_in(call, request), request)
         if request.event == "stop":  # no warm process has done it, and the user has their reply by now
@@ -97,7 +97,7 @@ def answer(call: Call, request: HookRequest) -> HookAnswer:
     return HookAnswer(inject(call, moment), notice)
 
 
-def _will_search(call: Call, request: HookRequest) -> bool:
+def will_search(call: Call, request: HookRequest) -> bool:
     """Guess whether the request leads to a search. An "ok" or a "thanks" needs no model."""
     wanted = call.settings.inject
     if not (text := (wanted.memories and request.prompt) or (wanted.failures and request.error)):

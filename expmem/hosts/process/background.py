@@ -16,9 +16,12 @@ from expmem.errors import StoreError
 from expmem.hosts.error_log import describe, log_failure
 from expmem.hosts.hooks import notes as hook_notes
 from expmem.hosts.hooks.memory_files import import_if_requested
+from expmem.hosts.process.idle_memory import shrink
 from expmem.retrieval.embedding.embedder import Embedder
 
 _IDLE_SECONDS = 30
+# Without a request for this long, the process gives back memory. The next search then waits for the model to load.
+_SHRINK_AFTER_SECONDS = 120
 _SETTLE_SECONDS = 0.2  # requests come in bursts
 _CLOSING_SECONDS = 1
 _VECTORS_PER_ROUND = 500  # then whatever is newer goes first
@@ -37,6 +40,7 @@ class Background:
         self._download = threading.Thread()
         self._changed = threading.Condition()
         self._requests = 0
+        self._active_at = time.monotonic()
         self._is_due, self._is_closed = True, False
         self._served: dict[tuple[object, ...], Call] = {}
         # Paths, since a library would keep its index loaded, and its store after a change of settings.
@@ -50,6 +54,10 @@ class Background:
             if self._thread.ident is None:
                 self._thread.start()
 
+    def note_activity(self) -> None:
+        """Note that a host is at work, and may soon need the model."""
+        self._active_at = time.monotonic()
+
     @contextmanager
     def serving(self, call: Call) -> Iterator[None]:
         """Put around a request. The work pauses for it, and afterwards takes up the libraries that it used."""
@@ -61,6 +69,7 @@ class Background:
             with self._changed:
                 self._served[call.keys, call.library_name, call.session_id] = call
                 self._requests -= 1
+                self.note_activity()
                 self._is_due = True
                 self._changed.notify_all()
 
@@ -81,6 +90,8 @@ class Background:
         while self._wait(lambda: self._is_due, _IDLE_SECONDS) and self._rest(_SETTLE_SECONDS):
             self._is_due = False
             self._attempt(self._round)
+            if not self._is_due and time.monotonic() - self._active_at >= _SHRINK_AFTER_SECONDS:
+                self._attempt(lambda: shrink(self._open_call().store))
 
     def _round(self) -> None:
         call = self._open_call()
@@ -97,7 +108,7 @@ class Background:
         if not self._rest(0) or not embedder.enabled:
             return
         self._unembedded.update(dict.fromkeys(due))
-        if not embedder.ready():
+        if not embedder.is_at_hand():
             if not self._download.is_alive():
                 self._download = threading.Thread(target=self._fetch, args=(embedder,), daemon=True)
                 self._download.start()
@@ -132,7 +143,7 @@ class Background:
 
     def _embed(self, store: Store, paths: LibraryPaths) -> None:
         library = store.library_at(paths)
-        since = time.thread_time()
+        since = time.monotonic()
 
         def rest_and_check() -> bool:
             """Rest as long as the last batch took, so that embedding takes half a core at most.
@@ -140,8 +151,9 @@ class Background:
             Return whether to stop.
             """
             nonlocal since
-            worked, since = time.thread_time() - since, time.thread_time()
-            return not self._rest(worked)
+            goes_on = self._rest(time.monotonic() - since)
+            since = time.monotonic()
+            return not goes_on
 
         if library.index.embed_pending(limit=_VECTORS_PER_ROUND, stop=rest_and_check) == _VECTORS_PER_ROUND:
             self._unembedded[paths] = None

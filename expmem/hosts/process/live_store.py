@@ -9,13 +9,18 @@ from expmem.core.call import Call
 from expmem.core.store import Store
 from expmem.disk.files import stamp_of
 from expmem.hosts.open_store import open_store
+from expmem.retrieval.embedding.embedder import Embedder
 
 
 class LiveStore:
-    """Opens the store at first use, so that a broken one fails only a call, and again for new settings."""
+    """Opens the store at first use, so that a broken one fails only a call, and again for new settings.
 
-    def __init__(self, home: Path) -> None:
+    `model_in_child` suits a process that is idle most of the time: see `Embedder`.
+    """
+
+    def __init__(self, home: Path, *, model_in_child: bool = False) -> None:
         self.home = home
+        self._model_in_child = model_in_child
         self._opening = threading.Lock()
         self._settings_stamp: str | None = None
         self._current: Call | None = None
@@ -28,6 +33,8 @@ class LiveStore:
         with self._opening:
             if self._current is None or stamp != self._settings_stamp:
                 call = open_store(self.home, fetch=False)
+                if self._model_in_child:
+                    call.store.embedder = Embedder(call.settings.model, call.store.home / "cache", in_child=True)
                 if earlier := self._current:
                     if earlier.settings.model == call.settings.model:
                         call.store.embedder = earlier.store.embedder

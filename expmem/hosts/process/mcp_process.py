@@ -1,5 +1,6 @@
 """`expmem mcp`: the tools on stdio, and beside them the warm process that answers the host's hooks."""
 
+import gc
 import os
 import signal
 from collections.abc import Iterator
@@ -45,13 +46,14 @@ class McpProcess:
         check_home(home)  # before the socket's address or a failure is written there
         self._home, self._workspace, self._library = home, workspace, library
         self._folder = os.getcwd()
-        self._store = LiveStore(home)
+        self._store = LiveStore(home, model_in_child=True)
         self._background = Background(home, self._store.call)
         self._cleanup = ExitStack()
         # Hosts do not wait long for the list of tools, so nothing is loaded before it.
         self.server = build_server(self._caller_of, on_listing=self._background.start)
 
     def serve(self) -> NoReturn:
+        gc.freeze()  # or each full collection would walk through all that has been imported
         for name in ("SIGINT", "SIGTERM", "SIGHUP"):
             if hasattr(signal, name):
                 signal.signal(getattr(signal, name), self._end)
@@ -96,6 +98,9 @@ class McpProcess:
     def _answer_hook(self, fields: dict[str, Any]) -> dict[str, Any]:
         request = HookRequest(**fields)
         call = self._store.call()
+        self._background.note_activity()
+        if request.event == "start" or hook_answer.will_search(call, request):  # a prompt follows a start
+            call.store.embedder.begin_loading()
         if hook_answer.is_quiet(call.store.conversation_states, request):
             return {"text": ""}
         call = hook_answer.call_in(call, request)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 import threading
 import time
 import weakref
@@ -26,11 +27,14 @@ class Embedder:
     """The sentence model.
 
     `model` is a Hugging Face id, a folder or "none". A failed download is remembered in the folder `cache`.
+    With `in_child` the model runs in a child process, which `rest` ends.
     """
 
-    def __init__(self, model: str, cache: Path | None = None) -> None:
+    def __init__(self, model: str, cache: Path | None = None, *, in_child: bool = False) -> None:
         self.model = model
         self.enabled = model.lower() != "none"
+        # An embedded or a frozen Python has no interpreter to start.
+        self._in_child = in_child and bool(sys.executable) and not hasattr(sys, "frozen")
         self._failure_file = cache / "model-download-failed" if cache else None
         self._failed_at = 0.0
         self._cause = "is not downloaded yet"
@@ -50,21 +54,32 @@ class Embedder:
 
     def ready(self) -> bool:
         """Load the model if it is on this machine. Never touches the network."""
-        if self.enabled and self._encoder is None:
+        if (encoder := self._encoder) is None and self.enabled:
             with self._loading:
-                self._encoder = self._encoder or self._load()
-        return self._encoder is not None
+                encoder = self._encoder = self._encoder or self._load()
+        return encoder is not None
+
+    def is_at_hand(self) -> bool:
+        """Say, without loading the model, whether it is on this machine and not known to fail."""
+        has_failed = self._unreadable is not None or self._has_runtime is False
+        return self._encoder is not None or (self.enabled and not has_failed and bool(model_files.find(self.model)))
+
+    def rest(self) -> None:
+        """End the model's child process, if there is one. The next use starts another."""
+        if self._in_child:
+            self._encoder = None  # the child ends as soon as no thread refers to it
 
     def begin_loading(self) -> None:
         """Start loading the model in a thread.
 
         Once imported it loads without the GIL, beside the rest of a cold start.
         """
-        if self.enabled and model_files.find(self.model):
+        if self._encoder is None and self.is_at_hand():
             with contextlib.suppress(Exception):  # `ready` meets the same failure, and reports it
                 from expmem.retrieval.embedding.encoder import runtime
 
-                runtime()
+                if not self._in_child:
+                    runtime()
                 threading.Thread(target=self.ready, name="expmem-model").start()
 
     def fetch(self, progress: bool = True) -> bool:
@@ -89,9 +104,10 @@ class Embedder:
 
     @property
     def encoder(self) -> Encoder:
-        if not self.ready() or self._encoder is None:
-            raise ExpmemError(str(self.problem))
-        return self._encoder
+        while (encoder := self._encoder) is None:  # another thread may call `rest` at any moment
+            if not self.ready():
+                raise ExpmemError(str(self.problem))
+        return encoder
 
     def _load(self) -> Encoder | None:
         files = model_files.find(self.model)
@@ -100,12 +116,16 @@ class Embedder:
                 self._cause = "is not a folder with tokenizer.json and model.onnx"
             return None
         version = (*files, *(stamp_of(file.stat()) for file in files))
-        if version == self._unreadable or not self._runtime_loads():
+        if version == self._unreadable or not (self._in_child or self._runtime_loads()):
             return None
-        from expmem.retrieval.embedding.encoder import Encoder
+        from expmem.retrieval.embedding.encoder import Encoder, Network
 
         try:
-            return _encoders.get(version) or _encoders.setdefault(version, Encoder(files))
+            if self._in_child:
+                from expmem.retrieval.embedding.model_process import ModelProcess
+
+                return Encoder(ModelProcess(*files))
+            return _encoders.get(version) or _encoders.setdefault(version, Encoder(Network(*files)))
         except Exception as error:  # onnxruntime's and tokenizers' errors share no narrower base
             self._unreadable = version
             fault = "cannot be loaded here" if model_files.are_pinned_files(files) else "is damaged or unsupported"

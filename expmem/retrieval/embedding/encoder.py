@@ -4,13 +4,10 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
-import tokenizers
 from numpy.typing import NDArray
-
-from expmem.retrieval.embedding.model_files import ModelFiles
 
 Vectors = NDArray[np.float32]
 
@@ -18,26 +15,52 @@ _MOST_TOKENS = 256
 _UNRELATED_TEXTS = ("Water the roses daily.", "The parser rejects tabs.")
 
 
-class Encoder:
-    """Turns texts into vectors of length 1."""
+class TextModel(Protocol):
+    def vector(self, text: str) -> Vectors: ...
 
-    def __init__(self, files: ModelFiles) -> None:
+    def token_ids(self, text: str) -> list[int]: ...
+
+
+class Network:
+    """A model's tokenizer and network, loaded in this process."""
+
+    def __init__(self, tokenizer: Path, network: Path) -> None:
+        import tokenizers
+
         # Each half takes about as long to load, and neither holds the GIL meanwhile.
         with ThreadPoolExecutor(1) as other_thread:
-            tokenizer = other_thread.submit(lambda: tokenizers.Tokenizer.from_file(str(files.tokenizer)).compile())
-            self._session = _open_session(files.network)
-        self._tokenizer = tokenizer.result()
+            loading = other_thread.submit(lambda: tokenizers.Tokenizer.from_file(str(tokenizer)).compile())
+            self._session = _open_session(network)
+        self._tokenizer = loading.result()
         self._inputs = [declared.name for declared in self._session.get_inputs()]
         self._output = self._session.get_outputs()[-1].name
         self._truncation = tokenizers.Truncation(_MOST_TOKENS)
-        first, second = (self._encode_one(text) for text in _UNRELATED_TEXTS)
+
+    def vector(self, text: str) -> Vectors:
+        ids = np.array([self.token_ids(text)], np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        output = self._session.run([self._output], {name: feed[name] for name in self._inputs})[0][0]
+        vector: Vectors = output.mean(axis=0) if output.ndim == 2 else output
+        return vector / np.linalg.norm(vector)
+
+    def token_ids(self, text: str) -> list[int]:
+        text = text.encode(errors="replace").decode()  # the tokenizer refuses lone surrogates
+        return self._tokenizer.encode(text, padding=None, truncation=self._truncation).ids
+
+
+class Encoder:
+    """Turns texts into vectors of length 1."""
+
+    def __init__(self, model: TextModel) -> None:
+        self._model = model
+        first, second = (self._model.vector(text) for text in _UNRELATED_TEXTS)
         self.dimensions = len(first)
         # Some models put even unrelated texts at a cosine of 0.7. The default one has them near 0.
         self._unrelated_cosine = max(float(first @ second) - 0.1, 0.0)
         # An English model reads most Chinese characters as one unknown token. The default is English all the same:
         # paraphrase-multilingual-MiniLM-L12-v2 is 135 MB against 23, and no better on Chinese notes whose queries
         # share their words (R@1 0.840 against 0.851, with the weights not refitted).
-        self.reads_chinese = self._token_ids("缓") != self._token_ids("测")
+        self.reads_chinese = model.token_ids("缓") != model.token_ids("测")
 
     def similarity(self, cosines: NDArray[np.floating]) -> NDArray[np.floating]:
         """Puts cosines on one scale for all models: about 0 for unrelated texts, 1 for equal ones."""
@@ -45,25 +68,15 @@ class Encoder:
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         # One at a time: a quantised model's result depends on the rest of its batch, and one core gains nothing.
-        return np.array([self._encode_one(text) for text in texts], np.float32).reshape(len(texts), self.dimensions)
-
-    def _encode_one(self, text: str) -> Vectors:
-        ids = np.array([self._token_ids(text)], np.int64)
-        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        output = self._session.run([self._output], {name: feed[name] for name in self._inputs})[0][0]
-        vector: Vectors = output.mean(axis=0) if output.ndim == 2 else output
-        return vector / np.linalg.norm(vector)
-
-    def _token_ids(self, text: str) -> list[int]:
-        text = text.encode(errors="replace").decode()  # the tokenizer refuses lone surrogates
-        return self._tokenizer.encode(text, padding=None, truncation=self._truncation).ids
+        return np.array([self._model.vector(text) for text in texts], np.float32).reshape(len(texts), self.dimensions)
 
 
 def runtime() -> Any:
-    """Imports onnxruntime with its telemetry off."""
+    """Imports tokenizers, and onnxruntime with its telemetry off."""
     # Unless told before its import, onnxruntime keeps a device id and reports to Microsoft.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
+    import tokenizers  # noqa: F401
 
     onnxruntime.disable_telemetry_events()
     return onnxruntime
