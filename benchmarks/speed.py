@@ -39,6 +39,7 @@ FAILURE_LOGS = ("local/expmem.log", "local/hosts/errors.jsonl")
 _PROCESSES = 21
 _CALLS_PER_BARE_START = 12
 _RULES = 200
+_PAUSE_SECONDS = 160  # an idle server gives back memory in its first round after two minutes
 # It has all the words of a rule's command without running it, so the hook has to parse it.
 _COMMAND = "cd app && git status | head && echo 'git push --force' && python main.py"
 _GUARDED = "cd app && git push origin main --force"
@@ -203,8 +204,35 @@ def warm_processes(installs: list[Install], project: Path) -> Iterator[dict[str,
                 if "id" in message:
                     server.stdout.readline()
             servers[install.name] = psutil.Process(server.pid)
-        time.sleep(5)  # they load the model and the indexes
+        time.sleep(5)  # they load the indexes
         yield servers
+
+
+def with_children(server: psutil.Process) -> list[psutil.Process]:
+    return [server, *server.children(recursive=True)]
+
+
+def megabytes_of(server: psutil.Process) -> int:
+    return sum(process.memory_info().rss for process in with_children(server)) >> 20
+
+
+def cpu_seconds(server: psutil.Process) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in with_children(server))
+
+
+def measure_pause(
+    installs: list[Install], project: Path, servers: dict[str, psutil.Process], query: str
+) -> harness.Table:
+    """The memory of servers that have just served searches, before and after a pause, and what the pause costs."""
+    hosts = [Host(install, project) for install in installs]
+    rows = {name: {"MB in use": megabytes_of(server)} for name, server in servers.items()}
+    time.sleep(_PAUSE_SECONDS)
+    for host in hosts:
+        row = rows[host.install.name]
+        row["MB when idle"] = megabytes_of(servers[host.install.name])
+        bare = median(took for _ in range(5) for took in bare_start(host.install))
+        row["next prompt hook × bare"] = round(timed(host.prompt, [query])[0] / bare)
+    return rows
 
 
 def time_rules(install: Install, work: Path, queries: list[str]) -> list[Times]:
@@ -247,10 +275,9 @@ def time_backfill(
             with worker(install, project, claude) as ask:
                 rates[install.name].append(ask("backfill_rate"))
     with warm_processes(installs, project) as servers:
-        for server in servers.values():
-            server.cpu_percent()
+        before = {name: cpu_seconds(server) for name, server in servers.items()}
         time.sleep(5)
-        cores = {name: server.cpu_percent() / 100 for name, server in servers.items()}
+        cores = {name: (cpu_seconds(server) - before[name]) / 5 for name, server in servers.items()}
         times = time_processes(installs, project, {"prompt hook, while embedding": Host.prompt}, queries)
     return times, {
         name: {"turns a second": median(each), "slowest": min(each), "fastest": max(each)}
@@ -354,9 +381,10 @@ def main() -> None:
     alone = {"prompt hook, alone": Host.prompt, "per-tool hook, alone": Host.tool}
     alone |= {"expmem search": Host.search, "expmem --help": Host.help}
     times.append(time_processes(installs, project, alone, notes.queries))
-    with warm_processes(installs, project):
+    with warm_processes(installs, project) as servers:
         warm = {"prompt hook, warm": Host.prompt, "per-tool hook, warm": Host.tool}
         times.append(time_processes(installs, project, warm, notes.queries))
+        pause = measure_pause(installs, project, servers, notes.queries[_PROCESSES])
     if options.scale == 1:
         while_embedding, backfill = time_backfill(installs, project, claude, notes.queries)
         times.append(while_embedding)
@@ -369,6 +397,7 @@ def main() -> None:
     else:
         harness.report(work, f"speed at scale {options.scale}", against_bare(times))
         harness.report(work, f"load at scale {options.scale}", load)
+    harness.report(work, f"MCP server with its children at scale {options.scale}", pause)
 
 
 if __name__ == "__main__":
