@@ -37,8 +37,14 @@ class Cursors:
             # A command that still awaits its result may hold a credential.
             for call in filter(None, cursor.state.calls.values()):
                 call[1] = redact(call[1])[0]
-        rows = [(session_id, orjson.dumps(cursor)) for session_id, cursor in cursors.items()]
+        rows = [(session_id, _dumped(cursor)) for session_id, cursor in cursors.items()]
         self._database.execute_many("INSERT OR REPLACE INTO cursors VALUES (?, ?)", rows)
 
     def drop(self, session_ids: Iterable[str]) -> None:
         self._database.execute_many("DELETE FROM cursors WHERE session_id = ?", [(name,) for name in session_ids])
+
+
+def _dumped(cursor: Cursor) -> bytes:
+    """Leave out what is empty: an earlier release, which may still be running, fails on a field that it lacks."""
+    state = {name: value for name, value in vars(cursor.state).items() if value not in ({}, None)}
+    return orjson.dumps(vars(cursor) | {"state": state})
