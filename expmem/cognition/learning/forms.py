@@ -1,6 +1,7 @@
 """The forms that a lasting statement takes. A sentence needs one, and then the classifier has to agree."""
 
 import re
+from functools import lru_cache
 
 from expmem.cognition.learning import cues
 from expmem.cognition.learning.commands import TOOLS
@@ -82,7 +83,13 @@ _SUGGESTIVE = {
     r"(?:run|started|built) (?:with|via|using)\b|^to (?:run|start|build|deploy) .*\b(?:use|run)\b"
     r"|\bI'?m on (?:windows|linux|mac)|命令是|要用.*(?:跑|运行|启动)",
 }
-_PATTERNS = {name: lazy_pattern(pattern, re.IGNORECASE) for name, pattern in (_OUTRIGHT | _SUGGESTIVE).items()}
+# By whether the sentence is ASCII. Then the flag changes no match, and saves a quarter of the time.
+_PATTERNS = {
+    is_ascii: {name: lazy_pattern(pattern, re.IGNORECASE | flag) for name, pattern in (_OUTRIGHT | _SUGGESTIVE).items()}
+    for is_ascii, flag in ((True, re.ASCII), (False, re.NOFLAG))
+}
+# "this tool" is by far the slowest form, and needs one of these.
+_REJECTS = lazy_pattern("n[o']?t|instead|rather|[不别]", re.IGNORECASE)
 _OPENS_AN_ORDER = lazy_pattern(rf"(?:{_DONT} forget to )?{_ORDER}", re.IGNORECASE)
 
 is_outright = _OUTRIGHT.__contains__
@@ -93,5 +100,10 @@ def is_order(sentence: str) -> bool:
     return bool(cues.HAN.search(sentence) or _OPENS_AN_ORDER.match(sentence))
 
 
-def forms_of(sentence: str) -> list[str]:
-    return [name for name, pattern in _PATTERNS.items() if pattern.search(sentence)]
+@lru_cache(maxsize=32)  # a prompt's sentences are judged when it is sent, and again when it is learned from
+def forms_of(sentence: str) -> tuple[str, ...]:
+    return tuple(
+        name
+        for name, pattern in _PATTERNS[sentence.isascii()].items()
+        if (name != "this tool" or _REJECTS.search(sentence)) and pattern.search(sentence)
+    )

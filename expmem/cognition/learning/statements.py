@@ -69,9 +69,12 @@ def statements_in(prompt: str, embedder: Embedder | None) -> list[Statement]:
     """Return the user's sentences that state or ask for a way of working, lasting or not."""
     found = []
     needed: re.Pattern[str] | None = None
-    for sentence in own_sentences(prompt)[:_MOST_SENTENCES]:
-        if _could_last(sentence) and (not needed or needed.search(sentence)):
+    sentences = own_sentences(prompt)[:_MOST_SENTENCES]
+    for sentence in sentences:
+        if (not needed or needed.search(sentence)) and _could_last(sentence):
             found += _statements_of(sentence, embedder)
+        if len(sentences) == 1:
+            break
         # After "Build a shop.", "Never show prices" describes the shop. After "For this task, …" it ends with the task.
         if _FOR_THIS_TASK.search(sentence):
             needed = cues.LASTING
@@ -87,8 +90,6 @@ def wordings_in(prompt: str) -> list[str]:
 
 def _statements_of(sentence: str, embedder: Embedder | None) -> list[Statement]:
     forms, text = forms_of(sentence), _tidy(sentence)
-    if not forms and not is_order(text):
-        return []
     odds = classify(sentence, embedder if forms else None)
     if any(map(is_outright, forms)):
         # The form says that it lasts, and the classifier only has to say that it is about the agent's work.
@@ -103,17 +104,23 @@ def _statements_of(sentence: str, embedder: Embedder | None) -> list[Statement]:
 
 
 def _could_last(sentence: str) -> bool:
-    if cues.PASSING.search(sentence) or cues.HEDGE.search(sentence) or pasted.is_reported(sentence):
-        return False
+    """Say whether the sentence is worth classifying. What rules out most sentences is asked first."""
     if sentence.endswith((":", "：")) or MARK in sentence or pasted.GAP in sentence:
         return False
     bare = _LEAD_IN.sub("", sentence)
-    if cues.RECOUNTS.search(bare) or cues.ASKS_AGAIN.search(bare) or is_about_the_moment(bare):
+    if _only_asks(bare) or not (forms_of(sentence) or is_order(_tidy(sentence))):
         return False
+    if cues.PASSING.search(sentence) or cues.HEDGE.search(sentence) or pasted.is_reported(sentence):
+        return False
+    return not (cues.RECOUNTS.search(bare) or cues.ASKS_AGAIN.search(bare) or is_about_the_moment(bare))
+
+
+def _only_asks(bare: str) -> bool:
+    """Say whether it is a question, or a polite order that is not meant to last."""
     if order := _POLITE_ORDER.match(bare):
         is_standing = cues.LASTING.search(bare) or cues.TAKE_NOTE.search(bare)
-        return bool(is_standing or re.match(r"(?:always|never|stop|remember) ", bare[order.end() :]))
-    return not _QUESTION.search(bare)
+        return not (is_standing or re.match(r"(?:always|never|stop|remember) ", bare[order.end() :]))
+    return bool(_QUESTION.search(bare))
 
 
 def _tidy(sentence: str) -> str:
