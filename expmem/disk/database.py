@@ -14,6 +14,7 @@ import weakref
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 
 from expmem import limits
 from expmem.disk.files import RecentlyUsed, make_folder, store_errors
@@ -76,7 +77,7 @@ class Database:
         self._writer = threading.local()  # the lease of a transaction, which outlasts `release`
         self._open: weakref.WeakSet[_Connection] = weakref.WeakSet()
 
-    @property
+    @cached_property
     def path(self) -> Path:
         from pathlib import Path  # slow to import, and a hook's quick look does without
 

@@ -130,7 +130,7 @@ def editor_copies(path: Path) -> list[Path]:
 
 
 def read_file(path: str | Path) -> bytes:
-    with _retry_on_windows(lambda: open(path, "rb")) as file:
+    with _retry_on_windows(lambda: open(path, "rb", buffering=0)) as file:
         if os.fstat(file.fileno()).st_size > limits.FILE_BYTES:
             raise InvalidInput(f"larger than the limit of {limits.FILE_BYTES // 2**20} MB")
         return file.read()

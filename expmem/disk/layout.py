@@ -1,6 +1,7 @@
 """Where a library keeps its files. Standard library only."""
 
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,11 +55,13 @@ def check_library_name(name: str) -> str:
     return name
 
 
+@lru_cache(maxsize=64)  # each call of the API asks several times, and making paths is slow
 def library_paths(home: Path, name: str = DEFAULT) -> LibraryPaths:
     root = home if check_library_name(name) == DEFAULT else home / "libraries" / name
     return LibraryPaths(name, root, home / "cache" / "libraries" / name, home / "local" / "libraries" / name)
 
 
+@lru_cache(maxsize=64)
 def project_paths(home: Path, checkout: Path) -> LibraryPaths:
     """Return a project's own library.
 

@@ -16,6 +16,8 @@ __all__ = ["MARK", "redact", "redact_json", "redaction_warnings"]
 
 _SHORTEST_TEXT = 8
 _MOST_PASSES = 8  # keeps the time linear; real text is clean after one
+# Most strings of a record are these. Only the name of its field could make one a secret.
+_ID_OR_TIME = r"(?:sha256:)?[0-9a-f-]++|[0-9T:.+Z-]++"
 _COLOUR = r"(?:\x1b|\\(?:x1[bB]|u001[bB]|033|e))\[[0-9;]{0,40}[mK]"  # also as source code and JSON spell it
 
 
@@ -65,8 +67,9 @@ def redact_json(data: Any) -> tuple[Any, list[str]]:
 
     def clean(value: Any, name: object = None) -> Any:
         if isinstance(value, str):
-            value, kinds = redact(value)
-            found.extend(kinds)
+            if not compiled(_ID_OR_TIME).fullmatch(value):
+                value, kinds = redact(value)
+                found.extend(kinds)
             if isinstance(name, str) and _may_name_a_secret(name):
                 opening = f'"{name}": "'
                 pair, kinds = redact(f'{opening}{value}"')
