@@ -38,6 +38,9 @@ CREATE INDEX IF NOT EXISTS records_by_created ON records (created);
 CREATE INDEX IF NOT EXISTS records_by_key ON records (key) WHERE key IS NOT NULL;
 CREATE INDEX IF NOT EXISTS records_by_subject ON records (subject) WHERE subject IS NOT NULL;
 CREATE INDEX IF NOT EXISTS records_by_provider ON records (provider) WHERE provider IS NOT NULL;
+CREATE INDEX IF NOT EXISTS records_pinned ON records (pinned) WHERE pinned > 0;
+CREATE INDEX IF NOT EXISTS records_binding ON records (binding) WHERE binding > 0;
+CREATE INDEX IF NOT EXISTS records_by_rare_kind ON records (kind) WHERE kind != 'experience';
 CREATE TABLE IF NOT EXISTS links (
     source TEXT NOT NULL, type TEXT NOT NULL, target TEXT NOT NULL, PRIMARY KEY (source, type, target)
 ) WITHOUT ROWID;
@@ -62,12 +65,10 @@ _CONDITIONS = {
     "fingerprint": "fingerprint = ?",
     "author": "author = ?",
     "learned": "(lesson IS NOT NULL) = ?",
-    "pinned": "pinned = ?",
     "retracted": "retracted = ?",
     "reflective": "reflective = ?",
     "imported": "(provider IS NOT NULL) = ?",
     "imported_from": "provider = ?",
-    "rule": "(binding > 0) = ?",
     "anchored_to": f"id IN (SELECT source FROM links WHERE type = 'anchor' AND target IN {LISTED})",
     "file_name_holds": "path LIKE '%/%' || ? || '%'",
     "from_generation": "generation >= ?",
@@ -321,6 +322,13 @@ def _where(wanted: RecordFilter) -> tuple[str, list[Any]]:
     if wanted.current:
         conditions.append(f"{status} != 'superseded'")
         values += status_values
+    # These three are spelled as their partial indexes are, or a session's pack would read every row.
+    if wanted.pinned is not None:
+        conditions.append("pinned > 0" if wanted.pinned else "NOT pinned")
+    if wanted.rule is not None:
+        conditions.append("binding > 0" if wanted.rule else "binding = 0")
+    if wanted.kinds is not None and "experience" not in wanted.kinds:
+        conditions.append("kind != 'experience'")
     if wanted.has_key is not None:
         conditions.append("key IS NOT NULL" if wanted.has_key else "key IS NULL")
     for tag in wanted.tags:

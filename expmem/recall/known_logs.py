@@ -1,7 +1,7 @@
 """What this machine knows about conversations and cannot derive again. It lives in local/, and outlasts the cache."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -71,6 +71,11 @@ class KnownLogs:
 
     def get(self, session_id: str) -> KnownLog | None:
         return next(iter(self._select("session_id = ?", (session_id,))), None)
+
+    def live_since(self, session_ids: Iterable[str]) -> dict[str, float | None]:
+        """Return `KnownLog.live_since` of those conversations that have a log."""
+        sql = f"SELECT session_id, live_since FROM logs WHERE session_id IN {LISTED}"
+        return self.database.mapping(sql, (as_json(session_ids),))
 
     def all(self) -> list[KnownLog]:
         """Return every log, the least recently read first."""

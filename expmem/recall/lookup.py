@@ -55,10 +55,9 @@ class Lookup:
         """Return the conversations, newest first, without subagents."""
         rows = self.table.latest_conversations(keys, limit, prefix)
         now, known = self._storage.clock().timestamp(), self._storage.known
-        conversations = []
+        conversations, since = [], known.live_since(row["session_id"] for row in rows)
         for row in rows:
-            log = known.get(row["session_id"])
-            live_since = 0 if row["host"] == PYTHON else log.live_since if log else None
+            live_since = 0 if row["host"] == PYTHON else since.get(row["session_id"])
             live_turns = 0 if live_since is None else row["user_turns"]
             if live_since:
                 live_turns = self.table.count_prompts_after(row["n"], live_since)

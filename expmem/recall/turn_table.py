@@ -477,7 +477,8 @@ def _within(keys: Keys) -> tuple[str, list[object]]:
     if keys is None:
         return "TRUE", []
     listed = f"EXISTS (SELECT 1 FROM json_each(c.workspaces) own WHERE own.value IN {LISTED})"
-    return f"(c.workspaces = '[]' OR {listed})", [as_json(keys)]
+    # Most conversations list just the main key, and need no parsing.
+    return f"(c.workspaces IN ('[]', ?) OR {listed})", [as_json(keys[:1]), as_json(keys)]
 
 
 def _outlasting(compacted: Compacted | None) -> tuple[str, list[object]]:
