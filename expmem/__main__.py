@@ -17,9 +17,10 @@ def main() -> int:
 
         return hook_command.main(arguments[1:])
     if arguments[:1] == ["search"]:
-        from expmem.start_up import trim_start_up
+        from expmem.start_up import put_off_metadata, trim_start_up
 
         trim_start_up()
+        put_off_metadata()
     from expmem.cli import app
 
     code = app.main(arguments)

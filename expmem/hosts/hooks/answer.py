@@ -8,6 +8,7 @@ from expmem.core.conversation_state import ConversationStates
 from expmem.errors import CacheDiscarded, ExpmemError
 from expmem.hosts.hooks.request import HookAnswer, HookRequest
 from expmem.light_typing import TYPE_CHECKING
+from expmem.start_up import put_off_metadata
 
 if TYPE_CHECKING:
     from expmem.core.call import Call
@@ -22,6 +23,7 @@ def answer_alone(home: str, request: HookRequest) -> HookAnswer:
     with closing(ConversationStates(home)) as states:
         if is_quiet(states, request):
             return HookAnswer()
+    put_off_metadata()
     from expmem.hosts.error_log import logging_errors
     from expmem.hosts.hooks.memory_files import import_if_requested
     from expmem.hosts.open_store import open_store
