@@ -248,7 +248,9 @@ class Catalogue:
     def stamps(self) -> Iterator[tuple[str, str]]:
         """Yield the path and stamp of every file."""
         with self.database.reading() as connection:
-            yield from connection.execute("SELECT path, stamp FROM files")
+            cursor = connection.cursor()
+            cursor.row_factory = None  # a tuple is quicker to make and to unpack
+            yield from cursor.execute("SELECT path, stamp FROM files")
 
     def stamp(self, path: str) -> str | None:
         stamp: str | None = self.database.value("SELECT stamp FROM files WHERE path = ?", (path,))

@@ -23,7 +23,7 @@ CREATE TABLE IF NOT EXISTS blocks (
 CREATE INDEX IF NOT EXISTS blocks_by_change ON blocks (change)
 """
 _BLOCK = 256
-_BLOCKS_AT_ONCE = 8
+_BLOCKS_AT_ONCE = 16
 
 
 class Columns:
@@ -65,8 +65,9 @@ class Columns:
                 blocks, changes, checksums, data, last_blocks = zip(*rows, strict=True)
                 values = np.frombuffer(b"".join(map(self._checked, checksums, data)), self._layout)
                 self._grow((last_blocks[0] + 1) * _BLOCK)
+                places = np.array(blocks)
                 for name, array in self._arrays.items():
-                    array[: len(array) // _BLOCK * _BLOCK].reshape(-1, _BLOCK)[list(blocks)] = values[name]
+                    array[: len(array) // _BLOCK * _BLOCK].reshape(-1, _BLOCK)[places] = values[name]
                 latest = max(latest, *changes)
         self._grow(at_least)
         self.version = (epoch, latest)

@@ -2,6 +2,7 @@
 
 import re
 
+from expmem.model.patterns import lazy_pattern
 from expmem.retrieval.language.tokens import is_cjk, is_function_term, terms
 
 # A weight, and the terms that match the word.
@@ -39,7 +40,8 @@ _IDENTIFIER = re.compile(
 )
 # Filler words that also name a language, a tool or a keyword, where the words around them show that.
 _ALSO_NAMES = "go|next|make|let|try|wait|continue|nice|yes|done|ok|k"
-_USED_AS_NAME = re.compile(
+_ALSO_NAME_TERMS = frozenset(terms(_ALSO_NAMES))
+_USED_AS_NAME = lazy_pattern(
     rf"""`(?:{_ALSO_NAMES})\b
     | (?<=[a-z]\ )(?-i:Go|Next|Make)\b                                   # a capital in mid-sentence
     | (?<=[\u3400-\u9fff])\ ?(?:go|next|make)\b | \b(?:go|next|make)(?=\ ?[\u3400-\u9fff])
@@ -63,7 +65,8 @@ def topic_words(text: str) -> list[TopicWord]:
     """
     words: dict[str, TopicWord] = {}
     all_terms = terms(text)
-    names = {term for name in _USED_AS_NAME.findall(text) for term in terms(name)}
+    used = () if _ALSO_NAME_TERMS.isdisjoint(all_terms) else _USED_AS_NAME.findall(text)
+    names = {term for name in used for term in terms(name)}
     for place, term in enumerate(all_terms):
         if is_function_term(term) or not any(map(str.isalnum, term)):
             continue
