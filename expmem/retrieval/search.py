@@ -82,6 +82,15 @@ def _search(
         texts = list(filter(confidence.says_something, parts))
     if not texts:
         return []
+
+    def analyse(text: str) -> AnalysedQuery:
+        return AnalysedQuery(text, now, libraries[0].embedder, is_asked=not inject)
+
+    first = None
+    if libraries and libraries[0].embedder.is_loaded and query.text.strip():
+        # Embedding takes longer than all that can be done without the vector, so it starts before all of that.
+        first = analyse(texts[0])
+        first.start_embedding(first.text)
     records: LibraryOfIndex = {}
     turns: LibraryOfIndex = {}
     for library in libraries:
@@ -95,7 +104,7 @@ def _search(
         items = _newest(records | turns, query, now.timestamp())
     elif records or turns:
         for text in texts:
-            analysed = AnalysedQuery(text, now, libraries[0].embedder, is_asked=not inject)
+            analysed = first if first and text is texts[0] else analyse(text)
             signals = gather_signals(records, turns, analysed, query)
             for tier in (records, turns):
                 items += _with_relevance(

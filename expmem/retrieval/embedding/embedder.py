@@ -52,6 +52,10 @@ class Embedder:
         cause = f"{self.model} {self._cause}" if self.enabled else 'is set to "none"'
         return f"Searched by words alone: the embedding model {cause}."
 
+    @property
+    def is_loaded(self) -> bool:
+        return self._encoder is not None
+
     def ready(self) -> bool:
         """Load the model if it is on this machine. Never touches the network."""
         if (encoder := self._encoder) is None and self.enabled:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from expmem.disk.database import LISTED, Database, as_json
+from expmem.disk.database import Database, as_json
 from expmem.retrieval.index import columns
 from expmem.retrieval.index.columns import Columns, Numbers
 from expmem.retrieval.index.source import IndexSource, SourceItem
@@ -66,7 +66,9 @@ class Items:
 
     def terms(self, numbers: Numbers) -> list[bytes]:
         wanted = numbers.tolist()
-        found = self.database.mapping(f"SELECT n, codes FROM terms WHERE n IN {LISTED}", (as_json(wanted),))
+        found = self.database.mapping(
+            "SELECT n, codes FROM json_each(?) CROSS JOIN terms ON n = value", (as_json(wanted),)
+        )
         return [found.get(n, b"") for n in wanted]
 
     def set_word_index(self, folder: str, indexed: int) -> None:

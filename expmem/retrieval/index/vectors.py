@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from expmem.disk.database import LISTED, Database, as_json
+from expmem.disk.database import Database, as_json
 from expmem.retrieval.embedding.encoder import Vectors
 from expmem.retrieval.index import columns
 from expmem.retrieval.index.columns import Columns, Floats, Mask, Numbers
@@ -59,7 +59,8 @@ class VectorStore:
         self.signs = Columns(self.database, {"text": "<i8"} | dict.fromkeys(_SIGNS, "<u8"))
 
     def read(self, keys: Keys) -> dict[int, bytes]:
-        return self.database.mapping(f"SELECT n, data FROM vectors WHERE n IN {LISTED}", (as_json(keys.tolist()),))
+        sql = "SELECT n, data FROM json_each(?) CROSS JOIN vectors ON n = value"  # `IN` would sort the keys first
+        return self.database.mapping(sql, (as_json(keys.tolist()),))
 
     def write(self, numbers: Numbers, keys: Keys, packed: Mapping[int, bytes], dimensions: int) -> None:
         """Give each item the packed vectors of its key."""

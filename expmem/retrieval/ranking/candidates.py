@@ -84,6 +84,7 @@ class CandidateFinder:
         self._best_by_words = self._by_words(self.allowed, self._seed_count)
         self.terms(self._best_by_words)
         self._stored_vectors(self._best_by_words)
+        self._embedded = index.embedded() if tier_query.analysed.encoder else self.allowed
 
     def seeds(self) -> Numbers:
         """Returns the best items by words and by meaning, both overall and within a period that the query names."""
@@ -134,7 +135,7 @@ class CandidateFinder:
     def _by_meaning(self, allowed: Mask, count: int) -> Numbers:
         if (vector := self.tier_query.vector) is None:
             return np.zeros(0, np.intp)
-        near = self.index.vectors.nearest(vector, allowed & self.index.embedded(), count * _SIGNS_PER_SEED)
+        near = self.index.vectors.nearest(vector, allowed & self._embedded, count * _SIGNS_PER_SEED)
         return near[np.argsort(-self.vectors(near).closest(vector))[:count]]
 
 
