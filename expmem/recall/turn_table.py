@@ -170,6 +170,16 @@ class TurnTable:
     def last_turn(self, session_id: str) -> Turn | None:
         return self._first("c.session_id = ? ORDER BY t.at DESC, t.n DESC", (session_id,))
 
+    def last_prompt_in_context(self, session_id: str, compacted: Compacted | None) -> str | None:
+        """Return the id of a conversation's last prompt, unless `compacted` took it out of its context."""
+        present, parameters = _outlasting(compacted)
+        rows = self.database.query(
+            f"SELECT t.id, {present} FROM turns t JOIN conversations c ON c.n = t.conversation"
+            " WHERE t.live AND c.session_id = ? AND t.role = 'user' ORDER BY t.at DESC, t.n DESC LIMIT 1",
+            [*parameters, session_id],
+        )
+        return next((turn_id for turn_id, is_present in rows if is_present), None)
+
     def first_prompt(self, session_id: str) -> Turn | None:
         return self._first("c.session_id = ? AND t.role = 'user' ORDER BY t.at, t.n", (session_id,))
 

@@ -76,9 +76,9 @@ def own_prompt(call: Call, query: str, tier: str) -> frozenset[str]:
     if log := recall.storage.known.get(call.session_id):  # or the prompt before could be taken for it
         with suppress(StoreError), recall.storage.lock.held(_LOCK_SECONDS):
             recall.capture(log.host, log.path, seconds=0)
-    prompts = [turn.id for turn in recall.turns(call.session_id) if turn.role == "user"]
     # Once it is compacted away, it is worth finding.
-    return frozenset(prompts[-1:]) & {turn.id for turn in recall.turns(call.session_id, in_context=True)}
+    prompt = recall.table.last_prompt_in_context(call.session_id, recall.storage.known.compacted(call.session_id))
+    return frozenset([prompt] if prompt else [])
 
 
 def query_of(call: Call, arguments: dict[str, Any]) -> Query:
