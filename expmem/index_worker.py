@@ -1,5 +1,6 @@
 """The program that a large backfill starts beside itself: see conversations/side_indexer.py."""
 
+import gc
 import sys
 from contextlib import closing
 
@@ -18,4 +19,5 @@ def main(home: str) -> None:
 
 
 if __name__ == "__main__":
+    gc.disable()  # it makes millions of objects, and no cycles that would matter before it ends
     main(sys.argv[1])

@@ -17,6 +17,7 @@ _NOT_TYPED = (
     '{"task_id":',
     "[Request interrupted by user",
 )
+_MAY_BE_THE_HOSTS = ("<", *_NOT_TYPED)
 _HOST_TAGS = ("system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics")
 # Their arguments set up the host, and say nothing to the agent.
 _HOST_COMMANDS = (
@@ -33,6 +34,8 @@ def typed_words(text: str) -> str:
 
     The host puts its notes before the user's words. The same tags later in the text are the user's.
     """
+    if not text.lstrip().startswith(_MAY_BE_THE_HOSTS):
+        return text
     while tag := next((tag for tag in _HOST_TAGS if text.lstrip().startswith(f"<{tag}>")), None):
         text = text.partition(f"</{tag}>")[2].lstrip()
     opening = text.lstrip()
