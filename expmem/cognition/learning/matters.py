@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from expmem.cognition.learning import cues
 from expmem.model.patterns import lazy_pattern
+from expmem.retrieval.language.english import BASE_FORMS
 from expmem.retrieval.language.tokens import content_terms, is_cjk
 
 
@@ -46,6 +47,8 @@ _FILLER = _terms(
     """
 )
 _SYNONYMS = {"begin": "start", "prefix": "start", "suffix": "end", "paramet": "argument"}
+# The beginnings of terms that can stand for a word which begins otherwise.
+_RESPELLED = {word[:3] for word in (*_SYNONYMS.values(), *BASE_FORMS.values())}
 _REASON = lazy_pattern(
     r"(?:\b(?:because|since|so that|even if|as it|which|regardless|for example|to (?:keep|maintain|ensure|improve))\b"
     r"|[,.] (?:it|this|that)\b|(?<=['\"`]) to (?:distinguish|indicate|show|mark|make)\b|因为).*",
@@ -110,6 +113,16 @@ def share_in(statement: str, text: str) -> float:
     own, other = _claim(statement), _claim(text, whole=True)
     words = own.wanted | own.denied
     return len(words & (other.wanted | other.denied)) / max(len(words), 1)
+
+
+def could_share(statement: str, text: str, share: float) -> bool:
+    """Say whether `share_in` could reach the share. It looks only for the words' beginnings, which is far quicker."""
+    if not text.isascii():
+        return True
+    claim, letters = _claim(statement), text.lower().replace("_", "")
+    words = claim.wanted | claim.denied
+    plain = (word for word in words - claim.values if len(word) > 3 and word.isalpha() and word[:3] not in _RESPELLED)
+    return len(words) - sum(word[:-1][:4] not in letters for word in plain) >= share * len(words) - 1e-9
 
 
 def words_of(text: str) -> frozenset[str]:

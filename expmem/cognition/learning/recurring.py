@@ -23,7 +23,9 @@ def asked_before(call: Call, request: str, turn: Turn) -> list[Turn]:
         clue, call.keys, among=_RECENT_TURNS, limit=_MOST_PROMPTS, role="user"
     ):
         is_news = other.session_id != turn.session_id and other.session_id not in found and other.at <= turn.at
-        if not is_news or other.workspaces != turn.workspaces or matters.share_in(request, other.text) < _ALIKE:
+        if not is_news or other.workspaces != turn.workspaces or not matters.could_share(request, other.text, _ALIKE):
+            continue
+        if matters.share_in(request, other.text) < _ALIKE:
             continue
         if any(is_alike(request, said.text) for said in statements_in(other.text, None)):
             found[other.session_id] = other
