@@ -36,6 +36,7 @@ CREATE TABLE IF NOT EXISTS conversations (
 );
 CREATE INDEX IF NOT EXISTS conversations_by_session ON conversations (session_id);
 CREATE INDEX IF NOT EXISTS conversations_by_parent ON conversations (parent);
+CREATE INDEX IF NOT EXISTS conversations_by_time ON conversations (last_at);
 CREATE TABLE IF NOT EXISTS days (day TEXT PRIMARY KEY, stamp TEXT NOT NULL, warnings TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value);
 {CURSORS};
