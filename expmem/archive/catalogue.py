@@ -5,14 +5,18 @@ record stays as `live = 0`, so that whatever is built on this table catches up f
 Standard library only: hooks look up anchors here.
 """
 
+from __future__ import annotations
+
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any
 
 from expmem.archive.record_filter import Order, RecordFilter
 from expmem.disk.database import LISTED, Database, as_json
+from expmem.light_typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (
@@ -34,6 +38,9 @@ CREATE INDEX IF NOT EXISTS records_by_created ON records (created);
 CREATE INDEX IF NOT EXISTS records_by_key ON records (key) WHERE key IS NOT NULL;
 CREATE INDEX IF NOT EXISTS records_by_subject ON records (subject) WHERE subject IS NOT NULL;
 CREATE INDEX IF NOT EXISTS records_by_provider ON records (provider) WHERE provider IS NOT NULL;
+CREATE INDEX IF NOT EXISTS records_pinned ON records (pinned) WHERE pinned > 0;
+CREATE INDEX IF NOT EXISTS records_binding ON records (binding) WHERE binding > 0;
+CREATE INDEX IF NOT EXISTS records_by_rare_kind ON records (kind) WHERE kind != 'experience';
 CREATE TABLE IF NOT EXISTS links (
     source TEXT NOT NULL, type TEXT NOT NULL, target TEXT NOT NULL, PRIMARY KEY (source, type, target)
 ) WITHOUT ROWID;
@@ -58,12 +65,10 @@ _CONDITIONS = {
     "fingerprint": "fingerprint = ?",
     "author": "author = ?",
     "learned": "(lesson IS NOT NULL) = ?",
-    "pinned": "pinned = ?",
     "retracted": "retracted = ?",
     "reflective": "reflective = ?",
     "imported": "(provider IS NOT NULL) = ?",
     "imported_from": "provider = ?",
-    "rule": "(binding > 0) = ?",
     "anchored_to": f"id IN (SELECT source FROM links WHERE type = 'anchor' AND target IN {LISTED})",
     "file_name_holds": "path LIKE '%/%' || ? || '%'",
     "from_generation": "generation >= ?",
@@ -87,7 +92,7 @@ _ALL = RecordFilter()
 
 
 class Catalogue:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: str | Path) -> None:
         self.database = Database(path, _SCHEMA)
 
     @property
@@ -243,7 +248,9 @@ class Catalogue:
     def stamps(self) -> Iterator[tuple[str, str]]:
         """Yield the path and stamp of every file."""
         with self.database.reading() as connection:
-            yield from connection.execute("SELECT path, stamp FROM files")
+            cursor = connection.cursor()
+            cursor.row_factory = None  # a tuple is quicker to make and to unpack
+            yield from cursor.execute("SELECT path, stamp FROM files")
 
     def stamp(self, path: str) -> str | None:
         stamp: str | None = self.database.value("SELECT stamp FROM files WHERE path = ?", (path,))
@@ -317,6 +324,13 @@ def _where(wanted: RecordFilter) -> tuple[str, list[Any]]:
     if wanted.current:
         conditions.append(f"{status} != 'superseded'")
         values += status_values
+    # These three are spelled as their partial indexes are, or a session's pack would read every row.
+    if wanted.pinned is not None:
+        conditions.append("pinned > 0" if wanted.pinned else "NOT pinned")
+    if wanted.rule is not None:
+        conditions.append("binding > 0" if wanted.rule else "binding = 0")
+    if wanted.kinds is not None and "experience" not in wanted.kinds:
+        conditions.append("kind != 'experience'")
     if wanted.has_key is not None:
         conditions.append("key IS NOT NULL" if wanted.has_key else "key IS NULL")
     for tag in wanted.tags:

@@ -1,5 +1,7 @@
 """Durable, atomic writes of private files, and a bound on those that stay open. Standard library only."""
 
+from __future__ import annotations
+
 import errno
 import os
 import sys
@@ -7,11 +9,13 @@ import time
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Generic, TypeVar
 
 from expmem import limits
 from expmem.errors import InvalidInput, StoreError
+from expmem.light_typing import TYPE_CHECKING, Generic, TypeVar
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 T = TypeVar("T")
 
@@ -37,13 +41,16 @@ class RecentlyUsed(Generic[T]):
         self._items.pop(reference, None)
         self._items[reference] = True
         if len(self._items) > self._most:
-            for oldest in list(self._items)[: -self._most]:
-                if self._items.pop(oldest, None) and (idle := oldest()) is not None:
-                    self._release(idle)
+            self.release_all_but(self._most)
+
+    def release_all_but(self, latest: int) -> None:
+        for oldest in list(self._items)[: -latest or None]:
+            if self._items.pop(oldest, None) and (idle := oldest()) is not None:
+                self._release(idle)
 
 
 @contextmanager
-def store_errors(action: str, path: Path) -> Iterator[None]:
+def store_errors(action: str, path: str | Path) -> Iterator[None]:
     """Turn a full disk or missing rights into one clear line."""
     try:
         yield
@@ -123,7 +130,7 @@ def editor_copies(path: Path) -> list[Path]:
 
 
 def read_file(path: str | Path) -> bytes:
-    with _retry_on_windows(lambda: open(path, "rb")) as file:
+    with _retry_on_windows(lambda: open(path, "rb", buffering=0)) as file:
         if os.fstat(file.fileno()).st_size > limits.FILE_BYTES:
             raise InvalidInput(f"larger than the limit of {limits.FILE_BYTES // 2**20} MB")
         return file.read()

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
+
+from expmem.light_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from expmem.hosts.host import Host
@@ -31,7 +32,9 @@ def hosts_with_memory_files() -> list[Host]:
 
 
 def log_readers() -> LogReaders:
-    return {host.name: host.log_reader() for host in all_hosts()}
+    from expmem.hosts.log_readers import LazyLogReaders
+
+    return LazyLogReaders(PACKAGES, get_host)
 
 
 def calling_session() -> str | None:

@@ -36,6 +36,7 @@ CREATE TABLE IF NOT EXISTS conversations (
 );
 CREATE INDEX IF NOT EXISTS conversations_by_session ON conversations (session_id);
 CREATE INDEX IF NOT EXISTS conversations_by_parent ON conversations (parent);
+CREATE INDEX IF NOT EXISTS conversations_by_time ON conversations (last_at);
 CREATE TABLE IF NOT EXISTS days (day TEXT PRIMARY KEY, stamp TEXT NOT NULL, warnings TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value);
 {CURSORS};
@@ -169,6 +170,16 @@ class TurnTable:
 
     def last_turn(self, session_id: str) -> Turn | None:
         return self._first("c.session_id = ? ORDER BY t.at DESC, t.n DESC", (session_id,))
+
+    def last_prompt_in_context(self, session_id: str, compacted: Compacted | None) -> str | None:
+        """Return the id of a conversation's last prompt, unless `compacted` took it out of its context."""
+        present, parameters = _outlasting(compacted)
+        rows = self.database.query(
+            f"SELECT t.id, {present} FROM turns t JOIN conversations c ON c.n = t.conversation"
+            " WHERE t.live AND c.session_id = ? AND t.role = 'user' ORDER BY t.at DESC, t.n DESC LIMIT 1",
+            [*parameters, session_id],
+        )
+        return next((turn_id for turn_id, is_present in rows if is_present), None)
 
     def first_prompt(self, session_id: str) -> Turn | None:
         return self._first("c.session_id = ? AND t.role = 'user' ORDER BY t.at, t.n", (session_id,))
@@ -477,7 +488,8 @@ def _within(keys: Keys) -> tuple[str, list[object]]:
     if keys is None:
         return "TRUE", []
     listed = f"EXISTS (SELECT 1 FROM json_each(c.workspaces) own WHERE own.value IN {LISTED})"
-    return f"(c.workspaces = '[]' OR {listed})", [as_json(keys)]
+    # Most conversations list just the main key, and need no parsing.
+    return f"(c.workspaces IN ('[]', ?) OR {listed})", [as_json(keys[:1]), as_json(keys)]
 
 
 def _outlasting(compacted: Compacted | None) -> tuple[str, list[object]]:

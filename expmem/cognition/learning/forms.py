@@ -1,9 +1,11 @@
 """The forms that a lasting statement takes. A sentence needs one, and then the classifier has to agree."""
 
 import re
+from functools import lru_cache
 
 from expmem.cognition.learning import cues
 from expmem.cognition.learning.commands import TOOLS
+from expmem.model.patterns import lazy_pattern
 
 _START = r"(?:^|[,;:.!(–—-]\s*|\b(?:and|but|so|also|please|just|then|btw|no|ok|ugh|hey|now)\s+)"
 _TOOL = rf"`?(?:{'|'.join(sorted(TOOLS))}|make|black|tabs|spaces)(?![a-z])"
@@ -81,8 +83,14 @@ _SUGGESTIVE = {
     r"(?:run|started|built) (?:with|via|using)\b|^to (?:run|start|build|deploy) .*\b(?:use|run)\b"
     r"|\bI'?m on (?:windows|linux|mac)|命令是|要用.*(?:跑|运行|启动)",
 }
-_PATTERNS = {name: re.compile(pattern, re.IGNORECASE) for name, pattern in (_OUTRIGHT | _SUGGESTIVE).items()}
-_OPENS_AN_ORDER = re.compile(rf"(?:{_DONT} forget to )?{_ORDER}", re.IGNORECASE)
+# By whether the sentence is ASCII. Then the flag changes no match, and saves a quarter of the time.
+_PATTERNS = {
+    is_ascii: {name: lazy_pattern(pattern, re.IGNORECASE | flag) for name, pattern in (_OUTRIGHT | _SUGGESTIVE).items()}
+    for is_ascii, flag in ((True, re.ASCII), (False, re.NOFLAG))
+}
+# "this tool" is by far the slowest form, and needs one of these.
+_REJECTS = lazy_pattern("n[o']?t|instead|rather|[不别]", re.IGNORECASE)
+_OPENS_AN_ORDER = lazy_pattern(rf"(?:{_DONT} forget to )?{_ORDER}", re.IGNORECASE)
 
 is_outright = _OUTRIGHT.__contains__
 
@@ -92,5 +100,10 @@ def is_order(sentence: str) -> bool:
     return bool(cues.HAN.search(sentence) or _OPENS_AN_ORDER.match(sentence))
 
 
-def forms_of(sentence: str) -> list[str]:
-    return [name for name, pattern in _PATTERNS.items() if pattern.search(sentence)]
+@lru_cache(maxsize=32)  # a prompt's sentences are judged when it is sent, and again when it is learned from
+def forms_of(sentence: str) -> tuple[str, ...]:
+    return tuple(
+        name
+        for name, pattern in _PATTERNS[sentence.isascii()].items()
+        if (name != "this tool" or _REJECTS.search(sentence)) and pattern.search(sentence)
+    )

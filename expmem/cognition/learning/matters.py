@@ -8,6 +8,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from expmem.cognition.learning import cues
+from expmem.model.patterns import lazy_pattern
+from expmem.retrieval.language.english import BASE_FORMS
 from expmem.retrieval.language.tokens import content_terms, is_cjk
 
 
@@ -45,15 +47,17 @@ _FILLER = _terms(
     """
 )
 _SYNONYMS = {"begin": "start", "prefix": "start", "suffix": "end", "paramet": "argument"}
-_REASON = re.compile(
+# The beginnings of terms that can stand for a word which begins otherwise.
+_RESPELLED = {word[:3] for word in (*_SYNONYMS.values(), *BASE_FORMS.values())}
+_REASON = lazy_pattern(
     r"(?:\b(?:because|since|so that|even if|as it|which|regardless|for example|to (?:keep|maintain|ensure|improve))\b"
     r"|[,.] (?:it|this|that)\b|(?<=['\"`]) to (?:distinguish|indicate|show|mark|make)\b|因为).*",
     re.IGNORECASE,
 )
-_GETTING_STARTED = re.compile(r"\b(?:start|begin) (?=\w+ing\b)", re.IGNORECASE)
-_CASE_STYLE = re.compile(r"\b(camel|snake|pascal|kebab|upper|lower)[ _-]?case\b", re.IGNORECASE)
-_CLAUSE_END = re.compile(r"[,;，；。]|[.:] | but | - ")
-_VALUE = re.compile(
+_GETTING_STARTED = lazy_pattern(r"\b(?:start|begin) (?=\w+ing\b)", re.IGNORECASE)
+_CASE_STYLE = lazy_pattern(r"\b(camel|snake|pascal|kebab|upper|lower)[ _-]?case\b", re.IGNORECASE)
+_CLAUSE_END = lazy_pattern(r"[,;，；。]|[.:] | but | - ")
+_VALUE = lazy_pattern(
     r"(?<!\w)['\"`]([^\s'\"`]*[_/\d][^\s'\"`]*|\w{1,3}-?)['\"`]|([\w.~-]*/[\w./-]*|\b\d+(?:\.\d+)*\b)", re.ASCII
 )
 _INSTEAD = cues.any_of(r"instead(?! of)|changed my mind|change of plan", "改用|改成|改主意")
@@ -109,6 +113,16 @@ def share_in(statement: str, text: str) -> float:
     own, other = _claim(statement), _claim(text, whole=True)
     words = own.wanted | own.denied
     return len(words & (other.wanted | other.denied)) / max(len(words), 1)
+
+
+def could_share(statement: str, text: str, share: float) -> bool:
+    """Say whether `share_in` could reach the share. It looks only for the words' beginnings, which is far quicker."""
+    if not text.isascii():
+        return True
+    claim, letters = _claim(statement), text.lower().replace("_", "")
+    words = claim.wanted | claim.denied
+    plain = (word for word in words - claim.values if len(word) > 3 and word.isalpha() and word[:3] not in _RESPELLED)
+    return len(words) - sum(word[:-1][:4] not in letters for word in plain) >= share * len(words) - 1e-9
 
 
 def words_of(text: str) -> frozenset[str]:

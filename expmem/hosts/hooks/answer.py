@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from contextlib import closing, suppress
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from expmem.core.conversation_state import ConversationStates
 from expmem.errors import CacheDiscarded, ExpmemError
 from expmem.hosts.hooks.request import HookAnswer, HookRequest
+from expmem.light_typing import TYPE_CHECKING
+from expmem.start_up import put_off_metadata
 
 if TYPE_CHECKING:
     from expmem.core.call import Call
@@ -20,16 +20,17 @@ _OPENING_CHARS = 200
 
 
 def answer_alone(home: str, request: HookRequest) -> HookAnswer:
-    with closing(ConversationStates(Path(home))) as states:
+    with closing(ConversationStates(home)) as states:
         if is_quiet(states, request):
             return HookAnswer()
+    put_off_metadata()
     from expmem.hosts.error_log import logging_errors
     from expmem.hosts.hooks.memory_files import import_if_requested
     from expmem.hosts.open_store import open_store
 
     call = open_store(home, watch=False, fetch=False)
     with closing(call.store), logging_errors(home):
-        if _will_search(call, request):
+        if will_search(call, request):
             call.store.embedder.begin_loading()
         said = answer(call_in(call, request), request)
         if request.event == "stop":  # no warm process has done it, and the user has their reply by now
@@ -98,7 +99,7 @@ def answer(call: Call, request: HookRequest) -> HookAnswer:
     return HookAnswer(inject(call, moment), notice)
 
 
-def _will_search(call: Call, request: HookRequest) -> bool:
+def will_search(call: Call, request: HookRequest) -> bool:
     """Guess whether the request leads to a search. An "ok" or a "thanks" needs no model."""
     wanted = call.settings.inject
     if not (text := (wanted.memories and request.prompt) or (wanted.failures and request.error)):
