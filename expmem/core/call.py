@@ -34,6 +34,7 @@ class Call:
     host: str | None = None
     by_tool: bool = False  # an agent's tool call, which may do less than a person
     subagent: bool = False
+    confined: bool = False  # an end user's tool call, which learns nothing of other workspaces
 
     def at(self, *, workspace: AnyPath | Workspace | None = None, **others: Any) -> Call:
         """Return a copy with the named fields changed. The workspace may be a folder or a key."""
@@ -125,7 +126,7 @@ class Call:
 
         A host's ids are unique. A program chooses its own, and may use one for each of its users or projects.
         """
-        if self.by_tool or self.host not in (None, PYTHON):
+        if self.host != PYTHON and (self.by_tool or self.host):
             return session_id
         owner = " ".join([self.personal.name, *(self.keys[:1] if session_id == UNNAMED_SESSION else ())])
         return self.store.conversation_states.name_for(session_id, owner, self.now.timestamp())

@@ -30,7 +30,7 @@ def hint(call: Call, asked: dict[str, Any], hits: Sequence[Hit], *, tier_option:
     least, places = _ON_TOPIC if hits else _BETTER_THAN_NOTHING, []
     if adds_recall and (turns := _matches(call, replace(query, tier="recall"), least)):
         places.append(f"Past conversations have {_counted(turns)}: search with {tier_option.format('recall')}.")
-    if query.workspaces is not None:
+    if query.workspaces is not None and not call.confined:
         wider = replace(query, workspaces=None, tier="all" if adds_recall else query.tier)
         if others := [hit for hit in _matches(call, wider, least) if _is_outside(hit, query.workspaces)]:
             tier = f" and {tier_option.format('all')}" if adds_recall and any(hit.turn for hit in others) else ""

@@ -40,6 +40,8 @@ def _get(call: Call, asked: GetArguments) -> Json:
             return _turn(call, turn, asked)
         raise
     if not reading.is_visible(record, keys):
+        if call.confined:
+            raise NotFound(f"no record {asked.id!r} in this workspace")
         raise NotFound(f'record {asked.id} belongs to another workspace: pass workspace "*" to read it')
     reading.fetch_record(call, record.id)
     call.note_seen("fetched", [record.id])

@@ -8,7 +8,8 @@ from expmem.records import reading
 def target(call: Call, prefix: str, kind: str | None = None) -> str:
     """Return the record's whole id. Another workspace's record must be named in full, so that no guess reaches it."""
     record = reading.get_record(call, prefix)
-    if record.id != prefix.strip().lower() and not reading.is_visible(record, call.keys):
+    may_be_elsewhere = record.id == prefix.strip().lower() and not call.confined
+    if not may_be_elsewhere and not reading.is_visible(record, call.keys):
         raise NotFound(f"no record {prefix!r} in this workspace")
     if kind not in (None, record.kind):
         raise InvalidInput(f"record {record.short_id} is of the kind {record.kind}, not {kind}")
