@@ -11,6 +11,7 @@ DEFAULT = "default"
 SCRATCH = "scratch"
 PROJECT = "project"
 PROJECT_FOLDER = ".expmem"
+USERS_FOLDER = "users"  # holds a whole store for each end user of a Python program
 
 _WINDOWS_DEVICE = r"con|prn|aux|nul|com\d|lpt\d"
 
