@@ -5,6 +5,7 @@ from pathlib import Path
 
 from expmem.core.call import AnyPath, Call
 from expmem.core.store import Library
+from expmem.disk.layout import USERS_FOLDER
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.transfer.backup import check_destination, restore_zip, write_zip
 from expmem.transfer.markdown import as_markdown
@@ -16,7 +17,10 @@ from expmem.transfer.sync import sync_store
 def back_up(call: Call, path: AnyPath, *, replace: bool = False) -> TransferReport:
     """Write the whole store, as it is at one moment, to a ZIP file. Other processes may go on writing."""
     file = check_destination(call, Path(path), replace=replace)
-    return write_zip(call, file, call.store.libraries(), with_dialogue=True, is_backup=True)
+    report = write_zip(call, file, call.store.libraries(), with_dialogue=True, is_backup=True)
+    if any((users := call.store.home / USERS_FOLDER).glob("*")):
+        report.warn(f"the end users' stores in {users} are not in this backup: back up each, or copy that folder")
+    return report
 
 
 @retry_on_damaged_cache
