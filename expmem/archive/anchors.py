@@ -6,6 +6,7 @@ from pathlib import Path
 
 from expmem.archive.path_patterns import is_pattern
 from expmem.disk.files import read_file
+from expmem.disk.paths import path_from
 from expmem.errors import InvalidInput
 from expmem.model.ids import text_hash
 from expmem.model.record import Anchor, RecordFile
@@ -14,7 +15,8 @@ from expmem.model.record import Anchor, RecordFile
 def relative_to_workspace(root: Path, path: str) -> str | None:
     """Return the path as an anchor spells it, or None if it leads out of the workspace, even by a link."""
     try:
-        return (root / path).resolve().relative_to(root).as_posix()
+        whole = path_from(str(root), path)
+        return Path(whole).resolve().relative_to(root).as_posix() if whole else None
     except (ValueError, OSError, RuntimeError):
         return None
 

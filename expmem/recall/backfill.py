@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from expmem.disk.layout import SCRATCH
+from expmem.disk.paths import is_share
 from expmem.errors import InvalidInput
 from expmem.recall.capture import Capture
 from expmem.recall.log_reader import Header, LogReaders
@@ -88,7 +89,8 @@ def backfill(
         if since and path.stat().st_mtime < since.timestamp():
             return "too old"
         known = recall.storage.known.get(header.session_id)
-        if known and workspace.key != known.keys[0] == path_key(header.cwd) and not os.path.isdir(header.cwd):
+        was_filed_by_path = known and workspace.key != known.keys[0] == path_key(header.cwd)
+        if known and was_filed_by_path and not is_share(header.cwd) and not os.path.isdir(header.cwd):
             # It was filed under a deleted folder, whose project has become known since.
             recall.relink(known.keys[0], workspace.key)
         keys = list(dict.fromkeys((workspace.key, *workspace.keys)))

@@ -3,6 +3,8 @@
 import os
 import re
 
+from expmem.disk.paths import native
+
 SLUG_PREFIX = "claude-slug:"
 PREFIXES = ("git:", "commit:", "path:", "claude-slug:")
 ALL_WORKSPACES = "*"  # in place of a workspace, in a search or a list
@@ -71,4 +73,4 @@ def remote_key(url: str) -> str | None:
 def typed_key(text: str) -> str:
     """Turn what a person typed into a key. Where a file asks for one, people type a folder or a remote's URL."""
     text = text.strip()
-    return text if text.startswith(PREFIXES) else remote_key(text) or path_key(os.path.expanduser(text))
+    return text if text.startswith(PREFIXES) else remote_key(text) or path_key(native(os.path.expanduser(text)))

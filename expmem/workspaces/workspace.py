@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from expmem.disk.paths import is_share, native
 from expmem.errors import InvalidInput
 from expmem.workspaces.checkouts import Checkouts, unique
 from expmem.workspaces.git import find_checkout, shared_folder
@@ -36,7 +37,7 @@ class Workspaces:
             raise InvalidInput("workspace: * covers all workspaces only in a search or a list: name one workspace")
         if text.startswith(PREFIXES) and not text.startswith("path:"):
             return self._of_key(text)
-        text = text.removeprefix("path:")
+        text = native(text.removeprefix("path:"))
         if is_windows_path(text) != (os.name == "nt") and (is_windows_path(text) or text.startswith("/")):
             return Workspace(path_key(text), folder_keys(text))
         given = os.path.abspath(os.path.expanduser(text))
@@ -85,7 +86,7 @@ class Workspaces:
     def _keys_once_at(self, missing: Path, remote: str | None) -> tuple[str, ...]:
         """Return the keys of the repository that a missing folder was in, if anything tells."""
         keys: tuple[str, ...] = ()
-        for folder in (missing, *missing.parents) if missing.is_absolute() else ():
+        for folder in (missing, *missing.parents) if missing.is_absolute() and not is_share(str(missing)) else ():
             if os.path.isdir(folder):
                 # Looked for from below, so that a repository of dotfiles does not count.
                 root, git = find_checkout(folder / missing.name)

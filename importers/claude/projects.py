@@ -51,7 +51,8 @@ class KnownPaths:
         below = names[bisect_left(names, f"{slug}-") : bisect_left(names, f"{slug}.")]
         paths = set(self._listed(projects.parent).get(slug, ()))
         for cwd in {cwd for name in (slug, *below) for cwd in self._started_in(projects / name)}:
-            paths |= {cwd, *(str(up) for up in Path(cwd).parents if os.path.exists(up / ".git"))}
+            parents = () if os.name == "nt" and cwd.startswith("//") else Path(cwd).parents  # no network share
+            paths |= {cwd, *(str(up) for up in parents if os.path.exists(up / ".git"))}
         # Windows spells one folder `C:\a` in a transcript and `C:/a` in the list of projects.
         return tuple(sorted({Place.normalize(path) for path in paths if Place.slug_of(path) == slug}))
 

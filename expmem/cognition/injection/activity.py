@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from expmem.disk.paths import native
 from expmem.model.redaction import redact
 from expmem.recall.log_file import LogFile
 from expmem.recall.log_reader import Message, ReaderState
@@ -58,5 +59,6 @@ def activity_of(storage: Storage, session_id: str) -> Activity | None:
 def _files_changed(call: Message, folder: str) -> list[str]:
     """Return those inside the folder. The others are mostly the host's plans and scratch files."""
     names = [call.subject] if _EDITING_TOOL.fullmatch(call.tool or "") else _PATCHED_FILE.findall(call.subject)
-    paths = [Path(os.path.normpath(Path(folder, name))) for name in names if name]
+    folder = native(folder)
+    paths = [Path(os.path.normpath(Path(folder, native(name)))) for name in names if name]
     return [redact(path.relative_to(folder).as_posix())[0] for path in paths if path.is_relative_to(folder)]

@@ -2,6 +2,7 @@
 
 import os
 
+from expmem.disk.paths import native
 from expmem.hosts.hooks import notes
 from expmem.hosts.hooks.event_hook import EventHook
 from expmem.hosts.hooks.payload import Payload, text
@@ -34,7 +35,7 @@ class ClaudeHook(EventHook):
 
         `cwd` follows the agent's `cd`. Within the project, the workspace follows it only into a worktree.
         """
-        cwd, project = text(payload, "cwd"), os.environ.get("CLAUDE_PROJECT_DIR")
+        cwd, project = native(text(payload, "cwd")), native(os.environ.get("CLAUDE_PROJECT_DIR", ""))
         if not project or not cwd.startswith(os.path.join(project, "")):
             return cwd
         return cwd if cwd.startswith(os.path.join(project, _WORKTREES)) else project

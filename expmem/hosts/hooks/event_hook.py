@@ -7,6 +7,7 @@ import os
 import re
 from typing import Any, ClassVar
 
+from expmem.disk.paths import native, path_from
 from expmem.hosts.hooks.payload import Payload, mapping, text
 from expmem.hosts.hooks.request import Event, HookRequest
 from expmem.hosts.host import Host
@@ -55,7 +56,7 @@ class EventHook:
         files = self.files(payload) if event == "tool" else self.edited_files(payload) if event == "act" else []
         if event == "act" and not (commands or files):
             return None
-        workspace, log = os.path.abspath(self.workspace(home, payload)), text(payload, "transcript_path")
+        workspace, log = os.path.abspath(native(self.workspace(home, payload))), text(payload, "transcript_path")
         agent_id = text(payload, "agent_id") or None
         # At a compaction the log still shows the old count, and a subagent's count is not its parent's.
         has_count = event not in ("start", "act", "end") and not agent_id
@@ -65,7 +66,7 @@ class EventHook:
             event,
             self.session_id(payload),
             workspace=workspace,
-            log=log and os.path.abspath(os.path.expanduser(log)),
+            log=log and os.path.abspath(os.path.expanduser(native(log))),
             agent_id=agent_id,
             prompt=self.prompt(payload) if event == "prompt" else "",
             error=(self.error(payload) or self._hidden_error(payload, commands)) if event == "tool" else "",
@@ -132,8 +133,8 @@ class EventHook:
         return [path for path in self._named_files(payload) if os.path.isfile(path)][:_MAX_FILES]
 
     def _named_files(self, payload: Payload) -> list[str]:
-        names = filter(None, self.file_names(payload))
-        return list(dict.fromkeys(os.path.normpath(os.path.join(text(payload, "cwd"), name)) for name in names))
+        paths = (path_from(text(payload, "cwd"), name) for name in self.file_names(payload) if name)
+        return list(dict.fromkeys(os.path.normpath(path) for path in paths if path))
 
     def file_names(self, payload: Payload) -> list[str]:
         """Return what may be a file's name in a tool call. Agents read files through the shell too."""
