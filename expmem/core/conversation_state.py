@@ -15,6 +15,7 @@ from expmem.archive import acts
 from expmem.archive.catalogue import Catalogue
 from expmem.disk.database import LISTED, as_json
 from expmem.disk.migrations import LastingDatabase, run_statements
+from expmem.disk.paths import path_from
 
 # Besides ids, `shown` holds these marks for what a cycle gets only once.
 PACK, PRESSURE = ":pack", ":pressure"
@@ -67,7 +68,7 @@ def pressure_of(used_tokens: int | None, limit_tokens: int | None) -> float | No
 def anchor_paths(root: str, files: Iterable[str], moved: Mapping[str, str | None]) -> list[str]:
     """Return the files as anchors spell them, also by the names that they had. `moved` maps those to the new ones."""
     inside = os.path.join(root, "")
-    real = (os.path.realpath(os.path.join(root, file)) for file in files if "\0" not in file)
+    real = (os.path.realpath(path) for file in files if "\0" not in file and (path := path_from(root, file)))
     paths = [path.removeprefix(inside).replace(os.sep, "/") for path in real if path.startswith(inside)]
     return [*paths, *(old for old, new in moved.items() if new in paths)]
 
