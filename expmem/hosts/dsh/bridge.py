@@ -19,6 +19,7 @@ from expmem.cognition.injection import blocks
 from expmem.cognition.injection.at_the_act import objection
 from expmem.config import is_private
 from expmem.core.call import Call
+from expmem.disk.paths import path_from
 from expmem.errors import EditConflict, ExpmemError, InvalidInput, NotFound
 from expmem.hosts.dsh import HOST
 from expmem.hosts.error_log import describe, log_failure, logging_errors
@@ -80,8 +81,20 @@ class BridgeHook:
         # Ctrl-C reaches DSH's children too. DSH hands over its last turn and then closes our input.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         with suppress(BrokenPipeError), logging_errors(home):
-            Bridge(Path(home)).serve(sys.stdin.buffer, sys.stdout.buffer)
+            Bridge(Path(home)).serve(_take_stdin(), sys.stdout.buffer)
         os._exit(0)  # no download or import may outlive DSH, and every write survives being cut off
+
+
+def _take_stdin() -> BinaryIO:
+    """Return the requests' pipe under a descriptor of its own, and leave the null device as standard input.
+
+    On Windows a library that loads, as numpy does in the background, examines standard input. While another thread
+    is reading that pipe, it would wait for the next request, and keep every other library from loading.
+    """
+    requests = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
+    return requests
 
 
 class Bridge:
@@ -184,7 +197,7 @@ class Bridge:
 
 def _from_folder(caller: _Caller, files: list[str]) -> list[str]:
     """Return whole paths: the conversation's folder may lie below the top of the workspace."""
-    return [os.path.join(caller.cwd or "", file) for file in files]
+    return [path for file in files if (path := path_from(caller.cwd or "", file))]
 
 
 def _capture(call: Call, caller: _Caller) -> None:
