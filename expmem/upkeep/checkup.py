@@ -1,9 +1,11 @@
 """The store's part of `expmem doctor`: it compares files and cache, and tries a real write and search."""
 
+import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from importlib.util import find_spec
 from pathlib import Path
 
 from expmem.core.call import Call
@@ -16,6 +18,10 @@ from expmem.records import saving, searching
 from expmem.upkeep import relinking
 
 Check = tuple[str, bool, str]  # name, whether it is well, detail
+_NO_WHEEL = (
+    "Search is by words alone: onnxruntime is not installed. It has no build for macOS before 13, nor for Python 3.14 "
+    'on an Intel Mac or macOS 13. Use Python 3.13 there, or set model = "none" to end the warnings.'
+)
 
 
 @dataclass(frozen=True)
@@ -62,6 +68,10 @@ def _writable(call: Call) -> Check:
 
 def _model(store: Store) -> Check:
     embedder = store.embedder
+    if embedder.enabled and not find_spec("onnxruntime"):
+        if sys.platform == "darwin":  # the only system on which pyproject.toml may leave it out
+            return "model", True, _NO_WHEEL
+        return "model", False, "Search is by words alone: onnxruntime is not installed. Run `pip install onnxruntime`."
     embedder.fetch()
     return "model", embedder.ready() or not embedder.enabled, embedder.problem or embedder.model
 
