@@ -1,12 +1,14 @@
-"""Long-term memory for coding agents. What this module exports is public; every submodule is private."""
+"""Long-term memory for coding agents. What this module exports is public; all else but the adapters is private."""
 
 TYPE_CHECKING = False  # a hook starts here, and has no time to import `typing`
 if TYPE_CHECKING:
     from expmem.api.libraries import Libraries
     from expmem.api.recall import Recall
     from expmem.api.reflection import Reflection
+    from expmem.api.tools import MemoryTool
     from expmem.api.transfer import Transfer
     from expmem.api.upkeep import Upkeep
+    from expmem.async_memory import AsyncMemory
     from expmem.cognition.reflection.auto import AutoReflection
     from expmem.cognition.reflection.inquiry import Inquiry
     from expmem.cognition.reflection.steps import CommittedRun, PreparedRun
@@ -31,6 +33,7 @@ __version__ = "0.2.0"
 __all__ = [
     "Actor",
     "Anchor",
+    "AsyncMemory",
     "AutoReflection",
     "BackfillReport",
     "Bookmark",
@@ -57,6 +60,7 @@ __all__ = [
     "Libraries",
     "LibraryInfo",
     "Memory",
+    "MemoryTool",
     "NotFound",
     "Place",
     "PreparedRun",
@@ -100,8 +104,10 @@ _NAMES_BY_MODULE = {
     "api.libraries": ("Libraries",),
     "api.recall": ("Recall",),
     "api.reflection": ("Reflection",),
+    "api.tools": ("MemoryTool",),
     "api.transfer": ("Transfer",),
     "api.upkeep": ("Upkeep",),
+    "async_memory": ("AsyncMemory",),
     "cognition.reflection.auto": ("AutoReflection",),
     "cognition.reflection.inquiry": ("Inquiry",),
     "cognition.reflection.steps": ("CommittedRun", "PreparedRun"),

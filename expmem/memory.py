@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import expmem  # `expmem.Recall` in an annotation resolves at run time, yet loads nothing before then
-from expmem.api.handle import StoreHandle, StoreUser
+from expmem.api.handle import Handle, StoreHandle, StoreUser, UserHandle
+from expmem.api.open_users import OPEN_USERS
+from expmem.api.user_store import user_folder, without_folder
 from expmem.cognition.remembering import remember
 from expmem.config import is_private
 from expmem.core.call import UNNAMED_SESSION, AnyPath, Call
+from expmem.disk.layout import PROJECT
+from expmem.errors import InvalidInput
 from expmem.hosts.open_store import open_store
 from expmem.model.import_report import ImportReport
 from expmem.model.record import Kind, ReasonCode, Record, Status
@@ -56,7 +61,7 @@ class Memory(StoreUser):
     @property
     def home(self) -> Path:
         """The store's folder."""
-        return self._context.store.home
+        return self._handle.home
 
     @property
     def closed(self) -> bool:
@@ -89,6 +94,85 @@ class Memory(StoreUser):
         """
         call = self._call.narrowed(workspace=workspace, library=library, session_id=session_id)
         return _around(call, owns_store=False, handle=self._handle)
+
+    def for_user(self, name: str) -> Memory:
+        """Return the memory of one end user of your program. Nothing crosses between users, or between them and you.
+
+        It has this memory's settings, workspace, library name and conversation, and none of its contents.
+        `transfer.backup` on it exports all that is held about the user, and `forget_user` erases that.
+
+        Args:
+            name: Any text, such as an id or an e-mail address. It is taken exactly: "Ada" and "ada" are two users.
+
+        Returns:
+            A Memory that is cheap to make, holds nothing open and needs no closing.
+
+        Raises:
+            InvalidInput: The name is empty or is no text, or this is already a user's memory.
+
+        Example:
+            >>> record = memory.for_user("ada@example.com").add("Is allergic to peanuts")
+            >>> [hit.text for hit in memory.for_user("ada@example.com").search("peanuts")]
+            ['Is allergic to peanuts']
+            >>> memory.for_user("李雷").search("peanuts"), memory.search("peanuts")
+            ([], [])
+        """
+        call = self._call
+        call = replace(
+            call,
+            workspace=call.workspace and without_folder(call.workspace),
+            library_name=None if call.library_name == PROJECT else call.library_name,
+        )
+        return _around(call, owns_store=True, handle=UserHandle(self._owners_handle, user_folder(self.home, name)))
+
+    def forget_user(self, name: str) -> bool:
+        """Erase all that is held about an end user, with caches and logs. This cannot be undone.
+
+        It waits for that user's calls in this process. A later call for the same name starts with an empty memory.
+
+        Args:
+            name: The name that was given to `for_user`.
+
+        Returns:
+            True if anything was held.
+
+        Raises:
+            InvalidInput: The name is empty or is no text, or this is a user's memory.
+
+        Example:
+            >>> record = memory.for_user("ada@example.com").add("Is allergic to peanuts")
+            >>> memory.forget_user("ada@example.com")
+            True
+            >>> memory.for_user("ada@example.com").list()
+            []
+        """
+        return OPEN_USERS.erase(str(user_folder(self._owners_handle.home, name)))
+
+    @property
+    def _owners_handle(self) -> StoreHandle:
+        if not isinstance(self._handle, StoreHandle):
+            raise InvalidInput("this is one user's memory, which cannot reach another's: use the Memory it came from")
+        return self._handle
+
+    def tools(self) -> builtins.list[expmem.MemoryTool]:
+        """Return the agent's tools, which act in this memory's workspace, library and conversation.
+
+        A user's tools stay there: they have no `workspace` argument, and ignore one.
+
+        Returns:
+            The seven tools that a host's agent has.
+
+        Example:
+            >>> tools = {tool.name: tool for tool in memory.tools()}
+            >>> tools["expmem_write"].parameters["required"]
+            ['content']
+            >>> saved = tools["expmem_write"](content="Refunds take five days")
+            >>> tools["expmem_search"](query="refunds")["hits"][0]["text"]
+            'Refunds take five days'
+        """
+        from expmem.api.tools import tools_of
+
+        return tools_of(self._context, self._handle, confined=isinstance(self._handle, UserHandle))
 
     def add(
         self,
@@ -580,7 +664,7 @@ class Memory(StoreUser):
         return expmem.Transfer(self._context, self._handle)
 
     def close(self) -> None:
-        """Close the store's files and stop its watcher threads. Call it when no other thread is in a call.
+        """Close the store's files and stop its watcher threads, as soon as no other thread is in a call.
 
         A later call, also through a part or a scoped memory, opens the store again: `closed` is then False, and
         `close` closes it again. A store that is left open is closed when the last of those objects is collected.
@@ -594,8 +678,7 @@ class Memory(StoreUser):
             False
         """
         if self._owns_store:
-            self._context.store.close()
-            self._handle.closed = True
+            self._handle.close()
 
     def __repr__(self) -> str:
         return f"<Memory {str(self.home)!r}, {'closed' if self.closed else 'open'}>"
@@ -607,7 +690,7 @@ class Memory(StoreUser):
         self.close()
 
 
-def _around(call: Call, *, owns_store: bool, handle: StoreHandle | None = None) -> Memory:
+def _around(call: Call, *, owns_store: bool, handle: Handle | None = None) -> Memory:
     """Return a Memory on a store that is already open."""
     memory = Memory.__new__(Memory)
     StoreUser.__init__(memory, call, handle or StoreHandle(call.store, close_when_dropped=owns_store))

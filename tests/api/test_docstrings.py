@@ -9,7 +9,7 @@ import pytest
 from promises.surface import GENERATE, PARTS
 
 import expmem
-from expmem import EditConflict, InvalidInput, Memory, NotFound, StoreError
+from expmem import AsyncMemory, EditConflict, InvalidInput, Memory, NotFound, StoreError
 
 sections_of, entries_of = GENERATE["sections_of"], GENERATE["entries_of"]
 CLASSES = [Memory, *(getattr(expmem, part.capitalize()) for part in PARTS)]
@@ -33,11 +33,13 @@ def test_every_parameter_result_and_error_is_explained(method):
     if method is not Memory:
         assert ("Returns" in sections) == (get_type_hints(method)["return"] is not type(None))
     errors = entries_of(sections.get("Raises", ""))
-    assert errors or method is Memory.close
+    assert errors or method in (Memory.close, Memory.tools)
     assert set(errors) <= set(expmem.__all__)
 
 
-@pytest.mark.parametrize("shown", [one for one in CLASSES + METHODS if ">>>" in one.__doc__], ids=name_of)
+@pytest.mark.parametrize(
+    "shown", [one for one in [*CLASSES, AsyncMemory, *METHODS] if ">>>" in one.__doc__], ids=name_of
+)
 def test_the_example_runs_as_shown(shown, memory):
     names = {"memory": memory, "Memory": Memory}
     example = doctest.DocTestParser().get_doctest(shown.__doc__, names, name_of(shown), None, 0)
@@ -48,6 +50,8 @@ MISSING = "0123456789"
 ID, RUN = object(), object()  # stand for a record and an open run that exist
 REFUSALS = [
     ("scoped", {"library": "No Name"}, InvalidInput),
+    ("for_user", {"name": ""}, InvalidInput),
+    ("forget_user", {"name": ""}, InvalidInput),
     ("add", {"content": " "}, InvalidInput),
     ("add", {"content": "a", "paths": ["missing.py"]}, InvalidInput),
     ("add", {"content": "a", "supersedes": [MISSING]}, NotFound),

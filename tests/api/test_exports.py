@@ -46,7 +46,7 @@ def test_the_exports_are_exactly_the_types_that_a_caller_or_an_importer_meets():
     # A Literal that is spelt out where it is used has no name to export.
     met = {kind for kind in reachable_from(expmem.Memory, expmem.Importer) if inspect.isclass(kind) or kind in named}
     errors = {kind for kind in CLASSES if issubclass(kind, Exception)}
-    assert met == set(EXPORTS.values()) - errors
+    assert met == set(EXPORTS.values()) - errors - {expmem.AsyncMemory}  # which has the same methods
 
 
 def test_each_class_is_exported_under_its_own_name_and_has_its_own_docstring():
