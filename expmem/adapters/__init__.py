@@ -1,0 +1,1 @@
+"""Adapters for agent frameworks. Each module is public, and needs the extra of its name."""
