@@ -1,5 +1,6 @@
 """Writes the pages that are drawn from the code: `python docs/generate.py`. A test fails when they are behind."""
 
+import ast
 import dataclasses
 import inspect
 import json
@@ -138,7 +139,8 @@ def settings_page() -> list[str]:
 
 def sections_of(documented: object) -> dict[str, str]:
     """Split a docstring at headings such as `Args:`. The opening text is under ""."""
-    opening, *rest = re.split(r"^(Args|Attributes|Returns|Raises|Example):\n", inspect.getdoc(documented), flags=re.M)
+    text = ast.get_docstring(documented) if isinstance(documented, ast.AST) else inspect.getdoc(documented)
+    opening, *rest = re.split(r"^(Args|Attributes|Returns|Raises|Example):\n", text, flags=re.M)
     bodies = (textwrap.dedent(body).strip() for body in rest[1::2])
     return {"": opening.strip(), **dict(zip(rest[::2], bodies, strict=True))}
 
@@ -228,11 +230,42 @@ def class_reference(kind: type, prefix: str) -> list[str]:
     return parts
 
 
+def adapter_members() -> Iterator[tuple[str, ast.arguments, ast.AST]]:
+    """Each adapter's class and documented methods. They are read from the source, which needs no framework."""
+    for path in sorted(Path(expmem.__file__).with_name("adapters").glob("[!_]*.py")):
+        for kind in (node for node in ast.parse(path.read_text("utf-8")).body if isinstance(node, ast.ClassDef)):
+            for method in (node for node in kind.body if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)):
+                if method.name == "__init__":
+                    yield f"expmem.adapters.{path.stem}.{kind.name}", method.args, kind
+                elif ast.get_docstring(method) and not method.name.startswith("_"):
+                    yield f"{kind.name}.{method.name}", method.args, method
+
+
+def adapter_signature(arguments: ast.arguments) -> str:
+    return re.sub(r"^self(, )?|: [^,=]+", "", ast.unparse(arguments))
+
+
+def adapters_reference() -> list[str]:
+    parts = ["## Adapters\n"]
+    for name, arguments, documented in adapter_members():
+        sections, awaited = sections_of(documented), "await " * isinstance(documented, ast.AsyncFunctionDef)
+        call = f"`{awaited}{name.rpartition('.')[2]}({adapter_signature(arguments)})`\n"
+        parts += [f"### {name}\n", call, f"{sections['']}\n"]
+        rows = [[f"`{parameter}`", meaning] for parameter, meaning in entries_of(sections.get("Args", "")).items()]
+        parts += [table(["Parameter", "Meaning"], rows)] if rows else []
+        outcomes = [f"- Returns: {sections['Returns']}"] if "Returns" in sections else []
+        outcomes += [f"- Raises `{error}`: {when}" for error, when in entries_of(sections.get("Raises", "")).items()]
+        parts += ["\n".join(outcomes) + "\n"] if outcomes else []
+    return parts
+
+
 def python_reference() -> list[str]:
     rest = {name: getattr(expmem, name) for name in expmem.__all__}
     parts = ["## Methods\n", *class_reference(rest.pop("Memory"), "memory")]
     for part in PARTS:
         parts += class_reference(rest.pop(part.capitalize()), f"memory.{part}")
+    asynchronous = rest.pop("AsyncMemory")  # its methods are those above
+    parts += method_reference("AsyncMemory", asynchronous.__init__, asynchronous)
     choices, errors, results, importing = [], [], [], []
     for name, value in rest.items():
         if get_origin(value) is Literal:
@@ -242,6 +275,7 @@ def python_reference() -> list[str]:
         else:
             group = importing if value.__module__ == expmem.Importer.__module__ else results
             group += class_reference(value, name)
+    parts += adapters_reference()
     parts += ["## Errors\n", table(["Error", "Is a", "Meaning"], errors)]
     parts += ["## Literal types\n", table(["Type", "Values"], choices)]
     return [*parts, "## Result types\n", *results, "## Types for importers\n", *importing]

@@ -18,7 +18,7 @@ SNAPSHOT = Path(__file__).with_name("surface.txt")
 GENERATE = runpy.run_path(str(SNAPSHOT.parents[2] / "docs" / "generate.py"))
 PARTS = GENERATE["PARTS"]
 # The classes that a program constructs itself.
-CONSTRUCTED = ("Memory", "Draft", "Place", "Scan", "SourceFile", "StoredDocument")
+CONSTRUCTED = ("Memory", "AsyncMemory", "Draft", "Place", "Scan", "SourceFile", "StoredDocument")
 
 
 def signature_of(name, function):
@@ -52,6 +52,8 @@ def python(home):
         yield f"exports {name}"
         if name.lower() not in PARTS:  # their members are listed under Memory
             yield from members_of(name, getattr(expmem, name))
+    for name, arguments, _ in GENERATE["adapter_members"]():
+        yield f"{name}({GENERATE['adapter_signature'](arguments)})"
     with expmem.Memory(home) as memory:
         for part in PARTS:
             yield from members_of(f"Memory.{part}", type(getattr(memory, part)))
