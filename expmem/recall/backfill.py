@@ -85,7 +85,7 @@ def backfill(
         recall.storage.visits.note_start(header, workspace)  # in another workspace too, for the sake of its forks
         if not is_wanted:
             return "other workspace"
-        if since and path.stat().st_mtime < since.timestamp():
+        if since and readers[host].log_file(path).written_at() < since.timestamp():
             return "too old"
         known = recall.storage.known.get(header.session_id)
         if known and workspace.key != known.keys[0] == path_key(header.cwd) and not os.path.isdir(header.cwd):
@@ -127,7 +127,8 @@ def _find(readers: LogReaders, folders: Mapping[str, Path], report: BackfillRepo
         for path in readers[host].find_logs(folder.absolute()):
             try:
                 if header := readers[host].read_header(path):
-                    found.append((header.started_at, path.stat().st_mtime, _Log(host, path, header)))
+                    written_at = readers[host].log_file(path).written_at()
+                    found.append((header.started_at, written_at, _Log(host, path, header)))
                 else:
                     report.skipped["no conversation"] += 1
             except OSError as error:

@@ -16,10 +16,8 @@ from expmem.model.ids import derive_id
 from expmem.model.turn import LoggedTurn
 from expmem.recall.cleaning import text_to_keep
 from expmem.recall.cursors import Cursor
-from expmem.recall.jsonl import stamp
 from expmem.recall.known_logs import Compacted, KnownLog
 from expmem.recall.lineage import Lineage
-from expmem.recall.log_file import LogFile
 from expmem.recall.log_reader import Compaction, Header, Message
 from expmem.recall.marks import mark_scratch
 from expmem.recall.storage import Storage
@@ -105,7 +103,7 @@ class Capture:
         if (header.session_id, workspace.keys) not in self._visited:
             return False
         cursor = self._storage.cursors(host).get(header.session_id)
-        if (cursor.path, cursor.stamp) != (str(path), stamp(path)):
+        if (cursor.path, cursor.stamp) != (str(path), self._stamp(host, path)):
             return False
         log = self._storage.known.get(header.session_id)
         return bool(log and log.keys[0] == workspace.key)
@@ -120,7 +118,7 @@ class Capture:
             self._read(log, path, header, until=log.read_until)
 
     def has_changed(self, log: KnownLog, path: Path) -> bool:
-        return stamp(path) not in ("", self._storage.cursors(log.host).get(log.session_id).stamp)
+        return self._stamp(log.host, path) not in ("", self._storage.cursors(log.host).get(log.session_id).stamp)
 
     def flush(self) -> None:
         readings, self._readings = list(self._readings.values()), {}
@@ -150,6 +148,9 @@ class Capture:
                 cursors = {r.log.session_id: r.cursor for r in readings if r.cursor and r.log.host == host}
                 storage.cursors(host).save(cursors)
 
+    def _stamp(self, host: str, path: Path) -> str:
+        return self._storage.readers[host].log_file(path).stamp()
+
     def _may_follow(self, log: KnownLog, folder: str) -> bool:
         """Note that the conversation has moved to a folder, and say whether it may still be captured here."""
         self._storage.visits.note_folder(log.session_id, folder)
@@ -164,12 +165,13 @@ class Capture:
     def _read(self, log: KnownLog, path: Path, header: Header, until: float) -> None:
         if log.session_id in self._readings:
             self.flush()
-        cursor, seen = self._storage.cursors(log.host).get(log.session_id), stamp(path)
+        cursor, seen = self._storage.cursors(log.host).get(log.session_id), self._stamp(log.host, path)
         if (cursor.path, cursor.stamp) == (str(path), seen):
             return
-        if cursor.path != str(path) or LogFile(path, cursor.offset).seal() != cursor.seal:
+        kind = self._storage.readers[log.host]
+        if cursor.path != str(path) or kind.log_file(path, cursor.offset).seal() != cursor.seal:
             cursor = Cursor()
-        file, reader = LogFile(path, cursor.offset), self._storage.readers[log.host](path, header, cursor.state)
+        file, reader = kind.log_file(path, cursor.offset), kind(path, header, cursor.state)
         turns: dict[str, LoggedTurn] = {}
         work = WorkReader(header, cursor.state)
         compacted, last, whole = None, None, False

@@ -8,6 +8,8 @@ from typing import Any, BinaryIO
 
 import orjson
 
+from expmem.recall.jsonl import stamp
+
 # Pasted images make lines of several megabytes. Longer ones are skipped.
 MAX_LINE_BYTES = 32 * 1024 * 1024
 _BLOCK = 16 * 1024  # small, since a header is in the first lines
@@ -33,8 +35,23 @@ class LogFile:
             file.seek(self.offset)
             lines = self._compressed_lines if self.path.suffix in (".zst", ".zstd") else self._plain_lines
             for line in lines(file):
-                if event := _parse(line):
+                if event := parse_event(line):
                     yield event
+
+    def exists(self) -> bool:
+        return self.path.is_file()
+
+    def stamp(self) -> str:
+        """Return a value that changes with the log, or "" if there is no log."""
+        return stamp(self.path)
+
+    def written_at(self) -> float:
+        return self.path.stat().st_mtime
+
+    def skip_to_tail(self, size: int) -> bool:
+        """Go on from about `size` bytes before the end. A compressed log cannot be entered in the middle."""
+        self.offset = max(self.path.stat().st_size - size, 0)
+        return not self.offset or self.path.suffix == ".jsonl"
 
     def seal(self) -> int:
         """Return a checksum of the bytes just before `offset`. It changes when the host cuts or rewrites the file."""
@@ -48,7 +65,7 @@ class LogFile:
             yield from splitter.feed(block)
             self.offset = file.tell() - splitter.pending
         # A last line that does not parse is still being written, and is read again next time.
-        if _parse(last := splitter.rest()):
+        if parse_event(last := splitter.rest()):
             self.offset = file.tell()
             yield last
 
@@ -108,7 +125,7 @@ class _Splitter:
             self._parts.append(part)
 
 
-def _parse(line: bytes) -> Event | None:
+def parse_event(line: bytes) -> Event | None:
     try:
         event = orjson.loads(line)
     except orjson.JSONDecodeError:

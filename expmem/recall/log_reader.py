@@ -98,6 +98,8 @@ class LogReader(ABC):
     expires: ClassVar[bool] = False
     # The field that numbers the log's events, for a host whose agents cite them by number.
     number_field: ClassVar[str | None] = None
+    # A host that keeps its conversations in a database gives each a path, and a subclass that reads it.
+    log_file: ClassVar[type[LogFile]] = LogFile
 
     def __init__(self, path: Path, header: Header, state: ReaderState) -> None:
         self.header = header
@@ -146,7 +148,7 @@ class LogReader(ABC):
     @classmethod
     def read_whole(cls, path: Path, header: Header) -> Iterator[Message | Compaction]:
         reader = cls(path, header, ReaderState())
-        for event in LogFile(path):
+        for event in cls.log_file(path):
             yield from reader.read(event)
 
     @abstractmethod

@@ -11,7 +11,6 @@ from expmem.recall.capture import turn_of
 from expmem.recall.cleaning import ERROR_CHARS, clean, clip, text_to_keep
 from expmem.recall.known_logs import KnownLog
 from expmem.recall.lineage import Lineage
-from expmem.recall.log_file import LogFile
 from expmem.recall.log_reader import LogReader, Message, ReaderState
 from expmem.recall.storage import Storage
 
@@ -60,7 +59,7 @@ def locate_range(
         path = kind.follow(Path(log.path))
         if header := kind.read_header(path):
             reader = kind(path, header, ReaderState())
-            for event in LogFile(path):
+            for event in kind.log_file(path):
                 for item in (item for item in reader.read(event) if isinstance(item, Message) and item.text.strip()):
                     if item.role == source and event[kind.number_field] in events:
                         return turn_of(log, item, text_to_keep(item)).as_turn()

@@ -109,7 +109,7 @@ class LibraryRecall(Lookup):
         reader, storage = self.storage.readers[host], self.storage
         with store_errors("read", Path(log_path)):
             path = reader.follow(Path(log_path))
-            if path.is_file() and (header := reader.read_header(path)):
+            if reader.log_file(path).exists() and (header := reader.read_header(path)):
                 storage.visits.note_start(header, workspace_of(header, path, storage.workspaces))
         if session_id and workspace:
             storage.visits.note(session_id, workspace)
@@ -237,7 +237,7 @@ class LibraryRecall(Lookup):
         """Capture one log and its subagents'. Return False when there is no log yet."""
         reader = self.storage.readers[host]
         path = reader.follow(path)
-        if not path.is_file() or not (header := reader.read_header(path)):
+        if not reader.log_file(path).exists() or not (header := reader.read_header(path)):
             return False
         start = workspace_of(header, path, self.storage.workspaces)
         self.storage.visits.note_start(header, start)

@@ -14,7 +14,7 @@ from expmem.recall.copies import find_copies, is_plain_copy
 from expmem.recall.cursors import Cursors
 from expmem.recall.day_files import DayFiles, with_key
 from expmem.recall.forgotten import FILE_NAME, Forgotten
-from expmem.recall.jsonl import append_lines, stamp, too_large
+from expmem.recall.jsonl import append_lines, too_large
 from expmem.recall.known_logs import KnownLog, KnownLogs
 from expmem.recall.log_reader import LogReaders
 from expmem.recall.turn_table import StoredTurn, TurnTable
@@ -162,7 +162,8 @@ class Storage:
         """Remove the turns that lay only in a log which has been deleted."""
         erasures = self.table.note("erasures")
         for log in self.known.all():
-            if not self.keeps(log.host) and not stamp(self.readers[log.host].follow(Path(log.path))):
+            reader = self.readers[log.host]
+            if not self.keeps(log.host) and not reader.log_file(reader.follow(Path(log.path))).stamp():
                 with self.lock.held(), self.table.database.transaction():
                     if self.table.remove_uncopied(log.session_id):
                         self.table.note_erasure()

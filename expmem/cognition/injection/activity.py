@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from expmem.model.redaction import redact
-from expmem.recall.log_file import LogFile
 from expmem.recall.log_reader import Message, ReaderState
 from expmem.recall.storage import Storage
 
@@ -36,13 +35,11 @@ def activity_of(storage: Storage, session_id: str) -> Activity | None:
         path = reader_type.follow(Path(log.path))
         if not (header := reader_type.read_header(path)):
             return None
-        # A compressed log cannot be entered in the middle.
-        start = max(path.stat().st_size - _TAIL_BYTES, 0)
-        if start and path.suffix != ".jsonl":
+        if not (tail := reader_type.log_file(path)).skip_to_tail(_TAIL_BYTES):
             return None
         reader, edits = reader_type(path, header, ReaderState()), []
-        branch = "".join(map(reader.branch_of, islice(LogFile(path), 1)))
-        for event in LogFile(path, start):
+        branch = "".join(map(reader.branch_of, islice(reader.log_file(path), 1)))
+        for event in tail:
             items = list(reader.read(event))
             if any(item.at > log.read_until for item in items):  # what came later may have been private
                 break
