@@ -12,6 +12,7 @@ from real_hosts import protocols
 SUMMARY = "Summary: some work was done earlier."
 # How each host's last message asks for a summary: DSH, Claude Code, Codex.
 COMPACTION_MARKS = ("compaction engine", "detailed summary of", "CONTEXT CHECKPOINT COMPACTION")
+COMPACTION_MARKS += ("Here is the conversation so far:",)  # OpenCode
 REFLECTION_MARK = "You keep the long-term memory of a coding agent"
 
 
