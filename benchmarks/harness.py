@@ -26,7 +26,7 @@ def arguments(about: str | None, *data: str) -> argparse.ArgumentParser:
 def leave_real_homes(work: Path) -> None:
     """Default settings, and no reading of this machine's agents. Only the model's cache stays."""
     os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
-    for name in [name for name in os.environ if name.startswith("EXPMEM_")]:
+    for name in [name for name in os.environ if name.startswith(("EXPMEM_", "OPENCODE_", "COPILOT_", "XDG_"))]:
         del os.environ[name]
     (user := work / "user").mkdir(parents=True, exist_ok=True)
     for name in ("EXPMEM_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "DSH_HOME"):

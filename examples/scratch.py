@@ -12,4 +12,6 @@ def use_scratch_home() -> Path:
     os.environ["HOME"] = os.environ["USERPROFILE"] = str(home)
     folders = {"EXPMEM_HOME": ".expmem", "CLAUDE_CONFIG_DIR": ".claude", "CODEX_HOME": ".codex", "DSH_HOME": ".dsh"}
     os.environ.update({variable: str(home / name) for variable, name in folders.items()})
+    for name in [name for name in os.environ if name.startswith(("OPENCODE_", "COPILOT_", "XDG_"))]:
+        del os.environ[name]  # these hosts' folders then lie in the new home
     return home
