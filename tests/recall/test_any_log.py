@@ -26,6 +26,7 @@ PLACES = {
     "claude": "projects/p/log.jsonl",
     "codex": "sessions/2026/12/25/rollout-2026-12-25T17-log.jsonl",
     "dsh": "sessions/p/s/session.v4.jsonl",
+    "copilot": "session-state/s/events.jsonl",
 }
 AWKWARD = [
     "",

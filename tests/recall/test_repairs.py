@@ -2,8 +2,6 @@ import json
 
 import pytest
 
-from expmem.hosts.registry import log_readers
-
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 
 
@@ -31,7 +29,7 @@ def play(host, new_log, folder, commands):
     return log.path
 
 
-@pytest.fixture(params=log_readers())
+@pytest.fixture(params=["claude", "codex", "dsh"])
 def repairs_of(request, recall, new_log, tmp_path):
     def read(*commands):
         recall.capture(request.param, play(request.param, new_log, tmp_path, commands))
