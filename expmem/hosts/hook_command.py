@@ -3,7 +3,7 @@
 import os
 import sys
 
-from expmem.hosts.registry import PACKAGES, get_host
+from expmem.hosts.registry import BORROWS_HOOKS, PACKAGES, get_host
 
 
 def main(arguments: list[str]) -> int:
@@ -16,6 +16,9 @@ def main(arguments: list[str]) -> int:
     if name not in PACKAGES or (flags and not named_home):
         print(f"expmem: usage: expmem hook {'|'.join(PACKAGES)} [--home DIR]", file=sys.stderr)
         return 1  # 2 would tell a host to block the prompt
+    if any(name != host and variable in os.environ for host, variable in BORROWS_HOOKS.items()):
+        sys.stdin.buffer.read()
+        return 0  # that host has run its own hook of ours for this event
     # As config.find_home, which needs pathlib.
     home = os.path.realpath(os.path.expanduser(named_home or os.environ.get("EXPMEM_HOME") or "~/.expmem"))
     return get_host(name).hook().run(home)

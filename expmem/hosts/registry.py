@@ -14,7 +14,11 @@ PACKAGES = {
     "claude": "expmem.hosts.claude",
     "codex": "expmem.hosts.codex",
     "dsh": "expmem.hosts.dsh",
+    "opencode": "expmem.hosts.opencode",
+    "copilot": "expmem.hosts.copilot",
 }
+# Hosts that also run the hooks in another host's files, each with a variable that it sets for hooks alone.
+BORROWS_HOOKS = {"copilot": "COPILOT_PROJECT_DIR"}
 
 
 def get_host(name: str) -> Host:
