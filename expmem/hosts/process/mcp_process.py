@@ -16,6 +16,7 @@ from expmem.core.home_check import check_home
 from expmem.errors import StoreError
 from expmem.hosts.error_log import log_failure, logging_errors
 from expmem.hosts.hooks import answer as hook_answer
+from expmem.hosts.hooks.call_notes import CALL_KEY, call_key
 from expmem.hosts.hooks.request import HookRequest
 from expmem.hosts.host import ToolCaller
 from expmem.hosts.process.background import Background
@@ -90,6 +91,7 @@ class McpProcess:
 
     def _find_tool_caller(self, mcp_call: McpCall) -> ToolCaller:
         meta = {name: value for name, value in mcp_call.meta.items() if isinstance(value, str)}
+        meta[CALL_KEY] = call_key(mcp_call.client, mcp_call.name, mcp_call.arguments)
         found = (host.find_tool_caller(str(self._home), meta) for host in all_hosts())
         return next(filter(None, found), ToolCaller())
 
