@@ -1,4 +1,4 @@
-"""The three wire protocols that the hosts speak: how to read a request's tools and results, and stream a reply."""
+"""The wire protocols that the hosts speak: how to read a request's tools and results, and stream a reply."""
 
 import json
 from urllib.parse import urlsplit
@@ -88,7 +88,7 @@ class ChatCompletions:
     """DSH before 0.2."""
 
     def tools(self, body):
-        return {tool["function"]["name"]: tool["function"]["parameters"] for tool in body.get("tools", [])}
+        return {tool["function"]["name"]: tool["function"].get("parameters") for tool in body.get("tools", [])}
 
     def results(self, messages):
         return [text_of(message["content"]) for message in messages if message["role"] == "tool"]
@@ -105,7 +105,38 @@ class ChatCompletions:
         return "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n"
 
 
+class GenerateContent:
+    """Gemini CLI."""
+
+    def tools(self, body):
+        declared = [one for tool in body.get("tools", []) for one in tool.get("functionDeclarations", [])]
+        return {one["name"]: one.get("parametersJsonSchema") for one in declared}
+
+    def results(self, messages):
+        parts = [part for message in messages for part in message["parts"] if "functionResponse" in part]
+        return ["\n".join(map(str, part["functionResponse"]["response"].values())) for part in parts]
+
+    def whole(self, body, reply):
+        part = {"functionCall": {"name": reply.tool, "args": reply.arguments}} if reply.tool else {"text": reply.text}
+        candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+        usage = {"promptTokenCount": reply.tokens - 1, "candidatesTokenCount": 1, "totalTokenCount": reply.tokens}
+        return json.dumps({"candidates": [candidate], "usageMetadata": usage})
+
+    def stream(self, body, reply):
+        return f"data: {self.whole(body, reply)}\n\n"
+
+
+class GenerateContentAtOnce(GenerateContent):
+    """Gemini CLI's own questions, such as for a summary."""
+
+    content_type = "application/json"
+    stream = GenerateContent.whole
+
+
 def at(path):
     """The protocol served at a URL path, if any."""
+    if path.startswith("/v1beta/models/"):
+        methods = {"streamGenerateContent": GenerateContent(), "generateContent": GenerateContentAtOnce()}
+        return methods.get(urlsplit(path).path.rpartition(":")[2])
     served = {"/v1/messages": Messages(), "/v1/responses": Responses(), "/chat/completions": ChatCompletions()}
     return served.get(urlsplit(path).path)

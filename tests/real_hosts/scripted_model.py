@@ -12,6 +12,8 @@ from real_hosts import protocols
 SUMMARY = "Summary: some work was done earlier."
 # How each host's last message asks for a summary: DSH, Claude Code, Codex.
 COMPACTION_MARKS = ("compaction engine", "detailed summary of", "CONTEXT CHECKPOINT COMPACTION")
+# Qwen Code, and Gemini CLI with its two requests.
+COMPACTION_MARKS += ("produce the <state_snapshot>", "updated <state_snapshot>", "evaluate the <state_snapshot>")
 REFLECTION_MARK = "You keep the long-term memory of a coding agent"
 
 
@@ -40,16 +42,17 @@ class Request:
     def __init__(self, path, body):
         self.protocol = protocols.at(path)
         self.body = body
-        self.messages = body.get("messages") or body["input"]
+        self.messages = body.get("messages") or body.get("contents") or body["input"]
         self.tools = self.protocol.tools(body)
         # Only what the model reads: DSH also attaches its log to the body.
-        self.text = "\n".join(strings_in([body.get("system"), body.get("instructions"), self.messages]))
+        system = [body.get(name) for name in ("system", "instructions", "systemInstruction")]
+        self.text = "\n".join(strings_in([system, self.messages]))
         last_asked = [message for message in self.messages if message.get("role") == "user"][-1:]
         self.is_compaction = any(mark in text for text in strings_in(last_asked) for mark in COMPACTION_MARKS)
 
     def injected(self, kind):
-        """The text of each block of that kind that expmem has put into the conversation."""
-        return re.findall(rf'<expmem kind="{kind}">(.*?)</expmem>', self.text, re.DOTALL)
+        """The text of each block of that kind that expmem has put into the conversation. Some hosts escape it."""
+        return re.findall(rf'(?:<|&lt;)expmem kind="{kind}"(?:>|&gt;)(.*?)(?:<|&lt;)/expmem', self.text, re.DOTALL)
 
     @property
     def results(self):
@@ -86,7 +89,7 @@ class ScriptedModel:
                     return self.send_error(reply.status, reply.text)
                 stream = request.protocol.stream(request.body, reply).encode()
                 self.send_response(200)
-                self.send_header("Content-Type", "text/event-stream")
+                self.send_header("Content-Type", getattr(request.protocol, "content_type", "text/event-stream"))
                 self.send_header("Content-Length", str(len(stream)))
                 self.end_headers()
                 return self.wfile.write(stream)
