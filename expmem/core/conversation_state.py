@@ -125,6 +125,11 @@ class ConversationStates:
             for name in names:
                 self.claim(conversation, name)
 
+    def forget_shown(self, conversation: str) -> None:
+        """Let the pack and the memories be shown again. The cycle goes on, and gets no second notice."""
+        sql = "DELETE FROM shown WHERE conversation = ? AND id NOT IN (?, ?)"
+        self.database.query(sql, (conversation, PRESSURE, TOO_LATE))
+
     def spend(self, conversation: str, chars: int) -> None:
         self.database.query("UPDATE conversations SET chars = chars + ? WHERE id = ?", (chars, conversation))
 

@@ -74,6 +74,11 @@ def answer(call: Call, request: HookRequest) -> HookAnswer:
         notice = learn(call, request.host, at_start=event == "start")
     if event == "stop" or event == "end":  # text here would force another call of the model
         return HookAnswer(notice=notice)
+    if not request.can_inject:
+        reason = objection(call, request.files, request.commands) if event == "act" else ""
+        return HookAnswer(notice=notice, objection=reason)
+    if request.lost_injections:
+        call.store.conversation_states.forget_shown(call.state_name(request.session_id))
     moment = Moment(
         event=event,
         host=request.host,

@@ -24,6 +24,8 @@ class HookRequest(NamedTuple):
     used_tokens: int | None = None
     limit_tokens: int | None = None  # where the host compacts
     compacted: bool = False
+    can_inject: bool = True  # False where text would not reach the model, so that it is kept for a later event
+    lost_injections: bool = False  # the host has resumed the conversation without what was injected
 
 
 class HookAnswer(NamedTuple):
