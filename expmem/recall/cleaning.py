@@ -9,18 +9,19 @@ SAID_CHARS = 100_000
 ERROR_CHARS = 2_000
 _SUBJECT_CHARS = 200
 
-_CLOSE = "</expmem>"
-_BLOCK = re.compile(r"<expmem(?:\s[^<>]{0,200})?>.*?</expmem>", re.DOTALL)
-_CUT_BLOCK = re.compile(r"^<expmem kind=.*", re.DOTALL | re.MULTILINE)
+# As we write them, and as some hosts escape them.
+_BRACKETS = (("<", ">"), ("&lt;", "&gt;"))
 
 
 def clean(text: str) -> tuple[str, list[str]]:
     """Return the text without our own injections and without credentials, and the kinds of those that were found."""
-    if "<expmem" in text:
-        # Split at the last closing tag, so that openings which never close cannot make the search quadratic.
-        closed, close, rest = text.rpartition(_CLOSE)
-        remainder = _BLOCK.sub("", closed + close) + _CUT_BLOCK.sub("", rest)
-        text = text if remainder == text else remainder.strip()
+    for left, right in _BRACKETS:
+        if f"{left}expmem" in text:
+            # Split at the last closing tag, so that openings which never close cannot make the search quadratic.
+            closed, close, rest = text.rpartition(f"{left}/expmem{right}")
+            block = rf"(?s){left}expmem(?:\s[^<>]{{0,200}}?)?{right}.*?{left}/expmem{right}"
+            remainder = re.sub(block, "", closed + close) + re.sub(rf"(?ms)^{left}expmem kind=.*", "", rest)
+            text = text if remainder == text else remainder.strip()
     return redact(text)
 
 
