@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from expmem.errors import ExpmemError
@@ -16,7 +17,13 @@ _SECONDS = 60
 
 
 def round_trip(
-    host: str, events: Iterable[str], hooks: dict[str, list[str]], server: list[str] | None, home: Path, scratch: Path
+    host: str,
+    events: Iterable[str],
+    hooks: dict[str, list[str]],
+    server: list[str] | None,
+    home: Path,
+    scratch: Path,
+    prompt_event: str = "UserPromptSubmit",
 ) -> list[Check]:
     """Check a host's registration by using it.
 
@@ -32,7 +39,7 @@ def round_trip(
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as project:
         steps = (
             ("MCP server", _save, server, "It saved a record."),
-            ("hook", _get_back, hooks["UserPromptSubmit"], "It injected that record."),
+            ("hook", partial(_get_back, prompt_event), hooks[prompt_event], "It injected that record."),
         )
         for name, step, command, success in steps:
             try:
@@ -75,8 +82,8 @@ def _save(command: list[str], project: Path) -> None:
         raise ExpmemError(f"{command[0]} saved nothing: {refusal}.")
 
 
-def _get_back(command: list[str], project: Path) -> None:
-    payload = {"hook_event_name": "UserPromptSubmit", "session_id": "doctor", "cwd": str(project), "prompt": _CLAIM}
+def _get_back(event: str, command: list[str], project: Path) -> None:
+    payload = {"hook_event_name": event, "session_id": "doctor", "cwd": str(project), "prompt": _CLAIM}
     sent = json.dumps(payload, ensure_ascii=False).encode()
     done = subprocess.run(command, input=sent, capture_output=True, cwd=project, env=_environment(), timeout=_SECONDS)
     if not done.stdout.strip() or _CLAIM not in str(json.loads(done.stdout)):
