@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from expmem import limits
 from expmem_importers import claude, codex
-from expmem_importers.claude.index import read_index
 from expmem_importers.codex.handbook import handbook_drafts
 from expmem_importers.fields import split_front_matter
+from expmem_importers.index import read_index
 from expmem_importers.markdown import sections
 
 SAMPLES = Path(__file__).parent.parent / "samples" / "markdown-memory"

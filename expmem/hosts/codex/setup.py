@@ -1,9 +1,7 @@
 """Registering expmem with Codex."""
 
 import re
-import shlex
 import shutil
-import sys
 import tomllib
 from pathlib import Path
 
@@ -16,6 +14,7 @@ from expmem.hosts.setup.interface import Check, Edit, Launcher
 from expmem.hosts.setup.json_files import Json, rewriting
 from expmem.hosts.setup.registration import SERVER, hook_groups
 from expmem.hosts.setup.round_trip import round_trip
+from expmem.hosts.setup.shell_lines import shell_line, shell_words
 
 _TRUST = "Start Codex, enter /hooks and trust the expmem hooks. Until then Codex skips them without a word."
 _INJECTING_EVENTS = ("SessionStart", "UserPromptSubmit", "PostToolUse")
@@ -39,7 +38,7 @@ class CodexSetup:
 
     def edits(self, launcher: Launcher) -> list[Edit]:
         def add_hooks(document: Json) -> None:
-            command = _shell_line(launcher.argv("hook", HOST.name))
+            command = shell_line(launcher.argv("hook", HOST.name))
             groups = hook_groups(EVENTS, {"command": command})
             for event in _INJECTING_EVENTS:
                 groups[event]["hooks"][0]["additionalContextLimit"] = _CONTEXT_TOKENS
@@ -67,7 +66,7 @@ class CodexSetup:
     def checks(self, home: Path, scratch: Path) -> list[Check]:
         document = json_files.parse(read_text(_hooks_file()))
         handlers = json_files.our_handlers(document, _is_our_hook)
-        hooks = {event: _shell_words(handler["command"]) for event, handler in handlers.items()}
+        hooks = {event: shell_words(handler["command"]) for event, handler in handlers.items()}
         config = tomllib.loads(read_text(_config_file()))
         entry = config.get("mcp_servers", {}).get(SERVER, {})
         server = [entry["command"], *entry.get("args", [])] if "command" in entry else None
@@ -95,19 +94,6 @@ def _config_file() -> Path:
 
 def _is_our_hook(handler: Json) -> bool:
     return " -m expmem hook codex " in str(handler.get("command")).replace("'", "")
-
-
-def _shell_line(argv: list[str]) -> str:
-    if sys.platform == "win32":
-        # Codex uses PowerShell there, which only prints a quoted path unless it is called with `&`.
-        return "& " + " ".join("'" + word.replace("'", "''") + "'" for word in argv)
-    return shlex.join(argv)
-
-
-def _shell_words(line: str) -> list[str]:
-    if sys.platform == "win32":
-        return [word.replace("''", "'") for word in re.findall(r"'((?:[^']|'')*)'", line)]
-    return shlex.split(line)
 
 
 def _trust_detail(home: Path) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
-from ..markdown import code_lines
+from .markdown import code_lines
 
 # Patterns, not a Markdown parser: a hint must keep its own spelling, and models leave spaces in link targets.
 _REFERENCE = re.compile(
