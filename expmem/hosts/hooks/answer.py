@@ -38,7 +38,7 @@ def answer_alone(home: str, request: HookRequest) -> HookAnswer:
 
 
 def is_quiet(states: ConversationStates, request: HookRequest) -> bool:
-    if request.event not in ("act", "tool") or request.error:
+    if request.event not in ("act", "tool") or request.error or request.compacted:
         return False
     fill, before = (request.used_tokens, request.limit_tokens), request.event == "act"
     try:
