@@ -1,4 +1,4 @@
-"""Reads Claude Code's MEMORY.md: lines that point at topic files, mixed with knowledge that is nowhere else."""
+"""Reads a MEMORY.md: lines that point at topic files, mixed with knowledge that is nowhere else."""
 
 import posixpath
 import re

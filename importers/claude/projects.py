@@ -8,19 +8,13 @@ import os
 from bisect import bisect_left
 from collections import defaultdict
 from functools import cache
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import orjson
-
 from expmem import Place
 
-from ..folder import children, is_link
-
-# A transcript names its folder in its first few lines. These bound the search in one that never does.
-_OPENING_LINES = 40
-_LONGEST_LINE = 1_000_000
+from ..folder import children
+from ..logged_folders import logged_folders, parse_object, with_repositories
 
 
 def config_folder() -> Path:
@@ -39,7 +33,7 @@ class KnownPaths:
     def __init__(self) -> None:
         self._listed = cache(_listed_by_slug)
         self._names = cache(lambda projects: sorted(path.name for path in children(projects)))
-        self._started_in = cache(_transcript_folders)
+        self._started_in = cache(logged_folders)
 
     def folders_of(self, project: Path) -> tuple[str, ...]:
         """Return the known paths whose slug is the name of this folder under `projects`."""
@@ -51,7 +45,7 @@ class KnownPaths:
         below = names[bisect_left(names, f"{slug}-") : bisect_left(names, f"{slug}.")]
         paths = set(self._listed(projects.parent).get(slug, ()))
         for cwd in {cwd for name in (slug, *below) for cwd in self._started_in(projects / name)}:
-            paths |= {cwd, *(str(up) for up in Path(cwd).parents if os.path.exists(up / ".git"))}
+            paths |= with_repositories(cwd)
         # Windows spells one folder `C:\a` in a transcript and `C:/a` in the list of projects.
         return tuple(sorted({Place.normalize(path) for path in paths if Place.slug_of(path) == slug}))
 
@@ -71,33 +65,9 @@ def _listed_projects(path: Path) -> set[str]:
     return set(projects) if isinstance(projects, dict) else set()
 
 
-def _transcript_folders(project: Path) -> set[str]:
-    transcripts = (path for path in children(project) if path.suffix == ".jsonl" and not is_link(path))
-    return {cwd for path in transcripts if os.path.isfile(path) and (cwd := _first_cwd(path))}
-
-
-def _first_cwd(transcript: Path) -> str | None:
-    try:
-        with transcript.open("rb") as file:
-            for line in islice(iter(lambda: file.readline(_LONGEST_LINE), b""), _OPENING_LINES):
-                if b'"cwd"' in line and isinstance(cwd := _parse_object(line).get("cwd"), str):
-                    return cwd
-    except OSError:
-        pass
-    return None
-
-
 def _json_object(path: Path) -> dict[str, Any]:
     """Read a JSON object. A missing or half-written file counts as empty, since the import works without it."""
     try:
-        return _parse_object(path.read_bytes()) if path.is_file() else {}
+        return parse_object(path.read_bytes()) if path.is_file() else {}
     except OSError:
         return {}
-
-
-def _parse_object(data: bytes) -> dict[str, Any]:
-    try:
-        value = orjson.loads(data.decode("utf-8-sig"))
-    except ValueError:
-        return {}
-    return value if isinstance(value, dict) else {}

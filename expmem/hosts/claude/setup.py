@@ -12,10 +12,9 @@ from expmem.hosts.setup import json_files, rule_hooks
 from expmem.hosts.setup.file_changes import read_text
 from expmem.hosts.setup.interface import Check, Edit, Launcher
 from expmem.hosts.setup.json_files import Json, discard, member, rewriting
-from expmem.hosts.setup.registration import APPROVED_TOOLS, SERVER, hook_groups
+from expmem.hosts.setup.registration import SERVER, allow_tools, disallow_tools, hook_groups
 from expmem.hosts.setup.round_trip import round_trip
 
-_PERMISSIONS = [f"mcp__{SERVER}__{tool}" for tool in APPROVED_TOOLS]
 # The first version that passes a hook its `args`.
 _OLDEST_VERSION = "2.1.139"
 _VERSION_SECONDS = 10
@@ -46,8 +45,7 @@ class ClaudeSetup:
             command, *args = launcher.argv("hook", HOST.name)
             json_files.add_hooks(settings, hook_groups(EVENTS, {"command": command, "args": args}), _is_our_hook)
             rule_hooks.add(settings, ClaudeHook, {"command": command, "args": args}, _is_our_hook)
-            allowed = member(member(settings, "permissions", dict), "allow", list)
-            allowed.extend([rule for rule in _PERMISSIONS if rule not in allowed])
+            allow_tools(settings)
 
         def add_server(state: Json) -> None:
             command, *args = launcher.argv("mcp")
@@ -117,8 +115,4 @@ def _is_our_hook(handler: Json) -> bool:
 
 def _remove_settings(settings: Json) -> None:
     json_files.remove_hooks(settings, _is_our_hook, keep_positions=False)
-    permissions = settings.get("permissions")
-    if permissions and isinstance(permissions, dict):
-        discard(permissions, "allow", *_PERMISSIONS)
-        if not permissions:
-            del settings["permissions"]
+    disallow_tools(settings)
