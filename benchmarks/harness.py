@@ -31,6 +31,8 @@ def leave_real_homes(work: Path) -> None:
     (user := work / "user").mkdir(parents=True, exist_ok=True)
     for name in ("EXPMEM_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "DSH_HOME"):
         os.environ[name] = str(user / name.lower())
+    for name in ("QWEN_HOME", "QWEN_RUNTIME_DIR", "GEMINI_CLI_HOME"):
+        os.environ.pop(name, None)
     os.environ.update(HOME=str(user), USERPROFILE=str(user), TZ="UTC")
     if hasattr(time, "tzset"):
         time.tzset()

@@ -306,6 +306,8 @@ def main():
     with tempfile.TemporaryDirectory(prefix="expmem-kills-") as scratch:
         for name in ("HOME", "USERPROFILE", "EXPMEM_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "DSH_HOME"):
             os.environ[name] = scratch
+        for name in ("QWEN_HOME", "QWEN_RUNTIME_DIR", "GEMINI_CLI_HOME"):
+            os.environ.pop(name, None)
         os.environ["EXPMEM_MODEL"] = "none"
         limits.LOCK_SECONDS = 300  # a busy machine is no fault
         prepare(start := Path(scratch, "start"))

@@ -63,6 +63,8 @@ def main() -> None:
         os.environ["HOME"] = scratch
         for name in ("EXPMEM_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "DSH_HOME"):
             os.environ[name] = os.path.join(scratch, name)
+        for name in ("QWEN_HOME", "QWEN_RUNTIME_DIR", "GEMINI_CLI_HOME"):
+            os.environ.pop(name, None)
         steps = libraries if options.what == "libraries" else settings
         process, start = psutil.Process(), time.monotonic()
         print("count", "descriptors", "threads", "watches", "MB", "seconds", sep="\t")

@@ -10,6 +10,8 @@ def use_scratch_home() -> Path:
     os.environ.setdefault("HF_HOME", str(Path(__file__).resolve().parent.parent / ".cache" / "huggingface"))
     home = Path(tempfile.mkdtemp(prefix="expmem-example-"))
     os.environ["HOME"] = os.environ["USERPROFILE"] = str(home)
+    for name in ("QWEN_HOME", "QWEN_RUNTIME_DIR", "GEMINI_CLI_HOME"):
+        os.environ.pop(name, None)
     folders = {"EXPMEM_HOME": ".expmem", "CLAUDE_CONFIG_DIR": ".claude", "CODEX_HOME": ".codex", "DSH_HOME": ".dsh"}
     os.environ.update({variable: str(home / name) for variable, name in folders.items()})
     return home

@@ -15,7 +15,7 @@ MODEL_CACHE = os.environ.get("HF_HOME") or str(Path(__file__).parent.parent / ".
 def scratch_homes(tmp_path_factory, monkeypatch):
     user = tmp_path_factory.mktemp("user")
     for name in list(os.environ):
-        if name.startswith(("EXPMEM_", "CLAUDE", "CODEX_", "DSH_", "GIT_", "XDG_")):
+        if name.startswith(("EXPMEM_", "CLAUDE", "CODEX_", "DSH_", "QWEN_", "GEMINI_", "GIT_", "XDG_")):
             monkeypatch.delenv(name)
     folders = {
         "HOME": user,

@@ -97,6 +97,8 @@ def write(user, target):
     home = user / ".expmem"
     folders = {"HOME": "", "EXPMEM_HOME": home, "CLAUDE_CONFIG_DIR": "claude", "CODEX_HOME": "codex", "DSH_HOME": "dsh"}
     os.environ.update({name: str(user / folder) for name, folder in folders.items()})
+    for name in ("QWEN_HOME", "QWEN_RUNTIME_DIR", "GEMINI_CLI_HOME"):
+        os.environ.pop(name, None)
     project = git_repo(user / "app", REMOTE)
     (project / "export.py").write_text("PLACES = 2\n")
     home.mkdir()
