@@ -1,0 +1,1 @@
+"""What the hosts that are built on Google's Gen AI SDK share. One is a fork of the other."""
