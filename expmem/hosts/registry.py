@@ -14,6 +14,8 @@ PACKAGES = {
     "claude": "expmem.hosts.claude",
     "codex": "expmem.hosts.codex",
     "dsh": "expmem.hosts.dsh",
+    "qwen": "expmem.hosts.qwen",
+    "gemini": "expmem.hosts.gemini",
 }
 
 
