@@ -17,6 +17,8 @@ PACKAGES = {
     "dsh": "expmem.hosts.dsh",
     "opencode": "expmem.hosts.opencode",
     "copilot": "expmem.hosts.copilot",
+    "qwen": "expmem.hosts.qwen",
+    "gemini": "expmem.hosts.gemini",
 }
 # Hosts that also run the hooks in another host's files, each with a variable that it sets for hooks alone.
 BORROWS_HOOKS = {"copilot": "COPILOT_PROJECT_DIR"}

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from expmem import limits
+from expmem.disk.paths import native
 from expmem.recall.log_reader import SHELL_TOOL, Header, Message, ReaderState, savable
 from expmem.recall.tasks import tasks_in
 
@@ -21,7 +22,7 @@ NUMBER = re.compile(
 _PROMPT_CHARS = 300  # a number further on is mostly part of something pasted
 _OUTPUT_CHARS = 20_000
 _REMEMBERED_NAMES = 1_000
-_EDITING_TOOLS = frozenset({"edit", "multiedit", "notebookedit", "write"})
+_EDITING_TOOLS = frozenset({"edit", "multiedit", "notebookedit", "notebook_edit", "replace", "write", "write_file"})
 _EDITOR_CALL = re.compile(r"(?:create|str_replace|insert) (.+)")
 # A patch can lie in a script's string, where a line ends in a backslash and an n.
 _PATCHED_FILE = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)(?:\r?$|\\n[@+* -])", re.MULTILINE)
@@ -48,7 +49,7 @@ class WorkReader:
 
     def __init__(self, header: Header, state: ReaderState) -> None:
         self._items: list[WorkItem] = []
-        self._folder = posixpath.normpath(header.cwd.replace("\\", "/")).rstrip("/") + "/"
+        self._folder = posixpath.normpath(native(header.cwd).replace("\\", "/")).rstrip("/") + "/"
         self._notes = state.notes
         self._in_exchange: set[tuple[WorkKind, str]] = set()
         self._logged_branch, self._is_branch_due = "", False
@@ -109,7 +110,7 @@ class WorkReader:
 
 @lru_cache(maxsize=_REMEMBERED_NAMES)
 def _path(name: str, folder: str) -> str:
-    name = name.replace("\\", "/")
+    name = native(name).replace("\\", "/")
     path = posixpath.normpath(name if name[1:3] == ":/" else posixpath.join(folder, name))
     if path.lower().startswith(folder.lower()):
         return savable(path[len(folder) :])
