@@ -18,7 +18,7 @@ def records_naming(
         *(_naming_paths(catalogue, paths) if paths else ()),
         *(_naming_scripts(catalogue, scripts) if scripts else ()),
     ]
-    wanted = RecordFilter(ids=ids, current=True, visible_from=keys, unexpired_at=now)
+    wanted = RecordFilter(ids=ids, current=True, visible_from=keys, unexpired_at=now, stopped=False)
     return catalogue.select(wanted, order="most binding", columns=["id", "binding"]) if ids else []
 
 

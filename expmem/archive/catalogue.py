@@ -24,7 +24,7 @@ CREATE TABLE IF NOT EXISTS intents (path TEXT PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS records (
     n INTEGER PRIMARY KEY, id TEXT UNIQUE NOT NULL, live INTEGER NOT NULL, generation INTEGER NOT NULL,
     path TEXT, kind TEXT, status TEXT, own_status TEXT, restored_status TEXT, importance INTEGER, pinned INTEGER,
-    created REAL, updated REAL, expires REAL, retracted INTEGER, key TEXT, subject TEXT, scope TEXT,
+    created REAL, updated REAL, expires REAL, retracted INTEGER, key TEXT, subject TEXT, scope TEXT, stopped INTEGER,
     tags TEXT, workspaces TEXT, fingerprint TEXT, claim TEXT, provider TEXT, author TEXT, lesson TEXT,
     reflective INTEGER, has_secret INTEGER, binding INTEGER
 );
@@ -32,6 +32,7 @@ CREATE INDEX IF NOT EXISTS records_by_generation ON records (generation);
 CREATE INDEX IF NOT EXISTS records_by_fingerprint ON records (fingerprint);
 CREATE INDEX IF NOT EXISTS records_by_created ON records (created);
 CREATE INDEX IF NOT EXISTS records_by_key ON records (key) WHERE key IS NOT NULL;
+CREATE INDEX IF NOT EXISTS records_stopped ON records (stopped) WHERE stopped = 1;
 CREATE INDEX IF NOT EXISTS records_by_subject ON records (subject) WHERE subject IS NOT NULL;
 CREATE INDEX IF NOT EXISTS records_by_provider ON records (provider) WHERE provider IS NOT NULL;
 CREATE TABLE IF NOT EXISTS links (
@@ -45,7 +46,8 @@ CREATE INDEX IF NOT EXISTS links_superseding ON links (target, source) WHERE typ
 # `records.tags` and `.workspaces` are JSON lists, and `.expires` is NULL for a pinned record.
 # `records.binding` is 3 for a guard, 2 for a rule that may be the user's words, 1 for another rule, else 0.
 # `links.type` is supersedes, conflicts or source, with a record's id as the target; anchor, with a file's path;
-# pattern, with a folder, a glob or a file that has no hash; or command, with one word a line.
+# pattern, with a folder, a glob or a file that has no hash; command, with one word a line; or withholds, with a
+# turn that a stopped record rests on.
 
 _ANY_WORKSPACE_OF = f"EXISTS (SELECT 1 FROM json_each(workspaces) WHERE value IN {LISTED})"
 # The condition for each field of a RecordFilter that has one parameter. A collection is passed as JSON.
@@ -60,6 +62,7 @@ _CONDITIONS = {
     "learned": "(lesson IS NOT NULL) = ?",
     "pinned": "pinned = ?",
     "retracted": "retracted = ?",
+    "stopped": "stopped = ?",
     "reflective": "reflective = ?",
     "imported": "(provider IS NOT NULL) = ?",
     "imported_from": "provider = ?",

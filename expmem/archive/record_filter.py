@@ -40,7 +40,8 @@ class RecordFilter(NamedTuple):
     learned: bool | None = None  # by expmem, from a conversation
     pinned: bool | None = None
     rule: bool | None = None
-    retracted: bool | None = None
+    retracted: bool | None = None  # by its source, or stopped by the user: it is not injected
+    stopped: bool | None = None
     reflective: bool | None = None  # drawn from other records or from turns
     imported: bool | None = None
     imported_from: str | None = None

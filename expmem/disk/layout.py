@@ -38,6 +38,10 @@ class LibraryPaths(NamedTuple):
         return self.root / "recall"
 
     @property
+    def stopped_turns(self) -> Path:
+        return self.recall / "stopped.jsonl"
+
+    @property
     def catalogue(self) -> Path:
         return self.cache / "catalogue.sqlite"
 

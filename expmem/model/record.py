@@ -107,6 +107,7 @@ class RecordFile(Model):
     pinned: bool = False
     expires_at: Time | None = None
     retracted_at: Time | None = Field(None, description="When its source was withdrawn. It is no longer injected.")
+    stopped_at: Time | None = Field(None, description="When the user stopped it. It is no longer injected.")
     claimed_at: Time | None = Field(None, description="The time that the claim is about.")
     created_at: Time
     updated_at: Time

@@ -9,6 +9,7 @@ from expmem.disk.retry import retry_on_damaged_cache
 from expmem.model.search import Hit, Query
 from expmem.model.text import count
 from expmem.records.searching import query_of, run_query
+from expmem.records.stopping import withheld_ids
 
 # A search by meaning also returns items that are merely near. Below this relevance they count as nothing.
 _ON_TOPIC = 0.55
@@ -25,6 +26,8 @@ def hint(call: Call, asked: dict[str, Any], hits: Sequence[Hit], *, tier_option:
     query = replace(query_of(call, asked), limit=_MOST_COUNTED, hide_context_of=call.session_id)
     if not query.text.strip() or any(_relevance(hit) >= _ON_TOPIC for hit in hits):
         return ""
+    if call.by_tool:
+        query = replace(query, exclude_ids=withheld_ids(call))
     wants_records = bool(asked.get("statuses") is not None or query.kinds is not None or query.tags or query.scope)
     adds_recall = query.tier == "archive" and not wants_records
     least, places = _ON_TOPIC if hits else _BETTER_THAN_NOTHING, []

@@ -24,6 +24,7 @@ _OF_A_RECORD = [
     "conflictsWith",
     "stale",
     "retractedAt",
+    "stoppedAt",
     "library",
     "path",
     "warnings",

@@ -52,6 +52,8 @@ def add_records(call: Call, drafts: Sequence[Mapping[str, Any]]) -> list[Record]
     for record, claim in zip(records, claims, strict=True):
         record.outcome = claim.outcome
         record.warnings += claim.warnings + (still_stale(record) if claim.outcome == "updated" else [])
+        if record.stopped_at:
+            record.warnings.append(f"the user has stopped it: only `expmem stop {record.short_id} --undo` ends that")
     call.note_seen("saved", [record.id for record in records])
     return records
 
