@@ -26,7 +26,7 @@ _UNKNOWN_TIME = datetime(2000, 1, 1, tzinfo=UTC)  # the same on every machine
 
 
 class Line(NamedTuple):
-    """A turn, or an entry of forgotten.jsonl."""
+    """A turn, or an entry of forgotten.jsonl or stopped.jsonl."""
 
     data: bytes
     sessions: list[str]
@@ -76,7 +76,7 @@ class ContentsParser:
         for name in sorted(files, key=lambda name: (not _is_named_by_id(name, files[name]), len(name), name)):
             if member := member_of(name):
                 contents = libraries[member.library]
-                take = self._take_lines if member.role in ("day", "forgotten") else self._take_document
+                take = self._take_lines if member.path.endswith(".jsonl") else self._take_document
                 contents.warnings += [f"{name} in {source}: {fault}" for fault in take(contents, member, files[name])]
         return dict(libraries)
 

@@ -1,4 +1,4 @@
-"""Merges day files and forgotten.jsonl, line by line."""
+"""Merges day files, forgotten.jsonl and stopped.jsonl, line by line."""
 
 from collections.abc import Collection, Mapping
 
@@ -7,7 +7,7 @@ from expmem.disk.files import store_errors
 from expmem.errors import StoreError
 from expmem.recall.jsonl import append_lines, too_large
 from expmem.transfer.contents import Contents, ContentsParser, Line
-from expmem.transfer.names import FORGOTTEN_FILE
+from expmem.transfer.names import FORGOTTEN_FILE, STOPPED_FILE
 
 
 def take_forgotten(library: Library, contents: Contents, reader: ContentsParser) -> None:
@@ -21,7 +21,9 @@ def take_turns(library: Library, contents: Contents, reader: ContentsParser, see
     count = 0
     for path, lines in contents.lines.items():
         storage = library.recall.storage
-        if path != FORGOTTEN_FILE and path >= f"recall/{storage.first_kept_day().isoformat()}":
+        if path == STOPPED_FILE:
+            _append(library, path, lines, reader)
+        elif path != FORGOTTEN_FILE and path >= f"recall/{storage.first_kept_day().isoformat()}":
             with storage.lock.held():
                 forgotten = storage.forgotten()
                 new = {key: line for key, line in lines.items() if key not in seen and not line.is_barred(forgotten)}

@@ -11,8 +11,9 @@ from expmem.model.record import KINDS
 
 MANIFEST = "expmem.json"
 FORGOTTEN_FILE = "recall/forgotten.jsonl"
+STOPPED_FILE = "recall/stopped.jsonl"
 
-Role = Literal["tombstone", "record", "run", "move", "import", "forgotten", "day"]
+Role = Literal["tombstone", "record", "run", "move", "import", "forgotten", "stopped", "day"]
 _BELOW = r"(?:[^./][^/]*/)*[^./][^/]*\.(?i:json)"
 _ROLES: dict[Role, str] = {
     "tombstone": r"archive/tombstones/[A-Za-z0-9][A-Za-z0-9_-]{0,63}\.json",
@@ -21,6 +22,7 @@ _ROLES: dict[Role, str] = {
     "move": rf"moves/{_BELOW}",
     "import": r"imports/[a-z0-9-]{1,64}/[0-9a-f-]{36}\.json",
     "forgotten": re.escape(FORGOTTEN_FILE),
+    "stopped": re.escape(STOPPED_FILE),
     "day": r"recall/[0-9]{4}-[0-9]{2}-[0-9]{2}\.jsonl",
 }
 _PORTABLE = r"(?!(?i:con|prn|aux|nul|com\d|lpt\d) *\.)\w[\w .()-]*\.json"

@@ -8,7 +8,7 @@ from expmem.model.record import RecordFile
 from expmem.model.run import Run
 from expmem.recall.forgotten import Forgotten
 from expmem.transfer.contents import Contents, Line
-from expmem.transfer.names import FORGOTTEN_FILE, is_portable
+from expmem.transfer.names import FORGOTTEN_FILE, STOPPED_FILE, is_portable
 from expmem.transfer.report import TransferCounts
 
 Change = tuple[str, bytes | None]  # a path within the library, and its bytes, or None to remove it
@@ -56,7 +56,7 @@ def line_changes(
         after = {**before, **{key: line for key, line in after.items() if key not in before}}
         if path != FORGOTTEN_FILE:
             after = {key: line for key, line in after.items() if not line.is_barred(forgotten)}
-            sent.turns += len(after.keys() - before.keys())
+            sent.turns += len(after.keys() - before.keys()) if path != STOPPED_FILE else 0
         if after.keys() != before.keys():
             yield path, _joined(after.values()) or None
 
