@@ -23,6 +23,7 @@ from expmem.model.search import Hit, Query
 from expmem.recall import marks
 from expmem.records.requests import as_query
 from expmem.records.searching import run_query
+from expmem.records.stopping import withheld_ids
 
 _SPARE_HITS = 5  # in place of those that this host may not be given, and of turns that tell nothing
 _NOTICE_CHARS = 500
@@ -98,6 +99,10 @@ class _Injection:
     def gone(self) -> dict[str, str | None]:
         return files_gone(self.call)
 
+    @cached_property
+    def withheld(self) -> frozenset[str]:
+        return withheld_ids(self.call)
+
     def _save_state(self) -> None:
         workspace, pressure = self.call.workspace, self.call.settings.pressure
         watch = {
@@ -128,7 +133,7 @@ class _Injection:
             tier="all" if with_turns else "archive",
             limit=most + _SPARE_HITS,
             workspaces=self.call.keys,
-            exclude_ids=frozenset(self.states.shown(self.key)),
+            exclude_ids=self.withheld.union(self.states.shown(self.key)),
             hide_context_of=self.moment.session_id,
         )
         return [hit for hit in run_query(self.call, self.libraries, query, mode).hits if self._may_give(hit)]
@@ -146,7 +151,7 @@ class _Injection:
         records = [hit for hit in hits if hit.record]
         # A lesson stands in for the turns that it was drawn from.
         told = {evidence.turn_id for hit in records if hit.record for evidence in hit.record.evidence}
-        told.update(self.states.shown(self.key))
+        told.update(self.states.shown(self.key), self.withheld)
         turns = (hit for hit in earlier.worth_telling(hits) if hit.id not in told)
         return self._memories(list(islice(chain(records, turns), most)), blocks.NOTES, "prompt")
 

@@ -16,6 +16,7 @@ from expmem.model.text import one_line
 from expmem.model.turn import Turn
 from expmem.records.local_exceptions import exceptions_in
 from expmem.records.reading import is_outranked, present
+from expmem.records.stopping import withheld_turns
 
 Work = Literal["none", "open", "all"]  # how much is said of where work stopped: "open" after a compaction
 
@@ -56,7 +57,7 @@ def make_pack(
     call: Call, room: Room, *, shown: Collection[str] = (), loaded: HostMemory | None = None, work: Work = "none"
 ) -> Pack:
     """Fill the room, the most binding first. What is `shown`, or the host has `loaded`, is passed over."""
-    pack = Pack()
+    pack, shown = Pack(), {*shown, *withheld_turns(call)}
     room.take(pack.text(), blocks.NOTES, _LEFT_OUT.format(10_000))
     sections: dict[str, list[str]] = {heading: [] for heading in _HEADINGS}
     current = _current(call)

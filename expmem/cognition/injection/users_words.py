@@ -7,6 +7,7 @@ from expmem.cognition.lessons import quoted_turns
 from expmem.core.call import Call
 from expmem.disk.layout import LibraryPaths
 from expmem.model.record import Record, fingerprint
+from expmem.records.stopping import stopped_turns
 
 _MOST_TURNS = 3
 _STORE_IMPORTER = "dsh-expmem"
@@ -46,13 +47,14 @@ def quoted_words(call: Call, record: Record) -> str | None:
     """
     if not (cited := quoted_turns(record)):
         return None
+    stopped = stopped_turns(call.personal)
     from expmem.cognition.learning.pasted import is_reported
     from expmem.cognition.learning.sentences import own_sentences
     from expmem.retrieval.language.tokens import content_terms
 
     claim = set(content_terms(record.content))
     for turn_id in reversed(cited[-_MOST_TURNS:]):
-        turn = call.personal.recall.get(turn_id)
+        turn = None if turn_id in stopped else call.personal.recall.get(turn_id)
         sentences = own_sentences(turn.text) if turn and turn.role == "user" else []
         if said := [
             one for one in sentences if not is_reported(one) and _says_the_same(one, set(content_terms(one)), claim)
