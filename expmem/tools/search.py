@@ -6,7 +6,7 @@ from expmem.core.call import Call
 from expmem.model.escaped_size import escaped_size
 from expmem.model.record import Kind, Status
 from expmem.model.search import Hit, Tier
-from expmem.records import elsewhere, searching, work_hits
+from expmem.records import elsewhere, searching, stopping, work_hits
 from expmem.tools.answer_size import ANSWER_BYTES, fitted
 from expmem.tools.answers import few, hit_answer
 from expmem.tools.tool import Arguments, Json, Tool
@@ -73,8 +73,9 @@ def _in_lasting_order(call: Call, filters: Json, wanted: int) -> searching.Found
     """
     hits: dict[str, Hit] = {}
     limit, own_prompt = _FIRST_ROUND, searching.own_prompt(call, filters["query"], filters["tier"])
+    without = own_prompt | stopping.withheld_ids(call)
     while True:
-        found = searching.search(call, own_prompt, **filters, limit=limit)
+        found = searching.search(call, without, **filters, limit=limit)
         for hit in found.hits:
             hits.setdefault(hit.id, hit)
         if len(hits) >= wanted or len(found.hits) < limit or limit == searching.MOST_HITS:

@@ -14,6 +14,7 @@ from expmem.model.ids import SHORT_ID
 from expmem.model.run import Bookmark, Run, TurnSpan
 from expmem.model.turn import PYTHON, Turn
 from expmem.recall.repairs import Repair
+from expmem.records.stopping import withheld_turns
 
 _NAMES = {"user": "user", "assistant": "reply", "tool": "failed"}
 _COMMANDS_BETWEEN = 3
@@ -123,12 +124,13 @@ def _entries(call: Call, span: TurnSpan, turns: list[Turn]) -> Iterator[Entry]:
     interim = {turn.id for turn, after in pairwise(said) if turn.role == after.role == "assistant"}
     # What an agent says right after a failure is its diagnosis, and most cures are edits that no command shows.
     interim -= {after.id for turn, after in pairwise(turns) if turn.id in repairs}
+    left_out = interim | withheld_turns(call)
     first = _place(turns, span.read)
     for place, turn in enumerate(turns):
         start = span.read.chars if span.read and place == first else 0
         # A host's other tools fail for passing reasons, such as an edit of a file that was not read.
         is_other_tool = turn.role == "tool" and turn.id not in repairs and turn.host != PYTHON
-        if place >= first and start < len(turn.text) and turn.id not in interim and not is_other_tool:
+        if place >= first and start < len(turn.text) and turn.id not in left_out and not is_other_tool:
             yield Entry(turn, start, len(turn.text), repairs.get(turn.id))
 
 
