@@ -20,6 +20,7 @@ COMMANDS = {
     "writing": ("add", "edit"),
     "reading": ("search", "list", "show", "lookup"),
     "lifecycle": ("verify", "dispute", "resolve", "confirm"),
+    "stop": ("stop",),
     "forget": ("forget",),
     "reflect": ("reflect",),
     "upkeep": ("review", "consolidate", "prune", "heat"),

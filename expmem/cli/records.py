@@ -32,6 +32,7 @@ def remarks(record: "Record") -> str:
         "expired": record.is_expired(utc_now()),
         "stale": record.stale,
         "conflict": record.conflicts_with,
+        "stopped": record.stopped_at,
         "source withdrawn": record.retracted_at,
         "project": record.library == "project",
     }
