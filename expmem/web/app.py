@@ -44,6 +44,8 @@ PAGE_CALLS: dict[str, Handler] = {
     "transition": records.transition,
     "confirm": records.confirm,
     "forget": records.forget,
+    "stop": records.stop,
+    "stopped": records.stopped,
     "days": conversations.by_day,
     "conversation": conversations.show,
     "runs": reflection.list_runs,

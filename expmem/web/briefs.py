@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from expmem.core.call import Call
+from expmem.core.store import Library
+from expmem.disk.layout import DEFAULT, find_project
 from expmem.errors import NotFound
 from expmem.model.record import Record
 from expmem.model.text import shorten
@@ -28,6 +31,17 @@ def turn_brief(turn: Turn, excerpt: str = "") -> Json:
     return turn.to_json() | {"kind": "turn", "text": shorten(excerpt or turn.text, PREVIEW_CHARS)}
 
 
+def each_library(call: Call) -> dict[Library, Call]:
+    """Return every library, the projects' own too, with a call that reads it. The call's own come first."""
+    home = call.store.home
+    with_own = (path for path in call.store.workspaces.checkouts.paths() if find_project(home, Path(path)))
+    found: dict[Library, Call] = {}
+    for candidate in (*in_each_library(call), *(call.at(workspace=path, library_name=DEFAULT) for path in with_own)):
+        for library in candidate.libraries():
+            found.setdefault(library, candidate)
+    return found
+
+
 def in_each_library(call: Call) -> list[Call]:
     """Return this call, then the same in each other library: a link can lead out of the one that is on show."""
     others = [library.name for library in call.store.libraries() if library is not call.personal]
@@ -36,7 +50,7 @@ def in_each_library(call: Call) -> list[Call]:
 
 def call_for_record(call: Call, record_id: str) -> Call:
     """Return the call in which the record's own library and workspace are at hand, to check its anchors and its key."""
-    for candidate in in_each_library(call):
+    for candidate in each_library(call).values():
         with suppress(NotFound):
             library, whole_id = locate(candidate, record_id)
             record = library.archive.view(whole_id)
@@ -51,11 +65,10 @@ def briefs_of(call: Call, ids: Iterable[str]) -> dict[str, Json]:
     """Return records and turns by their whole ids. One that is found nowhere has the kind "gone"."""
     found: dict[str, Json] = {}
     wanted = list(dict.fromkeys(ids))
-    for candidate in in_each_library(call):
-        for library in candidate.libraries() if len(found) < len(wanted) else ():
-            for name in set(wanted).difference(found):
-                if record := library.archive.view(name):
-                    found[name] = record_brief(record)
-                elif not library.is_project and (turn := library.recall.get(name)):
-                    found[name] = turn_brief(turn)
+    for library in each_library(call) if wanted else ():
+        for name in set(wanted).difference(found):
+            if record := library.archive.view(name):
+                found[name] = record_brief(record)
+            elif not library.is_project and (turn := library.recall.get(name)):
+                found[name] = turn_brief(turn)
     return {name: found.get(name, {"id": name, "kind": "gone"}) for name in wanted}

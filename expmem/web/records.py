@@ -11,9 +11,9 @@ from expmem.core.call import Call
 from expmem.errors import EditConflict
 from expmem.model.ids import text_hash
 from expmem.model.record import ReasonCode, Record
-from expmem.records import editing, forgetting, lifecycle, reading
+from expmem.records import editing, forgetting, lifecycle, reading, stopping
 from expmem.records.source_tree import source_tree
-from expmem.web.briefs import briefs_of, call_for_record
+from expmem.web.briefs import briefs_of, call_for_record, each_library, in_each_library
 from expmem.web.calls import Json, PageBody
 from expmem.web.markup import difference, rendered
 
@@ -42,6 +42,10 @@ class TransitionBody(AsSeen):
 
 class ForgetBody(AsSeen):
     reason: ReasonCode = "user-request"
+
+
+class StopBody(OneRecord):
+    stopped: bool
 
 
 def version_of(record: Record) -> str:
@@ -123,3 +127,19 @@ def forget(call: Call, asked: ForgetBody) -> Json:
         pass  # the lock must not be held while the indexes are rebuilt
     forgetting.forget_record(there, asked.id, asked.reason)
     return {}
+
+
+def stop(call: Call, asked: StopBody) -> Json:
+    """Stop a record or a turn, or undo that. A turn can lie in several libraries."""
+    holders = [there for there in in_each_library(call) if there.personal.recall.get(asked.id)]
+    for there in holders or [call_for_record(call, asked.id)]:
+        stopping.set_stopped(there, asked.id, asked.stopped)
+    return {}
+
+
+def stopped(call: Call, asked: PageBody) -> Json:
+    """Return the ids of all that is stopped, and each turn that a stopped record holds back."""
+    libraries = each_library(call)
+    turns = [name for library in libraries if not library.is_project for name in stopping.stopped_turns(library)]
+    records = [name for library in libraries for name in stopping.stopped_records(library)]
+    return {"ids": [*records, *turns], "withRecord": list(stopping.turns_of_stopped_records(libraries).items())}
