@@ -7,6 +7,7 @@ from expmem.core.call import Call
 from expmem.disk.files import scan_json
 from expmem.disk.layout import SCRATCH
 from expmem.model.ids import text_hash
+from expmem.recall.jsonl import stamp
 from expmem.records.local_exceptions import exceptions_in
 from expmem.web.calls import Json, PageBody
 
@@ -20,7 +21,11 @@ def pulse(call: Call, asked: PageBody) -> Json:
     subjects = {
         "records": [(catalogue.epoch, catalogue.generation) for catalogue in catalogues]
         + [str(problem) for library in call.libraries() for problem in library.archive.problems()],
-        "turns": [tuple(library.recall.table.state()) for library in libraries if not library.is_project],
+        "turns": [
+            (*library.recall.table.state(), stamp(library.paths.stopped_turns))
+            for library in libraries
+            if not library.is_project
+        ],
         "sessions": store.conversation_states.change_marker(),
         "runs": sorted(scan_json(call.personal.paths.runs).items()),
         "libraries": [[library.name for library in libraries], store.bindings.all()],

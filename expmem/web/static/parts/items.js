@@ -3,6 +3,7 @@ import { href } from "../route.js";
 import { h, html } from "../ui.js";
 import { hostName, shortDate, t, workspaceName } from "../words.js";
 import { Badge } from "./basics.js";
+import { StopButton } from "./stop.js";
 
 const FACTORS = ["relevance", "importance", "recency"];
 
@@ -68,6 +69,7 @@ export function Item({ item, marks }) {
           <${Labels} record=${item} />
           <span>${[...origin, where, shortDate(item.at)].join(" · ")}</span>
           ${item.tags?.slice(0, 5).map((tag) => html`<a class="tag" href=${href("", { tag })}>#${tag}</a>`)}
+          <${StopButton} id=${item.id} />
         </div>
       </div>
       <${Factors} factors=${item.factors} />

@@ -3,6 +3,7 @@ import { go, href } from "../route.js";
 import { html, useState } from "../ui.js";
 import { t } from "../words.js";
 import { Dialog, useAction } from "./basics.js";
+import { StopButton } from "./stop.js";
 
 const REASONS = ["user-request", "incorrect", "duplicate", "privacy"];
 
@@ -31,6 +32,7 @@ export function RecordActions({ shown, overview, onEdit }) {
       <button onClick=${() => send("edit", { fields: { pinned: !record.pinned } })}>
         ${t(record.pinned ? "action.unpin" : "action.pin")}
       </button>
+      <${StopButton} id=${record.id} small=${false} />
       ${button("action.move", ask("move"))} ${button("action.forget", ask("forget"), "danger")}
     </div>
     ${outcome}
