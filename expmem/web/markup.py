@@ -5,7 +5,6 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from markdown_it import MarkdownIt
-from markdown_it.tree import SyntaxTreeNode
 
 Node = str | list[Any]  # text, or [tag, attributes, *children]
 Span = tuple[str, str]  # "same", "del" or "ins", and its text
@@ -15,51 +14,40 @@ _COMPARED_PIECES = 2_000  # difflib's time grows with the square
 _WORD = re.compile(r"[A-Za-z0-9_]+|\s+|.", re.DOTALL)  # Chinese has no spaces, so there each character counts
 
 
-class _Markdown(MarkdownIt):
-    def validateLink(self, url: str) -> bool:
-        return url.lower().startswith(("http://", "https://"))
-
-
-# These rules are off because each would hide or change what was written, or load something.
-_MARKDOWN = (
-    _Markdown("commonmark", {"html": False})
-    .enable(["table", "strikethrough"])
-    .disable(["image", "reference", "entity", "escape"])
+# Only its blocks are read. Markdown's inline rules would take `pkg/__init__.py` and `2*3*4` for emphasis.
+_BLOCKS = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
+_BLOCK_TAGS = {"fence": "pre", "code_block": "pre", "table_open": "pre", "heading_open": "h3"}
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")  # as the parser counts them
+_INLINE = re.compile(
+    r"(?P<code>(?<!`)`[^`\n]+`(?!`))"
+    r"|(?P<strong>(?<![A-Za-z0-9*/])\*\*(?=[^\s/.])[^*\n]+(?<!\s)\*\*(?![A-Za-z0-9*/]))"
+    r"|(?P<a>\bhttps?://[\w.~:/?#@!$&*+,;=%-]*[\w/])",
+    re.ASCII,
 )
 
 
 def rendered(text: str) -> list[Node]:
+    """Set off code, headings, bold words and addresses. Every character stays, as the agent is given them all."""
     if len(text) > _MARKDOWN_CHARS:
         return [["pre", {}, text]]
-    try:
-        return _nodes(SyntaxTreeNode(_MARKDOWN.parse(text)), 0)
-    except RecursionError:
-        return [["pre", {}, text]]
+    lines, done = _LINE.findall(text), 0
+    nodes: list[Node] = []
+    for token in _BLOCKS.parse(text):
+        if token.type in _BLOCK_TAGS and token.map:
+            start, end = token.map
+            nodes += [*_inline("".join(lines[done:start])), [_BLOCK_TAGS[token.type], {}, "".join(lines[start:end])]]
+            done = end
+    return [*nodes, *_inline("".join(lines[done:]))]
 
 
-def _nodes(node: SyntaxTreeNode, depth: int) -> list[Node]:
-    # At its own limit of 20 levels the parser drops the rest of the text.
-    if depth >= _MARKDOWN.options.maxNesting - 1:
-        raise RecursionError
-    children = [part for child in node.children for part in _nodes(child, depth + 1)]
-    match node.type:
-        case "root" | "inline":
-            return children
-        case "text":
-            return [node.content] if node.content else []
-        case "softbreak" | "hardbreak":
-            return [["br", {}]]
-        case "code_inline":
-            return [["code", {}, node.content]]
-        case "fence" | "code_block":
-            return [["pre", {}, node.content]]
-        case "heading":  # below the page's own two levels
-            return [[f"h{min(int(node.tag[1]) + 2, 6)}", {}, *children]]
-        case "link":
-            return [["a", {**node.attrs, "target": "_blank", "rel": "noreferrer"}, *children]]
-        case "ordered_list":
-            return [["ol", node.attrs, *children]]
-    return children if node.hidden else [[node.tag, {}, *children]]
+def _inline(text: str) -> list[Node]:
+    nodes: list[Node] = []
+    done = 0
+    for match in _INLINE.finditer(text):
+        link = {"href": match[0], "target": "_blank", "rel": "noreferrer"} if match["a"] else {}
+        nodes += [text[done : match.start()], [match.lastgroup, link, match[0]]]
+        done = match.end()
+    return [node for node in (*nodes, text[done:]) if node]
 
 
 def difference(before: str, after: str) -> list[Span]:

@@ -9,7 +9,7 @@ from support import CHECKOUT
 from expmem.web.app import STATIC
 from expmem.web.markup import difference, rendered
 
-HARMLESS = set("p br pre code a em strong s ul ol li blockquote hr h3 h4 h5 h6 table thead tbody tr th td".split())  # noqa: SIM905
+HARMLESS = {"pre", "code", "a", "strong", "h3"}
 PIECES = st.sampled_from([*"#*`[]()<>!|-:\n \\&a1.~中", "http://x", "javascript:x", "<b>", "\n\n", "```", "\r\n"])
 TEXTS = st.lists(PIECES, max_size=40).map("".join)
 
@@ -22,10 +22,11 @@ def elements_of(nodes):
     return [one for node in nodes if not isinstance(node, str) for one in (node[:2], *elements_of(node[2:]))]
 
 
-def test_markdown_is_rendered():
-    assert rendered("# A\n\n- **b** `c`") == [
-        ["h3", {}, "A"],
-        ["ul", {}, ["li", {}, ["strong", {}, "b"], " ", ["code", {}, "c"]]],
+def test_markdown_is_set_off_with_its_marks():
+    nodes = rendered("# A\n- **b** `c` [d](https://e.example/f).\n```sh\ng\n```")
+    assert [(node[0], node[2]) for node in nodes if not isinstance(node, str)] == [
+        *[("h3", "# A\n"), ("strong", "**b**"), ("code", "`c`")],
+        *[("a", "https://e.example/f"), ("pre", "```sh\ng\n```")],
     ]
 
 
@@ -35,11 +36,13 @@ def test_markdown_is_rendered():
         "<script>alert(1)</script>",
         '<img src=x onerror="alert(1)">',
         "<!-- hidden -->",
+        "pkg/__init__.py, 2*3*4, 2**3**4, src/**/*.py and **/x/**, ~~a~~",
+        "+ added\n> out.txt\n\n---\n\n007) bond",
         "[click](javascript:alert(1))",
         "[click](data:text/html,x)",
         "[click](/page/forget)",
         "<javascript:alert(1)>",
-        "[hidden]: https://example.com",
+        "[hidden]: example.com",
         "&lt;b&gt; C:\\work\\.venv",
         "> " * 40 + "deep",
         "a " * 40_000,
@@ -49,15 +52,16 @@ def test_markdown_is_rendered():
 def test_what_is_not_plain_markdown_shows_as_written(text):
     nodes = rendered(text)
     assert text_of(nodes) == text
-    assert {tag for tag, _ in elements_of(nodes)} <= {"p", "pre"}
+    assert {tag for tag, _ in elements_of(nodes)} <= {"pre"}
 
 
 @settings(max_examples=200, deadline=None, derandomize=True)
 @given(TEXTS)
-def test_any_text_gives_harmless_elements(text):
+def test_any_text_shows_whole_in_harmless_elements(text):
+    assert text_of(rendered(text)) == text
     for tag, attributes in elements_of(rendered(text)):
         assert tag in HARMLESS
-        assert set(attributes) <= {"href", "title", "target", "rel", "start"}
+        assert set(attributes) <= {"href", "target", "rel"}
         assert attributes.get("href", "http://").startswith(("http://", "https://"))
 
 
