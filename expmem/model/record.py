@@ -83,6 +83,7 @@ class Revision(Model):
     claimed_at: Time | None = None
     verification: Verification | None = None
     updated_at: Time
+    replaced_at: Time | None = Field(None, description="Set where the next text's `updatedAt` has since moved on.")
     claim_sha256: str | None = None
     parent_sha256: str | None = None
 
@@ -199,6 +200,8 @@ class RecordFile(Model):
         # A clock that jumps back must not put a revision before its parent.
         after = self.changed(**{"updated_at": max(now, self.updated_at), **fields})
         if after.claim_sha256 == self.claim_sha256:
+            if after.history and not (last := after.history[-1]).replaced_at:
+                return after.changed(history=[*after.history[:-1], last.changed(replaced_at=self.updated_at)])
             return after
         status = "candidate" if after.status == "verified" else after.status
         history = [*self.history, self.as_revision()]
