@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from expmem.archive.record_filter import Order, RecordFilter
+from expmem.archive.record_filter import Group, Order, RecordFilter
 from expmem.disk.database import LISTED, Database, as_json
 
 _SCHEMA = """
@@ -35,6 +35,8 @@ CREATE INDEX IF NOT EXISTS records_by_key ON records (key) WHERE key IS NOT NULL
 CREATE INDEX IF NOT EXISTS records_stopped ON records (stopped) WHERE stopped = 1;
 CREATE INDEX IF NOT EXISTS records_by_subject ON records (subject) WHERE subject IS NOT NULL;
 CREATE INDEX IF NOT EXISTS records_by_provider ON records (provider) WHERE provider IS NOT NULL;
+CREATE INDEX IF NOT EXISTS rules_by_created ON records (created) WHERE max(binding, pinned) > 0;
+CREATE INDEX IF NOT EXISTS lessons_by_created ON records (created) WHERE lesson IS NOT NULL;
 CREATE TABLE IF NOT EXISTS links (
     source TEXT NOT NULL, type TEXT NOT NULL, target TEXT NOT NULL, PRIMARY KEY (source, type, target)
 ) WITHOUT ROWID;
@@ -55,6 +57,7 @@ _CONDITIONS = {
     "visible_from": f"(workspaces = '[]' OR {_ANY_WORKSPACE_OF})",
     "kinds": f"kind IN {LISTED}",
     "unexpired_at": "(expires IS NULL OR expires > ?)",
+    "expired_by": "expires <= ?",
     "subject": "subject = ?",
     "key": "key = ?",
     "fingerprint": "fingerprint = ?",
@@ -72,6 +75,12 @@ _CONDITIONS = {
     "from_generation": "generation >= ?",
     "ids": f"id IN {LISTED}",
     "numbers": f"n IN {LISTED}",
+}
+# Each is spelled so that SQLite can use a partial index.
+_GROUPS: dict[Group, str] = {
+    "rules": "max(binding, pinned) > 0",
+    "lessons": "lesson IS NOT NULL AND status = 'candidate' AND author != 'user'",
+    "open": "lesson = 'open' AND kind = 'note'",
 }
 _ORDERS: dict[Order, str] = {
     "any": "1",
@@ -142,6 +151,11 @@ class Catalogue:
         """Return each list of workspace keys that records have, with the number of those records."""
         rows = self.database.query("SELECT workspaces, count(*) FROM records WHERE live GROUP BY 1")
         return [(json.loads(keys), count) for keys, count in rows]
+
+    def counts_by_tag(self, wanted: RecordFilter) -> dict[str, int]:
+        where, values = _where(wanted)
+        tagged = f"SELECT tags FROM records WHERE tags != '[]' AND {where}"
+        return self.database.mapping(f"SELECT value, count(*) FROM ({tagged}), json_each(tags) GROUP BY 1", values)
 
     def starting_with(self, prefix: str) -> list[str]:
         """Return the ids of the live records that start with the prefix."""
@@ -320,6 +334,8 @@ def _where(wanted: RecordFilter) -> tuple[str, list[Any]]:
     if wanted.current:
         conditions.append(f"{status} != 'superseded'")
         values += status_values
+    if wanted.group:
+        conditions.append(_GROUPS[wanted.group])
     if wanted.has_key is not None:
         conditions.append("key IS NOT NULL" if wanted.has_key else "key IS NULL")
     for tag in wanted.tags:

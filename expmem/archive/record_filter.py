@@ -18,6 +18,10 @@ Order = Literal[
 ]
 
 
+# What is given at every start; lessons that no person has looked at; unfinished work.
+Group = Literal["rules", "lessons", "open"]
+
+
 class RecordFilter(NamedTuple):
     """Chooses records. A record must pass every field that is set. None lets all records pass."""
 
@@ -30,6 +34,8 @@ class RecordFilter(NamedTuple):
     current: bool = False  # not superseded
     also_superseded: Collection[str] = ()  # ids that `statuses` and `current` are to take for superseded
     unexpired_at: float | None = None
+    expired_by: float | None = None
+    group: Group | None = None
     tags: Sequence[str] = ()  # all of them
     scope_prefix: str | None = None  # src/auth/ also takes in the scope src/auth
     subject: str | None = None
