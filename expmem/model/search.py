@@ -26,6 +26,8 @@ class Query:
     statuses: tuple[str, ...] = ("candidate", "verified", "disputed")
     tags: tuple[str, ...] = ()  # all of them
     scope: str | None = None  # a prefix
+    among: frozenset[str] | None = None  # only these ids
+    expired_too: bool = False
     # Turns
     session_id: str | None = None
     roles: tuple[str, ...] | None = None

@@ -44,7 +44,7 @@ class RecordSource:
         return ()  # a record's paths are among its words
 
     def allowed(self, query: Query, now: float, facts: Columns) -> Mask:
-        allowed = self._passing(_filter_of(query), facts.size) & (facts["expires"] > now)
+        allowed = self._passing(_filter_of(query), facts.size) & ((facts["expires"] > now) | query.expired_too)
         if query.exclude_ids:
             rows = self._catalogue.select(RecordFilter(ids=query.exclude_ids), columns=["n"], order="any")
             allowed[[n for (n,) in rows if n < facts.size]] = False
@@ -75,6 +75,7 @@ def _filter_of(query: Query) -> RecordFilter:
         kinds=query.kinds,
         visible_from=query.workspaces,
         tags=query.tags,
+        ids=query.among,
         scope_prefix=query.scope,
     )
 
