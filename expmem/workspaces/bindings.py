@@ -165,6 +165,9 @@ class Bindings:
         if trusted:
             self._database.query("INSERT INTO trusted VALUES (?, ?)", (str(folder), workspace_key))
 
+    def trusted_folders(self) -> list[Path]:
+        return list(map(Path, self._database.column("SELECT folder FROM trusted")))
+
     def is_trusted(self, folder: Path, workspace_keys: Sequence[str]) -> bool:
         keys = self._database.column("SELECT workspace FROM trusted WHERE folder = ?", (str(folder),))
         return any(key in workspace_keys for key in keys)
