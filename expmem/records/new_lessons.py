@@ -7,9 +7,12 @@ from expmem.archive.record_filter import RecordFilter
 from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.model.record import RecordFile
+from expmem.model.text import one_line, shorten
 from expmem.model.turn import Turn
 from expmem.records import links
 from expmem.records.forgetting import forget_records
+
+_QUOTED_CHARS, _LEADING_CHARS, _OPENING_CHARS = 320, 60, 20
 
 
 def unreviewed_lessons(library: Library) -> list[RecordFile]:
@@ -23,6 +26,16 @@ def unreviewed_lessons(library: Library) -> list[RecordFile]:
 def cited_turns(library: Library, lesson: RecordFile) -> list[Turn]:
     """Return the turns that the lesson was learned from, as far as Recall still has them."""
     return [turn for item in lesson.evidence if item.turn_id and (turn := library.recall.get(item.turn_id))]
+
+
+def words_behind(library: Library, lesson: RecordFile) -> tuple[Turn, str] | None:
+    """Return the user's latest cited turn, or else any other, with the words of it that the lesson rests on."""
+    if not (turns := [] if library.is_project else cited_turns(library, lesson)):
+        return None
+    turn = max(turns, key=lambda turn: (turn.role == "user", turn.at))
+    text = one_line(turn.text)
+    start = max(text.find(lesson.content[:_OPENING_CHARS]) - _LEADING_CHARS, 0) if len(text) > _QUOTED_CHARS else 0
+    return turn, shorten(f"…{text[start:]}" if start else text, _QUOTED_CHARS)
 
 
 @contextmanager
