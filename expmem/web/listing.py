@@ -1,25 +1,35 @@
 """The page's search and its list, and the list for programs."""
 
 import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 from starlette.datastructures import QueryParams
 
 from expmem import limits
+from expmem.archive.record_filter import Group, RecordFilter
 from expmem.core.call import Call
+from expmem.core.store import Library
 from expmem.disk.retry import retry_on_damaged_cache
-from expmem.errors import InvalidInput
-from expmem.model.record import Kind, Status
-from expmem.model.search import Hit, Tier
+from expmem.errors import InvalidInput, NotFound
+from expmem.model.record import CURRENT, Kind, Record, Status
+from expmem.model.search import Hit, Query, Tier
+from expmem.model.turn import Turn
 from expmem.records import reading, searching
-from expmem.records.local_exceptions import apply_exception, exceptions_in
-from expmem.records.requests import Listing
+from expmem.records.local_exceptions import exceptions_in
+from expmem.records.requests import Label, Labels, Listing, ScopePrefix
+from expmem.records.stopping import stopped_turns
 from expmem.retrieval.language.tokens import content_terms, terms
-from expmem.web.briefs import record_brief, turn_brief
+from expmem.web.briefs import hit_brief, record_brief, turn_brief
 from expmem.web.calls import Json, PageBody, covered, placed
 from expmem.web.completion import completed
+from expmem.web.on_show import libraries_on_show
 
 PAGE = 25
+_SUGGESTED_TAGS = 200
 _LEAST_CONFIDENCE = 0.2
 _MARKED_WORDS = 20
 _PARAMETERS = ("workspace", "library", "kind", "status", "tag", "scope", "subject", "limit")
@@ -43,35 +53,133 @@ def list_for_programs(call: Call, query: QueryParams) -> Json:
 class SearchBody(PageBody):
     query: str = Field("", max_length=limits.QUERY_CHARS)
     tier: Tier = "all"
-    kind: Kind | None = None
-    status: Status | None = None
-    tag: str | None = None
+    kinds: list[Kind] = Field(default_factory=list)
+    statuses: list[Status] = Field(default_factory=list)  # none is the current ones
+    tags: Labels = Field(default_factory=list)
+    scope: ScopePrefix = ""
+    subject: Label = ""
+    only: Group | Literal["expired", "stopped"] | None = None
     page: int = Field(0, ge=0, le=10**6)
 
     @property
-    def filters(self) -> Json:
-        named = {"kinds": self.kind, "statuses": self.status, "tags": self.tag}
-        return {name: [value] for name, value in named.items() if value}
+    def is_filtered(self) -> bool:
+        return bool(self.kinds or self.statuses or self.tags or self.scope or self.subject or self.only)
+
+
+class ListEntry(NamedTuple):
+    at: float
+    id: str
+    library: Library
+    call: Call  # that reads it
+
+    def read(self) -> Record | Turn | None:
+        if self.library.archive.catalogue.row(self.id):
+            with suppress(NotFound):
+                return reading.view(self.call, self.library, self.id)
+        return None if self.library.is_project else self.library.recall.get(self.id)
 
 
 def search(call: Call, asked: SearchBody) -> Json:
-    tier = "archive" if asked.filters else asked.tier  # a turn has no kind, status or tag
-    if tier != "recall" and not asked.query.strip():
-        return _newest_records(call, asked)
-    start, query = asked.page * PAGE, completed(call, asked.query, covered(asked.workspace))
-    hits, warnings = searching.search(
-        call,
-        query=query,
-        tier=tier,
-        limit=min(2 * (start + PAGE), searching.MOST_HITS),
-        workspace=covered(asked.workspace),
-        **asked.filters,
+    shown, start = libraries_on_show(call, asked), asked.page * PAGE
+    warnings = reading.warnings_of(call, list(shown))
+    if asked.tier == "recall" or asked.query.strip():
+        return _ranked(call, shown, asked, warnings)
+    total, entries = newest(shown, asked, start + PAGE)
+    items = [dated_brief(item) for entry in entries[start:] if (item := entry.read())]
+    return {"items": items, "total": total, "more": total > start + PAGE, "warnings": warnings}
+
+
+def tags(call: Call, asked: PageBody) -> Json:
+    """Return the commonest tags, for the filter to suggest."""
+    counts: Counter[str] = Counter()
+    for library in libraries_on_show(call, asked):
+        counts.update(library.archive.catalogue.counts_by_tag(RecordFilter(visible_from=asked.keys(call))))
+    return {"tags": [tag for tag, _ in counts.most_common(_SUGGESTED_TAGS)]}
+
+
+def newest(shown: Mapping[Library, Call], asked: SearchBody, most: int) -> tuple[int, list[ListEntry]]:
+    """Return how many pass the filters, and the newest of them. The catalogue chooses, so no file is opened."""
+    total, entries = 0, []
+    for library, call in shown.items():
+        wanted, catalogue = _filter_of(call, library, asked), library.archive.catalogue
+        rows = catalogue.select(wanted, columns=["created", "id"], limit=most)
+        total += len(rows) if len(rows) < most else catalogue.count(wanted)
+        entries += [ListEntry(created, record_id, library, call) for created, record_id in rows]
+        if asked.only == "stopped" and asked.tier == "all" and not asked.changed(only=None).is_filtered:
+            turns = _stopped_turns(library, asked.keys(call))
+            total += len(turns)
+            entries += [ListEntry(turn.at.timestamp(), turn.id, library, call) for turn in turns]
+    return total, sorted(entries, key=lambda entry: entry.at, reverse=True)[:most]
+
+
+def dated_brief(item: Record | Turn) -> Json:
+    """Return the brief with the date by which a list is ordered."""
+    return turn_brief(item) if isinstance(item, Turn) else record_brief(item) | {"at": item.created_at}
+
+
+def _filter_of(call: Call, library: Library, asked: SearchBody) -> RecordFilter:
+    keys, now = asked.keys(call), call.now.timestamp()
+    wanted = RecordFilter(
+        visible_from=keys,
+        kinds=asked.kinds or None,
+        statuses=asked.statuses or None,
+        current=not asked.statuses and asked.only != "stopped",
+        also_superseded=exceptions_in(call, keys).keys(),
+        tags=asked.tags,
+        scope_prefix=asked.scope,
+        subject=asked.subject or None,
     )
-    if tier == "all":
-        hits = [hit for hit in hits if hit.record or _matches_by_itself(hit, query)]
-    items = [_hit(hit, scored=bool(asked.query.strip())) for hit in hits[start : start + PAGE]]
-    marks = [word for word in re.findall(r"\w{2,60}", query)[:_MARKED_WORDS] if content_terms(word)]
-    return {"items": items, "more": len(hits) > start + PAGE, "query": query, "marks": marks, "warnings": warnings}
+    match asked.only:
+        case None:
+            return wanted
+        case "expired":
+            return wanted._replace(expired_by=now)
+        case "stopped":
+            return wanted._replace(stopped=True)
+    # A group holds only what an agent can be given.
+    return wanted._replace(
+        group=asked.only, unexpired_at=now, retracted=False, ids=None if call.trusts(library) else ()
+    )
+
+
+def _stopped_turns(library: Library, keys: Sequence[str] | None) -> list[Turn]:
+    return [turn for name in stopped_turns(library) if (turn := library.recall.get(name, keys))]
+
+
+def _ranked(call: Call, shown: Mapping[Library, Call], asked: SearchBody, warnings: list[str]) -> Json:
+    # A turn has no kind, status or tag.
+    tier: Tier = "archive" if asked.is_filtered and asked.tier == "all" else asked.tier
+    start, text = asked.page * PAGE, completed(shown, asked.query, asked.keys(call))
+    hits: list[Hit] = []
+    for library, there in shown.items():
+        found = searching.run_query(there, [library], _query_of(there, library, asked.changed(query=text, tier=tier)))
+        hits += [hit for hit in found.hits if tier != "all" or hit.record or _matches_by_itself(hit, text)]
+        warnings += found.warnings + ([] if tier == "archive" or library.is_project else library.recall.warnings())
+    hits.sort(key=lambda hit: hit.score if text.strip() or not hit.turn else hit.turn.at.timestamp(), reverse=True)
+    hits = list({hit.id: hit for hit in hits}.values())  # two clones of a project hold the same records
+    items = [
+        hit_brief(hit) | ({"factors": hit.score_components} if text.strip() else {})
+        for hit in hits[start : start + PAGE]
+    ]
+    marks = [word for word in re.findall(r"\w{2,60}", text)[:_MARKED_WORDS] if content_terms(word)]
+    more = len(hits) > start + PAGE
+    return {"items": items, "more": more, "query": text, "marks": marks, "warnings": list(dict.fromkeys(warnings))}
+
+
+def _query_of(call: Call, library: Library, asked: SearchBody) -> Query:
+    needs_ids = asked.only or asked.subject  # which the index knows nothing of
+    return Query(
+        text=asked.query,
+        tier=asked.tier,
+        limit=min(2 * (asked.page + 1) * PAGE, searching.MOST_HITS),
+        workspaces=asked.keys(call),
+        kinds=tuple(asked.kinds) or None,
+        statuses=tuple(asked.statuses) or CURRENT,
+        tags=tuple(asked.tags),
+        scope=asked.scope,
+        among=frozenset(library.archive.catalogue.ids(_filter_of(call, library, asked))) if needs_ids else None,
+        expired_too=True,
+    )
 
 
 def _matches_by_itself(turn: Hit, query: str) -> bool:
@@ -81,33 +189,3 @@ def _matches_by_itself(turn: Hit, query: str) -> bool:
     """
     is_close = turn.score_components.get("confidence", 1) >= _LEAST_CONFIDENCE
     return is_close or not set(terms(query)).isdisjoint(terms(turn.excerpt or turn.text))
-
-
-def _hit(hit: Hit, scored: bool) -> Json:
-    brief = (
-        record_brief(hit.record, hit.excerpt) if hit.record else turn_brief(hit.turn, hit.excerpt) if hit.turn else {}
-    )
-    return brief | ({"factors": hit.score_components} if scored else {})
-
-
-def _newest_records(call: Call, asked: SearchBody) -> Json:
-    """List a page of the newest records. The catalogue chooses them, so that only their files are opened."""
-    wanted = reading.record_filter(Listing.parse(asked.filters), asked.keys(call))
-    if not asked.status:
-        wanted = wanted._replace(current=True, unexpired_at=call.now.timestamp())
-    libraries = call.libraries()
-    exceptions = exceptions_in(call, wanted.visible_from)
-    wanted = wanted._replace(also_superseded=exceptions.keys())
-    start, total, newest = asked.page * PAGE, 0, []
-    for library in libraries:
-        catalogue = library.archive.catalogue
-        total += catalogue.count(wanted)
-        rows = catalogue.select(wanted, columns=["created", "id"], limit=start + PAGE)
-        newest += [(created, record_id, library) for created, record_id in rows]
-    newest.sort(key=lambda entry: entry[0], reverse=True)
-    items = [
-        record_brief(apply_exception(reading.present(call, library, record), exceptions)) | {"at": record.created_at}
-        for _, record_id, library in newest[start : start + PAGE]
-        if (record := library.archive.view(record_id))
-    ]
-    return {"items": items, "total": total, "more": total > start + PAGE, "warnings": reading.warnings_of(call)}

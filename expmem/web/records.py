@@ -6,20 +6,27 @@ from itertools import pairwise
 from typing import Literal
 
 import orjson
+from pydantic import Field
 
+from expmem.cognition.remembering import remember
+from expmem.conversations.listing import libraries_to_search
+from expmem.conversations.removal import forget_conversation
 from expmem.core.call import Call
-from expmem.errors import EditConflict
+from expmem.errors import EditConflict, InvalidInput
 from expmem.model.ids import text_hash
 from expmem.model.record import ReasonCode, Record
+from expmem.model.text import one_line, shorten
 from expmem.records import editing, forgetting, lifecycle, reading, stopping
+from expmem.records.requests import Labels
 from expmem.records.source_tree import source_tree
-from expmem.web.briefs import briefs_of, call_for_record, each_library, in_each_library
+from expmem.web.briefs import briefs_of, call_for_record, each_library, in_each_library, record_brief
 from expmem.web.calls import Json, PageBody
 from expmem.web.markup import difference, rendered
 
 _LINKS = 50  # of one type
 _REVISIONS = 30
 _CONVERSATIONS = 5
+_TITLE_CHARS = 80
 
 
 class OneRecord(PageBody):
@@ -42,6 +49,11 @@ class TransitionBody(AsSeen):
 
 class ForgetBody(AsSeen):
     reason: ReasonCode = "user-request"
+    conversations: Labels = Field(default_factory=list)  # those of its own that are to go with it
+
+
+class AddBody(PageBody):
+    fields: Json
 
 
 class StopBody(OneRecord):
@@ -50,7 +62,8 @@ class StopBody(OneRecord):
 
 def version_of(record: Record) -> str:
     """Return a hash of all that the page lets a person change. A hand edit leaves `updatedAt` as it was."""
-    return text_hash(orjson.dumps([record.claim_sha256, record.importance, record.tags, record.pinned]))
+    reach = [record.scope, [anchor.path for anchor in record.anchors], record.commands, record.guard]
+    return text_hash(orjson.dumps([record.claim_sha256, record.importance, record.tags, record.pinned, reach]))
 
 
 def check_version(record: Record, version: str | None) -> None:
@@ -73,7 +86,7 @@ def show(call: Call, asked: OneRecord) -> Json:
         "record": record.to_json(),
         "version": version_of(record),
         "hasOwnTitle": record.has_own_title,
-        "expired": record.is_expired(call.now),
+        "labels": record_brief(record),
         "rendered": rendered(record.content),
         "changes": _changes(record),
         "links": {name: list(briefs_of(call, ids[:_LINKS]).values()) for name, ids in links.items() if ids},
@@ -88,7 +101,7 @@ def _changes(record: Record) -> list[Json]:
     revisions = [*record.history[-_REVISIONS:], record.as_revision()]
     return [
         {
-            "at": after.updated_at,
+            "at": before.replaced_at or after.updated_at,
             "title": difference(before.title, after.title) if record.has_own_title else [],
             "content": difference(before.content, after.content),
         }
@@ -104,6 +117,11 @@ def as_seen(call: Call, asked: AsSeen) -> Iterator[Call]:
     with library.archive.writing():
         check_version(reading.view(call, library, record_id), asked.version)
         yield call
+
+
+def add(call: Call, asked: AddBody) -> Json:
+    (record,) = remember(call, [asked.fields])
+    return {"id": record.id, "outcome": record.outcome, "warnings": record.warnings}
 
 
 def edit(call: Call, asked: EditBody) -> Json:
@@ -123,10 +141,42 @@ def confirm(call: Call, asked: AsSeen) -> Json:
 
 
 def forget(call: Call, asked: ForgetBody) -> Json:
-    with as_seen(call, asked) as there:
-        pass  # the lock must not be held while the indexes are rebuilt
+    with as_seen(call, asked) as there:  # the lock must not be held while the indexes are rebuilt
+        kept = _conversations_behind(there, reading.get_record(there, asked.id))
+    if not kept.keys() >= set(asked.conversations):
+        raise InvalidInput("conversations: name only those that the record came from, and that are still kept")
     forgetting.forget_record(there, asked.id, asked.reason)
+    for session in asked.conversations:
+        forget_conversation(there, session)
     return {}
+
+
+def left_behind(call: Call, asked: OneRecord) -> Json:
+    """Return where the record's words would still be once it is forgotten."""
+    call = call_for_record(call, asked.id)
+    plan = forgetting.plan_forgetting(call, asked.id)
+    record = reading.get_record(call, plan.id)
+    return {
+        "conversations": [
+            {"session": session, "title": title, "turns": forget_conversation(call, session, dry_run=True)}
+            for session, title in _conversations_behind(call, record).items()
+        ],
+        "citedBy": len(plan.cited_by),
+        "importedFrom": record.imported_from and (record.imported_from.path or record.imported_from.uri),
+        "inProject": plan.library.is_project,
+    }
+
+
+def _conversations_behind(call: Call, record: Record) -> dict[str, str]:
+    """Return the titles, by id, of the conversations in Recall that the record cites or was saved in."""
+    titles = {}
+    for recall in (library.recall for library in libraries_to_search(call)):
+        recall.refresh()
+        drawn_from = filter(None, map(recall.get, record.reflection.source_turn_ids if record.reflection else ()))
+        for session in (*(item.session_id for item in record.evidence), *(turn.session_id for turn in drawn_from)):
+            if session and (turn := recall.table.first_prompt(session) or recall.table.last_turn(session)):
+                titles[session] = shorten(one_line(turn.text), _TITLE_CHARS)
+    return titles
 
 
 def stop(call: Call, asked: StopBody) -> Json:

@@ -4,6 +4,9 @@ from datetime import timedelta
 
 from support import Clock, call_of, git_repo, open_memory
 
+from expmem.cognition.lessons import Lesson, save_lessons
+from expmem.model.evidence import Actor
+from expmem.model.ids import new_id
 from expmem.tools.registry import call_tool
 
 # kind, importance, days ago, tags, then title and text in each language
@@ -56,6 +59,15 @@ TEXTS = {
         "每个错误的时间都来自导入或导出，应当先检查这两处。",
     ),
     "saved title": ("Charts label their axis in local time", "图表的横轴用当地时间"),
+    "guard": ("Never push by force: the harbour office pulls from main.", "不要强制推送：港务处直接从 main 拉取。"),
+    "lesson": (
+        "That chart mixed feet and metres again. From now on, always give heights in metres.",
+        "图表又把英尺和米混在一起了。以后潮高一律用米。",
+    ),
+    "open": (
+        "The Falmouth station still lacks its 2027 tables. Next: ask the harbour office for the file.",
+        "法尔茅斯测站还缺 2027 年的潮汐表。下一步：向港务处索取文件。",
+    ),
     "saved": ("Sailors read them at the harbour, where UTC misleads.", "船员在港口看图，用 UTC 容易看错。"),
 }
 # Each prompt, its answer, and how full the context was, in percent.
@@ -80,6 +92,7 @@ DIALOGUE = (
     (("Thanks, that is all.", "谢谢，就这些。"), ("Fair winds.", "一帆风顺。"), 29),
 )
 SESSION = "charts"
+WORKSPACE = "git:example.invalid/harbour/tide-table"
 
 
 def fill(home, project, language):
@@ -108,6 +121,9 @@ def fill(home, project, language):
         ids["insight"] = memory.reflection.commit(run.id, [insight]).insights[0].id
         memory.add(text["other day"], key="release day")
         memory.add(text["always pytest"], kind="convention")
+        memory.add(text["guard"], kind="convention", commands=["git push --force"], guard=True)
+        go_back(days=1)
+        _learn(memory, clock, text)
         go_back(hours=1)
         _converse(memory, clock, which)
         quote = DIALOGUE[1][0][which]
@@ -116,6 +132,14 @@ def fill(home, project, language):
         memory.scoped(session_id=SESSION).add(text["saved"], text["saved title"], "decision", 6)
         memory.search(text["question"], "all")  # which embeds all of it
     return ids
+
+
+def _learn(memory, clock, text):
+    """One lesson that expmem finds itself, and unfinished work as reflection would save it."""
+    turn, call = memory.observe("tables", "assistant", text["open"], clock()), call_of(memory)
+    about = {"turns": [turn], "author": Actor(kind="agent", id="claude"), "workspaces": call.keys[:1]}
+    save_lessons(call, [Lesson(id=new_id(), type="open", content=text["open"], **about)])
+    memory.observe("tables", "user", text["lesson"], clock())
 
 
 def _converse(memory, clock, which):

@@ -9,7 +9,7 @@ PROMPT = "Why does the lighthouse lamp overheat in summer?"
 
 
 def test_a_new_record_and_a_hand_edit_appear(page, visit, memory):
-    visit()
+    visit("memory")
     expect(page.get_by_text("No records here yet")).to_be_visible()
     file = Path(memory.add("The lighthouse is blue.", "Paint").path)
     expect(page.locator("#hits .preview")).to_have_text("The lighthouse is blue.")

@@ -17,7 +17,7 @@ def test_stored_text_shows_as_written_in_every_view(page, visit, memory):
     memory.reflection.prepare(memory.reflection.start().id, [MARKUP])
     memory.observe(MARKUP, "user", MARKUP, speaker="<b>Ann</b>")
     views = {
-        "": ({"q": "script"}, "#hits .title"),
+        "memory": ({"q": "script"}, "#hits .title"),
         "record": ({"id": record.id}, "h1"),
         "recall": ({}, ".by-day .title"),
         "conversation": ({"session": MARKUP}, ".turns .verbatim"),
@@ -42,7 +42,7 @@ def test_the_policy_stops_markup_that_got_through(page, visit):
 
 def test_a_link_signs_in_one_browser_once(page, browser, server, memory):
     memory.add("The lighthouse is blue.")
-    link = signed_link(server)
+    link = signed_link(server, "memory")
     page.goto(link)
     expect(page.locator("#hits")).to_contain_text("lighthouse")
     assert "ticket" not in page.url
@@ -82,7 +82,7 @@ def other_site():
 
 
 def test_another_site_can_neither_call_nor_frame_a_signed_in_page(page, visit, server, other_site):
-    visit()
+    visit("memory")
     expect(page.get_by_role("searchbox")).to_be_visible()
     other = page.context.new_page()
     other.goto(other_site)

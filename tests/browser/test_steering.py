@@ -16,7 +16,7 @@ def record(memory, visit):
 
 
 def test_an_edit_is_saved_and_shown_as_a_difference(page, record, memory):
-    expect(page.locator("article strong")).to_have_text("blue")
+    expect(page.locator("article strong")).to_have_text("**blue**")
     button(page, "Edit").click()
     page.get_by_label("Text").fill("The lighthouse is **red**.")
     page.get_by_label("Tags").fill("paint， coast,")

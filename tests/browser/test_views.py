@@ -14,11 +14,14 @@ def test_every_view_fits_a_narrow_window_in_its_language(page, visit, home, proj
     ids = demo.fill(home, project, language)
     page.set_viewport_size({"width": 320, "height": 640})
     visit()
+    expect(page.locator("#rules")).to_be_visible()
     if language == "zh":
         button(page, "中文").click()
         page.reload()
     views = {
-        "": ({"q": "UTC"}, "#hits meter"),
+        "": ({"workspace": demo.WORKSPACE}, ".pack pre"),
+        "memory": ({"q": "UTC"}, "#hits meter"),
+        "add": ({}, ".editor"),
         "record": ({"id": ids["insight"]}, ".tree a"),
         "recall": ({}, ".days a"),
         "conversation": ({"session": demo.SESSION}, ".chart circle"),

@@ -35,8 +35,8 @@ def test_a_search_covers_both_tiers_of_one_workspace_and_can_be_narrowed(server,
 
     assert kinds(workspace=project) == ["note", "turn"]
     assert kinds() == ["experience", "note", "turn"]
-    assert kinds(kind="note") == kinds(tag="paint") == ["note"]
-    assert kinds(status="verified") == []
+    assert kinds(kinds=["note"]) == kinds(tags=["paint"]) == ["note"]
+    assert kinds(statuses=["verified"]) == []
     assert {"relevance", "importance", "recency"} <= set(server.page("search", query="blue")["items"][0]["factors"])
 
 

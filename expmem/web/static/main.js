@@ -2,6 +2,7 @@ import { keepPulse, live, signIn, takePulse } from "./api.js";
 import { Frame, SignedOut } from "./parts/frame.js";
 import { route } from "./route.js";
 import { html, render } from "./ui.js";
+import { AddView } from "./views/add.js";
 import { ConversationView } from "./views/conversation.js";
 import { HealthView } from "./views/health.js";
 import { LibrariesView } from "./views/libraries.js";
@@ -10,11 +11,14 @@ import { RecordView } from "./views/record.js";
 import { ReflectionView } from "./views/reflection.js";
 import { ReviewView } from "./views/review.js";
 import { SearchView } from "./views/search.js";
+import { StartView } from "./views/start.js";
 
 // Each view, and the tab that it lies under.
 const VIEWS = new Map([
-  ["", [SearchView, ""]],
-  ["record", [RecordView, ""]],
+  ["", [StartView, ""]],
+  ["memory", [SearchView, "memory"]],
+  ["record", [RecordView, "memory"]],
+  ["add", [AddView, "memory"]],
   ["recall", [RecallView, "recall"]],
   ["conversation", [ConversationView, "recall"]],
   ["reflection", [ReflectionView, "reflection"]],

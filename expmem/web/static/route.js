@@ -2,7 +2,10 @@
 
 export function route() {
   const [, view = "", query] = location.hash.match(/^#\/([^?]*)\??(.*)$/) ?? [];
-  return { view, params: Object.fromEntries(new URLSearchParams(query)) };
+  const params = Object.fromEntries(new URLSearchParams(query));
+  // A bookmark of a search may name no view.
+  const isSearch = !view && ["q", "tier", "kind", "status", "tag"].some((name) => name in params);
+  return { view: isSearch ? "memory" : view, params };
 }
 
 /** The workspace and library on show, which every link and every call carries. */
@@ -11,9 +14,18 @@ export function place() {
   return { workspace, library };
 }
 
+export const isEverywhere = () => place().workspace === "*";
+
+/** The values of a name that can have several. A tag may hold a comma, so they stand one to a line. */
+export const listOf = (text) => (text ? text.split("\n") : []);
+
 export function href(view, params = {}) {
   const { workspace, library } = route().params;
-  const query = new URLSearchParams(Object.entries({ workspace, library, ...params }).filter(([, value]) => value));
+  const values = Object.entries({ workspace, library, ...params }).map(([name, value]) => [
+    name,
+    Array.isArray(value) ? value.join("\n") : value,
+  ]);
+  const query = new URLSearchParams(values.filter(([, value]) => value));
   return `#/${view}?${query}`.replace(/\?$/, "");
 }
 

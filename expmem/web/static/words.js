@@ -55,5 +55,6 @@ export function workspaceName(key) {
   return parts.slice(-2).filter(Boolean).join("/") || key;
 }
 
-const HOSTS = { ...JSON.parse(document.querySelector('meta[name="hosts"]').content), python: "Python" };
-export const hostName = (host) => (Object.hasOwn(HOSTS, host) ? HOSTS[host] : host);
+const TITLES = JSON.parse(document.querySelector('meta[name="hosts"]').content);
+export const HOSTS = Object.keys(TITLES);
+export const hostName = (host) => (Object.hasOwn(TITLES, host) ? TITLES[host] : host === "python" ? "Python" : host);

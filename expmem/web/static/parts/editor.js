@@ -1,73 +1,48 @@
 // Edits a record. A change made meanwhile elsewhere is shown, and is replaced only when the person says so.
-import { html, useLayoutEffect, useRef, useState } from "../ui.js";
+import { html } from "../ui.js";
 import { t } from "../words.js";
-import { Notice, useAction } from "./basics.js";
-
-const draftOf = ({ record, hasOwnTitle }) => ({
-  title: hasOwnTitle ? record.title : "",
-  content: record.content,
-  importance: String(record.importance),
-  tags: (record.tags ?? []).join(", "),
-});
-
-const READERS = { importance: Number, tags: (text) => text.split(/[,，]/) };
+import { Facts, Notice, useAction } from "./basics.js";
+import { differing, dropDraft, useDraft } from "./drafts.js";
+import { fieldsOf, labelOf, RecordForm, valuesOf } from "./record-form.js";
 
 export function Editor({ shown, onDone }) {
-  const [start] = useState(shown);
-  const [draft, setDraft] = useState(draftOf(shown));
+  const { record, version } = shown;
+  const now = { ...fieldsOf(record, shown.hasOwnTitle), kind: record.kind, pinned: record.pinned ?? false };
+  const draft = useDraft(record.id, { version, fields: now });
   const { run, busy, outcome, error } = useAction();
-  const text = useRef();
-  useLayoutEffect(() => text.current.focus(), []);
+  const hasChanged = version !== draft.start.version && !busy;
 
-  const hasChanged = shown.version !== start.version && !busy;
-  const before = draftOf(start);
-  // Only what the person touched is sent, so that another's change to another field stays.
-  const touched = Object.keys(draft).filter((name) => draft[name] !== before[name]);
-
+  function leave(warnings) {
+    dropDraft(record.id);
+    onDone(warnings);
+  }
   async function save(version) {
-    const fields = Object.fromEntries(touched.map((name) => [name, (READERS[name] ?? String)(draft[name])]));
-    const answer = await run("edit", { id: shown.record.id, version, fields });
-    if (answer) onDone(answer.warnings);
+    // Only what the person touched is sent, so that another's change to another field stays.
+    const answer = await run("edit", { id: record.id, version, fields: valuesOf(draft.fields, draft.touched) });
+    if (answer) leave(answer.warnings);
   }
-  function onKeyDown(event) {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.currentTarget.requestSubmit();
-    if (event.key === "Escape" && !touched.length) onDone();
-  }
-  const bound = (name) => ({
-    value: draft[name],
-    onInput: ({ target: { value } }) => setDraft((last) => ({ ...last, [name]: value })),
-  });
-
   return html`
-    <form
-      class="card editor"
-      onKeyDown=${onKeyDown}
-      onSubmit=${(event) => (event.preventDefault(), save(start.version))}
-    >
-      <label>${t("record.title")}<input placeholder=${t("editor.noTitle")} ...${bound("title")} /></label>
-      <label>${t("record.text")}<textarea ref=${text} rows="10" required ...${bound("content")} /></label>
-      <div class="pair">
-        <label
-          >${t("record.importance")}<input type="number" min="1" max="10" required ...${bound("importance")}
-        /></label>
-        <label>${t("record.tags")}<input placeholder=${t("editor.tagsHint")} ...${bound("tags")} /></label>
-      </div>
+    <${RecordForm} draft=${draft} onSave=${() => save(draft.start.version)} onLeave=${leave}>
       ${
         hasChanged
-          ? html`<${Notice} bad>
-              <p>${t("editor.conflict")}</p>
-              <blockquote class="verbatim">
-                ${shown.hasOwnTitle && `${shown.record.title}\n`}${shown.record.content}
-              </blockquote>
-              <button type="button" onClick=${() => save(shown.version)}>${t("editor.replace")}</button>
-            <//>`
-          : shown.record.status === "verified" && html`<p class="muted">${t("editor.lapses")}</p>`
+          ? html`<${Conflict} before=${draft.start.fields} now=${now} onReplace=${() => save(version)} />`
+          : record.status === "verified" && html`<p class="muted">${t("editor.lapses")}</p>`
       }
       ${!(hasChanged && error?.status === 409) && outcome}
       <div class="actions">
         <button class="primary" disabled=${hasChanged} aria-busy=${busy}>${t("editor.save")}</button>
-        <button type="button" onClick=${() => onDone()}>${t("common.cancel")}</button>
+        <button type="button" onClick=${() => leave()}>${t("common.cancel")}</button>
       </div>
-    </form>
+    <//>
   `;
 }
+
+const worded = (value) => (typeof value === "boolean" ? t(value ? "editor.yes" : "editor.no") : value || t("editor.empty"));
+
+const Conflict = ({ before, now, onReplace }) => html`
+  <${Notice} bad>
+    <p>${t("editor.conflict")}</p>
+    <${Facts} rows=${differing(before, now).map((name) => [labelOf(name), worded(now[name])])} />
+    <button type="button" onClick=${onReplace}>${t("editor.replace")}</button>
+  <//>
+`;

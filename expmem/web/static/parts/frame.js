@@ -1,11 +1,11 @@
 // What surrounds every view: the tabs, the choice of workspace and library, language and theme.
 import { live, useCall } from "../api.js";
-import { go, href } from "../route.js";
+import { go, href, hrefWith, isEverywhere, route } from "../route.js";
 import { html, useEffect, useRef } from "../ui.js";
 import { language, switchLanguage, t, workspaceName } from "../words.js";
 import { Empty, Loading, Notice, Select } from "./basics.js";
 
-const TABS = ["", "recall", "reflection", "review", "libraries", "health"];
+const TABS = ["", "memory", "recall", "reflection", "review", "libraries", "health"];
 const THEME = "expmem.theme";
 const root = document.documentElement;
 
@@ -24,7 +24,7 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
   const box = document.getElementById("query");
   if (box) box.focus();
-  else go(href(""));
+  else go(href("memory"));
 });
 
 export const SignedOut = () =>
@@ -46,7 +46,7 @@ function Connected({ tab, name, View, params, redraw }) {
   const overview = useCall("overview", {}, ["records", "turns", "sessions", "libraries"]).data;
   const attention = useCall("attention", {}, ["records"]).data;
   const main = useRef();
-  const title = t(`nav.${tab || "memory"}`);
+  const title = t(`nav.${tab || "first"}`);
 
   useEffect(() => void (document.title = `${title} · expmem`), [title]);
   useEffect(() => {
@@ -62,7 +62,7 @@ function Connected({ tab, name, View, params, redraw }) {
         ${TABS.map(
           (one) => html`
             <a href=${href(one)} aria-current=${one === tab ? "page" : null}>
-              ${t(`nav.${one || "memory"}`)}
+              ${t(`nav.${one || "first"}`)}
               ${one === "review" && attention?.count > 0 && html`<span class="count">${attention.count}</span>`}
             </a>
           `,
@@ -85,28 +85,32 @@ function Connected({ tab, name, View, params, redraw }) {
   `;
 }
 
-function Place({ tab, params, overview }) {
-  const chosen = params.workspace && params.workspace !== "*" ? overview.workspace : null;
-  const keys = [...new Set([...overview.workspaces, chosen].filter(Boolean))];
+/** Each workspace's key and name. `also` is a key that the store may not know yet. */
+export function workspaceOptions(overview, also) {
+  const keys = [...new Set([...overview.workspaces, also].filter(Boolean))];
   const names = keys.map(workspaceName);
   const isUnique = (name) => names.indexOf(name) === names.lastIndexOf(name);
-  const workspaces = keys.map((key, at) => [key, isUnique(names[at]) ? names[at] : key]);
+  return keys.map((key, at) => [key, isUnique(names[at]) ? names[at] : key]);
+}
+
+function Place({ tab, params, overview }) {
+  const chosen = isEverywhere() ? null : overview.workspace;
   const libraries = [...new Set([...overview.libraries, overview.library])];
+  const named = libraries.map((name) => [name, t("library.named", { name })]);
+  // A list keeps its filters. A single record or conversation gives way to its list.
+  const move = (values) => go(route().view === tab ? hrefWith({ ...values, page: null }) : href(tab, values));
   return html`
     <${Select}
       label=${t("workspace.label")}
       value=${chosen ?? ""}
-      options=${[["", t("workspace.all")], ...workspaces]}
-      onChange=${(workspace) => go(href(tab, { workspace, library: null }))}
+      options=${[["", t("workspace.all")], ...workspaceOptions(overview, chosen)]}
+      onChange=${(workspace) => move({ workspace, library: null })}
     />
-    ${
-      libraries.length > 1 &&
-      html`<${Select}
-        label=${t("library.label")}
-        value=${overview.library}
-        options=${libraries.map((name) => [name, t("library.named", { name })])}
-        onChange=${(library) => go(href(tab, { library }))}
-      />`
-    }
+    <${Select}
+      label=${t("library.label")}
+      value=${isEverywhere() ? (params.library ?? "") : overview.library}
+      options=${isEverywhere() ? [["", t("workspace.allLibraries")], ...named] : named}
+      onChange=${(library) => move({ library })}
+    />
   `;
 }

@@ -1,10 +1,11 @@
 // Records and turns, wherever they are listed.
-import { href } from "../route.js";
+import { href, hrefWith, listOf, route } from "../route.js";
 import { h, html } from "../ui.js";
 import { hostName, shortDate, t, workspaceName } from "../words.js";
 import { Badge } from "./basics.js";
 import { StopButton } from "./stop.js";
 
+export const KINDS = ["habit", "experience", "insight", "entity", "decision", "convention", "note"];
 const FACTORS = ["relevance", "importance", "recency"];
 
 export const hrefOf = (item) =>
@@ -22,8 +23,19 @@ export const Labels = ({ record }) => html`
   <${Kind} kind=${record.kind} />
   <${Status} status=${record.status} />
   ${record.pinned && html`<${Badge} tone="pinned">${t("record.pinned")}<//>`}
+  ${record.guard && html`<${Badge} tone="pinned">${t("record.guarded")}<//>`}
   ${record.stale?.length > 0 && html`<${Badge} tone="disputed">${t("record.stale")}<//>`}
+  ${["expired", "withdrawn", "untrusted"].map(
+    (name) => record[name] && html`<${Badge} tone="disputed">${t(`record.${name}`)}<//>`,
+  )}
 `;
+
+/** Leads to the records with this tag. In their list it narrows what is on show. */
+export function Tag({ tag }) {
+  const { view, params } = route();
+  const narrowed = { tag: [...new Set([...listOf(params.tag), tag])], page: null };
+  return html`<a class="tag" href=${view === "memory" ? hrefWith(narrowed) : href("memory", { tag })}>#${tag}</a>`;
+}
 
 export const Factors = ({ factors }) =>
   factors?.relevance !== undefined &&
@@ -49,17 +61,22 @@ const wrapped = (text, pattern, tag, inner = (piece) => piece) =>
 function preview(text, marks) {
   const words = marks?.map((word) => (/^\w+$/.test(word) ? `\\b${word}\\w*` : word));
   const mark = words?.length ? (piece) => wrapped(piece, new RegExp(`(${words.join("|")})`, "i"), "mark") : undefined;
-  return wrapped(text, /(?<!`)`([^`]+)`(?!`)/, "code", mark);
+  return wrapped(text, /(?<!`)(`[^`]+`)(?!`)/, "code", mark);
 }
 
-/** A record or a turn with its labels, and with the bars of its score where it has one. */
-export function Item({ item, marks }) {
+/**
+ * A record or a turn with its labels, and with the bars of its score where it has one.
+ * One that is shown `whole` is not cut short, and brings its own buttons among its children.
+ */
+export function Item({ item, marks, labels, whole, children }) {
   if (item.kind === "gone") return html`<li class="item muted">${t("kind.gone")}</li>`;
   const isTurn = item.kind === "turn";
   const where = item.library === "project" ? t("library.project") : workspaceName(item.workspaces?.[0]);
   const origin = isTurn ? [speakerOf(item), hostName(item.host)] : [];
+  const isNamed = ![undefined, "default", "project"].includes(item.library);
+  const library = isNamed ? [t("library.named", { name: item.library })] : [];
   return html`
-    <li class="item">
+    <li class=${whole ? "item whole" : "item"}>
       <div class="about">
         <a class=${item.hasOwnTitle ? "title" : "title plain"} href=${hrefOf(item)}>
           ${preview(item.hasOwnTitle ? item.title : item.text || item.title, marks)}
@@ -67,10 +84,12 @@ export function Item({ item, marks }) {
         ${item.hasOwnTitle && item.text && html`<p class="preview">${preview(item.text, marks)}</p>`}
         <div class="meta">
           <${Labels} record=${item} />
-          <span>${[...origin, where, shortDate(item.at)].join(" · ")}</span>
-          ${item.tags?.slice(0, 5).map((tag) => html`<a class="tag" href=${href("", { tag })}>#${tag}</a>`)}
-          <${StopButton} id=${item.id} />
+          ${labels}
+          <span>${[...origin, where, ...library, shortDate(item.at)].join(" · ")}</span>
+          ${item.tags?.slice(0, 5).map((tag) => html`<${Tag} tag=${tag} />`)}
+          ${!whole && html`<${StopButton} id=${item.id} />`}
         </div>
+        ${children}
       </div>
       <${Factors} factors=${item.factors} />
     </li>

@@ -34,7 +34,7 @@ export function StopButton({ id, small = true }) {
   const toggle = (event) => event.detail < 2 && run("stop", { id, stopped: !isStopped });
   return html`
     ${isStopped && small && html`<${Badge} tone="stopped">${t("stop.badge")}<//>`}
-    <button class=${small && "small"} title=${t("stop.hint")} aria-busy=${busy} onClick=${toggle}>
+    <button type="button" class=${small && "small"} title=${t("stop.hint")} aria-busy=${busy} onClick=${toggle}>
       ${t(isStopped ? "stop.undo" : "stop.button")}
     </button>
     ${outcome}

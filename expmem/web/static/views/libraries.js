@@ -60,7 +60,7 @@ function Library({ name, path, records, current, trusted, workspaces, conversati
   return html`
     <article class="card library">
       <div class="meta">
-        <h2><a href=${href("", { library: name === "project" ? null : name })}>${name}</a></h2>
+        <h2><a href=${href("memory", { library: name === "project" ? null : name })}>${name}</a></h2>
         ${current && html`<${Badge} tone="verified">${t("library.current")}<//>`}
         ${!trusted && html`<${Badge} tone="disputed">${t("library.untrusted")}<//>`}
         <span class="at-end">${t("common.records", { n: records })}</span>

@@ -1,17 +1,27 @@
 // One record: its text, what supports it, how it changed, and what it is linked to.
 import { useCall } from "../api.js";
 import { Badge, Difference, Empty, Facts, Notice, Pending, Rendered, Section, Warnings } from "../parts/basics.js";
+import { keptDraft } from "../parts/drafts.js";
 import { Editor } from "../parts/editor.js";
-import { hrefOf, Items, Labels, SourceTree, speakerOf } from "../parts/items.js";
+import { hrefOf, Items, Labels, SourceTree, speakerOf, Tag } from "../parts/items.js";
 import { RecordActions } from "../parts/record-actions.js";
-import { href } from "../route.js";
-import { html, useRef, useState } from "../ui.js";
+import { StopButton } from "../parts/stop.js";
+import { amend, href } from "../route.js";
+import { html, useEffect, useRef, useState } from "../ui.js";
 import { dayAndTime, hostName, t, workspaceName } from "../words.js";
+
+let arrival = {};
+
+/** Have the record's view open with these warnings. */
+export function sayOnArrival(id, warnings) {
+  arrival = { [id]: warnings };
+}
 
 export function RecordView({ params, overview }) {
   const answer = useCall("record", { id: params.id ?? "" }, ["records", "turns", "sessions"]);
-  const [isEditing, setEditing] = useState(false);
-  const [warnings, setWarnings] = useState([]);
+  const [isEditing, setEditing] = useState(() => Boolean(params.edit || keptDraft(params.id)));
+  const [warnings, setWarnings] = useState(arrival[params.id] ?? []);
+  useEffect(() => sayOnArrival(params.id, []), []);
   // A draft outlives its record's removal, so that the text can still be copied.
   const last = useRef();
   const shown = (last.current = answer.data ?? (isEditing ? last.current : null));
@@ -26,13 +36,15 @@ export function RecordView({ params, overview }) {
   function stopEditing(said = []) {
     setEditing(false);
     setWarnings(said);
+    amend({ edit: null });
     document.querySelector("main").focus();
   }
   return html`
-    <div class="meta"><${Labels} record=${record} />${shown.expired && html`<${Badge}>${t("record.expired")}<//>`}</div>
+    <div class="meta"><${Labels} record=${shown.labels} /></div>
     <h1>${record.title}</h1>
     ${!isEditing && html`<${RecordActions} shown=${shown} overview=${overview} onEdit=${() => setEditing(true)} />`}
     <${Warnings} list=${[...warnings, ...(record.warnings ?? [])]} />
+    ${record.stoppedAt && html`<${Notice}>${t("stop.since", { date: dayAndTime(record.stoppedAt) })}<//>`}
     ${record.stale && html`<${Notice}>${t("record.staleHint", { paths: record.stale.join(", ") })}<//>`}
     <div class="columns">
       <div>
@@ -74,7 +86,7 @@ function Details({ record }) {
     [t("record.verifiedBy"), verified && t(verified.unchecked ? "method.unchecked" : `method.${verified.method}`)],
     [t("workspace.label"), where ?? workspaceName(null)],
     [t("library.label"), record.library],
-    [t("record.tags"), record.tags?.map((tag) => html`<a class="tag" href=${href("", { tag })}>#${tag}</a> `)],
+    [t("record.tags"), record.tags?.map((tag) => html`<${Tag} tag=${tag} />`)],
     [t("record.key"), record.key],
     [t("record.subject"), record.subject],
     [t("record.scope"), record.scope],
@@ -141,6 +153,7 @@ function Citation({ item, turn }) {
         ${item.foundIn && html`<${Badge} tone="verified">${t("evidence.checked")}<//>`}
         ${isKept && html`<span>${speakerOf(turn)} · ${dayAndTime(turn.at)}</span>`}
         ${turn && !isKept && html`<span>${t("evidence.gone")}</span>`} ${link}
+        ${isKept && html`<${StopButton} id=${turn.id} />`}
       </div>
       ${(item.path || item.uri) && html`<code>${item.path ?? item.uri}</code>`}
       ${(isKept || item.quote) && html`<blockquote class="verbatim">${isKept ? turn.text : item.quote}</blockquote>`}
