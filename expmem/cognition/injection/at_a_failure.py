@@ -7,6 +7,7 @@ from expmem.cognition.injection.cures import Recurrence, best_cure, is_about, re
 from expmem.core.call import Call
 from expmem.model.ids import derive_id
 from expmem.model.search import Hit
+from expmem.records.stopping import withheld_turns
 
 # Takes the text, how sure a hit must be, how many are wanted, and whether turns count.
 Search = Callable[[str, Literal["error"] | None, int, bool], list[Hit]]
@@ -44,7 +45,9 @@ def _record(call: Call, recurrence: Recurrence, search: Search) -> Hit | None:
 
 
 def _cure(call: Call, recurrence: Recurrence, shown: Collection[str]) -> Hit | None:
-    if not call.settings.inject.turns or not (cure := best_cure(call.personal.recall, recurrence)):
+    if not call.settings.inject.turns or not (
+        cure := best_cure(call.personal.recall, recurrence, withheld_turns(call))
+    ):
         return None
     turn = cure.said[0][0] if cure.said else cure.failure
     return None if turn.id in shown else Hit(id=turn.id, text=cure.text(recurrence.signature), score=0, turn=turn)

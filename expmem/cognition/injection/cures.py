@@ -1,7 +1,7 @@
 """Finds what was done when the same error came before: what the agent concluded, and the command that then worked."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from itertools import islice, takewhile
 from typing import NamedTuple
 
@@ -89,13 +89,14 @@ def is_about(recall: LibraryRecall, record: Record, signature: Signature) -> boo
     return record.lesson in ("fix", "how") and any(turn and signature in _signatures(turn) for turn in cited)
 
 
-def best_cure(recall: LibraryRecall, recurrence: Recurrence) -> Cure | None:
+def best_cure(recall: LibraryRecall, recurrence: Recurrence, withheld: Set[str]) -> Cure | None:
     """Return the most telling cure. Of each conversation only the last failure counts: what came before it failed."""
     signature, cures = recurrence.signature, []
     for place, failure in enumerate(recurrence.failures[:_MOST_CONVERSATIONS]):
         # A linter's complaint is cured by an edit, and the same command then passes.
         worked = _worked(recall, failure) if signature.kind != "rule" and place < _MOST_LOGS else ""
         cures.append(Cure(failure, _said_after(recall, failure, signature), worked))
+    cures = [cure for cure in cures if withheld.isdisjoint([cure.failure.id, *(turn.id for turn, _ in cure.said)])]
     return max((cure for cure in cures if cure.said or cure.worked), key=_worth, default=None)
 
 

@@ -3,7 +3,7 @@ from uuid import uuid4
 
 import pytest
 from hook_driver import Conversation, context
-from support import open_memory
+from support import open_memory, run_cli
 
 LINT = "Exit code 1\n{}:14:2: GetClient returns interface (app.Client) (ireturn)\n1 issues:\n* ireturn: 1"
 DIAGNOSIS = "The linter objects to factories. I'll add `//nolint:ireturn` with a reason."
@@ -52,6 +52,13 @@ def test_the_cure_comes_for_the_same_rule_in_another_file_and_only_once(earlier,
     chat = new_chat()
     assert "`//nolint:ireturn` with a reason" in run(chat, "make lint", LINT.format("store.go"), failed=True)
     assert run(chat, "make lint", LINT.format("cache.go"), failed=True) == ""
+
+
+@pytest.mark.parametrize("role", ["tool", "assistant"])
+def test_no_cure_comes_from_a_stopped_turn(earlier, new_chat, role):
+    hits = run_cli("search", "ireturn", "--tier", "recall", "--json").json["hits"]
+    assert run_cli("stop", next(hit["id"] for hit in hits if hit["role"] == role)).code == 0
+    assert run(new_chat(), "make lint", LINT.format("store.go"), failed=True) == ""
 
 
 def test_it_comes_when_a_pipe_hides_the_exit_code(earlier, new_chat):
