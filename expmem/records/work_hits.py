@@ -11,6 +11,7 @@ from expmem.model.turn import Turn
 from expmem.recall.exchanges import Exchange
 from expmem.recall.recall import LibraryRecall
 from expmem.records.searching import search
+from expmem.records.stopping import withheld_turns
 
 _NAMED_EXCHANGES = 3
 _SAID_CHARS = 200
@@ -28,7 +29,7 @@ def named_work(call: Call, asked: dict[str, Any]) -> list[Hit]:
     (recall := call.personal.recall).restore_work()
     if not any(recall.table.work.naming(kind, name) for kind, name, _ in named):
         return []
-    hits = search(call, **asked | {"tier": "recall", "limit": 10}).hits
+    hits = search(call, _kept_from(call), **asked | {"tier": "recall", "limit": 10}).hits
     return [hit for hit in hits if "work" in hit.score_components][:_NAMED_EXCHANGES]
 
 
@@ -39,12 +40,17 @@ def exchanges_json(call: Call, hits: Sequence[Hit], query: str) -> dict[str, dic
         return {}
     recall = call.personal.recall
     found = zip(turns, recall.exchanges(turns), strict=True)
-    return {turn.id: _account(recall, turn, exchange, query.lower()) for turn, exchange in found if exchange}
+    unsaid, query = _kept_from(call), query.lower()
+    return {turn.id: _account(recall, exchange, query, unsaid | {turn.id}) for turn, exchange in found if exchange}
 
 
-def _account(recall: LibraryRecall, turn: Turn, exchange: Exchange, query: str) -> dict[str, Any]:
+def _kept_from(call: Call) -> frozenset[str]:
+    return frozenset(withheld_turns(call) if call.by_tool else ())
+
+
+def _account(recall: LibraryRecall, exchange: Exchange, query: str, unsaid: frozenset[str]) -> dict[str, Any]:
     said = {"asked": _request(recall, exchange.asked), "ended": exchange.ended}
-    texts = {name: _opening(one.text) for name, one in said.items() if one and one.id != turn.id}
+    texts = {name: _opening(one.text) for name, one in said.items() if one and one.id not in unsaid}
     files = sorted(exchange.names("file"), key=lambda path: path.lower().rpartition("/")[2] not in query)
     fields = {
         "asked": texts.get("asked"),

@@ -51,6 +51,14 @@ def test_a_file_a_branch_a_commit_or_a_number_finds_the_exchange_that_worked_on_
 
 
 @pytest.mark.usefixtures("worked")
+def test_the_work_that_an_agent_finds_quotes_no_stopped_turn(tool, project):
+    (hit,) = tool("search", query="#123")["work"]
+    assert run_cli("stop", hit["id"], "--workspace", project).code == 0
+    for asked in ({"query": "#123"}, {"query": "uploads", "tier": "recall"}):
+        assert ENDED not in str(tool("search", **asked))
+
+
+@pytest.mark.usefixtures("worked")
 def test_a_search_of_records_lists_that_work_apart_and_only_in_its_workspace(tool, tmp_path):
     answer = tool("search", query="#123")
     assert (answer["hits"], [hit["text"] for hit in answer["work"]]) == ([], [ENDED])
