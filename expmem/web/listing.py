@@ -152,6 +152,8 @@ def _ranked(call: Call, shown: Mapping[Library, Call], asked: SearchBody, warnin
     start, text = asked.page * PAGE, completed(shown, asked.query, asked.keys(call))
     hits: list[Hit] = []
     for library, there in shown.items():
+        if tier != "archive" and not library.is_project:
+            library.recall.restore_work()
         found = searching.run_query(there, [library], _query_of(there, library, asked.changed(query=text, tier=tier)))
         hits += [hit for hit in found.hits if tier != "all" or hit.record or _matches_by_itself(hit, text)]
         warnings += found.warnings + ([] if tier == "archive" or library.is_project else library.recall.warnings())

@@ -67,6 +67,7 @@ def test_a_prompt_is_tried_with_what_it_brings_and_why_the_rest_stays_out(page, 
     outcome = page.locator(".outcome")
     expect(outcome.locator("pre")).to_contain_text("its vent is blocked")
     expect(outcome.get_by_role("meter")).to_have_count(3)
+    outcome.get_by_text("Close, but not given").click()
     expect(outcome.locator(".missed .item", has_text="Dust")).to_contain_text("in the pack already")
     button(outcome.locator(".item", has_text="blocked"), "Stop").click()
     expect(outcome).to_contain_text("Nothing would be added")

@@ -20,6 +20,7 @@ from expmem.records.stopping import withheld_ids
 Reason = Literal["pack", "stopped", "withdrawn", "weak", "full", "other"]
 
 _NEAR_MISSES: dict[Tier, int] = {"archive": 3, "recall": 2}
+_NEAR = 0.2  # in confidence
 
 
 class Told(NamedTuple):
@@ -80,14 +81,14 @@ def _misses(call: Call, moment: Moment, shown: set[str], given: set[str]) -> lis
             query = Query(text=text, tier=tier, limit=most, workspaces=call.keys, exclude_ids=frozenset(given))
             hits += run_query(call, call.trusted_libraries(), query).hits
     withheld, misses = withheld_ids(call), []
-    for hit in hits:
+    for hit in (hit for hit in hits if hit.score_components["confidence"] >= _NEAR):
         at_a_prompt = confidence.RECORD_THRESHOLD if hit.record else confidence.TURN_THRESHOLD
         least = confidence.ERROR_THRESHOLD if moment.error else at_a_prompt
         reasons: dict[Reason, object] = {
             "stopped": hit.id in withheld,
             "withdrawn": hit.record and hit.record.retracted_at,
             "pack": hit.id in shown,
-            "weak": hit.score_components.get("confidence", 0) < least,
+            "weak": hit.score_components["confidence"] < least,
             "full": len(given) >= (1 if moment.error else settings.max_items),
             "other": True,
         }

@@ -83,10 +83,12 @@ function Outcome(asked) {
       ${data.text && html`<${Items} items=${data.given} /><pre>${data.text}</pre>`}
       ${
         data.missed.length > 0 &&
-        html`<h3>${t("trial.missed")}</h3>
+        html`<details open=${!data.text}>
+          <summary>${t("trial.missed", { n: data.missed.length })}</summary>
           <ul class="items missed">
             ${data.missed.map((item) => html`<${Item} key=${item.id} item=${item}><p class="why">${why(item)}</p><//>`)}
-          </ul>`
+          </ul>
+        </details>`
       }
     </div>
   `;

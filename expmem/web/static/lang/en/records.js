@@ -76,7 +76,7 @@ export default {
   "trial.given.file": "Given because they name this file, in {n} characters",
   "trial.nothing": "Nothing would be added to the pack",
   "trial.guarded": "A guard: the host would ask or refuse",
-  "trial.missed": "Close, but not given",
+  "trial.missed": "Close, but not given: {n}",
   "missed.pack": "It is in the pack already.",
   "missed.stopped": "You have stopped it.",
   "missed.withdrawn": "Its source has withdrawn it.",

@@ -76,7 +76,7 @@ export default {
   "trial.given.file": "因关联这个文件而提供，共 {n} 个字符",
   "trial.nothing": "除记忆包外不会再提供别的",
   "trial.guarded": "触发守卫：宿主会先询问或拒绝",
-  "trial.missed": "相近，但不会提供",
+  "trial.missed": "相近但不会提供的：{n} 条",
   "missed.pack": "它已在记忆包中。",
   "missed.stopped": "你已停用它。",
   "missed.withdrawn": "它的来源已撤回。",
