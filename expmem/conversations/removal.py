@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from expmem.conversations.listing import libraries_to_search, no_conversation
 from expmem.core.call import AnyPath, Call
+from expmem.core.sent import erase_forgotten
 from expmem.core.store import Library
 from expmem.disk.layout import DEFAULT
 from expmem.disk.retry import retry_on_damaged_cache
@@ -19,6 +20,8 @@ _MAX_DAYS = 36_500
 def forget_conversation(call: Call, session_id: str, *, dry_run: bool = False) -> int:
     """Remove a conversation and its subagents for good. Returns the number of turns."""
     holders = [library for library in libraries_to_search(call) if library.recall.knows(session_id)]
+    if not holders and call.store.conversation_states.get(session_id):  # it was told things, but its turns are not kept
+        holders = [call.personal]
     if not holders:
         raise no_conversation(session_id)
     if dry_run:
@@ -75,4 +78,5 @@ def _remove(call: Call, holders: list[Library], remove: Callable[[LibraryRecall]
 def _erase_from_caches(call: Call, libraries: list[Library]) -> None:
     for library in libraries:
         library.index.purge()
+        erase_forgotten(call.store, library)
     remove_sync_leftovers(call.store.home)

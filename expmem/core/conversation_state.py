@@ -1,4 +1,4 @@
-"""What each conversation has been shown, and how full its context is. It holds ids and numbers, never text.
+"""What each conversation has been shown, and how full its context is. Only the table `sent` holds text.
 
 Standard library only: after every tool call a hook asks `has_news` before anything heavy loads.
 """
@@ -22,6 +22,7 @@ TOO_LATE = ":too-late"  # the notice came past the compaction point, so the host
 _DAY = 86_400
 _LONGEST_SILENCE_DAYS = 8
 _PRESSURE_STEP = 0.005
+MOST_TEXTS = 2_000  # the latest, of all conversations together
 
 
 def create_tables(connection: sqlite3.Connection) -> None:
@@ -49,7 +50,14 @@ def add_owner(connection: sqlite3.Connection) -> None:
     connection.execute("ALTER TABLE conversations ADD COLUMN owner TEXT")
 
 
-MIGRATIONS = [create_tables, add_owner]
+def add_sent(connection: sqlite3.Connection) -> None:
+    # `sources` lists, as JSON, the ids of the records and turns that the text may quote.
+    connection.execute(
+        "CREATE TABLE sent (n INTEGER PRIMARY KEY, event INTEGER UNIQUE, sources TEXT NOT NULL, text TEXT NOT NULL)"
+    )
+
+
+MIGRATIONS = [create_tables, add_owner, add_sent]
 
 
 def conversation_key(session_id: str, agent_id: str | None) -> str:
@@ -156,6 +164,35 @@ class ConversationStates:
         sql = "INSERT INTO events (conversation, at, type, data) VALUES (?, ?, ?, ?)"
         self.database.query(sql, (conversation, now, event, json.dumps(data)))
 
+    def log_injection(
+        self, conversation: str, data: dict[str, Any], text: str, sources: Sequence[str], now: float
+    ) -> None:
+        with self.database.transaction() as connection:
+            self.log(conversation, "injected", data, now)
+            connection.execute("INSERT INTO sent VALUES (NULL, last_insert_rowid(), ?, ?)", (as_json(sources), text))
+            connection.execute("DELETE FROM sent WHERE n <= last_insert_rowid() - ?", (MOST_TEXTS,))
+
+    def texts_of(self, events: Iterable[int]) -> dict[int, str]:
+        """Return what was sent at these events, as far as it is still kept."""
+        return self.database.mapping(f"SELECT event, text FROM sent WHERE event IN {LISTED}", (as_json(events),))
+
+    def sources_of_texts(self) -> list[str]:
+        return self.database.column("SELECT DISTINCT value FROM sent, json_each(sources)")
+
+    def erase(self, sources: Iterable[str], conversations: Iterable[str]) -> None:
+        """Leave no trace of the texts that quote these sources, nor of these conversations' events.
+
+        `shown` stays, or a conversation that is still running would be told everything again.
+        """
+        events, names = f"FROM events WHERE conversation IN {LISTED}", as_json(conversations)
+        quotes = f"EXISTS (SELECT 1 FROM json_each(sources) WHERE value IN {LISTED})"
+        with self.database.transaction() as connection:
+            sql = f"DELETE FROM sent WHERE {quotes} OR event IN (SELECT n {events})"
+            texts = connection.execute(sql, (as_json(sources), names)).rowcount
+            connection.execute(f"DELETE {events}", (names,))
+        if texts:
+            self.database.vacuum()
+
     def events(self, conversation: str, after: int = 0) -> list[dict[str, Any]]:
         """Return a conversation's events in order.
 
@@ -190,6 +227,12 @@ class ConversationStates:
     def latest_first(self) -> list[sqlite3.Row]:
         return self.database.query("SELECT * FROM conversations ORDER BY touched DESC")
 
+    def subagents_of(self, session_id: str) -> list[str]:
+        """Return the agent ids of those that share the conversation's session id."""
+        prefix = f"{session_id}/"
+        sql = "SELECT id FROM conversations WHERE instr(id, ?) = 1 AND owner IS NULL ORDER BY touched"
+        return [name.removeprefix(prefix) for name in self.database.column(sql, (prefix,))]
+
     def change_marker(self) -> list[Any]:
         """Return a value that differs once anything here has changed."""
         return list(self.database.query("SELECT (SELECT max(n) FROM events), max(touched) FROM conversations")[0])
@@ -212,6 +255,7 @@ class ConversationStates:
         with self.database.transaction() as connection:
             connection.execute(f"DELETE FROM shown WHERE conversation IN ({old})", before)
             connection.execute(f"DELETE FROM events WHERE conversation IN ({old})", before)
+            connection.execute("DELETE FROM sent WHERE NOT EXISTS (SELECT 1 FROM events WHERE events.n = event)")
             connection.execute("DELETE FROM conversations WHERE touched < ?", before)
             connection.execute("DELETE FROM reminders WHERE at < ?", before)
 

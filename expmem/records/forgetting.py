@@ -6,6 +6,7 @@ from pathlib import Path
 
 from expmem.archive.record_filter import RecordFilter
 from expmem.core.call import Call
+from expmem.core.sent import erase_forgotten
 from expmem.core.store import Library
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.disk.sync_scratch import remove_sync_leftovers
@@ -125,6 +126,7 @@ def erase_from_caches(call: Call, library: Library) -> None:
     """Take forgotten text out of the caches. That is slow, so it is done outside the write lock."""
     remove_sync_leftovers(call.store.home)
     library.index.purge()
+    erase_forgotten(call.store, library)
     library.archive.catalogue.database.scrub()
 
 
