@@ -17,6 +17,7 @@ from expmem.cognition.reflection import background, runs
 from expmem.config import is_private
 from expmem.core.call import Call
 from expmem.core.conversation_state import PACK, PRESSURE, TOO_LATE, conversation_key, pressure_of
+from expmem.core.sent import note_sent
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.model.run import Run, RunTrigger
 from expmem.model.search import Hit, Query
@@ -258,5 +259,6 @@ class _Injection:
 
     def _logged(self, text: str, kind: blocks.BlockKind, why: str, hits: Sequence[Hit] = ()) -> str:
         items = [{"id": hit.id, "score": hit.score, "scoreComponents": hit.score_components} for hit in hits]
-        self.states.log(self.key, "injected", {"kind": kind, "why": why, "chars": len(text), "items": items}, self.now)
+        about = {"kind": kind, "why": why, "chars": len(text), "items": items}
+        note_sent(self.call, self.key, about, text, hits, self.moment.prompt if why == "prompt" else "")
         return text
