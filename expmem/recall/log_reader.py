@@ -74,6 +74,14 @@ class Compaction:
     kept: list[str]
 
 
+class Fill(NamedTuple):
+    """What one event of a log says about the context: the tokens in use, a compaction, or both."""
+
+    at: float
+    used: int  # 0 where it gives no count
+    compacted: bool = False
+
+
 @dataclass
 class ReaderState:
     """What a reader must remember to go on in the middle of a log."""
@@ -142,6 +150,11 @@ class LogReader(ABC):
     def branch_of(event: Event) -> str:
         """Return the git branch that an event names, or ""."""
         return ""
+
+    @staticmethod
+    def fill_at(event: Event) -> Fill | None:
+        """Return what an event says about how full the context is, if anything."""
+        return None
 
     @classmethod
     def read_whole(cls, path: Path, header: Header) -> Iterator[Message | Compaction]:

@@ -7,9 +7,12 @@ from pathlib import Path
 from expmem.hosts.claude import config_folder
 from expmem.hosts.claude.prompts import split_plan, typed_words
 from expmem.hosts.claude.replies import is_refusal, question_answers, refusal_answers
+from expmem.hosts.claude.token_count import is_compaction, tokens_at_reply
+from expmem.hosts.hooks.log_tail import count_at
 from expmem.recall.log_file import Event, LogFile
 from expmem.recall.log_reader import (
     Compaction,
+    Fill,
     Header,
     LogReader,
     Message,
@@ -66,6 +69,12 @@ class ClaudeReader(LogReader):
     @staticmethod
     def branch_of(event: Event) -> str:
         return string(event.get("gitBranch"))
+
+    @staticmethod
+    def fill_at(event: Event) -> Fill | None:
+        if is_compaction(event):
+            return Fill(seconds(event.get("timestamp")), count_at(event, "compactMetadata", "postTokens"), True)
+        return Fill(seconds(event.get("timestamp")), used) if (used := tokens_at_reply(event)) else None
 
     def read(self, event: Event) -> Iterator[Message | Compaction]:
         if event.get("forkedFrom") or (event.get("isSidechain") and not self.header.parent):

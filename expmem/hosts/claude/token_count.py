@@ -46,9 +46,9 @@ def read_count(log: str | os.PathLike[str]) -> TokenCount | None:
 
 def _latest_count(file: BinaryIO) -> TokenCount | None:
     for event in events_backwards(file, _MARKERS):
-        if _is_compaction(event):
+        if is_compaction(event):
             return TokenCount(count_at(event, "compactMetadata", "postTokens"), compaction=str(event.get("uuid")))
-        if used := _tokens_at_reply(event):
+        if used := tokens_at_reply(event):
             return TokenCount(used, model=_model_of(event))
     return None
 
@@ -99,7 +99,7 @@ def _has_own_window(file: BinaryIO) -> bool:
 
 def _last_automatic_compaction(file: BinaryIO, among_last: int, model: str) -> _Compaction | None:
     events = events_backwards(file, _MARKERS)
-    for _, event in zip(range(among_last), filter(_is_compaction, events), strict=False):
+    for _, event in zip(range(among_last), filter(is_compaction, events), strict=False):
         if value_at(event, "compactMetadata", "trigger") == "auto":
             compacted_at = count_at(event, "compactMetadata", "preTokens")
             break
@@ -108,20 +108,20 @@ def _last_automatic_compaction(file: BinaryIO, among_last: int, model: str) -> _
     # The last reply may itself have crossed the threshold. After the one before it, the host went on.
     replies: list[int] = []
     for event in events:
-        if _is_compaction(event) or len(replies) == 2:
+        if is_compaction(event) or len(replies) == 2:
             break
-        if (used := _tokens_at_reply(event)) and used not in replies:  # a reply has several lines
+        if (used := tokens_at_reply(event)) and used not in replies:  # a reply has several lines
             if _model_of(event) != model:
                 return None
             replies.append(used)
     return _Compaction(replies[-1] if replies else compacted_at, compacted_at) if compacted_at else None
 
 
-def _is_compaction(event: dict[str, Any]) -> bool:
+def is_compaction(event: dict[str, Any]) -> bool:
     return event.get("type") == "system" and event.get("subtype") == "compact_boundary" and not event.get("isSidechain")
 
 
-def _tokens_at_reply(event: dict[str, Any]) -> int:
+def tokens_at_reply(event: dict[str, Any]) -> int:
     """Return 0 for any other line, and for the host's own error replies."""
     if event.get("type") != "assistant" or event.get("isSidechain"):
         return 0

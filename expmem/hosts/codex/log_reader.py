@@ -8,9 +8,11 @@ from typing import Literal
 
 from expmem.hosts.codex import config_folder
 from expmem.hosts.codex.prompts import question_replies, split_prompt
+from expmem.hosts.hooks.log_tail import count_at
 from expmem.recall.log_file import Event, LogFile
 from expmem.recall.log_reader import (
     Compaction,
+    Fill,
     Header,
     LogReader,
     Message,
@@ -87,6 +89,12 @@ class CodexReader(LogReader):
     @staticmethod
     def branch_of(event: Event) -> str:
         return string(mapping(mapping(event.get("payload")).get("git")).get("branch"))
+
+    @staticmethod
+    def fill_at(event: Event) -> Fill | None:
+        recorded, compacted = event.get("type") == "token_usage_record", event.get("type") == "compacted"
+        used = count_at(event, "payload", *(["usage"] if recorded else ["info", "last_token_usage"]), "total_tokens")
+        return Fill(seconds(event.get("timestamp")), used, compacted) if used or compacted else None
 
     def read(self, event: Event) -> Iterator[Message | Compaction]:
         payload = mapping(event.get("payload"))

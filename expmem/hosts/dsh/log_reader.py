@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from expmem.hosts.dsh import config_folder
+from expmem.hosts.hooks.log_tail import count_at
 from expmem.recall.log_file import Event, LogFile
 from expmem.recall.log_reader import (
     Compaction,
+    Fill,
     Header,
     LogReader,
     Message,
@@ -26,6 +28,7 @@ from expmem.recall.questions import Answer, Question
 _LOG_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
 # A command that fails is a successful call to DSH, with this last line.
 _EXIT_CODE = re.compile(r"\[exit code: -?[1-9]\d*\]\s*\Z")
+_COUNTED = ("inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens")
 _ASK, _SHOW_PLAN = "ask_user_question", "exit_plan_mode"
 _KEEP_PLANNING = re.compile(r"(?:Error: )?The user chose to keep planning; (?:their feedback: (.*))?", re.DOTALL)
 # DSH sends this in the user's name, with the files that were attached to /goal.
@@ -67,6 +70,13 @@ class DshReader(LogReader):
     @staticmethod
     def folder_of(event: Event) -> str:
         return string(mapping(event.get("data")).get("cwd")) if event.get("type") == "working-directory/change" else ""
+
+    @staticmethod
+    def fill_at(event: Event) -> Fill | None:
+        names = _COUNTED if event.get("type") == "assistant/message" else ()
+        used = sum(count_at(event, "data", "usage", name) for name in names)
+        compacted = event.get("type") == "compaction/summary"
+        return Fill(seconds(event.get("time")), used, compacted) if used or compacted else None
 
     def read(self, event: Event) -> Iterator[Message | Compaction]:
         seq, inherited = event.get("seq"), self.state.inherited
