@@ -23,9 +23,24 @@ def diagnose(home: Path) -> Diagnosis:
     return Diagnosis(checks, last_failure(home))
 
 
+def registrations(home: Path) -> list[Check]:
+    """Say of each host on this machine whether it is set up. For `doctor`, one that is not is no fault."""
+    checks = []
+    for host in (host for host in all_hosts() if host.setup().detected()):
+        try:
+            checks.append(Check(host.name, "registration", _is_set_up(host, home), ""))
+        except Exception as error:  # a host's files can hold anything
+            checks.append(Check(host.name, "registration", False, describe(error)))
+    return checks
+
+
+def _is_set_up(host: Host, home: Path) -> bool:
+    return bool(file_changes.plan(host.setup().edits(Launcher(home)), removing=True))
+
+
 def _checks(host: Host, home: Path) -> list[Check]:
     try:
-        if not file_changes.plan(host.setup().edits(Launcher(home)), removing=True):
+        if not _is_set_up(host, home):
             return [Check(host.name, "registration", True, f"Not set up. `expmem setup {host.name}` adds it.")]
         with tempfile.TemporaryDirectory(prefix="expmem-doctor-", ignore_cleanup_errors=True) as folder:
             checks = host.setup().checks(home, Path(folder, "store"))
