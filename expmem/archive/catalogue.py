@@ -75,6 +75,13 @@ _CONDITIONS = {
     "from_generation": "generation >= ?",
     "ids": f"id IN {LISTED}",
     "numbers": f"n IN {LISTED}",
+    "except_ids": f"id NOT IN {LISTED}",
+    "valuable_from": "(status = 'verified' OR importance >= ?)",
+    "updated_until": "updated <= ?",
+    "suspect_at": """(status = 'disputed' OR expires <= ? OR lesson IS NOT NULL OR key IS NOT NULL OR n IN (
+        SELECT n FROM links JOIN records ON id = source WHERE type IN ('conflicts', 'anchor', 'pattern')
+        UNION SELECT n FROM links JOIN records ON id = target WHERE type = 'conflicts'
+    ))""",
 }
 # Each is spelled so that SQLite can use a partial index.
 _GROUPS: dict[Group, str] = {
@@ -91,6 +98,7 @@ _ORDERS: dict[Order, str] = {
     "least recently updated": "updated",
     "least recently changed": "generation",
     "most important": "importance DESC, updated DESC",
+    "most important, then oldest": "importance DESC, created, n",
     "strongest": "status = 'verified' DESC, importance DESC, updated DESC",
     "most binding": "binding DESC, status = 'verified' DESC, importance DESC, updated DESC",
     "verified, then oldest": "status != 'verified', created, id",
@@ -133,6 +141,17 @@ class Catalogue:
     def count(self, wanted: RecordFilter = _ALL) -> int:
         where, values = _where(wanted)
         return int(self.database.value(f"SELECT count(*) FROM records WHERE {where}", values))
+
+    def tally(self, wanted: RecordFilter, now: float, ages: Sequence[float]) -> list[sqlite3.Row]:
+        """Count records by kind, status, author and `age`: how many of the `ages`, in seconds, they have reached."""
+        where, values = _where(wanted)
+        sql = f"""
+            SELECT kind, status, author, {" + ".join(["(created <= ?)"] * len(ages))} AS age, count(*) AS records,
+                min(created) AS oldest, max(created) AS newest, sum(pinned) AS pinned,
+                count(*) FILTER (WHERE expires <= ?) AS expired, count(*) FILTER (WHERE expires > ?) AS expiring
+            FROM records WHERE {where} GROUP BY 1, 2, 3, 4
+        """
+        return self.database.query(sql, [*(now - age for age in ages), now, now, *values])
 
     def filter_changes(self, wanted: RecordFilter, generation: int) -> tuple[int, str, str]:
         """Return the latest generation, the numbers of the rows changed after `generation`, and those that pass.

@@ -12,6 +12,7 @@ Order = Literal[
     "least recently updated",
     "least recently changed",  # by the catalogue's generation
     "most important",
+    "most important, then oldest",
     "strongest",  # verified ones, then the most important
     "most binding",  # guards, then rules that may be the user's words, each the strongest first
     "verified, then oldest",  # the same order on every machine
@@ -56,3 +57,7 @@ class RecordFilter(NamedTuple):
     from_generation: int | None = None
     ids: Collection[str] | None = None
     numbers: Collection[int] | None = None
+    except_ids: Collection[str] | None = None
+    valuable_from: int | None = None  # verified, or at least so important
+    updated_until: float | None = None
+    suspect_at: float | None = None  # disputed, in conflict, expired by then, learned, anchored or with a key

@@ -76,5 +76,11 @@ class Usage:
             [(*use, generation) for use in uses],
         )
 
+    def put_back(self, record_id: str, earlier: sqlite3.Row | None) -> None:
+        """Give a record the row that `of_records` returned for it before, if any."""
+        use = (earlier["uses"], earlier["heat"], earlier["used"]) if earlier else (0, 0, 0)
+        sql = "UPDATE usage SET uses = ?, heat = ?, used = ?, generation = ? WHERE id = ?"
+        self.database.query(sql, (*use, self.generation + 1, record_id))
+
     def close(self) -> None:
         self.database.close()
