@@ -173,9 +173,18 @@ class TurnTable:
     def first_prompt(self, session_id: str) -> Turn | None:
         return self._first("c.session_id = ? AND t.role = 'user' ORDER BY t.at, t.n", (session_id,))
 
-    def prompt_nearest(self, session_id: str, at: float, seconds: float) -> Turn | None:
-        nearest = "c.session_id = ? AND t.role = 'user' AND t.at BETWEEN ? AND ? ORDER BY abs(t.at - ?)"
-        return self._first(nearest, (session_id, at - seconds, at + seconds, at))
+    def outline(self, session_id: str, chars: int) -> list[sqlite3.Row]:
+        """Return the `id` and `at` of a conversation's turns in order, with the `opening` of each prompt."""
+        sql = """
+            SELECT id, at, (SELECT substr(text, 1, ?) FROM texts WHERE n = t.n AND role = 'user') AS opening
+            FROM turns t WHERE live AND conversation IN (SELECT n FROM conversations WHERE session_id = ?)
+            ORDER BY at, n
+        """
+        return self.database.query(sql, (chars, session_id))
+
+    def subagents_of(self, session_id: str) -> list[str]:
+        sql = "SELECT session_id FROM conversations WHERE turns AND parent = ? ORDER BY first_at"
+        return self.database.column(sql, (session_id,))
 
     def holding_word(self, word: str, role: str, keys: Keys, session_id: str | None = None) -> Iterator[Turn]:
         """Yield a workspace's turns that may hold the word, or a conversation's and its subagents', newest first."""
@@ -262,16 +271,16 @@ class TurnTable:
             [prefix, *parameters, -1 if limit is None else limit],
         )
 
-    def conversations_between(self, start: float, end: float, keys: Keys, limit: int) -> list[sqlite3.Row]:
+    def conversations_between(self, start: float, end: float, keys: Keys) -> list[sqlite3.Row]:
         """Return those with turns in that time, each with the count of these and the time and id of the first."""
         inside, parameters = _within(keys)
         sql = f"""
             SELECT c.session_id, c.host, c.parent, count(*) AS turns, min(t.at) AS at, t.id AS first_turn, c.last_at
             FROM conversations c JOIN turns t ON t.conversation = c.n AND t.live
             WHERE c.last_at >= ? AND c.first_at < ? AND t.at >= ? AND t.at < ? AND {inside}
-            GROUP BY c.n ORDER BY at DESC LIMIT ?
+            GROUP BY c.n
         """
-        return self.database.query(sql, [start, end, start, end, *parameters, limit])
+        return self.database.query(sql, [start, end, start, end, *parameters])
 
     def joined_conversation_numbers(self, keys: Keys, session_id: str | None) -> str:
         """Return the numbers joined by commas, which numpy reads faster than it would read rows."""
@@ -298,6 +307,12 @@ class TurnTable:
         inside, parameters = _within(keys)
         sql = f"SELECT count(*) FROM conversations c WHERE turns AND parent IS NULL AND {inside}"
         return int(self.database.value(sql, parameters))
+
+    def count_turns(self, keys: Keys) -> int:
+        """Count the turns of the conversations that `count_conversations` counts."""
+        inside, parameters = _within(keys)
+        sql = f"SELECT sum(turns) FROM conversations c WHERE parent IS NULL AND {inside}"
+        return self.database.value(sql, parameters) or 0
 
     def count_turns_of(self, conversations: Iterable[int]) -> int:
         sql = f"SELECT sum(turns) FROM conversations WHERE n IN {LISTED}"
