@@ -2,6 +2,8 @@
 
 import re
 from difflib import SequenceMatcher
+from itertools import takewhile
+from operator import eq
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -12,6 +14,7 @@ Span = tuple[str, str]  # "same", "del" or "ins", and its text
 _MARKDOWN_CHARS = 50_000  # longer texts are shown plain: parsing takes seconds at the limit of a record
 _COMPARED_PIECES = 2_000  # difflib's time grows with the square
 _WORD = re.compile(r"[A-Za-z0-9_]+|\s+|.", re.DOTALL)  # Chinese has no spaces, so there each character counts
+_SENTENCE_END = re.compile(r"(?<=[\n。])|(?<=\. )")
 
 
 # Only its blocks are read. Markdown's inline rules would take `pkg/__init__.py` and `2*3*4` for emphasis.
@@ -51,9 +54,9 @@ def _inline(text: str) -> list[Node]:
 
 
 def difference(before: str, after: str) -> list[Span]:
-    """Compare two texts by line, and within changed lines by word."""
+    """Compare two texts by sentence, and within changed sentences by word."""
     spans: list[Span] = []
-    for is_same, old, new in _compared(before.splitlines(keepends=True), after.splitlines(keepends=True)):
+    for is_same, old, new in _compared(_SENTENCE_END.split(before), _SENTENCE_END.split(after)):
         pieces = [(True, old, new)] if is_same else _compared(_WORD.findall(old), _WORD.findall(new))
         for stays, removed, added in pieces:
             spans += [("same", added)] if stays else [("del", removed), ("ins", added)]
@@ -62,6 +65,10 @@ def difference(before: str, after: str) -> list[Span]:
 
 def _compared(old: list[str], new: list[str]) -> list[tuple[bool, str, str]]:
     if max(len(old), len(new)) > _COMPARED_PIECES:
-        return [(old == new, "".join(old), "".join(new))]
+        start = sum(takewhile(bool, map(eq, old, new)))
+        end = sum(takewhile(bool, map(eq, reversed(old[start:]), reversed(new[start:]))))
+        head, tail = "".join(old[:start]), "".join(old[len(old) - end :])
+        middles = ("".join(old[start : len(old) - end]), "".join(new[start : len(new) - end]))
+        return [(True, head, head), (False, *middles), (True, tail, tail)]
     steps = SequenceMatcher(None, old, new).get_opcodes()
     return [(step == "equal", "".join(old[i:j]), "".join(new[k:m])) for step, i, j, k, m in steps]
