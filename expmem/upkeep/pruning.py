@@ -11,7 +11,7 @@ from expmem.model.base import Request
 from expmem.model.record import Record
 from expmem.records import forgetting, links
 from expmem.records.reading import present
-from expmem.upkeep.review.entries import entries_in, links_of
+from expmem.upkeep.review.entries import Entries, links_of
 
 
 class _PruneRequest(Request):
@@ -25,7 +25,7 @@ def prunable(call: Call, idle_days: float | None, keys: Sequence[str] | None) ->
     idle_days = _PruneRequest.parse({"idle_days": idle_days}).idle_days
     cited = {target for _, target in links_of(call, "source")}
     records = []
-    for entry in entries_in(call, keys):
+    for entry in Entries(call, keys).matching():
         # Use is counted per machine, so it says nothing about a library that a team shares.
         kept = (
             entry.is_valuable

@@ -19,6 +19,7 @@ _HEADINGS = {
     "stale": "Records whose files have changed",
     "fading": "Valuable records that are fading",
     "lesson": "New lessons",
+    "expired": "Expired records",
 }
 _AGES = {"week": "under a week", "month": "under a month", "year": "under a year", "older": "older"}
 _PREVIEW_CHARS = 160
@@ -28,7 +29,7 @@ def review(
     types: Annotated[
         list[str] | None,
         typer.Option(
-            "--type", help="Only conflict, disagreement, duplicate, stale, fading or lesson. May be repeated."
+            "--type", help="Only conflict, disagreement, duplicate, stale, fading, lesson or expired. May be repeated."
         ),
     ] = None,
     limit: Annotated[int, typer.Option(help="Items of each type at most.")] = 20,

@@ -21,6 +21,7 @@ _SPELLING: dict[ReviewAction, str] = {
     "cool": "heat {} --by -1",
     "forget": "forget {}",
     "edit": "edit {} NEW-TEXT",
+    "renew": "edit {} --ttl-days 0",
 }
 
 
@@ -38,6 +39,8 @@ class Chooser:
             ways: dict[str, ReviewAction] = {"Keep it": "verify", "Edit it": "edit", "Drop it": "forget"}
             return [self._choice(label, action, record) for label, action in ways.items()]
         forget = self._choice("Forget it", "forget", record)
+        if type_ == "expired":
+            return [self._choice("Keep it for good", "renew", record), forget]
         if type_ == "conflict":
             vouch = self._choice("Vouch for it", "verify", record)
             return [self._choice("End the dispute", "resolve", record), vouch, forget]

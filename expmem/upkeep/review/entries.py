@@ -1,7 +1,7 @@
 """The records that upkeep looks at, as the catalogue and the use counts know them. No file is opened for this."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import orjson
@@ -15,6 +15,7 @@ from expmem.records.local_exceptions import exceptions_in
 _DAY = 86_400
 _VALUABLE = 7  # importance
 _WARM = 1.0  # the heat of one fresh use
+_ALL = RecordFilter()
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -62,22 +63,57 @@ class Finding:
     may_both_hold: bool = False
 
 
-def entries_in(call: Call, keys: Sequence[str] | None) -> list[ReviewedRecord]:
-    """Return a workspace's records and the global ones, oldest first."""
-    now = call.now.timestamp()
-    entries = []
-    libraries = call.libraries()
-    exceptions = exceptions_in(call, keys)
-    for library in libraries:
-        uses = {use["id"]: use for use in library.usage.changed_since(0)}
-        for row in library.archive.catalogue.select(RecordFilter(visible_from=keys), order="oldest"):
-            use = uses.get(row["id"])
-            heat = cooled(use["heat"], use["used"], now) if use else 0.0
-            touched = max(row["updated"], use["used"]) if use and heat > 0 else row["updated"]
-            is_expired = row["expires"] is not None and row["expires"] <= now
-            status = "superseded" if row["id"] in exceptions else row["status"]
-            entries.append(ReviewedRecord(library, row, row["id"], is_expired, heat, (now - touched) / _DAY, status))
-    return sorted(entries, key=lambda entry: entry.row["created"])
+class Entries:
+    """A workspace's records and the global ones. With no `keys`, those of all workspaces."""
+
+    def __init__(self, call: Call, keys: Sequence[str] | None) -> None:
+        self.call, self.now = call, call.now.timestamp()
+        self.libraries = call.libraries()
+        self._visible_from = keys
+        self._exceptions = exceptions_in(call, keys)
+        self._uses = {one: {use["id"]: use for use in one.usage.changed_since(0)} for one in self.libraries}
+
+    def matching(self, wanted: RecordFilter = _ALL) -> list[ReviewedRecord]:
+        """Return them oldest first."""
+        wanted = wanted._replace(visible_from=self._visible_from)
+        entries = [
+            self._entry(library, row)
+            for library in self.libraries
+            for row in library.archive.catalogue.select(wanted, order="any")
+        ]
+        return sorted(entries, key=lambda entry: (entry.row["created"], entry.row["n"]))
+
+    def idle_valuables(
+        self, library: Library, days: float, besides: Collection[str], limit: int
+    ) -> tuple[int, list[ReviewedRecord]]:
+        """Count the valuable records that have long been unused, and return the weightiest. Most records may be such.
+
+        Heat below 0 means that a person has chosen to let one fade.
+        """
+        since = self.now - days * _DAY
+        heats = ((use, cooled(use["heat"], use["used"], self.now)) for use in self._uses[library].values())
+        used = [use["id"] for use, heat in heats if heat < 0 or heat >= _WARM or (heat > 0 and use["used"] > since)]
+        wanted = RecordFilter(
+            visible_from=self._visible_from,
+            current=True,
+            unexpired_at=self.now,
+            pinned=False,
+            valuable_from=_VALUABLE,
+            updated_until=since,
+            except_ids=[*besides, *used, *self._exceptions],
+        )
+        catalogue = library.archive.catalogue
+        rows = catalogue.select(wanted, order="most important, then oldest", limit=limit) if limit else []
+        total = len(rows) if len(rows) < limit else catalogue.count(wanted)
+        return total, [self._entry(library, row) for row in rows]
+
+    def _entry(self, library: Library, row: sqlite3.Row) -> ReviewedRecord:
+        use = self._uses[library].get(row["id"])
+        heat = cooled(use["heat"], use["used"], self.now) if use else 0.0
+        touched = max(row["updated"], use["used"]) if use and heat > 0 else row["updated"]
+        is_expired = row["expires"] is not None and row["expires"] <= self.now
+        status = "superseded" if row["id"] in self._exceptions else row["status"]
+        return ReviewedRecord(library, row, row["id"], is_expired, heat, (self.now - touched) / _DAY, status)
 
 
 def links_of(call: Call, link: str) -> list[tuple[str, str]]:

@@ -2,9 +2,9 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from expmem.archive.documents import read_document
 from expmem.core.call import Call
@@ -20,6 +20,11 @@ from expmem.upkeep.review.entries import Finding, ReviewedRecord, links_of
 
 _NAMES = ("key", "subject", "scope")  # where these differ, the user has said that the facts do
 
+Pairs = dict[str, list[Finding]]  # by type
+Progress = Callable[[float], object]  # is given the share that is done
+_T = TypeVar("_T")
+_STAGES = 3  # reading, matching and judging
+
 
 class _Text(NamedTuple):
     entry: ReviewedRecord
@@ -28,13 +33,13 @@ class _Text(NamedTuple):
     marks: list[str]
 
 
-def alike_pairs(call: Call, entries: list[ReviewedRecord]) -> dict[str, list[Finding]]:
+def alike_pairs(call: Call, entries: list[ReviewedRecord], progress: Progress) -> Pairs:
     """Return the duplicates and the disagreements, the most alike first.
 
     A record is paired with one earlier record at most, so ten alike records are nine decisions and not 45.
     """
-    found: dict[str, list[Finding]] = {"duplicate": [], "disagreement": []}
-    texts = list(_texts(entries))
+    found: Pairs = {"duplicate": [], "disagreement": []}
+    texts = list(_texts(_stage(0, entries, progress)))
     if len(texts) < 2:
         return found
     from expmem.upkeep.review.similar import earlier_matches  # scikit-learn is slow to import
@@ -45,7 +50,8 @@ def alike_pairs(call: Call, entries: list[ReviewedRecord]) -> dict[str, list[Fin
         citing[target].add(source)
     summaries = {text.entry.id for text in texts if text.entry.row["reflective"]}
     judged = []
-    for position, matches in earlier_matches(f"{text.title}\n{text.content}" for text in texts).items():
+    alike = earlier_matches(f"{text.title}\n{text.content}" for text in _stage(1, texts, progress))
+    for position, matches in _stage(2, alike.items(), progress):
         new = texts[position]
         for other, cosine in matches:
             old = texts[other]
@@ -61,6 +67,18 @@ def alike_pairs(call: Call, entries: list[ReviewedRecord]) -> dict[str, list[Fin
         reason = f"{verdict.reason}, under different titles" if named_apart else verdict.reason
         found[verdict.type].append(Finding((first.entry, second.entry), reason, verdict.may_both_hold))
     return found
+
+
+def _stage(number: int, items: Collection[_T], progress: Progress) -> Iterator[_T]:
+    for done, item in enumerate(items):
+        progress((number + done / len(items)) / _STAGES)
+        yield item
+
+
+def is_kept(one: ReviewedRecord, other: ReviewedRecord) -> bool:
+    """Say whether the user has chosen to keep both."""
+    mark = _mark(one.row["claim"], other.row["claim"])
+    return any(mark in text.marks for text in _texts((one, other)))
 
 
 @retry_on_damaged_cache
@@ -96,7 +114,7 @@ def _mark(*claims: str) -> str:
     return derive_id("pair", *sorted(claims))
 
 
-def _texts(entries: list[ReviewedRecord]) -> Iterator[_Text]:
+def _texts(entries: Iterable[ReviewedRecord]) -> Iterator[_Text]:
     """Read the texts straight from the files: the catalogue has validated them, and doing so again would double the
     time.
     """

@@ -6,9 +6,9 @@ from typing import Any, Literal, get_args
 from expmem.model.record import Record
 from expmem.model.text import shorten
 
-ReviewItemType = Literal["conflict", "disagreement", "duplicate", "stale", "fading", "lesson"]
+ReviewItemType = Literal["conflict", "disagreement", "duplicate", "stale", "fading", "lesson", "expired"]
 ITEM_TYPES: tuple[ReviewItemType, ...] = get_args(ReviewItemType)
-ReviewAction = Literal["verify", "resolve", "keep", "confirm", "pin", "cool", "forget", "edit"]
+ReviewAction = Literal["verify", "resolve", "keep", "confirm", "pin", "cool", "forget", "edit", "renew"]
 
 _PREVIEW_CHARS = 300
 _OF_A_RECORD = {"id", "kind", "status", "importance", "key", "pinned", "updatedAt", "stale", "library", "warnings"}

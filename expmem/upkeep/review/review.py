@@ -1,32 +1,41 @@
 """Looks through the Archive for what needs a person's decision. It changes nothing."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import chain
+from typing import NamedTuple
 
 from pydantic import Field
 
 from expmem.archive.anchors import file_hash, names_one_file
+from expmem.archive.record_filter import RecordFilter
 from expmem.core.call import AnyPath, Call
+from expmem.core.store import Library
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.model.base import Request
 from expmem.model.text import shorten
 from expmem.records.moved_files import followed
 from expmem.records.reading import present, warnings_of
 from expmem.upkeep.review.choices import Chooser
-from expmem.upkeep.review.entries import Finding, ReviewedRecord, entries_in, links_of
+from expmem.upkeep.review.entries import Entries, Finding, ReviewedRecord, links_of
 from expmem.upkeep.review.health import health_of
 from expmem.upkeep.review.lessons import grounds_of, new_lessons
-from expmem.upkeep.review.pairs import alike_pairs
+from expmem.upkeep.review.pairs import Pairs, Progress, alike_pairs
 from expmem.upkeep.review.report import ITEM_TYPES, Review, ReviewItem, ReviewItemType
 
 FADING_DAYS = 60
 _REASON_CHARS = 200
 
 
+class Found(NamedTuple):
+    total: int
+    first: list[Finding]
+
+
 class _ReviewRequest(Request):
-    types: list[ReviewItemType] = Field(default_factory=lambda: list(ITEM_TYPES))
+    # Expired records come only on request: a program that takes every first choice must not bring them all back.
+    types: list[ReviewItemType] = Field(default_factory=lambda: [name for name in ITEM_TYPES if name != "expired"])
     limit: int = Field(ge=0)
 
 
@@ -43,28 +52,62 @@ def review_archive(
     keys = call.keys_for(workspace)
     if keys and workspace is not None:
         call = call.at(workspace=workspace)
-    entries = entries_in(call, keys)
-    found = _findings(call, [entry for entry in entries if entry.stands], asked.types)
-    wanted = [type_ for type_ in ITEM_TYPES if type_ in asked.types]
-    if types is None and not found["lesson"]:
-        wanted.remove("lesson")  # a program that knows only the other types meets no new key until there is a lesson
+    entries = Entries(call, keys)
+    found = find(entries, asked.types, asked.limit)
+    if types is None and not found["lesson"].total:
+        del found["lesson"]  # a program that knows only the other types meets no new key until there is a lesson
     chooser = Chooser(call)
-    items = [item for type_ in wanted for item in _items(call, chooser, type_, found[type_][: asked.limit])]
+    items = [item for type_, some in found.items() for item in items_of(call, chooser, type_, some.first)]
     warnings = [*warnings_of(call), *map(str, call.personal.runs.problems())]
-    health = health_of(call, entries, keys, sound=not warnings)
-    return Review(health, {type_: len(found[type_]) for type_ in wanted}, items, warnings + other_warnings(call))
+    health = health_of(call, entries.libraries, keys, sound=not warnings)
+    totals = {type_: some.total for type_, some in found.items()}
+    return Review(health, totals, items, warnings + other_warnings(call))
 
 
-def _findings(call: Call, entries: list[ReviewedRecord], types: list[ReviewItemType]) -> dict[str, list[Finding]]:
-    conflicts = _conflicts(call, entries)
+def compare_all(entries: Entries, progress: Progress = lambda share: None) -> Pairs:
+    """Find the duplicates and disagreements. This alone reads every record, and takes long in a large store."""
+    standing = [entry for entry in entries.matching() if entry.stands]
+    undecided = _ids_in(_conflicts(entries.call, standing))
+    return alike_pairs(entries.call, [entry for entry in standing if entry.id not in undecided], progress)
+
+
+def find(
+    entries: Entries,
+    types: Sequence[ReviewItemType],
+    limit: int,
+    *,
+    compare: Callable[[Entries], Pairs] = compare_all,
+    within: Library | None = None,
+) -> dict[ReviewItemType, Found]:
+    """Return each type's count and first findings. `within` leaves out those with no record in that library."""
+    call = entries.call
+    suspects = entries.matching(RecordFilter(suspect_at=entries.now)) if types else []
+    standing = [entry for entry in suspects if entry.stands]
+    conflicts = _conflicts(call, standing)
     # One decision at a time: a record in conflict may be gone once that is settled.
-    undecided = {entry.id for finding in conflicts for entry in finding.entries}
-    calm = [entry for entry in entries if entry.id not in undecided]
-    stale = _stale(call, entries) if {"stale", "fading"}.intersection(types) else []
-    pairs = alike_pairs(call, calm) if {"duplicate", "disagreement"}.intersection(types) else {}
-    listed = {finding.entries[0].id for finding in stale}
-    fading = _fading(entry for entry in calm if entry.id not in listed)
-    return {"conflict": conflicts, **pairs, "stale": stale, "fading": fading, "lesson": new_lessons(calm)}
+    undecided = _ids_in(conflicts)
+    stale = _stale(call, standing) if {"stale", "fading"}.intersection(types) else []
+    pairs = compare(entries) if {"duplicate", "disagreement"}.intersection(types) else {}
+    lists = {
+        "conflict": conflicts,
+        **{type_: [one for one in some if undecided.isdisjoint(_ids_in([one]))] for type_, some in pairs.items()},
+        "stale": stale,
+        "lesson": new_lessons([entry for entry in standing if entry.id not in undecided]),
+        "expired": _expired(suspects),
+    }
+    found = {}
+    for type_ in (type_ for type_ in ITEM_TYPES if type_ in types):
+        if type_ == "fading":
+            libraries = [within] if within else entries.libraries
+            found[type_] = _fading(entries, libraries, undecided | _ids_in(stale), limit)
+        else:
+            own = [one for one in lists[type_] if not within or any(each.library is within for each in one.entries)]
+            found[type_] = Found(len(own), own[:limit])
+    return found
+
+
+def _ids_in(findings: Iterable[Finding]) -> set[str]:
+    return {entry.id for finding in findings for entry in finding.entries}
 
 
 def _conflicts(call: Call, entries: list[ReviewedRecord]) -> list[Finding]:
@@ -116,22 +159,27 @@ def _stale(call: Call, entries: list[ReviewedRecord]) -> list[Finding]:
     return _weightiest_first(findings)
 
 
-def _fading(entries: Iterable[ReviewedRecord]) -> list[Finding]:
-    """Find valuable records that have long been unused. Heat below 0 means that a person has chosen to let it fade."""
-    fading = (entry for entry in entries if entry.is_valuable and entry.heat >= 0 and entry.is_idle_for(FADING_DAYS))
-    return _weightiest_first(
+def _fading(entries: Entries, libraries: Sequence[Library], besides: Collection[str], limit: int) -> Found:
+    counted = [entries.idle_valuables(library, FADING_DAYS, besides, limit) for library in libraries]
+    findings = _weightiest_first(
         Finding(
             (entry,), f"{'verified' if entry.is_verified else 'important'}, but unused for {entry.idle_days:.0f} days"
         )
-        for entry in fading
+        for entry in sorted((entry for _, first in counted for entry in first), key=lambda entry: entry.row["created"])
     )
+    return Found(sum(total for total, _ in counted), findings[:limit])
+
+
+def _expired(entries: Iterable[ReviewedRecord]) -> list[Finding]:
+    expired = (entry for entry in entries if entry.is_expired and entry.status != "superseded")
+    return _weightiest_first(Finding((entry,), "it has expired, and is hidden from search") for entry in expired)
 
 
 def _weightiest_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: -max(entry.row["importance"] for entry in finding.entries))
 
 
-def _items(call: Call, chooser: Chooser, type_: ReviewItemType, findings: list[Finding]) -> Iterator[ReviewItem]:
+def items_of(call: Call, chooser: Chooser, type_: ReviewItemType, findings: list[Finding]) -> Iterator[ReviewItem]:
     for finding in findings:
         views = [(entry.library, entry.library.archive.view(entry.id)) for entry in finding.entries]
         records = [present(call, library, view) for library, view in views if view]
