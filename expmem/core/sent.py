@@ -20,7 +20,9 @@ def prompt_mark(prompt: str) -> int:
     return zlib.crc32(opening.encode(errors="replace"))
 
 
-def note_sent(call: Call, conversation: str, about: dict[str, Any], text: str, hits: Sequence[Hit], prompt: str) -> None:
+def note_sent(
+    call: Call, conversation: str, about: dict[str, Any], text: str, hits: Sequence[Hit], prompt: str
+) -> None:
     # A rule is given in the words of the turns that it cites.
     cited = [item.turn_id for hit in hits if hit.record for item in hit.record.evidence if item.turn_id]
     about = about | ({"prompt": prompt_mark(prompt)} if prompt.strip() else {})

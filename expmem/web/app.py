@@ -24,7 +24,18 @@ from expmem.errors import ExpmemError
 from expmem.hosts.process.background import Background
 from expmem.hosts.process.live_store import LiveStore
 from expmem.hosts.registry import all_hosts
-from expmem.web import conversations, libraries, listing, overview, records, reflection, review
+from expmem.web import (
+    conversations,
+    health,
+    libraries,
+    listing,
+    overview,
+    recall,
+    records,
+    reflection,
+    review,
+    settling,
+)
 from expmem.web.access import Access
 from expmem.web.calls import Json, PageBody, error_response, json_body, json_response, placed
 from expmem.web.guard import SIGN_IN, Guard, content_policy
@@ -51,15 +62,22 @@ PAGE_CALLS: dict[str, Handler] = {
     "forget": records.forget,
     "stop": records.stop,
     "stopped": records.stopped,
-    "days": conversations.by_day,
+    "days": recall.by_day,
     "conversation": conversations.show,
+    "pressure": conversations.pressure,
+    "forget-conversation": conversations.forget,
     "runs": reflection.list_runs,
     "cancel-run": reflection.cancel,
     "attention": review.attention,
     "review": review.queue,
-    "settle": review.settle,
-    "health": review.health,
-    "check-hosts": review.check_hosts,
+    "review-warnings": review.warnings,
+    "compare": review.compare,
+    "comparison": review.progress,
+    "settle": settling.settle,
+    "undo": settling.undo,
+    "health": health.health,
+    "hosts": health.hosts,
+    "check-hosts": health.check_hosts,
     "libraries": libraries.list_libraries,
     "create-library": libraries.create,
     "bind": libraries.bind,

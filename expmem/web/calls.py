@@ -1,8 +1,10 @@
 """What the routes share: where a call stands, and how JSON goes in and out."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeVar
 
 import orjson
+from pydantic import Field
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
@@ -13,6 +15,7 @@ from expmem.model import base
 from expmem.workspaces.keys import ALL_WORKSPACES, PREFIXES, is_windows_path
 
 Json = dict[str, Any]
+_T = TypeVar("_T")
 
 _STATUSES = {InvalidInput: 400, NotFound: 404, EditConflict: 409}
 
@@ -24,6 +27,17 @@ class PageBody(base.Request):
     def keys(self, call: Call) -> tuple[str, ...] | None:
         """Return what the call covers besides global memory. None is every workspace."""
         return call.keys_for(covered(self.workspace))
+
+
+class Paged(PageBody):
+    page: int = Field(0, ge=0, le=1_000_000)
+
+    def cut(self, items: Sequence[_T], size: int, total: int | None = None) -> tuple[Sequence[_T], Json]:
+        """Return the page asked for, or the last, and where it lies. With `total`, later items may be missing."""
+        total = len(items) if total is None else total
+        page = min(self.page, max(total - 1, 0) // size)
+        start, end = page * size, min((page + 1) * size, total)
+        return items[start:end], {"page": page, "first": start + 1, "last": end, "total": total, "more": end < total}
 
 
 def covered(workspace: str | None) -> str | None:

@@ -1,143 +1,143 @@
-"""Recall by day, and one conversation: its turns, its pressure, and what it saved and was given."""
+"""One conversation: its turns, its pressure, what it saved and was told, and forgetting it."""
 
-import sqlite3
-from datetime import UTC, date, datetime, time
+from itertools import groupby
 
-from pydantic import Field
-
+from expmem.conversations import removal
+from expmem.conversations.pressure import logged_fills, pressure_points
+from expmem.conversations.whole import Place, WholeConversation, all_recalls
 from expmem.core.call import Call
+from expmem.disk.layout import DEFAULT
 from expmem.errors import NotFound
-from expmem.model.text import shorten
-from expmem.model.turn import Turn
-from expmem.recall.recall import LibraryRecall
-from expmem.recall.turn_table import Keys
-from expmem.web.briefs import PREVIEW_CHARS, briefs_of, in_each_library
-from expmem.web.calls import Json, PageBody
+from expmem.model.text import one_line, shorten
+from expmem.recall.turn_table import time_of
+from expmem.web.briefs import PREVIEW_CHARS, briefs_of
+from expmem.web.calls import Json, PageBody, Paged
 
-_RECENT = 6
-_OF_A_DAY = 200
+EVENTS = 20  # on a page
 _TURNS = 40  # on either side
 _TURN_CHARS = 20_000
-_EVENTS = 200
-_PROMPT_SECONDS = 120
+_TITLE_CHARS = 120
+_JUMP_CHARS = 60
 
 
-class OneDay(PageBody):
-    day: date | None = Field(None, ge=date(1971, 1, 1), le=date(2999, 1, 1))
+class Named(PageBody):
+    session: str
 
 
-class OneConversation(PageBody):
+class OneConversation(Paged):
     session: str | None = None
     turn: str | None = None  # the one to open at
 
 
-def by_day(call: Call, asked: OneDay) -> Json:
-    """List the days with turns, and one day's conversations. Days are this machine's, which is also the browser's."""
-    recall, keys = call.personal.recall, asked.keys(call)
-    recall.catch_up()
-    days = [dict(row) for row in recall.table.turns_per_day(keys, local=True)]
-    day = asked.day or (date.fromisoformat(days[0]["day"]) if days else None)
-    listed = _on_day(recall, day, keys) if day else []
-    return {"days": days, "day": day, "conversations": listed, "recent": _recently_served(call, keys)}
+def heading(whole: WholeConversation) -> Json:
+    first, last, state = whole.first_prompt(), whole.last_turn, whole.state
+    return {
+        "session": whole.session_id,
+        "title": _line(first.text, _TITLE_CHARS) if first else "",
+        "host": last.host if last else state and state["host"],
+        "at": last.at.timestamp() if last else state and state["touched"],
+        "parent": whole.parent,
+    }
 
 
-def _on_day(recall: LibraryRecall, day: date, keys: Keys) -> list[Json]:
-    span = [datetime.combine(day, moment).timestamp() for moment in (time.min, time.max)]
-    rows = recall.table.conversations_between(span[0], span[1], keys, _OF_A_DAY)
-    return [
-        _heading(recall, row["session_id"], row["host"], row["at"])
-        | {"turns": row["turns"], "subagent": bool(row["parent"])}
-        | {"turn": row["first_turn"] if row["last_at"] > span[1] else None}  # one that went on opens at this day
-        for row in rows
-    ]
+def _line(text: str, chars: int) -> str:
+    return shorten(one_line(text[: chars * 8]), chars)
 
 
-def _recently_served(call: Call, keys: Keys) -> list[Json]:
-    """Return conversations that asked for memory lately, also those whose turns are not kept."""
-    rows = call.store.conversation_states.latest_first()
-    here = [row for row in rows if keys is None or row["workspace"] in (None, *keys)][:_RECENT]
-    return [
-        _heading(_call_of(call, row["id"], row).personal.recall, row["id"], row["host"], row["touched"])
-        | {"pressure": row["pressure"]}
-        for row in here
-    ]
+def _find(call: Call, session: str | None, turn_id: str | None = None) -> WholeConversation:
+    recalls = all_recalls(call)
+    for recall in recalls:
+        recall.catch_up()
+    if turn := turn_id and next(filter(None, (recall.get(turn_id) for recall in recalls)), None):
+        session = turn.session_id
+    if not session:
+        raise NotFound("that turn is no longer kept")
+    whole = WholeConversation(call, session, recalls)
+    if not whole.state and not whole.last_turn:
+        raise NotFound(f"no conversation {session[:80]!r}: it may have been forgotten")
+    return whole
 
 
-def _heading(recall: LibraryRecall, session: str, host: str | None, at: float) -> Json:
-    first = recall.table.first_prompt(session)
-    title = shorten(" ".join(first.text[:1_000].split()), 120) if first else ""
-    return {"session": session, "host": host, "title": title, "at": datetime.fromtimestamp(max(at, 0), UTC)}
-
-
-def _call_of(call: Call, session: str, state: sqlite3.Row | None) -> Call:
-    """Return a call in the conversation's own workspace and library, whatever the page is showing."""
-    return Call(call.store, session_id=session).at(workspace=state["workspace"] if state else None)
+def _events(call: Call, whole: WholeConversation) -> list[Json]:
+    return call.store.conversation_states.events(whole.state["id"]) if whole.state else []
 
 
 def show(call: Call, asked: OneConversation) -> Json:
-    recall, session = _find(call, asked)
-    states = call.store.conversation_states
-    state = states.get(session)
-    last = recall.table.last_turn(session)
-    if not state and not last:
-        raise NotFound(f"no conversation {session[:80]!r}: it may have been forgotten")
-    own = _call_of(call, session, state)
-    if last and not state:
-        own = own.at(workspace=next(iter(last.workspaces), None))
-    host, at = (last.host, last.at.timestamp()) if last else (state["host"], state["touched"]) if state else ("", 0)
-    events = states.events(session)
-    return _heading(recall, session, host, at) | {
+    whole = _find(call, asked.session, asked.turn)
+    state, last = whole.state, whole.last_turn
+    workspace = (state and state["workspace"]) or (last and next(iter(last.workspaces), None))
+    # In the conversation's own workspace and library, whatever the page is showing.
+    own = Call(call.store, session_id=whole.session_id).at(workspace=workspace or None)
+    events = _events(call, whole)[::-1]
+    told, paging = asked.cut([event for event in events if event["type"] in ("injected", "fetched")], EVENTS)
+    saved = (name for event in events if event["type"] == "saved" for name in event["ids"])
+    return heading(whole) | {
         "workspace": own.workspace and own.workspace.key,
         "library": own.chosen_name,
-        "boundTo": call.store.bindings.library_for(session, ()),
-        "threshold": call.settings.pressure.ratio,
-        "pressure": [event for event in events if event["type"] in ("pressure", "compaction")],
-        "events": _explained(own, recall, session, [event for event in events if event["type"] != "pressure"]),
-        **_window(recall, (asked.turn and recall.get(asked.turn)) or last),
+        "boundTo": call.store.bindings.library_for(whole.session_id, ()),
+        "subagents": [heading(WholeConversation(call, name, whole.recalls)) for name in whole.subagents()],
+        "recorded": bool(state),
+        "told": _explained(own, whole, told),
+        "paging": paging,
+        "saved": list(briefs_of(own, saved).values()),
+        "outline": _outline(whole.outline),
+        **_window(whole.outline, asked.turn),
     }
 
 
-def _find(call: Call, asked: OneConversation) -> tuple[LibraryRecall, str]:
-    """Return the library that has the turn, or else the conversation."""
-    call.personal.recall.catch_up()
-    recalls = [candidate.personal.recall for candidate in in_each_library(call)]
-    for recall in recalls:
-        recall.refresh()
-        if asked.turn and (turn := recall.get(asked.turn)):
-            return recall, turn.session_id
-    if not asked.session:
-        raise NotFound("that turn is no longer kept")
-    having = (recall for recall in recalls if recall.table.last_turn(asked.session))
-    return next(having, recalls[0]), asked.session
+def _outline(places: list[Place]) -> list[Json]:
+    """Return where one can jump to: on each day, its first turn and every prompt."""
+    return [
+        {
+            "day": day,
+            "places": [
+                {"id": place.id, "at": place.at, "text": _line(place.opening or "", _JUMP_CHARS)}
+                for number, place in enumerate(of_day)
+                if place.opening or not number
+            ],
+        }
+        for day, of_day in groupby(places, key=lambda place: time_of(max(place.at, 0)).astimezone().date())
+    ]
 
 
-def _window(recall: LibraryRecall, middle: Turn | None) -> Json:
-    """Return the turns around one, and the turns just outside, from which the page moves on."""
-    if not middle:
-        return {"turns": []}
-    before, after = recall.neighbours(middle, _TURNS + 1, _TURNS + 1)
-    turns = [*before[-_TURNS:], middle, *after[:_TURNS]]
+def _window(places: list[Place], turn_id: str | None) -> Json:
+    """Return the turns around one, or else the last. From the turns just outside, the page moves on."""
+    middle = next((n for n, place in enumerate(places) if turn_id and place.id.startswith(turn_id)), len(places) - 1)
+    start, end = max(middle - _TURNS, 0), middle + _TURNS + 1
+    turns = filter(None, (place.recall.get(place.id) for place in places[start:end]))
     return {
         "turns": [turn.to_json() | {"text": shorten(turn.text, _TURN_CHARS)} for turn in turns],
-        "earlier": before[0].id if len(before) > _TURNS else None,
-        "later": after[-1].id if len(after) > _TURNS else None,
+        "turnsBefore": start,
+        "turnsInAll": len(places),
+        "earlier": places[start - 1].id if start else None,
+        "later": places[end].id if end < len(places) else None,
     }
 
 
-def _explained(call: Call, recall: LibraryRecall, session: str, events: list[Json]) -> list[Json]:
-    """Return the events newest first, with the memories that each names, and the prompt that called for them."""
-    events = events[::-1][:_EVENTS]
+def _explained(call: Call, whole: WholeConversation, events: list[Json]) -> list[Json]:
+    """Give each event the text that was sent, the memories that it names as they are today, and its prompt."""
+    texts = call.store.conversation_states.texts_of(event["n"] for event in events)
     for event in events:
-        event["items"] = event.get("items") or [{"id": name} for name in event.pop("ids", ())[:_TURNS]]
+        event["items"] = event.get("items") or [{"id": name} for name in event.pop("ids", ())]
     briefs = briefs_of(call, (item["id"] for event in events for item in event["items"]))
     for event in events:
         event["items"] = [briefs[item["id"]] | {"factors": item.get("scoreComponents")} for item in event["items"]]
-        if event.get("why") == "prompt":
-            event["prompt"] = _prompt_at(recall, session, event["at"])
+        # A record whose file was deleted by hand has no tombstone that would have erased the text.
+        event["text"] = None if any(item["kind"] == "gone" for item in event["items"]) else texts.get(event["n"])
+        prompt = whole.prompt_marked(event["prompt"], event["at"]) if "prompt" in event else None
+        event["prompt"] = prompt and {"id": prompt.id, "text": shorten(prompt.opening or "", PREVIEW_CHARS // 2)}
     return events
 
 
-def _prompt_at(recall: LibraryRecall, session: str, at: float) -> Json | None:
-    """Return the user's turn that is nearest in time, since the log of injections holds no text."""
-    found = recall.table.prompt_nearest(session, at, _PROMPT_SECONDS)
-    return {"id": found.id, "text": shorten(found.text, PREVIEW_CHARS // 2)} if found else None
+def pressure(call: Call, asked: Named) -> Json:
+    """A call of its own, since a host's log can be long."""
+    whole = _find(call, asked.session)
+    fills = next(filter(None, (logged_fills(recall.storage, whole.session_id) for recall in whole.recalls)), [])
+    points = pressure_points(fills, _events(call, whole))
+    return {"points": [point._asdict() for point in points], "threshold": call.settings.pressure.ratio}
+
+
+def forget(call: Call, asked: Named) -> Json:
+    everywhere = Call(call.store, library_name=DEFAULT)  # `scratch` alone would leave its other parts
+    removal.forget_conversation(everywhere, asked.session)
+    return {"warnings": removal.files_to_check(everywhere)}

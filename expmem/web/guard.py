@@ -72,4 +72,6 @@ class Guard:
         if _holds_no_data(scope["path"]) or self._access.admits(headers.get("authorization", "")):
             return None
         advice = "send `Authorization: Bearer TOKEN`, with the token in the store's local/server-token"
+        if scope["path"].startswith("/page/"):  # a person reads this, whose key has ended with an earlier server
+            advice = "this page is signed out: run `expmem ui` again"
         return JSONResponse({"error": advice}, 401, {"WWW-Authenticate": "Bearer"})

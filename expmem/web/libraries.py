@@ -2,6 +2,7 @@
 
 from expmem.core.call import Call
 from expmem.libraries import managing
+from expmem.web.briefs import each_library
 from expmem.web.calls import Json, PageBody
 from expmem.web.records import AsSeen, as_seen
 
@@ -24,10 +25,16 @@ class MoveBody(AsSeen):
 
 
 def list_libraries(call: Call, asked: PageBody) -> Json:
-    return {
-        "libraries": [dict(info) for info in managing.list_libraries(call)],
-        "boundTo": call.store.bindings.library_for(None, call.keys),
-    }
+    """`current` is what agents use in the workspace, whichever library the page is showing."""
+    call = call.at(library_name=None)
+    listed = [dict(info) | {"current": info.current and bool(call.workspace)} for info in managing.list_libraries(call)]
+    projects = [own for library, own in each_library(call).items() if library.is_project and not call.workspace]
+    for own in (project.at(library_name=None) for project in projects):
+        listed.append(
+            dict(managing.list_libraries(own)[-1])
+            | {"workspace": own.keys[0], "folder": own.workspace and own.workspace.root}
+        )
+    return {"libraries": listed, "boundTo": call.store.bindings.library_for(None, call.keys)}
 
 
 def create(call: Call, asked: CreateBody) -> Json:

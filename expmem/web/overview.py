@@ -111,8 +111,8 @@ def pulse(call: Call, asked: PageBody) -> Json:
             if not library.is_project
         ],
         "sessions": store.conversation_states.change_marker(),
-        "runs": sorted(scan_json(call.personal.paths.runs).items()),
-        "libraries": [[library.name for library in libraries], store.bindings.all()],
+        "runs": [sorted(scan_json(library.paths.runs).items()) for library in shown],
+        "libraries": [[library.name for library in libraries], store.bindings.all(), store.bindings.trusted_folders()],
     }
     return {name: text_hash(repr(state))[-12:] for name, state in subjects.items()}
 

@@ -13,6 +13,7 @@ from expmem.hosts.process.background import Background
 from expmem.hosts.process.live_store import LiveStore
 from expmem.web.app import build_app
 from expmem.web.calls import json_response
+from expmem.web.review import is_comparing
 
 _CLOSING_SECONDS = 2
 
@@ -42,8 +43,8 @@ class Server(uvicorn.Server):
             with logging_errors(self._store.home):
                 self.run([listener])
         finally:
-            # The thread of a request that was cut off may still be in the store.
-            if self._background.close() and not self._has_cut_off:
+            # The thread of a request that was cut off, or of a review, may still be in the store.
+            if self._background.close() and not self._has_cut_off and not is_comparing():
                 self._store.close()
 
     async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:

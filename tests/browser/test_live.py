@@ -45,6 +45,7 @@ def test_a_conversation_is_followed_as_it_happens(page, visit, memory):
     expect(page.locator("section", has_text="What it saved")).to_contain_text("Gulls nest in vents.")
 
     page.get_by_role("combobox", name="This conversation uses").select_option("scratch")
+    button(page, "Use scratch").click()
     expect(page.get_by_role("option", name="Its workspace's", exact=True)).to_be_attached()
     assert memory.scoped(session_id="s").add("A trial.").library == "scratch"
 

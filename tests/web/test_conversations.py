@@ -19,12 +19,13 @@ def test_a_conversation_shows_pressure_and_what_was_saved_and_given(server, memo
     memory.context("", "s", 10, 100, compacted=True)
 
     shown = server.page("conversation", session="s")
-    assert [event.get("used", event["type"]) for event in shown["pressure"]] == [80, "compaction", 10]
-    assert (shown["title"], shown["threshold"], shown["library"]) == (PROMPT, 0.7, "default")
-    told = next(event for event in shown["events"] if event.get("why") == "prompt")
+    pressure = server.page("pressure", session="s")
+    assert [point["used"] for point in pressure["points"]] == [80, None, 10]
+    assert (shown["title"], pressure["threshold"], shown["library"]) == (PROMPT, 0.7, "default")
+    told = next(event for event in shown["told"] if event.get("why") == "prompt")
     assert (told["prompt"]["text"], told["items"][0]["id"]) == (PROMPT, given.id)
     assert told["items"][0]["factors"]["relevance"] > 0
-    assert [event["items"][0]["id"] for event in shown["events"] if event["type"] == "saved"] == [saved.id]
+    assert [item["id"] for item in shown["saved"]] == [saved.id]
     assert server.page("record", id=given.id)["givenTo"][0]["conversation"] == "s"
     assert [one["pressure"] for one in server.page("days")["recent"]] == [0.1]
 

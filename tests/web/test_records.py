@@ -5,7 +5,7 @@ from pathlib import Path
 
 from support import call_of, files_holding
 
-from expmem.web import listing, review
+from expmem.web import listing
 
 
 def texts(answer):
@@ -109,10 +109,12 @@ def test_anchors_are_checked_in_the_records_own_workspace(server, memory, projec
 
 def test_every_choice_of_the_review_settles_its_item(server, memory, project):
     def settle(type_, action):
+        server.page("attention", workspace=project)  # which waits for the comparison
         item = next(item for item in server.page("review", workspace=project)["items"] if item["type"] == type_)
         versions = {record["id"]: record["version"] for record in item["records"]}
         choice = next(choice for choice in item["choices"] if choice["action"] == action)
         seen = {"version": versions[choice["id"]], "otherVersion": versions.get(choice["other"])}
+        del choice["drops"]
         server.page("settle", workspace=project, **choice, **seen)
 
     verified = memory.transition(memory.add("Tuesday", key="day").id, "verified")
@@ -135,16 +137,8 @@ def test_every_choice_of_the_review_settles_its_item(server, memory, project):
     assert memory.lookup("day").current.id == verified.id
 
 
-def test_a_large_store_is_compared_only_on_request(server, memory, monkeypatch):
-    monkeypatch.setattr(review, "_COMPARED_UNASKED", 1)
-    for start in ("Run", "Always run"):
-        memory.add(f"{start} the station tests with pytest before every commit to the main branch.")
-    assert server.page("attention") == {"count": 0, "complete": False}
-    assert [len(server.page("review", compare=compare)["items"]) for compare in (False, True)] == [0, 1]
-
-
 def test_health_names_a_broken_file(server, memory):
     Path(memory.add("Sound.").path).with_name("broken.json").write_text("{")
     call_of(memory).library.archive.refresh(scan=True)
     health = server.page("health")
-    assert health["records"] == 1 and "broken.json" in health["warnings"][0]
+    assert health["records"] == 1 and "broken.json" in health["problems"][0]["path"]

@@ -1,6 +1,7 @@
 // Calls to the server, and hooks that keep their answers current.
 import { amend, place, route } from "./route.js";
 import { useEffect, useRef, useState } from "./ui.js";
+import { said, t } from "./words.js";
 
 const PULSE_MS = 1000;
 // Not a cookie, which would also be sent to every other port of this machine.
@@ -9,6 +10,18 @@ const KEY = "expmem.key";
 /** `stamps` differ when their subject has changed. `connection` is "up", "down" or "signed-out". */
 export const live = { stamps: null, connection: "up", error: null, onChange() {} };
 
+/** An answer that is an error. Its message is in the language that the page has when it is shown. */
+class Refusal extends Error {
+  constructor(status, text) {
+    super();
+    Object.assign(this, { status, text });
+  }
+
+  get message() {
+    return this.status === 401 ? t("connection.signed-out") : said(this.text);
+  }
+}
+
 async function post(name, body) {
   const response = await fetch(`/page/${name}`, {
     method: "POST",
@@ -16,7 +29,7 @@ async function post(name, body) {
     body: JSON.stringify(body),
   });
   const answer = await response.json().catch(() => ({ error: response.statusText }));
-  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
+  if (!response.ok) throw new Refusal(response.status, answer.error);
   return answer;
 }
 
@@ -65,11 +78,21 @@ export async function keepPulse() {
   setTimeout(keepPulse, PULSE_MS);
 }
 
+/** A number that rises every `ms` while the page is in sight. With no `ms` it stays. */
+export function useTicks(ms) {
+  const [ticks, setTicks] = useState(0);
+  useEffect(() => {
+    const timer = ms && setInterval(() => document.hidden || setTicks((before) => before + 1), ms);
+    return () => clearInterval(timer);
+  }, [ms]);
+  return ticks;
+}
+
 /**
- * The answer to a call, asked again when its arguments or one of `subjects` change. One request is under way at a
- * time, so fast typing or a busy agent cannot pile them up. Until the new answer is there, the last one stays.
+ * The answer to a call, asked again when its arguments, one of `subjects` or `round` change. One request is under way
+ * at a time, so fast typing or a busy agent cannot pile them up. Until the new answer is there, the last stays.
  */
-export function useCall(name, body, subjects) {
+export function useCall(name, body, subjects, round) {
   const question = JSON.stringify({ ...place(), ...body });
   const stamps = [...subjects, "actions"].map((subject) => live.stamps[subject]).join();
   const [state, setState] = useState({});
@@ -93,7 +116,7 @@ export function useCall(name, body, subjects) {
   useEffect(() => {
     job.next = question;
     if (!job.busy) work();
-  }, [question, stamps, live.connection]);
+  }, [question, stamps, round, live.connection]);
 
   return { data: state.data, error: state.error, waiting: state.asked !== question };
 }

@@ -1,6 +1,7 @@
 // The page's two languages, and how it writes numbers, times and workspaces.
 import en from "./lang/en.js";
 import zh from "./lang/zh.js";
+import messages from "./lang/zh/messages.js";
 
 const LANGUAGES = { en, zh };
 const LOCALES = { en: navigator.language.startsWith("en") ? navigator.language : "en", zh: "zh-CN" };
@@ -27,16 +28,37 @@ export function t(key, values = {}) {
   );
 }
 
-export const number = (value) => value.toLocaleString(LOCALES[language]);
+const literal = (text) => text.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&");
+const MESSAGES = messages.map(([english, chinese]) => [
+  new RegExp(`^${english.split("{}").map(literal).join("(.*?)")}$`, "s"),
+  chinese,
+]);
+
+/** A message of the server, in the page's language. One that is not known, such as the system's, stays as it is. */
+export function said(message) {
+  const [pattern, chinese] = (language === "zh" && MESSAGES.find(([pattern]) => pattern.test(message))) || [];
+  if (!pattern) return message;
+  const parts = message.match(pattern).slice(1);
+  return chinese.replace(/\{(\+?)(\d)\}/g, (_, inTurn, at) => (inTurn ? said(parts[at]) : parts[at]));
+}
+
+export const number = (value, options) => value.toLocaleString(LOCALES[language], options);
 export const percent = (share) => `${Math.round(share * 100)}%`;
 
 /** The server gives times as ISO text, or as Unix seconds. */
 export const dateOf = (time) => new Date(typeof time === "number" ? time * 1000 : time);
-const format = (time, options) => dateOf(time).toLocaleString(LOCALES[language], options);
+
+// Making a formatter takes far longer than using it, and a conversation has a thousand times.
+const formatters = {};
+function format(time, options) {
+  const name = language + JSON.stringify(options);
+  return (formatters[name] ??= new Intl.DateTimeFormat(LOCALES[language], options)).format(dateOf(time));
+}
 
 export const dayAndTime = (time) => format(time, { dateStyle: "medium", timeStyle: "short" });
 export const clockTime = (time) => format(time, { timeStyle: "short" });
 export const shortDate = (time) => format(time, { dateStyle: "medium" });
+export const longDate = (time) => format(time, { dateStyle: "full" });
 export const calendarDay = (day, dateStyle) => format(`${day}T12:00`, { dateStyle });
 
 const UNITS = { day: 86400, hour: 3600, minute: 60 };

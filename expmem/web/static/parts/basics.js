@@ -2,7 +2,14 @@
 import { act } from "../api.js";
 import { hrefWith } from "../route.js";
 import { h, html, useLayoutEffect, useRef, useState } from "../ui.js";
-import { t } from "../words.js";
+import { said, t } from "../words.js";
+
+// An action's button often gives way to another, which the second click of a double click would then press.
+function dropSecondClick(event) {
+  if (event.detail > 1 && event.target.closest("main button, main .choice"))
+    (event.stopPropagation(), event.preventDefault());
+}
+addEventListener("click", dropSecondClick, true);
 
 export const Loading = () => html`<p class="loading" role="status">${t("common.loading")}</p>`;
 
@@ -65,16 +72,19 @@ export function Warnings({ list }) {
   if (!list?.length) return null;
   const rest = list.length - 5;
   return html`<${Notice}
-    >${list.slice(0, 5).map((line) => html`<p>${line}</p>`)}${rest > 0 && t("common.andMore", { n: rest })}<//
+    >${list.slice(0, 5).map((line) => html`<p>${said(line)}</p>`)}${rest > 0 && t("common.andMore", { n: rest })}<//
   >`;
 }
 
-export const Pager = ({ page, more }) =>
+/** With a `total`, it says which of them are on show. */
+export const Pager = ({ page, more, first, last, total }) =>
   (page > 0 || more) &&
   html`
     <div class="pager" onClick=${(event) => event.target.href && scrollTo(0, 0)}>
       ${page > 0 && html`<a class="button" href=${hrefWith({ page: page - 1 })}>${t("common.previous")}</a>`}
-      <span class="muted">${t("common.page", { n: page + 1 })}</span>
+      <span class="muted"
+        >${total ? t("paging.range", { first, last, total }) : t("common.page", { n: page + 1 })}</span
+      >
       ${more && html`<a class="button" href=${hrefWith({ page: page + 1 })}>${t("common.next")}</a>`}
     </div>
   `;
@@ -91,8 +101,10 @@ export const Difference = ({ spans }) =>
 /** `run` makes a call that changes something, and gives its answer or null. `outcome` shows what went wrong. */
 export function useAction() {
   const [state, setState] = useState({});
+  const running = useRef(false); // `state` shows it only after the next drawing
   async function run(name, body) {
-    if (state.busy) return null;
+    if (running.current) return null;
+    running.current = true;
     setState({ busy: true });
     try {
       const answer = await act(name, body);
@@ -101,6 +113,8 @@ export function useAction() {
     } catch (error) {
       setState({ error });
       return null;
+    } finally {
+      running.current = false;
     }
   }
   const { error, warnings, busy } = state;
@@ -110,7 +124,7 @@ export function useAction() {
 }
 
 /** A question that is answered before anything else. Escape cancels it, and the focus returns to where it was. */
-export function Dialog({ title, confirm, danger, onConfirm, onClose, children }) {
+export function Dialog({ title, confirm, dismiss = t("common.cancel"), danger, onConfirm, onClose, children }) {
   const dialog = useRef();
   useLayoutEffect(() => dialog.current.showModal(), []);
   function submit(event) {
@@ -124,7 +138,7 @@ export function Dialog({ title, confirm, danger, onConfirm, onClose, children })
         <h2>${title}</h2>
         ${children}
         <div class="actions">
-          <button type="button" onClick=${() => dialog.current.close()}>${t("common.cancel")}</button>
+          <button type="button" onClick=${() => dialog.current.close()}>${dismiss}</button>
           <button class=${danger ? "danger filled" : "primary"}>${confirm}</button>
         </div>
       </form>

@@ -1,113 +1,111 @@
 // One conversation, live: how full its context is, what it was told and why, what it saved, and its turns.
-import { useCall } from "../api.js";
-import { Empty, Pending, Section, Select, useAction } from "../parts/basics.js";
-import { Items, speakerOf } from "../parts/items.js";
+import { useCall, useTicks } from "../api.js";
+import { Badge, Dialog, Empty, Pager, Pending, Section, useAction } from "../parts/basics.js";
+import { Binding } from "../parts/binding.js";
+import { Items } from "../parts/items.js";
 import { PressureChart } from "../parts/pressure-chart.js";
-import { href, hrefWith } from "../route.js";
-import { html, useEffect } from "../ui.js";
-import { clockTime, dayAndTime, hostName, t, workspaceName } from "../words.js";
+import { Told } from "../parts/told.js";
+import { Turns } from "../parts/turns.js";
+import { href } from "../route.js";
+import { html, useState } from "../ui.js";
+import { dateOf, dayAndTime, hostName, t, workspaceName } from "../words.js";
 
-export function ConversationView({ params: { session, turn }, overview }) {
+const ACTIVE_MS = 10 * 60_000;
+const LOG_MS = 2000;
+
+export function ConversationView({ params: { session, turn, page }, overview }) {
   const subjects = ["records", "turns", "sessions", "libraries"];
-  const { data, error, waiting } = useCall("conversation", { session, turn }, subjects);
-  useEffect(() => {
-    const cited = !waiting && document.querySelector(".turns [aria-current]");
-    if (cited) (cited.scrollIntoView({ block: "center" }), cited.focus({ preventScroll: true }));
-  }, [turn, waiting]);
+  const { data, error } = useCall("conversation", { session, turn, page: Number(page) || 0 }, subjects);
+  const forgetting = useAction();
 
   if (error?.status === 404) {
-    return html`<${Empty} title=${t("conversation.missing")} text=${t("conversation.missingHint")}>
-      <a class="button" href=${href("recall")}>${t("nav.recall")}</a>
-    <//>`;
+    return html`${forgetting.outcome}
+      <${Empty} title=${t("conversation.missing")} text=${t("conversation.missingHint")}>
+        <a class="button" href=${href("recall")}>${t("nav.recall")}</a>
+      <//>`;
   }
   if (!data) return html`<${Pending} error=${error} />`;
-  const ofType = (...types) => data.events.filter((event) => types.includes(event.type));
-  const saved = [...new Map(ofType("saved").flatMap(({ items }) => items.map((item) => [item.id, item]))).values()];
-  const told = ofType("injected", "fetched");
+  const { library, boundTo, parent, told, saved, subagents } = data;
+  const nothing = (key) => html`<p class="muted">${t(data.recorded ? key : "conversation.notRecorded")}</p>`;
 
   return html`
     <h1>${data.title || data.session}</h1>
     <div class="meta">
+      ${parent && html`<${Badge}>${t("recall.subagent")}<//>`}
       <span>${hostName(data.host)} · ${workspaceName(data.workspace)} · ${dayAndTime(data.at)}</span>
       <code>${data.session}</code>
+      ${parent && html`<a href=${href("conversation", { session: parent })}>${t("conversation.parent")}</a>`}
     </div>
-    <${Binding} ...${data} libraries=${overview?.libraries ?? []} />
-    <${Section} title=${t("pressure.title")}>
-      ${
-        data.pressure.some((event) => event.type === "pressure")
-          ? html`<${PressureChart} events=${data.pressure} threshold=${data.threshold} />`
-          : html`<p class="muted">${t("pressure.none")}</p>`
-      }
-    <//>
+    <div class="steering">
+      <${Binding}
+        label=${t("conversation.library")}
+        session=${data.session}
+        boundTo=${boundTo}
+        unbound=${boundTo ? t("conversation.unbind") : t("conversation.unbound", { library })}
+        names=${[...new Set([...(overview?.libraries ?? []), library])]}
+      />
+      ${!parent && html`<${Forget} ...${data} run=${forgetting.run} />`}
+    </div>
+    ${forgetting.outcome}
+    <${Section} title=${t("pressure.title")}><${Pressure} session=${data.session} at=${data.at} /><//>
     <div class="columns even">
       <div>
         <${Section} title=${t("conversation.told")}>
-          ${
-            told.length
-              ? told.map((event) => html`<${Told} key=${event.n} event=${event} />`)
-              : html`<p class="muted">${t("conversation.toldNothing")}</p>`
-          }
+          ${told.map((event) => html`<${Told} key=${event.n} event=${event} />`)}
+          ${!told.length && nothing("conversation.toldNothing")}
+          <${Pager} ...${data.paging} />
         <//>
       </div>
       <div>
         <${Section} title=${t("conversation.saved")}>
-          ${saved.length ? html`<${Items} items=${saved} />` : html`<p class="muted">${t("conversation.savedNothing")}</p>`}
+          ${saved.length ? html`<${Items} items=${saved} />` : nothing("conversation.savedNothing")}
         <//>
+        ${subagents.length > 0 && html`<${Subagents} subagents=${subagents} />`}
         <${Section} title=${t("conversation.turns")}><${Turns} ...${data} cited=${turn} /><//>
       </div>
     </div>
   `;
 }
 
-function Binding({ session, library, boundTo, libraries }) {
-  const { run, outcome } = useAction();
-  const names = [...new Set([...libraries, library])];
-  return html`
-    <label class="binding">
-      ${t("conversation.library")}
-      <${Select}
-        label=${t("conversation.library")}
-        value=${boundTo ?? ""}
-        options=${[["", boundTo ? t("conversation.unbind") : t("conversation.unbound", { library })], ...names.map((name) => [name, name])]}
-        onChange=${(to) => run("bind", { session, to: to || null })}
-      />
-    </label>
-    ${outcome}
-  `;
+function Pressure({ session, at }) {
+  // A host writes its last count after the last hook, so no stamp tells of it.
+  const tick = useTicks(Date.now() - dateOf(at) < ACTIVE_MS && LOG_MS);
+  const { data, error } = useCall("pressure", { session }, ["turns", "sessions"], tick);
+  if (!data) return html`<div class="card chart-to-come"><${Pending} error=${error} /></div>`;
+  if (data.points.every(({ used }) => used === null)) return html`<p class="muted">${t("pressure.none")}</p>`;
+  return html`<${PressureChart} ...${data} />`;
 }
 
-function Told({ event }) {
-  const isNotice = ["pressure", "recovery", "reflection", "correction"].includes(event.kind);
-  const why = event.type === "fetched" ? "why.fetched" : isNotice ? `notice.${event.kind}` : `why.${event.why}`;
-  return html`
-    <div class="card told">
-      <div class="meta">
-        <strong>${t(why)}</strong>
-        <span>${clockTime(event.at)}${event.chars && ` · ${t("conversation.chars", { n: event.chars })}`}</span>
-      </div>
-      ${event.prompt && html`<blockquote><a href=${hrefWith({ turn: event.prompt.id })}>${event.prompt.text}</a></blockquote>`}
-      ${event.items.length > 0 && html`<${Items} items=${event.items} />`}
-    </div>
-  `;
-}
-
-function Turns({ turns, earlier, later, cited }) {
-  if (!turns.length) return html`<p class="muted">${t("conversation.noTurns")}</p>`;
-  return html`
-    ${earlier && html`<a class="button" href=${hrefWith({ turn: earlier })}>${t("conversation.earlier")}</a>`}
-    <ol class="turns">
-      ${turns.map(
-        (turn) => html`
-          <li key=${turn.id} class=${turn.role} tabindex="-1" aria-current=${turn.id === cited || null}>
-            <div class="meta">
-              <b>${speakerOf(turn)}</b>
-              <span title=${dayAndTime(turn.at)}>${clockTime(turn.at)}</span>
-            </div>
-            <div class="verbatim">${turn.text}</div>
-          </li>
-        `,
+const Subagents = ({ subagents }) => html`
+  <${Section} title=${t("conversation.subagents")}>
+    <ul class="items">
+      ${subagents.map(
+        ({ session, at }) =>
+          html`<li class="item">
+            <a href=${href("conversation", { session })}>${dayAndTime(at)} · ${session.split("/").at(-1)}</a>
+          </li>`,
       )}
-    </ol>
-    ${later && html`<a class="button" href=${hrefWith({ turn: later })}>${t("conversation.later")}</a>`}
+    </ul>
+  <//>
+`;
+
+function Forget({ session, title, host, turnsInAll, run }) {
+  const [asking, setAsking] = useState(false);
+  return html`
+    <button class="danger" onClick=${() => setAsking(true)}>${t("conversation.forget")}</button>
+    ${
+      asking &&
+      html`<${Dialog}
+        danger
+        title=${t("conversation.forgetTitle")}
+        confirm=${t("action.forget")}
+        onConfirm=${() => run("forget-conversation", { session })}
+        onClose=${() => setAsking(false)}
+      >
+        <blockquote>${title || session}</blockquote>
+        <p>${t("conversation.forgetGoes", { n: turnsInAll })}</p>
+        <p>${t("conversation.forgetStays", { host: hostName(host) })}</p>
+      <//>`
+    }
   `;
 }

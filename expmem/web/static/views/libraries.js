@@ -1,6 +1,7 @@
 // The libraries, and which of them a workspace uses.
 import { useCall } from "../api.js";
-import { Badge, Facts, Heading, Pending, Section, Select, useAction } from "../parts/basics.js";
+import { Badge, Facts, Heading, Pending, Section, useAction } from "../parts/basics.js";
+import { Binding } from "../parts/binding.js";
 import { href } from "../route.js";
 import { html } from "../ui.js";
 import { t, workspaceName } from "../words.js";
@@ -18,24 +19,20 @@ export function LibrariesView({ overview }) {
     const form = event.target;
     if (await run("create-library", { name: form.elements.library.value.trim() })) form.reset();
   }
-  const binding = t("library.binding", { workspace: workspaceName(overview?.workspace) });
   return html`
     ${heading}
     ${
       overview?.workspace
-        ? html`<label class="binding">
-            ${binding}
-            <${Select}
-              label=${binding}
-              value=${data.boundTo ?? ""}
-              options=${[["", t("library.unbound")], ...data.libraries.map(({ name }) => [name, name])]}
-              onChange=${(to) => run("bind", { to: to || null })}
-            />
-          </label>`
+        ? html`<${Binding}
+            label=${t("library.binding", { workspace: workspaceName(overview.workspace) })}
+            boundTo=${data.boundTo}
+            unbound=${t("library.unbound")}
+            names=${data.libraries.map(({ name }) => name)}
+          />`
         : html`<p class="muted">${t("library.chooseWorkspace")}</p>`
     }
     <div class="tiles">
-      ${data.libraries.map((library) => html`<${Library} key=${library.name} ...${library} run=${run} />`)}
+      ${data.libraries.map((library) => html`<${Library} key=${library.path} ...${library} run=${run} />`)}
     </div>
     <${Section} title=${t("library.new")}>
       <form class="actions" onSubmit=${create}>
@@ -47,7 +44,9 @@ export function LibrariesView({ overview }) {
   `;
 }
 
-function Library({ name, path, records, current, trusted, workspaces, conversations, run }) {
+/** A project's library comes with its `workspace` and `folder` when all workspaces are on show. */
+function Library({ name, path, workspace, folder, records, current, trusted, workspaces, conversations, run }) {
+  const place = { library: name === "project" ? null : name, ...(folder && { workspace: folder }) };
   const rows = [
     [t("library.folder"), html`<code>${path}</code>`],
     [t("library.workspaces"), workspaces.map(workspaceName).join(", ")],
@@ -60,7 +59,7 @@ function Library({ name, path, records, current, trusted, workspaces, conversati
   return html`
     <article class="card library">
       <div class="meta">
-        <h2><a href=${href("memory", { library: name === "project" ? null : name })}>${name}</a></h2>
+        <h2><a href=${href("memory", place)}>${workspace ? `${name} · ${workspaceName(workspace)}` : name}</a></h2>
         ${current && html`<${Badge} tone="verified">${t("library.current")}<//>`}
         ${!trusted && html`<${Badge} tone="disputed">${t("library.untrusted")}<//>`}
         <span class="at-end">${t("common.records", { n: records })}</span>
@@ -69,7 +68,7 @@ function Library({ name, path, records, current, trusted, workspaces, conversati
       <${Facts} rows=${rows} />
       ${
         name === "project" &&
-        html`<button onClick=${() => run("trust", { trusted: !trusted })}>
+        html`<button onClick=${() => run("trust", { trusted: !trusted, ...place })}>
           ${t(trusted ? "library.distrust" : "library.trust")}
         </button>`
       }

@@ -1,12 +1,12 @@
 // Conversations, by day.
 import { useCall } from "../api.js";
-import { Badge, Empty, Heading, Pending, Section } from "../parts/basics.js";
+import { Badge, Empty, Heading, Pager, Pending, Section } from "../parts/basics.js";
 import { href, hrefWith } from "../route.js";
 import { html } from "../ui.js";
 import { calendarDay, clockTime, dayAndTime, hostName, number, percent, t } from "../words.js";
 
 export function RecallView({ params }) {
-  const { data, error } = useCall("days", { day: params.day }, ["turns", "sessions"]);
+  const { data, error } = useCall("days", { day: params.day, page: Number(params.page) || 0 }, ["turns", "sessions"]);
   const heading = html`<${Heading} title=${t("nav.recall")} text=${t("recall.lead")} />`;
   if (!data) return html`${heading}<${Pending} error=${error} />`;
   return html`
@@ -33,13 +33,13 @@ const Served = ({ session, title, host, at, pressure }) => html`
   </a>
 `;
 
-const Days = ({ days, day, conversations }) => html`
+const Days = ({ days, day, conversations, paging }) => html`
   <${Section} title=${calendarDay(day, "full")}>
     <div class="by-day">
       <nav class="card days" aria-label=${t("recall.days")}>
         ${days.map(
           (one) => html`
-            <a href=${hrefWith({ day: one.day })} aria-current=${one.day === day ? "date" : null}>
+            <a href=${hrefWith({ day: one.day, page: null })} aria-current=${one.day === day ? "date" : null}>
               ${calendarDay(one.day, "medium")}<small title=${t("recall.turns", { n: one.turns })}
                 >${number(one.turns)}</small
               >
@@ -49,12 +49,12 @@ const Days = ({ days, day, conversations }) => html`
       </nav>
       <ul class="items">
         ${conversations.map(
-          ({ session, turn, title, host, at, turns, subagent }) => html`
+          ({ session, turn, title, host, at, turns, parent }) => html`
             <li class="item">
               <div class="about">
                 <a class="title plain" href=${href("conversation", { session, turn })}>${title || session}</a>
                 <div class="meta">
-                  ${subagent && html`<${Badge}>${t("recall.subagent")}<//>`}
+                  ${parent && html`<${Badge}>${t("recall.subagent")}<//>`}
                   <span>${clockTime(at)} · ${hostName(host)} · ${t("recall.turns", { n: turns })}</span>
                 </div>
               </div>
@@ -63,5 +63,6 @@ const Days = ({ days, day, conversations }) => html`
         )}
       </ul>
     </div>
+    <${Pager} ...${paging} />
   <//>
 `;

@@ -1,10 +1,10 @@
 // Reflection runs by state, with each insight's tree of sources.
 import { useCall } from "../api.js";
-import { Empty, Heading, Pager, Pending, useAction } from "../parts/basics.js";
+import { Dialog, Empty, Heading, Pager, Pending, useAction } from "../parts/basics.js";
 import { Items, SourceTree, Status } from "../parts/items.js";
-import { amend } from "../route.js";
-import { html } from "../ui.js";
-import { dayAndTime, t, workspaceName } from "../words.js";
+import { amend, href } from "../route.js";
+import { html, useState } from "../ui.js";
+import { dayAndTime, hostName, t, workspaceName } from "../words.js";
 
 const STATES = ["pending", "prepared", "completed", "cancelled"];
 
@@ -36,16 +36,17 @@ export function ReflectionView({ params: { status, page } }) {
     </div>
     ${data.runs.map((run) => html`<${Run} key=${run.id} run=${run} />`)}
     ${!data.runs.length && html`<p class="muted">${t("reflection.noneInState")}</p>`}
-    <${Pager} page=${page} more=${data.more} />
+    <${Pager} ...${data.paging} />
   `;
 }
 
 function Run({ run }) {
   const action = useAction();
+  const [cancelling, setCancelling] = useState(false);
   const isOpen = ["pending", "prepared"].includes(run.status);
   const answered = run.insights.map((insight) => insight.question);
   const sources = [t("common.records", { n: run.records })];
-  if (run.conversations) sources.push(t("common.conversations", { n: run.conversations }));
+  if (run.conversations.length) sources.push(t("common.conversations", { n: run.conversations.length }));
   return html`
     <article class="card run">
       <div class="meta">
@@ -53,7 +54,7 @@ function Run({ run }) {
         <strong>${t(`trigger.${run.trigger}`)}</strong>
         <span>${workspaceName(run.workspaces[0])} · ${dayAndTime(run.at)}</span>
         <code>${run.id.slice(0, 8)}</code>
-        ${isOpen && html`<button class="at-end" onClick=${() => action.run("cancel-run", { id: run.id })}>${t("reflection.cancel")}</button>`}
+        ${isOpen && html`<button class="at-end" onClick=${() => setCancelling(true)}>${t("reflection.cancel")}</button>`}
       </div>
       ${action.outcome} ${isOpen && html`<p class="muted">${t(`reflection.${run.status}`)}</p>`}
       ${run.insights.map(
@@ -65,9 +66,39 @@ function Run({ run }) {
       ${run.status === "completed" && !run.insights.length && html`<p class="muted">${t("reflection.noInsight")}</p>`}
       <details>
         <summary>${t("reflection.over", { sources: sources.join(" · ") })}</summary>
+        ${run.conversations.length > 0 && html`<${Conversations} conversations=${run.conversations} />`}
         ${run.sources.length > 0 && html`<${Items} items=${run.sources} />`}
         ${run.records > run.sources.length && html`<p class="muted">${t("common.andMore", { n: run.records - run.sources.length })}</p>`}
       </details>
+      ${
+        cancelling &&
+        html`<${Dialog}
+          danger
+          title=${t("reflection.cancelTitle")}
+          confirm=${t("reflection.cancel")}
+          dismiss=${t("reflection.keep")}
+          onConfirm=${() => action.run("cancel-run", { id: run.id, library: run.library })}
+          onClose=${() => setCancelling(false)}
+        >
+          <p>${t("reflection.cancelText")}</p>
+        <//>`
+      }
     </article>
   `;
 }
+
+/** One with no `host` is no longer kept. */
+const Conversations = ({ conversations }) => html`
+  <ul class="items">
+    ${conversations.map(({ session, title, host, at }) =>
+      host
+        ? html`<li class="item">
+            <div class="about">
+              <a class="title plain" href=${href("conversation", { session })}>${title || session}</a>
+              <div class="meta">${hostName(host)} · ${dayAndTime(at)}</div>
+            </div>
+          </li>`
+        : html`<li class="item muted">${t("conversation.missing")}</li>`,
+    )}
+  </ul>
+`;

@@ -1,109 +1,97 @@
-// What needs a person's decision, with a button for each way to settle it.
-import { useCall } from "../api.js";
-import { Empty, Heading, Loading, Notice, Pending, Section, useAction, Warnings } from "../parts/basics.js";
-import { hrefOf, Items, Labels } from "../parts/items.js";
-import { ForgetDialog } from "../parts/record-actions.js";
-import { h, html, useState } from "../ui.js";
-import { number, shortDate, t, workspaceName } from "../words.js";
+// What needs a person's decision, a page at a time.
+import { useCall, useTicks } from "../api.js";
+import { Empty, Heading, Notice, Pager, Pending, Section, useAction, Warnings } from "../parts/basics.js";
+import { Decision } from "../parts/decision.js";
+import { amend } from "../route.js";
+import { html, useEffect, useState } from "../ui.js";
+import { number, percent, said, t } from "../words.js";
 
-const LETTERS = ["A", "B"];
-const keyOf = (item) => item.records.map(({ id, version }) => id + version).join();
+const PROGRESS_MS = 500;
+const keyOf = (item) => item.type + item.records.map(({ id, version }) => id + version).join();
 
-export function ReviewView({ params, attention }) {
-  // A large store is compared on request, and not looked through again whenever an agent writes.
-  const [compare, setCompare] = useState(false);
-  const { data, error, waiting } = useCall("review", { compare }, attention?.complete ? ["records"] : []);
+export function ReviewView({ params: { type, page, workspace } }) {
+  const [comparisons, setComparisons] = useState(0);
+  const { data, error } = useCall("review", { type, page: Number(page) || 0 }, ["records"], comparisons);
   const [settled, setSettled] = useState({});
+  const [done, setDone] = useState([]);
   const heading = html`<${Heading} title=${t("nav.review")} text=${t("review.lead")} />`;
   if (!data) return html`${heading}<${Pending} error=${error} />`;
 
   // What was just settled goes at once. The next answer is right by itself.
   const gone = settled.data === data ? settled.keys : [];
-  const settle = (item) => setSettled({ data, keys: [...gone, keyOf(item)] });
+  function settle(item, choice) {
+    setSettled({ data, keys: [...gone, keyOf(item)] });
+    setDone((earlier) => [...earlier, choice]);
+  }
   const items = data.items.filter((item) => !gone.includes(keyOf(item)));
-  const groups = Object.keys(data.totals).map((type) => [type, items.filter((item) => item.type === type)]);
+  const types = Object.keys(data.totals).filter((one) => data.totals[one] || one === type);
+  const total = types.reduce((sum, one) => sum + data.totals[one], 0);
+  const filter = (value, label, count) => html`
+    <button aria-pressed=${value === type} onClick=${() => amend({ type: value, page: null })}>
+      ${label} <small>${number(count)}</small>
+    </button>
+  `;
+  const group = (one) => {
+    const own = items.filter((item) => item.type === one);
+    if (!own.length) return null;
+    return html`<${Section} key=${one} title="${t(`review.${one}`)} · ${number(data.totals[one])}">
+      <p class="muted">${t(`review.${one}Hint`)}</p>
+      ${own.map((item) => html`<${Decision} key=${keyOf(item)} item=${item} onSettled=${(choice) => settle(item, choice)} />`)}
+    <//>`;
+  };
+
   return html`
     ${heading}
-    <${Warnings} list=${data.warnings} />
+    <${Comparison} ...${data.comparison} onEnd=${() => setComparisons(comparisons + 1)} />
     ${
-      !data.compared &&
-      html`<${Notice}>
-        <p>${t("review.large")}</p>
-        ${waiting ? html`<${Loading} />` : html`<button onClick=${() => setCompare(true)}>${t("review.compare")}</button>`}
-      <//>`
+      total > 0
+        ? html`<div class="filters">
+            <div class="segments">
+              ${filter(undefined, t("review.all"), total)}
+              ${types.map((one) => filter(one, t(`review.${one}`), data.totals[one]))}
+            </div>
+          </div>`
+        : data.comparison.state === "done" &&
+          html`<${Empty} title=${t("review.empty")} text=${t("review.emptyHint")} />`
     }
-    ${!items.length && html`<${Empty} title=${t("review.empty")} text=${t("review.emptyHint")} />`}
-    ${groups.map(
-      ([type, group]) =>
-        group.length > 0 &&
-        html`<${Section} key=${type} title="${t(`review.${type}`)} · ${number(data.totals[type])}">
-          <p class="muted">${t(`review.${type}Hint`)}</p>
-          ${group.map((item) => html`<${Decision} key=${keyOf(item)} item=${item} onSettled=${() => settle(item)} />`)}
-        <//>`,
-    )}
-    ${!params.workspace && html`<p class="muted footnote">${t("review.staleNeedsWorkspace")}</p>`}
+    <div>${types.map(group)}</div>
+    <${Pager} ...${data.paging} />
+    <${PackWarnings} />
+    ${!workspace && html`<p class="muted footnote">${t("review.staleNeedsWorkspace")}</p>`}
+    ${done.length > 0 && html`<${LastChoice} key=${done.length} ...${done.at(-1)} onUndone=${() => setDone(done.slice(0, -1))} />`}
   `;
 }
 
-function Decision({ item, onSettled }) {
-  const { run, busy, outcome } = useAction();
-  const [forgetting, setForgetting] = useState(null);
-  const { records, choices } = item;
-  const recordOf = (id) => records.find((record) => record.id === id);
-  const letterOf = (id) => LETTERS[records.indexOf(recordOf(id))];
-  const isPair = records.length === 2;
-
-  async function choose({ action, id, other }) {
-    const versions = { version: recordOf(id).version, otherVersion: recordOf(other)?.version };
-    if (await run("settle", { action, id, other, ...versions })) onSettled();
-  }
-  const open = ({ id }) => location.assign(hrefOf(recordOf(id)));
-  const label = ({ action, id, other }) =>
-    isPair ? t(`pair.${action}`, { one: letterOf(id), other: letterOf(other) }) : t(`action.${action}`);
-
-  return html`
-    <article class="card choice">
-      ${
-        isPair
-          ? html`<div class="columns even">
-              ${records.map((record, at) => html`<${Side} record=${record} at=${at} spans=${item.difference} />`)}
-            </div>`
-          : html`<${Items} items=${records} />`
-      }
-      ${item.type === "stale" && html`<p class="muted">${t("record.staleHint", { paths: records[0].stale?.join(", ") })}</p>`}
-      ${item.grounds && html`<p class="muted">${item.grounds}</p>`}
-      <div class="actions" aria-busy=${busy}>
-        ${choices.map((choice) =>
-          choice.action === "forget"
-            ? html`<button class="danger" onClick=${() => setForgetting(choice)}>${label(choice)}</button>`
-            : html`<button onClick=${() => (choice.action === "edit" ? open(choice) : choose(choice))}>${label(choice)}</button>`,
-        )}
-      </div>
-      ${outcome}
-      ${
-        forgetting &&
-        html`<${ForgetDialog}
-          record=${recordOf(forgetting.id)}
-          onConfirm=${() => choose(forgetting)}
-          onClose=${() => setForgetting(null)}
-        />`
-      }
-    </article>
-  `;
+/** Says so while pairs are missing from the queue. A large library is compared only on request. */
+function Comparison({ state, share, failure, onEnd }) {
+  const { run, outcome } = useAction();
+  if (state === "done") return null;
+  if (state === "running") return html`<${Progress} share=${share} onEnd=${onEnd} />`;
+  return html`<${Notice} bad=${Boolean(failure)}>
+    <p>${failure ? said(failure) : t(`comparison.${state}`)}</p>
+    <button onClick=${() => run("compare")}>${t("review.compare")}</button>
+    ${outcome}
+  <//>`;
 }
 
-/** One record of a pair, with the words marked that the other lacks. */
-function Side({ record, at, spans }) {
-  const own = spans.filter(([kind]) => kind !== (at ? "del" : "ins"));
-  return html`
-    <div class="side">
-      <div class="meta">
-        <a class="letter" href=${hrefOf(record)}>${LETTERS[at]}</a>
-        <${Labels} record=${record} />
-        <span>${workspaceName(record.workspaces?.[0])} · ${shortDate(record.at)}</span>
-      </div>
-      ${record.hasOwnTitle && html`<a class="title" href=${hrefOf(record)}>${record.title}</a>`}
-      <div class="verbatim">${own.map(([kind, text]) => (kind === "same" ? text : h("mark", null, text)))}</div>
+function Progress({ share, onEnd }) {
+  const { data } = useCall("comparison", {}, [], useTicks(PROGRESS_MS));
+  useEffect(() => void (data && data.state !== "running" && onEnd()), [data]);
+  const now = data ? (data.share ?? 1) : share;
+  return html`<${Notice}>
+    <label class="gauge">${t("comparison.running")}<meter value=${now} />${percent(now)}</label>
+  <//>`;
+}
+
+const PackWarnings = () => html`<${Warnings} list=${useCall("review-warnings", {}, ["records"]).data?.warnings} />`;
+
+function LastChoice({ label, title, undo, warnings, onUndone }) {
+  const { run, outcome } = useAction();
+  return html`<div class="card last-choice" role="status">
+    <div>
+      <span class="one-line"><strong>${label}</strong> · ${title}</span>
+      ${undo && html`<button onClick=${async () => (await run("undo", { undo })) && onUndone()}>${t("review.undo")}</button>`}
     </div>
-  `;
+    ${warnings?.map((line) => html`<small class="one-line">${said(line)}</small>`)} ${outcome}
+  </div>`;
 }
