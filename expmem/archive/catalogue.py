@@ -11,10 +11,19 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from expmem.archive.record_filter import Group, Order, RecordFilter
+from expmem.archive.record_filter import VALUABLE, Group, Order, RecordFilter
 from expmem.disk.database import LISTED, Database, as_json
 
-_SCHEMA = """
+# SQLite uses a partial index only for a query that spells its condition the same way.
+_VALUABLE = f"(status = 'verified' OR importance >= {VALUABLE})"
+_MARKED = "(status = 'disputed' OR expires IS NOT NULL OR lesson IS NOT NULL OR key IS NOT NULL)"
+_SUSPECT = f"""n IN (
+    SELECT n FROM records WHERE {_MARKED}
+    UNION SELECT n FROM links JOIN records ON id = source WHERE type IN ('conflicts', 'anchor', 'pattern')
+    UNION SELECT n FROM links JOIN records ON id = target WHERE type = 'conflicts'
+)"""
+
+_SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS files (
     path TEXT PRIMARY KEY, stamp TEXT NOT NULL, id TEXT, tombstone INTEGER NOT NULL, code TEXT, message TEXT
 ) WITHOUT ROWID;
@@ -31,6 +40,9 @@ CREATE TABLE IF NOT EXISTS records (
 CREATE INDEX IF NOT EXISTS records_by_generation ON records (generation);
 CREATE INDEX IF NOT EXISTS records_by_fingerprint ON records (fingerprint);
 CREATE INDEX IF NOT EXISTS records_by_created ON records (created);
+CREATE INDEX IF NOT EXISTS records_marked ON records (n) WHERE {_MARKED};
+CREATE INDEX IF NOT EXISTS records_valuable
+    ON records (importance DESC, created, n, updated, expires, pinned, status, live, workspaces, id) WHERE {_VALUABLE};
 CREATE INDEX IF NOT EXISTS records_by_key ON records (key) WHERE key IS NOT NULL;
 CREATE INDEX IF NOT EXISTS records_stopped ON records (stopped) WHERE stopped = 1;
 CREATE INDEX IF NOT EXISTS records_by_subject ON records (subject) WHERE subject IS NOT NULL;
@@ -76,12 +88,7 @@ _CONDITIONS = {
     "ids": f"id IN {LISTED}",
     "numbers": f"n IN {LISTED}",
     "except_ids": f"id NOT IN {LISTED}",
-    "valuable_from": "(status = 'verified' OR importance >= ?)",
     "updated_until": "updated <= ?",
-    "suspect_at": """(status = 'disputed' OR expires <= ? OR lesson IS NOT NULL OR key IS NOT NULL OR n IN (
-        SELECT n FROM links JOIN records ON id = source WHERE type IN ('conflicts', 'anchor', 'pattern')
-        UNION SELECT n FROM links JOIN records ON id = target WHERE type = 'conflicts'
-    ))""",
 }
 # Each is spelled so that SQLite can use a partial index.
 _GROUPS: dict[Group, str] = {
@@ -357,6 +364,7 @@ def _where(wanted: RecordFilter) -> tuple[str, list[Any]]:
         conditions.append(_GROUPS[wanted.group])
     if wanted.has_key is not None:
         conditions.append("key IS NOT NULL" if wanted.has_key else "key IS NULL")
+    conditions += [sql for sql, is_set in ((_VALUABLE, wanted.valuable), (_SUSPECT, wanted.suspect)) if is_set]
     for tag in wanted.tags:
         conditions.append("EXISTS (SELECT 1 FROM json_each(tags) WHERE value = ?)")
         values.append(tag)

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
+VALUABLE = 7  # importance
+
 Order = Literal[
     "any",
     "newest",  # by creation
@@ -58,6 +60,6 @@ class RecordFilter(NamedTuple):
     ids: Collection[str] | None = None
     numbers: Collection[int] | None = None
     except_ids: Collection[str] | None = None
-    valuable_from: int | None = None  # verified, or at least so important
+    valuable: bool = False  # verified, or important
     updated_until: float | None = None
-    suspect_at: float | None = None  # disputed, in conflict, expired by then, learned, anchored or with a key
+    suspect: bool = False  # disputed, in conflict, learned, anchored, or with a key or an expiry

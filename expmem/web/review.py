@@ -1,6 +1,7 @@
 """The review queue: what needs a decision, a page at a time."""
 
 from collections import defaultdict
+from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -46,6 +47,14 @@ class _Part(NamedTuple):
     def find(self, limit: int) -> dict[ReviewItemType, Found]:
         return find(self.entries, ITEM_TYPES, limit, compare=self.comparison.pairs, within=self.within)
 
+    def disputes(self) -> int:
+        wanted = RecordFilter(
+            visible_from=self.entries.keys, statuses=["disputed"], suspect=True, unexpired_at=self.entries.now
+        )
+        return sum(
+            one.archive.catalogue.count(wanted) for one in ([self.within] if self.within else self.entries.libraries)
+        )
+
 
 def _parts(call: Call, asked: PageBody) -> list[_Part]:
     parts = []
@@ -78,11 +87,7 @@ def attention(call: Call, asked: PageBody) -> Json:
             part.comparison.wait(None)
             count += sum(found.total for found in part.find(0).values())
         else:
-            disputed = RecordFilter(visible_from=asked.keys(call), statuses=["disputed"], unexpired_at=part.entries.now)
-            count += sum(
-                one.archive.catalogue.count(disputed)
-                for one in ([part.within] if part.within else part.entries.libraries)
-            )
+            count += part.disputes()
     return {"count": count, "complete": all(part.is_small for part in parts)}
 
 
@@ -117,7 +122,8 @@ def queue(call: Call, asked: QueueBody) -> Json:
     types = [asked.type] if asked.type else ITEM_TYPES
     findings = [(part.entries.call, type_, one) for type_ in types for part, some in found for one in some[type_].first]
     shown, paging = asked.cut(findings, PAGE, sum(totals[type_] for type_ in types))
-    items = [_item(own, item) for own, type_, one in shown for item in items_of(own, Chooser(own), type_, [one])]
+    chooser_in = cache(Chooser)
+    items = [_item(own, item) for own, type_, one in shown for item in items_of(own, chooser_in(own), type_, [one])]
     return {"totals": totals, "items": items, "paging": paging, "comparison": comparison}
 
 

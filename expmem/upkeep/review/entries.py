@@ -6,14 +6,13 @@ from dataclasses import dataclass
 
 import orjson
 
-from expmem.archive.record_filter import RecordFilter
+from expmem.archive.record_filter import VALUABLE, RecordFilter
 from expmem.archive.usage import cooled
 from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.records.local_exceptions import exceptions_in
 
 _DAY = 86_400
-_VALUABLE = 7  # importance
 _WARM = 1.0  # the heat of one fresh use
 _ALL = RecordFilter()
 
@@ -39,7 +38,7 @@ class ReviewedRecord:
 
     @property
     def is_valuable(self) -> bool:
-        return self.is_verified or self.row["importance"] >= _VALUABLE
+        return self.is_verified or self.row["importance"] >= VALUABLE
 
     @property
     def is_global(self) -> bool:
@@ -69,13 +68,13 @@ class Entries:
     def __init__(self, call: Call, keys: Sequence[str] | None) -> None:
         self.call, self.now = call, call.now.timestamp()
         self.libraries = call.libraries()
-        self._visible_from = keys
+        self.keys = keys
         self._exceptions = exceptions_in(call, keys)
         self._uses = {one: {use["id"]: use for use in one.usage.changed_since(0)} for one in self.libraries}
 
     def matching(self, wanted: RecordFilter = _ALL) -> list[ReviewedRecord]:
         """Return them oldest first."""
-        wanted = wanted._replace(visible_from=self._visible_from)
+        wanted = wanted._replace(visible_from=self.keys)
         entries = [
             self._entry(library, row)
             for library in self.libraries
@@ -94,11 +93,11 @@ class Entries:
         heats = ((use, cooled(use["heat"], use["used"], self.now)) for use in self._uses[library].values())
         used = [use["id"] for use, heat in heats if heat < 0 or heat >= _WARM or (heat > 0 and use["used"] > since)]
         wanted = RecordFilter(
-            visible_from=self._visible_from,
+            visible_from=self.keys,
             current=True,
             unexpired_at=self.now,
             pinned=False,
-            valuable_from=_VALUABLE,
+            valuable=True,
             updated_until=since,
             except_ids=[*besides, *used, *self._exceptions],
         )

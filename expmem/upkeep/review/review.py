@@ -81,7 +81,7 @@ def find(
 ) -> dict[ReviewItemType, Found]:
     """Return each type's count and first findings. `within` leaves out those with no record in that library."""
     call = entries.call
-    suspects = entries.matching(RecordFilter(suspect_at=entries.now)) if types else []
+    suspects = entries.matching(RecordFilter(suspect=True)) if types else []
     standing = [entry for entry in suspects if entry.stands]
     conflicts = _conflicts(call, standing)
     # One decision at a time: a record in conflict may be gone once that is settled.
