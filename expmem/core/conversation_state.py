@@ -254,8 +254,9 @@ class ConversationStates:
         old, before = "SELECT id FROM conversations WHERE touched < ?", (now - days * _DAY,)
         with self.database.transaction() as connection:
             connection.execute(f"DELETE FROM shown WHERE conversation IN ({old})", before)
-            connection.execute(f"DELETE FROM events WHERE conversation IN ({old})", before)
-            connection.execute("DELETE FROM sent WHERE NOT EXISTS (SELECT 1 FROM events WHERE events.n = event)")
+            events = f"FROM events WHERE conversation IN ({old})"
+            connection.execute(f"DELETE FROM sent WHERE event IN (SELECT n {events})", before)
+            connection.execute(f"DELETE {events}", before)
             connection.execute("DELETE FROM conversations WHERE touched < ?", before)
             connection.execute("DELETE FROM reminders WHERE at < ?", before)
 

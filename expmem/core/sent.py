@@ -4,6 +4,7 @@ import sqlite3
 import zlib
 from collections.abc import Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from expmem.core.call import Call
 from expmem.core.store import Library, Store
@@ -12,6 +13,8 @@ from expmem.model.search import Hit
 
 _MARKED_CHARS = 300
 OPENING_CHARS = 1_000  # more than is marked, since half a credential is not recognised
+
+_erased_at: WeakKeyDictionary[Library, object] = WeakKeyDictionary()
 
 
 def prompt_mark(prompt: str) -> int:
@@ -36,12 +39,15 @@ def forgotten_conversations(library: Library, states: Sequence[sqlite3.Row]) -> 
     if not (forgotten := storage.forgotten().sessions):
         return set()
 
-    def session_ids(state: sqlite3.Row) -> tuple[str | None, ...]:
+    def is_forgotten(state: sqlite3.Row) -> bool:
         name, log = state["id"], storage.known.get(state["id"])
-        own = name.removesuffix(f" ({state['owner']})") if state["owner"] else name.rpartition("/")[0]
-        return name, own, log and log.parent
+        if state["owner"]:
+            return not forgotten.isdisjoint((name, name.removesuffix(f" ({state['owner']})")))
+        parent, _, agent_id = name.rpartition("/")
+        is_named_in_a_log = parent and any(logged.endswith(agent_id) for logged in forgotten)
+        return bool(is_named_in_a_log) or not forgotten.isdisjoint((name, parent, log and log.parent))
 
-    return {state["id"] for state in states if not forgotten.isdisjoint(session_ids(state))}
+    return {state["id"] for state in states if is_forgotten(state)}
 
 
 def erase_forgotten(store: Store, library: Library) -> None:
@@ -56,3 +62,13 @@ def erase_forgotten(store: Store, library: Library) -> None:
         gone += [name for name, row in library.recall.table.rows_by_id(sources).items() if not row["live"]]
         conversations = forgotten_conversations(library, states.latest_first())
     states.erase(gone, conversations)
+
+
+def erase_if_changed(store: Store, library: Library) -> None:
+    """Catch what no command has erased: a tombstone that a synced folder brought, or turns that grew too old."""
+    version: list[object] = [library.archive.catalogue.generation]
+    if not library.is_project:
+        version += [library.recall.table.state().erasures, library.recall.storage.forgotten().stamp]
+    if _erased_at.get(library) != version:
+        erase_forgotten(store, library)
+        _erased_at[library] = version

@@ -4,7 +4,7 @@ import pytest
 from support import call_of, files_holding, open_memory
 
 from expmem.core import conversation_state
-from expmem.core.sent import prompt_mark
+from expmem.core.sent import erase_if_changed, prompt_mark
 
 PROMPT = "Why does the lighthouse lamp overheat in summer?"
 FACT = "The lighthouse lamp can overheat in summer, because a quokka blocks its vent."
@@ -45,6 +45,18 @@ def test_forgetting_a_conversation_erases_what_it_was_told_but_tells_it_nothing_
     agent.recall.forget("s")
     assert call_of(agent).store.conversation_states.events("s") == []
     assert agent.context(PROMPT, "s") == ""
+
+
+def test_a_forgetting_that_arrives_in_a_synced_folder_erases_them_too(agent, home):
+    agent.observe("old", "user", FACT, "2020-01-01T00:00:00Z")
+    agent.context(PROMPT, "new")
+    call = call_of(agent)
+    erase_if_changed(call.store, call.personal)
+    assert "quokka" in "".join(sent(agent, "new"))
+    (home / "recall" / "forgotten.jsonl").write_text('{"sessionId": "old"}\n')
+    call.personal.recall.refresh(force=True)
+    erase_if_changed(call.store, call.personal)
+    assert "quokka" not in "".join(sent(agent, "new"))
 
 
 def test_only_the_latest_texts_are_kept(agent, monkeypatch):

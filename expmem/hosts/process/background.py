@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from expmem.core.call import Call
-from expmem.core.sent import erase_forgotten
+from expmem.core.sent import erase_if_changed
 from expmem.core.store import Store
 from expmem.disk.layout import LibraryPaths
 from expmem.disk.lock import Lock
@@ -124,7 +124,7 @@ class Background:
             library.recall.catch_up()  # which also prunes day files
         if self._rest(0):
             library.index.catch_up()
-            erase_forgotten(store, library)  # what a sync, or Recall's own limit of days, has removed
+            erase_if_changed(store, library)
 
     def _fetch(self, embedder: Embedder) -> None:
         if embedder.fetch(progress=False):
