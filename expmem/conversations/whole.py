@@ -64,9 +64,11 @@ class WholeConversation:
         }
         return sorted(places.values(), key=lambda place: place.at)
 
-    def first_prompt(self) -> Turn | None:
-        prompts = filter(None, (recall.table.first_prompt(self.session_id) for recall in self.recalls))
-        return min(prompts, key=lambda turn: turn.at, default=None)
+    def opening(self) -> Turn | None:
+        """Return the first prompt, or the first turn where the user never wrote, as with a subagent."""
+        tables, name = [recall.table for recall in self.recalls], self.session_id
+        turns = filter(None, (table.first_prompt(name) or table.first_turn(name) for table in tables))
+        return min(turns, key=lambda turn: (turn.role != "user", turn.at), default=None)
 
     def prompt_marked(self, mark: int, at: float) -> Place | None:
         """Return the prompt with that mark. Of several with the same words, it is the one nearest in time."""

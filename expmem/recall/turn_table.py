@@ -170,6 +170,9 @@ class TurnTable:
     def last_turn(self, session_id: str) -> Turn | None:
         return self._first("c.session_id = ? ORDER BY t.at DESC, t.n DESC", (session_id,))
 
+    def first_turn(self, session_id: str) -> Turn | None:
+        return self._first("c.session_id = ? ORDER BY t.at, t.n", (session_id,))
+
     def first_prompt(self, session_id: str) -> Turn | None:
         return self._first("c.session_id = ? AND t.role = 'user' ORDER BY t.at, t.n", (session_id,))
 

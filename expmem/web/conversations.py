@@ -1,5 +1,6 @@
 """One conversation: its turns, its pressure, what it saved and was told, and forgetting it."""
 
+from collections.abc import Sequence
 from itertools import groupby
 
 from expmem.conversations import removal
@@ -30,7 +31,7 @@ class OneConversation(Paged):
 
 
 def heading(whole: WholeConversation) -> Json:
-    first, last, state = whole.first_prompt(), whole.last_turn, whole.state
+    first, last, state = whole.opening(), whole.last_turn, whole.state
     return {
         "session": whole.session_id,
         "title": _line(first.text, _TITLE_CHARS) if first else "",
@@ -114,7 +115,7 @@ def _window(places: list[Place], turn_id: str | None) -> Json:
     }
 
 
-def _explained(call: Call, whole: WholeConversation, events: list[Json]) -> list[Json]:
+def _explained(call: Call, whole: WholeConversation, events: Sequence[Json]) -> Sequence[Json]:
     """Give each event the text that was sent, the memories that it names as they are today, and its prompt."""
     texts = call.store.conversation_states.texts_of(event["n"] for event in events)
     for event in events:

@@ -39,7 +39,7 @@ def list_runs(call: Call, asked: RunsBody) -> Json:
 
 def _run(call: Call, run: Run) -> Json:
     recalls = all_recalls(call)
-    sessions = dict.fromkeys(span.session_id for span in run.source_turns)
+    sessions = dict.fromkeys(span.session_id for span in sorted(run.source_turns, key=lambda span: span.until)[::-1])
     catalogue = call.personal.archive.catalogue
     sources = sorted(run.source_memories, key=lambda source: -source.importance)
     return {

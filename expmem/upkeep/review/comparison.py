@@ -4,7 +4,6 @@ import threading
 from typing import NamedTuple
 
 from expmem.archive.record_filter import RecordFilter
-from expmem.errors import ExpmemError
 from expmem.upkeep.review.entries import Entries, Finding
 from expmem.upkeep.review.pairs import Pairs, is_kept
 from expmem.upkeep.review.review import compare_all
@@ -73,7 +72,7 @@ class Comparison:
         version = _version(entries)
         try:
             found = compare_all(entries, lambda share: setattr(self, "share", share))
-        except (ExpmemError, MemoryError) as error:
+        except Exception as error:  # nobody else would see it: the page shows it, and offers to try again
             self.failure = str(error) or type(error).__name__
             return
         self._pairs = [_pair(type_, finding) for type_, findings in found.items() for finding in findings]

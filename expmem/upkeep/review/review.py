@@ -26,6 +26,8 @@ from expmem.upkeep.review.report import ITEM_TYPES, Review, ReviewItem, ReviewIt
 
 FADING_DAYS = 60
 _REASON_CHARS = 200
+# Expired records come only on request: a program that takes every first choice must not bring them all back.
+_UNASKED: list[ReviewItemType] = [name for name in ITEM_TYPES if name != "expired"]
 
 
 class Found(NamedTuple):
@@ -34,8 +36,7 @@ class Found(NamedTuple):
 
 
 class _ReviewRequest(Request):
-    # Expired records come only on request: a program that takes every first choice must not bring them all back.
-    types: list[ReviewItemType] = Field(default_factory=lambda: [name for name in ITEM_TYPES if name != "expired"])
+    types: list[ReviewItemType] = Field(default_factory=lambda: list(_UNASKED))
     limit: int = Field(ge=0)
 
 
@@ -60,7 +61,7 @@ def review_archive(
     items = [item for type_, some in found.items() for item in items_of(call, chooser, type_, some.first)]
     warnings = [*warnings_of(call), *map(str, call.personal.runs.problems())]
     health = health_of(call, entries.libraries, keys, sound=not warnings)
-    totals = {type_: some.total for type_, some in found.items()}
+    totals: dict[str, int] = {type_: some.total for type_, some in found.items()}
     return Review(health, totals, items, warnings + other_warnings(call))
 
 
@@ -95,7 +96,7 @@ def find(
         "lesson": new_lessons([entry for entry in standing if entry.id not in undecided]),
         "expired": _expired(suspects),
     }
-    found = {}
+    found: dict[ReviewItemType, Found] = {}
     for type_ in (type_ for type_ in ITEM_TYPES if type_ in types):
         if type_ == "fading":
             libraries = [within] if within else entries.libraries

@@ -2,6 +2,7 @@
 import { useCall, useTicks } from "../api.js";
 import { Badge, Dialog, Empty, Pager, Pending, Section, useAction } from "../parts/basics.js";
 import { Binding } from "../parts/binding.js";
+import { Conversations } from "../parts/conversations.js";
 import { Items } from "../parts/items.js";
 import { PressureChart } from "../parts/pressure-chart.js";
 import { Told } from "../parts/told.js";
@@ -60,7 +61,7 @@ export function ConversationView({ params: { session, turn, page }, overview }) 
         <${Section} title=${t("conversation.saved")}>
           ${saved.length ? html`<${Items} items=${saved} />` : nothing("conversation.savedNothing")}
         <//>
-        ${subagents.length > 0 && html`<${Subagents} subagents=${subagents} />`}
+        ${subagents.length > 0 && html`<${Section} title=${t("conversation.subagents")}><${Conversations} conversations=${subagents} /><//>`}
         <${Section} title=${t("conversation.turns")}><${Turns} ...${data} cited=${turn} /><//>
       </div>
     </div>
@@ -75,19 +76,6 @@ function Pressure({ session, at }) {
   if (data.points.every(({ used }) => used === null)) return html`<p class="muted">${t("pressure.none")}</p>`;
   return html`<${PressureChart} ...${data} />`;
 }
-
-const Subagents = ({ subagents }) => html`
-  <${Section} title=${t("conversation.subagents")}>
-    <ul class="items">
-      ${subagents.map(
-        ({ session, at }) =>
-          html`<li class="item">
-            <a href=${href("conversation", { session })}>${dayAndTime(at)} · ${session.split("/").at(-1)}</a>
-          </li>`,
-      )}
-    </ul>
-  <//>
-`;
 
 function Forget({ session, title, host, turnsInAll, run }) {
   const [asking, setAsking] = useState(false);

@@ -49,6 +49,7 @@ export function HealthView() {
     ${data.problems.map((problem) => html`<${Problem} ...${problem} />`)}
     ${data.moreProblems > 0 && html`<p class="muted">${t("common.andMore", { n: data.moreProblems })}</p>`}
     <div class="card wide"><${Facts} rows=${rows} /></div>
+    <${Hosts} />
     ${
       data.records > 0 &&
       html`<div class="columns even">
@@ -58,7 +59,6 @@ export function HealthView() {
         <${Shares} title=${t("record.author")} counts=${data.writers} name=${writer} />
       </div>`
     }
-    <${Hosts} />
   `;
 }
 

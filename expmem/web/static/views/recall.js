@@ -14,7 +14,7 @@ export function RecallView({ params }) {
     ${
       data.recent.length > 0 &&
       html`<${Section} title=${t("recall.recent")}>
-        <div class="tiles">${data.recent.map((one) => html`<${Served} ...${one} />`)}</div>
+        <div class="tiles">${data.recent.map((one) => html`<${Served} key=${one.session} ...${one} />`)}</div>
       <//>`
     }
     ${
@@ -25,13 +25,18 @@ export function RecallView({ params }) {
   `;
 }
 
-const Served = ({ session, title, host, at, pressure }) => html`
-  <a class="card" href=${href("conversation", { session })}>
-    <strong class="one-line">${title || session}</strong>
-    <small>${hostName(host)} · ${dayAndTime(at)}</small>
-    ${pressure > 0 && html`<small class="gauge">${t("pressure.title")}<meter value=${pressure} />${percent(pressure)}</small>`}
-  </a>
-`;
+/** `noted` is what a hook last saw, which the host's log may have outrun. */
+function Served({ session, title, host, at, pressure: noted }) {
+  const last = useCall("pressure", { session }, [], at).data?.points.findLast(({ used }) => used !== null);
+  const pressure = last?.limit ? last.used / last.limit : noted;
+  return html`
+    <a class="card" href=${href("conversation", { session })}>
+      <strong class="one-line">${title || session}</strong>
+      <small>${hostName(host)} · ${dayAndTime(at)}</small>
+      ${pressure > 0 && html`<small class="gauge">${t("pressure.title")}<meter value=${pressure} />${percent(pressure)}</small>`}
+    </a>
+  `;
+}
 
 const Days = ({ days, day, conversations, paging }) => html`
   <${Section} title=${calendarDay(day, "full")}>

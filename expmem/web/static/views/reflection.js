@@ -1,10 +1,11 @@
 // Reflection runs by state, with each insight's tree of sources.
 import { useCall } from "../api.js";
 import { Dialog, Empty, Heading, Pager, Pending, useAction } from "../parts/basics.js";
+import { Conversations } from "../parts/conversations.js";
 import { Items, SourceTree, Status } from "../parts/items.js";
-import { amend, href } from "../route.js";
+import { amend } from "../route.js";
 import { html, useState } from "../ui.js";
-import { dayAndTime, hostName, t, workspaceName } from "../words.js";
+import { dayAndTime, t, workspaceName } from "../words.js";
 
 const STATES = ["pending", "prepared", "completed", "cancelled"];
 
@@ -86,19 +87,3 @@ function Run({ run }) {
     </article>
   `;
 }
-
-/** One with no `host` is no longer kept. */
-const Conversations = ({ conversations }) => html`
-  <ul class="items">
-    ${conversations.map(({ session, title, host, at }) =>
-      host
-        ? html`<li class="item">
-            <div class="about">
-              <a class="title plain" href=${href("conversation", { session })}>${title || session}</a>
-              <div class="meta">${hostName(host)} · ${dayAndTime(at)}</div>
-            </div>
-          </li>`
-        : html`<li class="item muted">${t("conversation.missing")}</li>`,
-    )}
-  </ul>
-`;

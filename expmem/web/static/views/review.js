@@ -89,7 +89,7 @@ function LastChoice({ label, title, undo, warnings, onUndone }) {
   const { run, outcome } = useAction();
   return html`<div class="card last-choice" role="status">
     <div>
-      <span class="one-line"><strong>${label}</strong> · ${title}</span>
+      <span class="one-line"><strong>${t("review.done", { label })}</strong> · ${title}</span>
       ${undo && html`<button onClick=${async () => (await run("undo", { undo })) && onUndone()}>${t("review.undo")}</button>`}
     </div>
     ${warnings?.map((line) => html`<small class="one-line">${said(line)}</small>`)} ${outcome}

@@ -14,6 +14,7 @@ export default {
   "comparison.outdated": "Records have changed since duplicates and disagreements were last looked for.",
   "comparison.running": "Comparing records",
   "review.all": "All",
+  "review.done": "Done: {label}",
   "review.undo": "Undo",
   "review.expiry": "Expiry: {date}",
   "review.fold": "… {n} characters …",
