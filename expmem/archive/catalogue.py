@@ -11,14 +11,23 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from expmem.archive.record_filter import Order, RecordFilter
+from expmem.archive.record_filter import VALUABLE, Group, Order, RecordFilter
 from expmem.disk.database import LISTED, Database, as_json
 from expmem.light_typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-_SCHEMA = """
+# SQLite uses a partial index only for a query that spells its condition the same way.
+_VALUABLE = f"(status = 'verified' OR importance >= {VALUABLE})"
+_MARKED = "(status = 'disputed' OR expires IS NOT NULL OR lesson IS NOT NULL OR key IS NOT NULL)"
+_SUSPECT = f"""n IN (
+    SELECT n FROM records WHERE {_MARKED}
+    UNION SELECT n FROM links JOIN records ON id = source WHERE type IN ('conflicts', 'anchor', 'pattern')
+    UNION SELECT n FROM links JOIN records ON id = target WHERE type = 'conflicts'
+)"""
+
+_SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS files (
     path TEXT PRIMARY KEY, stamp TEXT NOT NULL, id TEXT, tombstone INTEGER NOT NULL, code TEXT, message TEXT
 ) WITHOUT ROWID;
@@ -28,19 +37,25 @@ CREATE TABLE IF NOT EXISTS intents (path TEXT PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS records (
     n INTEGER PRIMARY KEY, id TEXT UNIQUE NOT NULL, live INTEGER NOT NULL, generation INTEGER NOT NULL,
     path TEXT, kind TEXT, status TEXT, own_status TEXT, restored_status TEXT, importance INTEGER, pinned INTEGER,
-    created REAL, updated REAL, expires REAL, retracted INTEGER, key TEXT, subject TEXT, scope TEXT,
+    created REAL, updated REAL, expires REAL, retracted INTEGER, key TEXT, subject TEXT, scope TEXT, stopped INTEGER,
     tags TEXT, workspaces TEXT, fingerprint TEXT, claim TEXT, provider TEXT, author TEXT, lesson TEXT,
     reflective INTEGER, has_secret INTEGER, binding INTEGER
 );
 CREATE INDEX IF NOT EXISTS records_by_generation ON records (generation);
 CREATE INDEX IF NOT EXISTS records_by_fingerprint ON records (fingerprint);
 CREATE INDEX IF NOT EXISTS records_by_created ON records (created);
+CREATE INDEX IF NOT EXISTS records_marked ON records (n) WHERE {_MARKED};
+CREATE INDEX IF NOT EXISTS records_valuable
+    ON records (importance DESC, created, n, updated, expires, pinned, status, live, workspaces, id) WHERE {_VALUABLE};
 CREATE INDEX IF NOT EXISTS records_by_key ON records (key) WHERE key IS NOT NULL;
+CREATE INDEX IF NOT EXISTS records_stopped ON records (stopped) WHERE stopped = 1;
 CREATE INDEX IF NOT EXISTS records_by_subject ON records (subject) WHERE subject IS NOT NULL;
 CREATE INDEX IF NOT EXISTS records_by_provider ON records (provider) WHERE provider IS NOT NULL;
 CREATE INDEX IF NOT EXISTS records_pinned ON records (pinned) WHERE pinned > 0;
 CREATE INDEX IF NOT EXISTS records_binding ON records (binding) WHERE binding > 0;
 CREATE INDEX IF NOT EXISTS records_by_rare_kind ON records (kind) WHERE kind != 'experience';
+CREATE INDEX IF NOT EXISTS rules_by_created ON records (created) WHERE max(binding, pinned) > 0;
+CREATE INDEX IF NOT EXISTS lessons_by_created ON records (created) WHERE lesson IS NOT NULL;
 CREATE TABLE IF NOT EXISTS links (
     source TEXT NOT NULL, type TEXT NOT NULL, target TEXT NOT NULL, PRIMARY KEY (source, type, target)
 ) WITHOUT ROWID;
@@ -52,7 +67,8 @@ CREATE INDEX IF NOT EXISTS links_superseding ON links (target, source) WHERE typ
 # `records.tags` and `.workspaces` are JSON lists, and `.expires` is NULL for a pinned record.
 # `records.binding` is 3 for a guard, 2 for a rule that may be the user's words, 1 for another rule, else 0.
 # `links.type` is supersedes, conflicts or source, with a record's id as the target; anchor, with a file's path;
-# pattern, with a folder, a glob or a file that has no hash; or command, with one word a line.
+# pattern, with a folder, a glob or a file that has no hash; command, with one word a line; or withholds, with a
+# turn that a stopped record rests on.
 
 _ANY_WORKSPACE_OF = f"EXISTS (SELECT 1 FROM json_each(workspaces) WHERE value IN {LISTED})"
 # The condition for each field of a RecordFilter that has one parameter. A collection is passed as JSON.
@@ -60,12 +76,14 @@ _CONDITIONS = {
     "visible_from": f"(workspaces = '[]' OR {_ANY_WORKSPACE_OF})",
     "kinds": f"kind IN {LISTED}",
     "unexpired_at": "(expires IS NULL OR expires > ?)",
+    "expired_by": "expires <= ?",
     "subject": "subject = ?",
     "key": "key = ?",
     "fingerprint": "fingerprint = ?",
     "author": "author = ?",
     "learned": "(lesson IS NOT NULL) = ?",
     "retracted": "retracted = ?",
+    "stopped": "stopped = ?",
     "reflective": "reflective = ?",
     "imported": "(provider IS NOT NULL) = ?",
     "imported_from": "provider = ?",
@@ -74,6 +92,14 @@ _CONDITIONS = {
     "from_generation": "generation >= ?",
     "ids": f"id IN {LISTED}",
     "numbers": f"n IN {LISTED}",
+    "except_ids": f"id NOT IN {LISTED}",
+    "updated_until": "updated <= ?",
+}
+# Each is spelled so that SQLite can use a partial index.
+_GROUPS: dict[Group, str] = {
+    "rules": "max(binding, pinned) > 0",
+    "lessons": "lesson IS NOT NULL AND status = 'candidate' AND author != 'user'",
+    "open": "lesson = 'open' AND kind = 'note'",
 }
 _ORDERS: dict[Order, str] = {
     "any": "1",
@@ -84,6 +110,7 @@ _ORDERS: dict[Order, str] = {
     "least recently updated": "updated",
     "least recently changed": "generation",
     "most important": "importance DESC, updated DESC",
+    "most important, then oldest": "importance DESC, created, n",
     "strongest": "status = 'verified' DESC, importance DESC, updated DESC",
     "most binding": "binding DESC, status = 'verified' DESC, importance DESC, updated DESC",
     "verified, then oldest": "status != 'verified', created, id",
@@ -127,6 +154,17 @@ class Catalogue:
         where, values = _where(wanted)
         return int(self.database.value(f"SELECT count(*) FROM records WHERE {where}", values))
 
+    def tally(self, wanted: RecordFilter, now: float, ages: Sequence[float]) -> list[sqlite3.Row]:
+        """Count records by kind, status, author and `age`: how many of the `ages`, in seconds, they have reached."""
+        where, values = _where(wanted)
+        sql = f"""
+            SELECT kind, status, author, {" + ".join(["(created <= ?)"] * len(ages))} AS age, count(*) AS records,
+                min(created) AS oldest, max(created) AS newest, sum(pinned) AS pinned,
+                count(*) FILTER (WHERE expires <= ?) AS expired, count(*) FILTER (WHERE expires > ?) AS expiring
+            FROM records WHERE {where} GROUP BY 1, 2, 3, 4
+        """
+        return self.database.query(sql, [*(now - age for age in ages), now, now, *values])
+
     def filter_changes(self, wanted: RecordFilter, generation: int) -> tuple[int, str, str]:
         """Return the latest generation, the numbers of the rows changed after `generation`, and those that pass.
 
@@ -144,6 +182,11 @@ class Catalogue:
         """Return each list of workspace keys that records have, with the number of those records."""
         rows = self.database.query("SELECT workspaces, count(*) FROM records WHERE live GROUP BY 1")
         return [(json.loads(keys), count) for keys, count in rows]
+
+    def counts_by_tag(self, wanted: RecordFilter) -> dict[str, int]:
+        where, values = _where(wanted)
+        tagged = f"SELECT tags FROM records WHERE tags != '[]' AND {where}"
+        return self.database.mapping(f"SELECT value, count(*) FROM ({tagged}), json_each(tags) GROUP BY 1", values)
 
     def starting_with(self, prefix: str) -> list[str]:
         """Return the ids of the live records that start with the prefix."""
@@ -331,8 +374,11 @@ def _where(wanted: RecordFilter) -> tuple[str, list[Any]]:
         conditions.append("binding > 0" if wanted.rule else "binding = 0")
     if wanted.kinds is not None and "experience" not in wanted.kinds:
         conditions.append("kind != 'experience'")
+    if wanted.group:
+        conditions.append(_GROUPS[wanted.group])
     if wanted.has_key is not None:
         conditions.append("key IS NOT NULL" if wanted.has_key else "key IS NULL")
+    conditions += [sql for sql, is_set in ((_VALUABLE, wanted.valuable), (_SUSPECT, wanted.suspect)) if is_set]
     for tag in wanted.tags:
         conditions.append("EXISTS (SELECT 1 FROM json_each(tags) WHERE value = ?)")
         values.append(tag)

@@ -4,6 +4,8 @@ from collections.abc import Collection, Sequence
 
 from expmem.light_typing import Literal, NamedTuple
 
+VALUABLE = 7  # importance
+
 Order = Literal[
     "any",
     "newest",  # by creation
@@ -13,10 +15,15 @@ Order = Literal[
     "least recently updated",
     "least recently changed",  # by the catalogue's generation
     "most important",
+    "most important, then oldest",
     "strongest",  # verified ones, then the most important
     "most binding",  # guards, then rules that may be the user's words, each the strongest first
     "verified, then oldest",  # the same order on every machine
 ]
+
+
+# What is given at every start; lessons that no person has looked at; unfinished work.
+Group = Literal["rules", "lessons", "open"]
 
 
 class RecordFilter(NamedTuple):
@@ -31,6 +38,8 @@ class RecordFilter(NamedTuple):
     current: bool = False  # not superseded
     also_superseded: Collection[str] = ()  # ids that `statuses` and `current` are to take for superseded
     unexpired_at: float | None = None
+    expired_by: float | None = None
+    group: Group | None = None
     tags: Sequence[str] = ()  # all of them
     scope_prefix: str | None = None  # src/auth/ also takes in the scope src/auth
     subject: str | None = None
@@ -41,7 +50,8 @@ class RecordFilter(NamedTuple):
     learned: bool | None = None  # by expmem, from a conversation
     pinned: bool | None = None
     rule: bool | None = None
-    retracted: bool | None = None
+    retracted: bool | None = None  # by its source, or stopped by the user: it is not injected
+    stopped: bool | None = None
     reflective: bool | None = None  # drawn from other records or from turns
     imported: bool | None = None
     imported_from: str | None = None
@@ -50,3 +60,7 @@ class RecordFilter(NamedTuple):
     from_generation: int | None = None
     ids: Collection[str] | None = None
     numbers: Collection[int] | None = None
+    except_ids: Collection[str] | None = None
+    valuable: bool = False  # verified, or important
+    updated_until: float | None = None
+    suspect: bool = False  # disputed, in conflict, learned, anchored, or with a key or an expiry

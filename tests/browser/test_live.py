@@ -9,7 +9,7 @@ PROMPT = "Why does the lighthouse lamp overheat in summer?"
 
 
 def test_a_new_record_and_a_hand_edit_appear(page, visit, memory):
-    visit()
+    visit("memory")
     expect(page.get_by_text("No records here yet")).to_be_visible()
     file = Path(memory.add("The lighthouse is blue.", "Paint").path)
     expect(page.locator("#hits .preview")).to_have_text("The lighthouse is blue.")
@@ -45,6 +45,7 @@ def test_a_conversation_is_followed_as_it_happens(page, visit, memory):
     expect(page.locator("section", has_text="What it saved")).to_contain_text("Gulls nest in vents.")
 
     page.get_by_role("combobox", name="This conversation uses").select_option("scratch")
+    button(page, "Use scratch").click()
     expect(page.get_by_role("option", name="Its workspace's", exact=True)).to_be_attached()
     assert memory.scoped(session_id="s").add("A trial.").library == "scratch"
 

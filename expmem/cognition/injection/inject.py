@@ -16,12 +16,14 @@ from expmem.cognition.reflection import background, runs
 from expmem.config import is_private
 from expmem.core.call import Call
 from expmem.core.conversation_state import PACK, PRESSURE, TOO_LATE, conversation_key, pressure_of
+from expmem.core.sent import note_sent
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.model.run import Run, RunTrigger
 from expmem.model.search import Hit, Query
 from expmem.recall import marks
 from expmem.records.requests import as_query
 from expmem.records.searching import run_query
+from expmem.records.stopping import withheld_ids
 
 _SPARE_HITS = 5  # in place of those that this host may not be given, and of turns that tell nothing
 _NOTICE_CHARS = 500
@@ -97,6 +99,10 @@ class _Injection:
     def gone(self) -> dict[str, str | None]:
         return files_gone(self.call)
 
+    @cached_property
+    def withheld(self) -> frozenset[str]:
+        return withheld_ids(self.call)
+
     def _save_state(self) -> None:
         workspace, pressure = self.call.workspace, self.call.settings.pressure
         watch = {
@@ -127,7 +133,7 @@ class _Injection:
             tier="all" if with_turns else "archive",
             limit=most + _SPARE_HITS,
             workspaces=self.call.keys,
-            exclude_ids=frozenset(self.states.shown(self.key)),
+            exclude_ids=self.withheld.union(self.states.shown(self.key)),
             hide_context_of=self.moment.session_id,
         )
         return [hit for hit in run_query(self.call, self.libraries, query, mode).hits if self._may_give(hit)]
@@ -137,7 +143,7 @@ class _Injection:
             return ""
         from expmem.cognition.injection.at_a_prompt import memories_for
 
-        shown = self.states.shown(self.key)
+        shown = self.withheld.union(self.states.shown(self.key))
         return self._memories(memories_for(self.call, self.moment.prompt, shown, self._search), blocks.NOTES, "prompt")
 
     def _for_failure(self) -> str:
@@ -243,5 +249,6 @@ class _Injection:
 
     def _logged(self, text: str, kind: blocks.BlockKind, why: str, hits: Sequence[Hit] = ()) -> str:
         items = [{"id": hit.id, "score": hit.score, "scoreComponents": hit.score_components} for hit in hits]
-        self.states.log(self.key, "injected", {"kind": kind, "why": why, "chars": len(text), "items": items}, self.now)
+        about = {"kind": kind, "why": why, "chars": len(text), "items": items}
+        note_sent(self.call, self.key, about, text, hits, self.moment.prompt if why == "prompt" else "")
         return text

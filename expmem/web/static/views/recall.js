@@ -1,12 +1,12 @@
 // Conversations, by day.
 import { useCall } from "../api.js";
-import { Badge, Empty, Heading, Pending, Section } from "../parts/basics.js";
+import { Badge, Empty, Heading, Pager, Pending, Section } from "../parts/basics.js";
 import { href, hrefWith } from "../route.js";
 import { html } from "../ui.js";
 import { calendarDay, clockTime, dayAndTime, hostName, number, percent, t } from "../words.js";
 
 export function RecallView({ params }) {
-  const { data, error } = useCall("days", { day: params.day }, ["turns", "sessions"]);
+  const { data, error } = useCall("days", { day: params.day, page: Number(params.page) || 0 }, ["turns", "sessions"]);
   const heading = html`<${Heading} title=${t("nav.recall")} text=${t("recall.lead")} />`;
   if (!data) return html`${heading}<${Pending} error=${error} />`;
   return html`
@@ -14,7 +14,7 @@ export function RecallView({ params }) {
     ${
       data.recent.length > 0 &&
       html`<${Section} title=${t("recall.recent")}>
-        <div class="tiles">${data.recent.map((one) => html`<${Served} ...${one} />`)}</div>
+        <div class="tiles">${data.recent.map((one) => html`<${Served} key=${one.session} ...${one} />`)}</div>
       <//>`
     }
     ${
@@ -25,21 +25,26 @@ export function RecallView({ params }) {
   `;
 }
 
-const Served = ({ session, title, host, at, pressure }) => html`
-  <a class="card" href=${href("conversation", { session })}>
-    <strong class="one-line">${title || session}</strong>
-    <small>${hostName(host)} · ${dayAndTime(at)}</small>
-    ${pressure > 0 && html`<small class="gauge">${t("pressure.title")}<meter value=${pressure} />${percent(pressure)}</small>`}
-  </a>
-`;
+/** `noted` is what a hook last saw, which the host's log may have outrun. */
+function Served({ session, title, host, at, pressure: noted }) {
+  const last = useCall("pressure", { session }, [], at).data?.points.findLast(({ used }) => used !== null);
+  const pressure = last?.limit ? last.used / last.limit : noted;
+  return html`
+    <a class="card" href=${href("conversation", { session })}>
+      <strong class="one-line">${title || session}</strong>
+      <small>${hostName(host)} · ${dayAndTime(at)}</small>
+      ${pressure > 0 && html`<small class="gauge">${t("pressure.title")}<meter value=${pressure} />${percent(pressure)}</small>`}
+    </a>
+  `;
+}
 
-const Days = ({ days, day, conversations }) => html`
+const Days = ({ days, day, conversations, paging }) => html`
   <${Section} title=${calendarDay(day, "full")}>
     <div class="by-day">
       <nav class="card days" aria-label=${t("recall.days")}>
         ${days.map(
           (one) => html`
-            <a href=${hrefWith({ day: one.day })} aria-current=${one.day === day ? "date" : null}>
+            <a href=${hrefWith({ day: one.day, page: null })} aria-current=${one.day === day ? "date" : null}>
               ${calendarDay(one.day, "medium")}<small title=${t("recall.turns", { n: one.turns })}
                 >${number(one.turns)}</small
               >
@@ -49,12 +54,12 @@ const Days = ({ days, day, conversations }) => html`
       </nav>
       <ul class="items">
         ${conversations.map(
-          ({ session, turn, title, host, at, turns, subagent }) => html`
+          ({ session, turn, title, host, at, turns, parent }) => html`
             <li class="item">
               <div class="about">
                 <a class="title plain" href=${href("conversation", { session, turn })}>${title || session}</a>
                 <div class="meta">
-                  ${subagent && html`<${Badge}>${t("recall.subagent")}<//>`}
+                  ${parent && html`<${Badge}>${t("recall.subagent")}<//>`}
                   <span>${clockTime(at)} · ${hostName(host)} · ${t("recall.turns", { n: turns })}</span>
                 </div>
               </div>
@@ -63,5 +68,6 @@ const Days = ({ days, day, conversations }) => html`
         )}
       </ul>
     </div>
+    <${Pager} ...${paging} />
   <//>
 `;
