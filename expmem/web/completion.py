@@ -17,7 +17,7 @@ _MATCHES = 50
 _READ_CHARS = 5_000
 
 
-def completed(shown: Mapping[Library, Call], query: str, keys: Sequence[str] | None) -> str:
+def completed(shown: Mapping[Library, Call], query: str, keys: tuple[str, ...] | None) -> str:
     """Complete the last word to the commonest that starts so, unless it is a word of the store already."""
     if not (match := _LAST_WORD.search(query)):
         return query

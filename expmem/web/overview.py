@@ -47,7 +47,7 @@ def start(call: Call, asked: PageBody) -> Json:
 
 def _brief(entry: ListEntry, listed_under: str) -> Json | None:
     if not isinstance(item := entry.read(), Record):
-        return item and dated_brief(item)
+        return dated_brief(item) if item else None
     brief = dated_brief(item) | {"isInstruction": bool(instruction_in(entry.call, item))}
     if listed_under == "lessons":
         behind = words_behind(entry.library, item)
@@ -69,7 +69,7 @@ def trial(call: Call, asked: TrialBody) -> Json:
         "command": {"event": "act", "commands": [text]},
         "file": {"event": "act", "files": [text.strip()]},
     }
-    fields = moments[asked.moment] | {"loaded_memory": lambda: get_host(host).loaded_memory(root, None)}
+    fields: Json = moments[asked.moment] | {"loaded_memory": lambda: get_host(host).loaded_memory(root, None)}
     played = rehearse(call, Moment(session_id=new_id(), host=host, **fields))
     briefs = briefs_of(call, (item["id"] for item in played.then.items))
     in_pack = [item["id"] for item in played.pack.items]
