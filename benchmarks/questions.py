@@ -4,44 +4,32 @@ A history is a folder of Claude Code logs, with HISTORY.labels.json beside it. I
 in the work folder, so that each turn is embedded once.
 """
 
-import json
 import os
 import random
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from harness import arguments, leave_real_homes, report
-from reflection import prepare
+from labels import labels_of, turns_of_lines
 
 from expmem.conversations.backfilling import backfill_logs
 from expmem.core.call import Call
 from expmem.hosts.open_store import open_store
-from expmem.model.ids import derive_id
 from expmem.model.search import Hit
 from expmem.records.searching import search
 from expmem.retrieval.language.term_weights import topic_words
 from expmem.settings import Settings
 
-_CALL_ID = re.compile(r'"(?:tool_use_id|id)": ?"(toolu_[^"]+)')
-# A line can hold a plan and the user's words on it, or up to four questions with their answers.
-_PARTS = ("", "/plan", "/feedback", *(f"{n}{part}" for n in ("", "/1", "/2", "/3") for part in ("", "/question")))
-
-
-def labels_of(history: Path) -> dict[str, Any]:
-    return json.loads(history.with_suffix(".labels.json").read_text(encoding="utf-8"))
+_TIME = re.compile(r'("timestamp": ?")([^"]+)')
 
 
 def evidence_turns(history: Path, labels: dict[str, Any]) -> list[set[str]]:
     """Return for each question the ids of the turns that can come from its evidence lines."""
-    turns: dict[str, set[str]] = {uuid: set() for question in labels["questions"] for uuid in question["evidence"]}
-    for log in history.glob("*.jsonl"):
-        for line in filter(None, log.read_text(encoding="utf-8").split("\n")):
-            if (uuid := json.loads(line).get("uuid")) in turns:
-                names = (uuid, *_CALL_ID.findall(line))
-                turns[uuid] |= {derive_id("claude", log.stem, name + part) for name in names for part in _PARTS}
+    turns = turns_of_lines(history, {uuid for question in labels["questions"] for uuid in question["evidence"]})
     return [set().union(*map(turns.get, question["evidence"])) for question in labels["questions"]]
 
 
@@ -87,10 +75,25 @@ def _turns_of(hit: Hit) -> set[str | None]:
     return {item.turn_id for item in hit.record.evidence} if hit.record else {hit.id}
 
 
+def _prepare(history: Path, folder: Path) -> None:
+    """Make scratch homes in the folder, with the history's logs moved in time so that they end now."""
+    leave_real_homes(folder)
+    logs = Path(os.environ["CLAUDE_CONFIG_DIR"], "projects", history.name)
+    if logs.exists():
+        return
+    texts = {path.name: path.read_text(encoding="utf-8") for path in history.glob("*.jsonl")}
+    last = max(datetime.fromisoformat(time) for text in texts.values() for _, time in _TIME.findall(text))
+    shift = datetime.now(UTC) - last
+    logs.mkdir(parents=True)
+    for name, text in texts.items():
+        moved = _TIME.sub(lambda found: found[1] + (datetime.fromisoformat(found[2]) + shift).isoformat(), text)
+        (logs / name).write_text(moved, encoding="utf-8")
+
+
 @contextmanager
 def opened(work: Path, history: Path, model: str = Settings().model) -> Iterator[Call]:
     """Open a store of the history's turns, which has no records."""
-    prepare(history, work / "questions" / history.name)
+    _prepare(history, work / "questions" / history.name)
     os.environ["EXPMEM_MODEL"] = model
     call = open_store(watch=False)
     with closing(call.store):

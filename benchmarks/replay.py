@@ -12,6 +12,7 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,11 +20,14 @@ from typing import Any
 
 import answers
 from harness import arguments, leave_real_homes, report
+from labels import count_lessons, labels_of
+from questions import answered
 
 from expmem.cognition.reflection.auto import reflect_automatically
 from expmem.hosts.hooks.answer import answer, call_in, is_quiet
 from expmem.hosts.open_store import open_store
 from expmem.hosts.registry import get_host
+from expmem.model.record import Record
 from expmem.model.search import Query
 from expmem.records.searching import run_query
 from expmem.settings import Settings
@@ -36,6 +40,7 @@ _NOT_TYPED = re.compile(
 )
 _NOTICE = re.compile(r'<expmem kind="(?:pressure|reflection|recovery)">.*?</expmem>', re.DOTALL)
 _SHARES = ("helped", "quiet", "failures helped", "quiet at other failures")
+_OF_THE_STORE = ("questions R@5", "lesson precision", "lesson recall")
 
 
 @dataclass
@@ -60,6 +65,7 @@ class Player:
         self.hook = get_host("claude").hook()
         self.call = open_store(self.home, workspace=project, watch=False)
         self.call.store.embedder.fetch()
+        self.lessons: list[Record] = []  # that a model wrote
 
     def play(self, session: str, lines: list[Line]) -> Iterator[Step]:
         tool_calls: dict[str, Line] = {}
@@ -78,8 +84,10 @@ class Player:
         run_query(self.call, self.call.libraries(), Query(text="index", tier="all"))
 
     def _reflect(self) -> None:
-        for cause in reflect_automatically(self.call).failed.values():
+        result = reflect_automatically(self.call)
+        for cause in result.failed.values():
             sys.exit(cause)
+        self.lessons += (lesson for run in result.completed for lesson in run.insights)
 
     def _before_logging(self, session: str, line: Line, tool_calls: dict[str, Line]) -> Iterator[Step]:
         if prompt := _prompt_in(line):
@@ -156,14 +164,18 @@ def conversations(history: Path, project: Path) -> list[tuple[str, list[Line]]]:
     return sorted(logs.items(), key=lambda log: min(line["timestamp"] for line in log[1] if line.get("timestamp")))
 
 
-def replay(history: Path, folder: Path) -> list[Step]:
+def replay(history: Path, folder: Path) -> tuple[list[Step], Counter[str]]:
+    """Return every step, and the counts for all scores."""
     (project := folder / history.name).mkdir()
     subprocess.run(["git", "init", "-q"], cwd=project, check=True)
-    player = Player(folder, project)
-    try:
-        return [step for session, lines in conversations(history, project) for step in player.play(session, lines)]
-    finally:
-        player.call.store.close()
+    player, labels = Player(folder, project), labels_of(history)
+    with closing(player.call.store):
+        steps = [step for session, lines in conversations(history, project) for step in player.play(session, lines)]
+        found = answered(player.call, history, labels)
+    counts = count(steps, labels)
+    counts.update({"questions R@5": sum(found), "of questions R@5": len(found)})
+    counts.update(count_lessons(player.lessons, history) if player.lessons else {})
+    return steps, counts
 
 
 def count(steps: list[Step], labels: dict[str, Any]) -> Counter[str]:
@@ -199,8 +211,9 @@ def _folded(text: str) -> str:
 
 def scores(counts: Counter[str]) -> dict[str, object]:
     shares = {
-        name: f"{counts[name] / total:.2f} ({counts[name]}/{total})" if (total := counts[f"of {name}"]) else ""
-        for name in _SHARES
+        name: f"{counts[name] / total:.2f} ({counts[name]}/{total})"
+        for name in (*_SHARES, *_OF_THE_STORE)
+        if (total := counts[f"of {name}"])
     }
     return {
         "sessions": counts["sessions"],
@@ -222,12 +235,10 @@ def main() -> None:
     os.environ["EXPMEM_MODEL"] = asked.model
     counts = {}
     for history in map(Path.absolute, asked.histories):
-        labels = json.loads(history.with_suffix(".labels.json").read_text(encoding="utf-8"))
         if asked.reflect:
             os.environ.update(answers.settings(asked.work / "answers" / history.name, asked.reflect))
         with tempfile.TemporaryDirectory(dir=asked.work) as folder:
-            steps = replay(history, Path(folder))
-        counts[history.name] = count(steps, labels)
+            steps, counts[history.name] = replay(history, Path(folder))
         if asked.dump:
             (told := asked.work / "told").mkdir(exist_ok=True)
             (told / f"{history.name}.json").write_text(json.dumps(list(map(asdict, steps)), indent=1))

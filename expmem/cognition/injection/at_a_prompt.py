@@ -1,6 +1,6 @@
 """Chooses what an agent is told at a prompt: records first, then what earlier conversations came to."""
 
-from collections.abc import Collection
+from collections.abc import Set
 from itertools import chain, islice
 
 from expmem.cognition.injection.at_a_failure import Search
@@ -12,17 +12,20 @@ from expmem.model.search import Hit
 _LATEST_OUTCOMES = 2
 
 
-def memories_for(call: Call, prompt: str, shown: Collection[str], search: Search) -> list[Hit]:
+def memories_for(call: Call, prompt: str, shown: Set[str], withheld: Set[str], search: Search) -> list[Hit]:
     settings = call.settings.inject
-    earlier = EarlierTurns(call.personal.recall, call.session_id or "", prompt)
+    earlier = EarlierTurns(call.personal.recall, call.session_id or "", prompt, withheld)
     resumes = settings.turns and bool(call.workspace) and earlier.takes_up_earlier_work()
     if not (resumes or earlier.has_subject()):
         return []
     hits = search(prompt, "prompt", settings.max_items, settings.turns and earlier.are_wanted())
     records = [hit for hit in hits if hit.record]
     # A lesson stands in for the turns that it was drawn from.
-    told = {evidence.turn_id for hit in records if hit.record for evidence in hit.record.evidence}.union(shown)
-    latest = islice((hit for hit in latest_outcomes(call) if hit.id not in shown), _LATEST_OUTCOMES) if resumes else ()
+    told = {evidence.turn_id for hit in records if hit.record for evidence in hit.record.evidence}.union(
+        shown, withheld
+    )
+    outcomes = latest_outcomes(call, withheld) if resumes else ()
+    latest = islice((hit for hit in outcomes if hit.id not in shown), _LATEST_OUTCOMES)
     turns = (hit for hit in earlier.worth_telling(hits) if hit.id not in told)
     chosen: dict[str, Hit] = {}
     for hit in chain(records, latest, turns):

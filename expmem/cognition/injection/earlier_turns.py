@@ -5,7 +5,7 @@ to lack the knowledge, and the passage must state something. benchmarks/replay.p
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
@@ -39,9 +39,9 @@ _ALL = 0.9  # a common word may be missing
 class EarlierTurns:
     """Judges the turns that a search found for one prompt."""
 
-    def __init__(self, recall: Lookup, session_id: str, prompt: str) -> None:
+    def __init__(self, recall: Lookup, session_id: str, prompt: str, withheld: Set[str]) -> None:
         self._recall, self._session_id, self._prompt = recall, session_id, prompt.strip()[:_READ_CHARS]
-        self._subject = Subject(self._prompt)
+        self._subject, self._withheld = Subject(self._prompt), withheld
         self._asks = len(self._prompt) <= _QUESTION_CHARS and speech.is_question(self._prompt)
 
     def has_subject(self) -> bool:
@@ -125,7 +125,7 @@ class EarlierTurns:
             return ""
         if turn.role == "assistant" and len(turn.text) >= REPORT_CHARS:
             (exchange,) = self._recall.exchanges([turn])
-            return outcome(exchange and exchange.asked, turn, passage.text)
+            return outcome(exchange and exchange.asked, turn, self._withheld, passage.text)
         return passage.text
 
     def _ends_exchange(self, reply: Turn) -> bool:

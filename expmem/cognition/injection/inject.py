@@ -143,8 +143,8 @@ class _Injection:
             return ""
         from expmem.cognition.injection.at_a_prompt import memories_for
 
-        shown = self.withheld.union(self.states.shown(self.key))
-        return self._memories(memories_for(self.call, self.moment.prompt, shown, self._search), blocks.NOTES, "prompt")
+        hits = memories_for(self.call, self.moment.prompt, self.states.shown(self.key), self.withheld, self._search)
+        return self._memories(hits, blocks.NOTES, "prompt")
 
     def _for_failure(self) -> str:
         if not self.settings.failures or not self.moment.error or self._room() < blocks.SHORTEST_ITEM * 2:

@@ -9,6 +9,7 @@ from expmem.cognition.injection import blocks
 from expmem.cognition.injection.inject import Moment, inject
 from expmem.cognition.injection.recent_work import past_conversations
 from expmem.cognition.injection.replies import gist_of
+from expmem.records.stopping import set_stopped
 
 
 def pack(memory, **fields):
@@ -152,6 +153,17 @@ def test_an_opening_that_takes_up_the_branch_gets_its_last_outcomes(memory, logg
     memories = text.partition('<expmem kind="memories">')[2]
     assert ('(Asked: "Add the backoff") The backoff is finished.' in memories) == is_told
     assert "footer" not in memories
+
+
+@pytest.mark.parametrize("stopped", ["Add the backoff", "The backoff is finished"])
+def test_an_outcome_quotes_no_stopped_turn(memory, logged, stopped):
+    log = logged(
+        "Add the wrapper", report("wrapper"), "Add the backoff", report("backoff"), "Add jitter", report("jitter")
+    )
+    set_stopped(call_of(memory), next(one.id for one in memory.recall.turns(log.stem) if stopped in one.text), True)
+    text = inject(call_of(memory), Moment(event="prompt", session_id="chat", host="claude", prompt="Review this PR"))
+    assert "(Asked: " in text or "The backoff is finished" in text
+    assert stopped not in text
 
 
 def test_a_handoff_is_short_and_stays_text(memory, logged):
