@@ -15,7 +15,7 @@ from expmem.model.text import one_line, shorten
 from expmem.model.turn import Turn
 from expmem.retrieval.language.tokens import content_terms
 
-_TASK_CHARS, _REQUEST_CHARS, _OUTCOME_CHARS, _LEFT_CHARS, _FILES_CHARS, _BRANCH_CHARS = 140, 110, 290, 130, 120, 50
+_TASK_CHARS, _REQUEST_CHARS, _OUTCOME_CHARS, _LEFT_CHARS, _FILES_CHARS, _BRANCH_CHARS = 140, 110, 260, 130, 120, 50
 _WORKED_CHARS = 600  # of replies, in a conversation that changed no file
 _TELLING_TERMS = 3  # "fix issue 1" says nothing outside its conversation
 _PLAN = re.compile(
