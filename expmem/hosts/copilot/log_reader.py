@@ -4,8 +4,10 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from expmem.hosts.copilot import config_folder
+from expmem.hosts.copilot.compaction import COMPLETE
+from expmem.hosts.copilot.token_count import count_in
 from expmem.recall.log_file import Event, LogFile
-from expmem.recall.log_reader import Compaction, Header, LogReader, Message, mapping, seconds, string
+from expmem.recall.log_reader import Compaction, Fill, Header, LogReader, Message, mapping, seconds, string
 from expmem.recall.questions import Answer
 
 _PICKED, _TYPED = "User selected: ", "User responded: "
@@ -46,6 +48,14 @@ class CopilotReader(LogReader):
     @staticmethod
     def branch_of(event: Event) -> str:
         return string(_place(event).get("branch"))
+
+    @staticmethod
+    def fill_at(event: Event) -> Fill | None:
+        if event.get("agentId"):
+            return None
+        if event.get("type") == COMPLETE and mapping(event.get("data")).get("success"):
+            return Fill(seconds(event.get("timestamp")), 0, True)
+        return Fill(seconds(event.get("timestamp")), count.used) if (count := count_in(event)) else None
 
     def read(self, event: Event) -> Iterator[Message | Compaction]:
         self._set_time(event.get("timestamp"))

@@ -27,11 +27,17 @@ def _latest_count(file: BinaryIO) -> TokenCount | None:
             continue
         if event.get("type") == COMPLETE and value_at(event, "data", "success"):
             return None  # any count before it is that of the old context
-        usage = value_at(event, "data", "usage")
-        if event.get("type") == _USAGE and value_at(usage, "interactionType") == "conversation-agent":
-            used = count_at(usage, "inputTokens") + count_at(usage, "outputTokens")
-            return TokenCount(used, count_at(usage, "maxPromptTokens"))
+        if count := count_in(event):
+            return count
     return None
+
+
+def count_in(event: Payload) -> TokenCount | None:
+    usage = value_at(event, "data", "usage")
+    if event.get("type") != _USAGE or value_at(usage, "interactionType") != "conversation-agent":
+        return None
+    used = count_at(usage, "inputTokens") + count_at(usage, "outputTokens")
+    return TokenCount(used, count_at(usage, "maxPromptTokens"))
 
 
 def _share() -> float:

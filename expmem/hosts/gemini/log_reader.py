@@ -13,9 +13,11 @@ from expmem.hosts.gemini.log_signs import AFTER_SUMMARY
 from expmem.hosts.gemini.texts import command_result, typed_words, unwrapped
 from expmem.hosts.genai.parts import parts_in, result_text, texts_in
 from expmem.hosts.hooks.indexed_memory import bytes_of
+from expmem.hosts.hooks.log_tail import count_at
 from expmem.recall.log_file import Event, LogFile
 from expmem.recall.log_reader import (
     Compaction,
+    Fill,
     Header,
     LogReader,
     Message,
@@ -59,6 +61,11 @@ class GeminiReader(LogReader):
         parent = path.parent.name if is_subagent else None
         return Header(session, cwd, seconds(opening.get("startTime")), parent=parent)
 
+    @staticmethod
+    def fill_at(event: Event) -> Fill | None:
+        used, compacted = count_at(event, "tokens", "input"), _follows_summary(event)
+        return Fill(seconds(event.get("timestamp")), used, compacted) if used or compacted else None
+
     def read(self, event: Event) -> Iterator[Message | Compaction]:
         # Only a new prompt is directly followed by the time of the change. A summary or a copy is not.
         prompt = self.state.notes.pop("prompt", None)
@@ -70,7 +77,7 @@ class GeminiReader(LogReader):
             self.state.notes["prompt"] = [string(event.get("id")), savable(words)]
         elif kind == "gemini" and isinstance(content, str):  # a copy has a list of parts
             yield from self._reply(event)
-        elif kind == "gemini" and texts_in(content) == [AFTER_SUMMARY]:
+        elif _follows_summary(event):
             yield Compaction(self.state.at, [])
 
     def _reply(self, event: Event) -> Iterator[Message]:
@@ -107,6 +114,11 @@ def _prompt_in(event: Event) -> str:
     """Return the user's words. Where the host has filled in a command or a file, it also logs what was typed."""
     sent = typed_words("".join(texts_in(event.get("content"))))
     return sent and (typed_words("".join(texts_in(event.get("displayContent")))) or sent)
+
+
+def _follows_summary(event: Event) -> bool:
+    content = event.get("content")
+    return event.get("type") == "gemini" and not isinstance(content, str) and texts_in(content) == [AFTER_SUMMARY]
 
 
 def _says_something(event: Event) -> bool:

@@ -5,8 +5,20 @@ from pathlib import Path
 
 from expmem.hosts.opencode import data_folder, database, database_path
 from expmem.hosts.opencode.parts import objects, outcome, typed_words
+from expmem.hosts.opencode.token_count import tokens_at_reply
 from expmem.recall.log_file import Event
-from expmem.recall.log_reader import Compaction, Header, LogReader, Message, items, mapping, questions_in, string
+from expmem.recall.log_reader import (
+    Compaction,
+    Fill,
+    Header,
+    LogReader,
+    Message,
+    items,
+    mapping,
+    questions_in,
+    seconds,
+    string,
+)
 from expmem.recall.questions import Answer, Question
 
 
@@ -41,10 +53,17 @@ class OpenCodeReader(LogReader):
     def folder_of(event: Event) -> str:
         return string(mapping(event.get("path")).get("cwd"))
 
+    @staticmethod
+    def fill_at(event: Event) -> Fill | None:
+        at = seconds(mapping(event.get("time")).get("completed"))  # an unfinished reply is read again
+        if event.get("summary") is True:
+            return Fill(at, 0, True) if _has_succeeded(event) else None
+        return Fill(at, used) if at and (used := tokens_at_reply(event)) else None
+
     def read(self, event: Event) -> Iterator[Message | Compaction]:
         self._set_time(event.get("at"))
         if event.get("summary") is True:
-            if event.get("finish") and not event.get("error") and mapping(event.get("time")).get("completed"):
+            if _has_succeeded(event):
                 yield self._compaction()
             return
         read_part = self._users_part if event.get("role") == "user" else self._assistants_part
@@ -78,6 +97,10 @@ class OpenCodeReader(LogReader):
                 subject = {"file_path": arguments.get("filePath"), "command": arguments.get("patchText")}
                 self._called(part.get("id"), string(part.get("tool")), subject | arguments)
                 yield from self._returned(part.get("id"), *outcome(part))
+
+
+def _has_succeeded(reply: Event) -> bool:
+    return bool(reply.get("finish") and not reply.get("error") and mapping(reply.get("time")).get("completed"))
 
 
 def _answer(question: Question, given: object) -> Answer:

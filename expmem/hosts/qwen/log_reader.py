@@ -4,10 +4,22 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from expmem.hosts.genai.parts import parts_in, result_text, texts_in
+from expmem.hosts.hooks.log_tail import count_at
 from expmem.hosts.qwen import runtime_folder
 from expmem.hosts.qwen.texts import printed, typed_words
 from expmem.recall.log_file import Event, LogFile
-from expmem.recall.log_reader import Compaction, Header, LogReader, Message, items, mapping, savable, seconds, string
+from expmem.recall.log_reader import (
+    Compaction,
+    Fill,
+    Header,
+    LogReader,
+    Message,
+    items,
+    mapping,
+    savable,
+    seconds,
+    string,
+)
 from expmem.recall.questions import Question, split_answer
 
 
@@ -44,6 +56,14 @@ class QwenReader(LogReader):
     @staticmethod
     def branch_of(event: Event) -> str:
         return string(event.get("gitBranch"))
+
+    @staticmethod
+    def fill_at(event: Event) -> Fill | None:
+        used, compacted = (
+            count_at(event, "usageMetadata", "totalTokenCount"),
+            event.get("subtype") == "chat_compression",
+        )
+        return Fill(seconds(event.get("timestamp")), used, compacted) if used or compacted else None
 
     def read(self, event: Event) -> Iterator[Message | Compaction]:
         if event.get("forkedFrom"):

@@ -2,6 +2,7 @@ import pytest
 from hook_driver import QUESTION
 
 from expmem import Memory
+from expmem.conversations.pressure import logged_fills, pressure_points
 from expmem.hosts.opencode.log_reader import OpenCodeReader
 from expmem.hosts.registry import get_host
 from expmem.recall.log_reader import Compaction, Header, ReaderState
@@ -148,3 +149,11 @@ def test_the_database_is_found_where_opencodes_variables_put_it(database, monkey
     opencode, reader = database("tools").write_all(), get_host("opencode").log_reader()
     assert opencode.path == tmp_path / "my data #1%" / "opencode" / "other.sqlite"
     assert reader.find_logs(reader.default_folder()) == [opencode.log]
+
+
+def test_the_pages_chart_has_each_count_and_the_compaction(database, home):
+    made = database("compaction").write_all()
+    with Memory(home) as memory:
+        memory.recall.backfill()
+        fills = logged_fills(memory._call.personal.recall.storage, made.session)
+    assert [point.used for point in pressure_points(fills, [])][-5:] == [164_640, 169_680, None, 33_600, 9_695]
