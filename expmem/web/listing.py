@@ -10,7 +10,7 @@ from pydantic import Field
 from starlette.datastructures import QueryParams
 
 from expmem import limits
-from expmem.archive.record_filter import Group, RecordFilter
+from expmem.archive.record_filter import RecordFilter
 from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.disk.retry import retry_on_damaged_cache
@@ -58,7 +58,7 @@ class SearchBody(PageBody):
     tags: Labels = Field(default_factory=list)
     scope: ScopePrefix = ""
     subject: Label = ""
-    only: Group | Literal["expired", "stopped"] | None = None
+    only: Literal["rules", "lessons", "open", "expired", "stopped"] | None = None
     page: int = Field(0, ge=0, le=10**6)
 
     @property
