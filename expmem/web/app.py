@@ -26,6 +26,7 @@ from expmem.hosts.process.live_store import LiveStore
 from expmem.hosts.registry import all_hosts
 from expmem.web import (
     conversations,
+    forgetting,
     health,
     libraries,
     listing,
@@ -35,9 +36,11 @@ from expmem.web import (
     reflection,
     review,
     settling,
+    start,
+    stopping,
 )
 from expmem.web.access import Access
-from expmem.web.calls import Json, PageBody, error_response, json_body, json_response, placed
+from expmem.web.calls import Json, PageBody, error_response, fault_response, json_body, json_response, placed
 from expmem.web.guard import SIGN_IN, Guard, content_policy
 from expmem.web.mcp_http import McpEndpoint
 
@@ -49,8 +52,8 @@ Handler = Callable[[Call, Any], Json]
 PAGE_CALLS: dict[str, Handler] = {
     "pulse": overview.pulse,
     "overview": overview.overview,
-    "start": overview.start,
-    "trial": overview.trial,
+    "start": start.lists,
+    "trial": start.trial,
     "search": listing.search,
     "tags": listing.tags,
     "add": records.add,
@@ -58,10 +61,10 @@ PAGE_CALLS: dict[str, Handler] = {
     "edit": records.edit,
     "transition": records.transition,
     "confirm": records.confirm,
-    "left-behind": records.left_behind,
-    "forget": records.forget,
-    "stop": records.stop,
-    "stopped": records.stopped,
+    "left-behind": forgetting.left_behind,
+    "forget": forgetting.forget,
+    "stop": stopping.stop,
+    "stopped": stopping.stopped,
     "days": recall.by_day,
     "conversation": conversations.show,
     "pressure": conversations.pressure,
@@ -123,7 +126,7 @@ def build_app(store: LiveStore, background: Background) -> ASGIApp:
     app = Starlette(
         routes=routes,
         lifespan=lifespan,
-        exception_handlers={ExpmemError: error_response, OSError: error_response},
+        exception_handlers={ExpmemError: error_response, OSError: error_response, Exception: fault_response},
         max_body_size=limits.REQUEST_BYTES,
     )
     return Guard(app, access, content_policy(page))

@@ -69,6 +69,11 @@ def error_response(request: Request, error: Exception) -> Response:
     return json_response({"error": str(error).encode(errors="replace").decode()}, status)
 
 
+def fault_response(request: Request, error: Exception) -> Response:
+    """Answer an error that nobody foresaw. Its text could quote a memory, so only the log has it, redacted."""
+    return json_response({"error": "expmem has failed here: the cause is in the store's local/expmem.log"}, 500)
+
+
 async def json_body(request: Request) -> Any:
     try:
         body = orjson.loads(await request.body())

@@ -2,9 +2,9 @@
 
 from expmem.core.call import Call
 from expmem.libraries import managing
-from expmem.web.briefs import each_library
 from expmem.web.calls import Json, PageBody
 from expmem.web.records import AsSeen, as_seen
+from expmem.web.whereabouts import each_library
 
 
 class CreateBody(PageBody):

@@ -6,27 +6,22 @@ from itertools import pairwise
 from typing import Literal
 
 import orjson
-from pydantic import Field
 
 from expmem.cognition.remembering import remember
-from expmem.conversations.listing import libraries_to_search
-from expmem.conversations.removal import forget_conversation
 from expmem.core.call import Call
-from expmem.errors import EditConflict, InvalidInput
+from expmem.errors import EditConflict
 from expmem.model.ids import text_hash
-from expmem.model.record import ReasonCode, Record
-from expmem.model.text import one_line, shorten
-from expmem.records import editing, forgetting, lifecycle, reading, stopping
-from expmem.records.requests import Labels
+from expmem.model.record import Record
+from expmem.records import editing, lifecycle, reading
 from expmem.records.source_tree import source_tree
-from expmem.web.briefs import briefs_of, call_for_record, each_library, in_each_library, record_brief
+from expmem.web.briefs import briefs_of, record_brief
 from expmem.web.calls import Json, PageBody
 from expmem.web.markup import difference, rendered
+from expmem.web.whereabouts import call_for_record
 
 _LINKS = 50  # of one type
 _REVISIONS = 30
 _CONVERSATIONS = 5
-_TITLE_CHARS = 80
 
 
 class OneRecord(PageBody):
@@ -47,17 +42,8 @@ class TransitionBody(AsSeen):
     supersedes: list[str] | None = None
 
 
-class ForgetBody(AsSeen):
-    reason: ReasonCode = "user-request"
-    conversations: Labels = Field(default_factory=list)  # those of its own that are to go with it
-
-
 class AddBody(PageBody):
     fields: Json
-
-
-class StopBody(OneRecord):
-    stopped: bool
 
 
 def version_of(record: Record) -> str:
@@ -138,58 +124,3 @@ def transition(call: Call, asked: TransitionBody) -> Json:
 def confirm(call: Call, asked: AsSeen) -> Json:
     with as_seen(call, asked) as there:
         return {"warnings": editing.confirm_record(there, asked.id).warnings}
-
-
-def forget(call: Call, asked: ForgetBody) -> Json:
-    with as_seen(call, asked) as there:  # the lock must not be held while the indexes are rebuilt
-        kept = _conversations_behind(there, reading.get_record(there, asked.id))
-    if not kept.keys() >= set(asked.conversations):
-        raise InvalidInput("conversations: name only those that the record came from, and that are still kept")
-    forgetting.forget_record(there, asked.id, asked.reason)
-    for session in asked.conversations:
-        forget_conversation(there, session)
-    return {}
-
-
-def left_behind(call: Call, asked: OneRecord) -> Json:
-    """Return where the record's words would still be once it is forgotten."""
-    call = call_for_record(call, asked.id)
-    plan = forgetting.plan_forgetting(call, asked.id)
-    record = reading.get_record(call, plan.id)
-    return {
-        "conversations": [
-            {"session": session, "title": title, "turns": forget_conversation(call, session, dry_run=True)}
-            for session, title in _conversations_behind(call, record).items()
-        ],
-        "citedBy": len(plan.cited_by),
-        "importedFrom": record.imported_from and (record.imported_from.path or record.imported_from.uri),
-        "inProject": plan.library.is_project,
-    }
-
-
-def _conversations_behind(call: Call, record: Record) -> dict[str, str]:
-    """Return the titles, by id, of the conversations in Recall that the record cites or was saved in."""
-    titles = {}
-    for recall in (library.recall for library in libraries_to_search(call)):
-        recall.refresh()
-        drawn_from = filter(None, map(recall.get, record.reflection.source_turn_ids if record.reflection else ()))
-        for session in (*(item.session_id for item in record.evidence), *(turn.session_id for turn in drawn_from)):
-            if session and (turn := recall.table.first_prompt(session) or recall.table.last_turn(session)):
-                titles[session] = shorten(one_line(turn.text), _TITLE_CHARS)
-    return titles
-
-
-def stop(call: Call, asked: StopBody) -> Json:
-    """Stop a record or a turn, or undo that. A turn can lie in several libraries."""
-    holders = [there for there in in_each_library(call) if there.personal.recall.get(asked.id)]
-    for there in holders or [call_for_record(call, asked.id)]:
-        stopping.set_stopped(there, asked.id, asked.stopped)
-    return {}
-
-
-def stopped(call: Call, asked: PageBody) -> Json:
-    """Return the ids of all that is stopped, and each turn that a stopped record holds back."""
-    libraries = each_library(call)
-    turns = [name for library in libraries if not library.is_project for name in stopping.stopped_turns(library)]
-    records = [name for library in libraries for name in stopping.stopped_records(library)]
-    return {"ids": [*records, *turns], "withRecord": list(stopping.turns_of_stopped_records(libraries).items())}

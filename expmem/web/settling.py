@@ -10,9 +10,9 @@ from expmem.upkeep.heat import change_heat
 from expmem.upkeep.review import undoing
 from expmem.upkeep.review.pairs import keep_both
 from expmem.upkeep.review.report import ReviewAction
-from expmem.web.briefs import call_for_record
 from expmem.web.calls import Json, PageBody
 from expmem.web.records import AsSeen, as_seen, check_version
+from expmem.web.whereabouts import call_for_record
 
 # Only in memory: a file would be one more place for a text to outlast its forgetting.
 _undoable: deque[tuple[str, list[undoing.Change]]] = deque(maxlen=100)

@@ -2,7 +2,7 @@
 import { act } from "../api.js";
 import { hrefWith } from "../route.js";
 import { h, html, useLayoutEffect, useRef, useState } from "../ui.js";
-import { said, t } from "../words.js";
+import { number, said, t } from "../words.js";
 
 // An action's button often gives way to another, which the second click of a double click would then press.
 function dropSecondClick(event) {
@@ -63,6 +63,19 @@ export const Select = ({ label, value, options, onChange, ...rest }) => html`
   >
     ${options.map(([option, text]) => html`<option value=${option}>${text}</option>`)}
   </select>
+`;
+
+/** Buttons of which one is pressed. Each option is a value, its label and perhaps a count. */
+export const Segments = ({ value, options, onChange }) => html`
+  <div class="segments">
+    ${options.map(
+      ([option, label, count]) => html`
+        <button aria-pressed=${option === value} onClick=${() => onChange(option)}>
+          ${label} ${count >= 0 && html`<small>${number(count)}</small>`}
+        </button>
+      `,
+    )}
+  </div>
 `;
 
 /** What stands in for a call's answer until it is there. */

@@ -1,9 +1,9 @@
 // One item of the review, with a button for each way to settle it.
 import { h, html, useState } from "../ui.js";
-import { said, shortDate, t, workspaceName } from "../words.js";
+import { said, shortDate, t } from "../words.js";
 import { useAction } from "./basics.js";
-import { hrefOf, Items, Labels } from "./items.js";
-import { ForgetDialog } from "./record-actions.js";
+import { ForgetDialog } from "./forget-dialog.js";
+import { hrefOf, Items, Labels, whereOf } from "./items.js";
 
 const LETTERS = ["A", "B"];
 
@@ -71,13 +71,12 @@ function Side({ record, at, spans }) {
     if (kind.endsWith("fold")) return h("small", { class: "fold" }, t("review.fold", { n: Number(text) }));
     return kind === "same" ? text : h("mark", null, text);
   };
-  const where = record.library === "project" ? t("library.project") : workspaceName(record.workspaces?.[0]);
   return html`
     <div class="side">
       <div class="meta">
         <a class="letter" href=${hrefOf(record)}>${LETTERS[at]}</a>
         <${Labels} record=${record} />
-        <span>${where} · ${shortDate(record.at)}${record.expiresAt && ` · ${expiry(record)}`}</span>
+        <span>${whereOf(record)} · ${shortDate(record.at)}${record.expiresAt && ` · ${expiry(record)}`}</span>
       </div>
       ${record.hasOwnTitle && html`<a class="title" href=${hrefOf(record)}>${record.title}</a>`}
       <div class="verbatim">${own.map(piece)}</div>

@@ -15,6 +15,13 @@ export const hrefOf = (item) =>
 
 export const speakerOf = (turn) => turn.speaker ?? t(`role.${turn.role}`);
 
+/** Where it holds, and its library unless that is the usual one. */
+export function whereOf({ library = "default", workspaces }) {
+  if (library === "project") return t("library.project");
+  const workspace = workspaceName(workspaces?.[0]);
+  return library === "default" ? workspace : `${workspace} · ${t("library.named", { name: library })}`;
+}
+
 export const Status = ({ status }) => status && html`<${Badge} tone=${status}>${t(`status.${status}`)}<//>`;
 
 const Kind = ({ kind }) => html`<${Badge} tone="kind ${kind}">${t(`kind.${kind}`)}<//>`;
@@ -71,10 +78,7 @@ function preview(text, marks) {
 export function Item({ item, marks, labels, whole, children }) {
   if (item.kind === "gone") return html`<li class="item muted">${t("kind.gone")}</li>`;
   const isTurn = item.kind === "turn";
-  const where = item.library === "project" ? t("library.project") : workspaceName(item.workspaces?.[0]);
   const origin = isTurn ? [speakerOf(item), hostName(item.host)] : [];
-  const isNamed = ![undefined, "default", "project"].includes(item.library);
-  const library = isNamed ? [t("library.named", { name: item.library })] : [];
   return html`
     <li class=${whole ? "item whole" : "item"}>
       <div class="about">
@@ -85,7 +89,7 @@ export function Item({ item, marks, labels, whole, children }) {
         <div class="meta">
           <${Labels} record=${item} />
           ${labels}
-          <span>${[...origin, where, ...library, shortDate(item.at)].join(" · ")}</span>
+          <span>${[...origin, whereOf(item), shortDate(item.at)].join(" · ")}</span>
           ${item.tags?.slice(0, 5).map((tag) => html`<${Tag} tag=${tag} />`)}
           ${!whole && html`<${StopButton} id=${item.id} />`}
         </div>

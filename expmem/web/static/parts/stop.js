@@ -30,8 +30,7 @@ export function StopButton({ id, small = true }) {
   if (withRecord) {
     return html`<a class="badge stopped" href=${href("record", { id: withRecord })}>${t("stop.withRecord")}</a>`;
   }
-  // The second click of a double click would undo the first.
-  const toggle = (event) => event.detail < 2 && run("stop", { id, stopped: !isStopped });
+  const toggle = () => run("stop", { id, stopped: !isStopped });
   return html`
     ${isStopped && small && html`<${Badge} tone="stopped">${t("stop.badge")}<//>`}
     <button type="button" class=${small && "small"} title=${t("stop.hint")} aria-busy=${busy} onClick=${toggle}>

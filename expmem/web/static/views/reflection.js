@@ -1,6 +1,6 @@
 // Reflection runs by state, with each insight's tree of sources.
 import { useCall } from "../api.js";
-import { Dialog, Empty, Heading, Pager, Pending, useAction } from "../parts/basics.js";
+import { Dialog, Empty, Heading, Pager, Pending, Segments, useAction } from "../parts/basics.js";
 import { Conversations } from "../parts/conversations.js";
 import { Items, SourceTree, Status } from "../parts/items.js";
 import { amend } from "../route.js";
@@ -22,18 +22,15 @@ export function ReflectionView({ params: { status, page } }) {
         command="expmem reflect start"
       />`;
   }
-  const filter = (state, label, count) => html`
-    <button aria-pressed=${state === status} onClick=${() => amend({ status: state, page: null })}>
-      ${label} <small>${count}</small>
-    </button>
-  `;
+  const states = STATES.map((state) => [state, t(`status.${state}`), data.counts[state] ?? 0]);
   return html`
     ${heading}
     <div class="filters">
-      <div class="segments">
-        ${filter(undefined, t("reflection.all"), total)}
-        ${STATES.map((state) => filter(state, t(`status.${state}`), data.counts[state] ?? 0))}
-      </div>
+      <${Segments}
+        value=${status}
+        options=${[[undefined, t("reflection.all"), total], ...states]}
+        onChange=${(status) => amend({ status, page: null })}
+      />
     </div>
     ${data.runs.map((run) => html`<${Run} key=${run.id} run=${run} />`)}
     ${!data.runs.length && html`<p class="muted">${t("reflection.noneInState")}</p>`}

@@ -1,6 +1,6 @@
 // What needs a person's decision, a page at a time.
 import { useCall, useTicks } from "../api.js";
-import { Empty, Heading, Notice, Pager, Pending, Section, useAction, Warnings } from "../parts/basics.js";
+import { Empty, Heading, Notice, Pager, Pending, Section, Segments, useAction, Warnings } from "../parts/basics.js";
 import { Decision } from "../parts/decision.js";
 import { amend } from "../route.js";
 import { html, useEffect, useState } from "../ui.js";
@@ -26,11 +26,7 @@ export function ReviewView({ params: { type, page, workspace } }) {
   const items = data.items.filter((item) => !gone.includes(keyOf(item)));
   const types = Object.keys(data.totals).filter((one) => data.totals[one] || one === type);
   const total = types.reduce((sum, one) => sum + data.totals[one], 0);
-  const filter = (value, label, count) => html`
-    <button aria-pressed=${value === type} onClick=${() => amend({ type: value, page: null })}>
-      ${label} <small>${number(count)}</small>
-    </button>
-  `;
+  const counted = types.map((one) => [one, t(`review.${one}`), data.totals[one]]);
   const group = (one) => {
     const own = items.filter((item) => item.type === one);
     if (!own.length) return null;
@@ -46,10 +42,11 @@ export function ReviewView({ params: { type, page, workspace } }) {
     ${
       total > 0
         ? html`<div class="filters">
-            <div class="segments">
-              ${filter(undefined, t("review.all"), total)}
-              ${types.map((one) => filter(one, t(`review.${one}`), data.totals[one]))}
-            </div>
+            <${Segments}
+              value=${type}
+              options=${[[undefined, t("review.all"), total], ...counted]}
+              onChange=${(type) => amend({ type, page: null })}
+            />
           </div>`
         : data.comparison.state === "done" &&
           html`<${Empty} title=${t("review.empty")} text=${t("review.emptyHint")} />`

@@ -1,6 +1,6 @@
 // What the agent knows: the newest records, or the hits of a search.
 import { useCall } from "../api.js";
-import { Empty, Pager, Pending, Warnings } from "../parts/basics.js";
+import { Empty, Pager, Pending, Segments, Warnings } from "../parts/basics.js";
 import { FILTERS, Filters, filtersOf } from "../parts/filters.js";
 import { Items } from "../parts/items.js";
 import { amend, href, hrefWith, isEverywhere } from "../route.js";
@@ -35,13 +35,11 @@ export function SearchView({ params }) {
         onInput=${(event) => change({ q: event.target.value })}
       />
       <div class="filters">
-        <div class="segments">
-          ${TIERS.map(
-            (name) => html`
-              <button aria-pressed=${name === tier} onClick=${() => change({ tier: name })}>${t(`tier.${name}`)}</button>
-            `,
-          )}
-        </div>
+        <${Segments}
+          value=${tier}
+          options=${TIERS.map((name) => [name, t(`tier.${name}`)])}
+          onChange=${(tier) => change({ tier })}
+        />
         ${tier !== "recall" && html`<${Filters} params=${params} change=${change} />`}
         <span class="muted total" role="status">
           ${data?.total > 0 && t("search.total", { n: data.total })}

@@ -92,8 +92,6 @@ const List = ({ name, total, items, draw }) => html`
 function Lesson({ item }) {
   const { run, busy, outcome } = useAction();
   const { id, version, words } = item;
-  // The next lesson moves under the pointer, and would take the second click of a double click.
-  const once = (name, body) => (event) => event.detail < 2 && run(name, { id, ...body });
   return html`
     <${Item} whole item=${{ ...item, text: item.content }}>
       ${
@@ -104,9 +102,9 @@ function Lesson({ item }) {
           : html`<p class="muted">${t("evidence.gone")}</p>`
       }
       <div class="actions" aria-busy=${busy}>
-        <button onClick=${once("transition", { version, status: "verified" })}>${t("lesson.keep")}</button>
+        <button onClick=${() => run("transition", { id, version, status: "verified" })}>${t("lesson.keep")}</button>
         <a class="button" href=${href("record", { id, edit: "yes" })}>${t("action.edit")}</a>
-        <button class="danger" onClick=${once("stop", { stopped: true })}>${t("lesson.drop")}</button>
+        <button class="danger" onClick=${() => run("stop", { id, stopped: true })}>${t("lesson.drop")}</button>
       </div>
       ${outcome}
     <//>
