@@ -35,6 +35,8 @@ def words_behind(library: Library, lesson: RecordFile) -> tuple[Turn, str] | Non
     turn = max(turns, key=lambda turn: (turn.role == "user", turn.at))
     text = one_line(turn.text)
     start = max(text.find(lesson.content[:_OPENING_CHARS]) - _LEADING_CHARS, 0) if len(text) > _QUOTED_CHARS else 0
+    if start and " " in (leading := text[start : start + _LEADING_CHARS]):
+        start += leading.index(" ") + 1  # or it would open in the middle of a word
     return turn, shorten(f"…{text[start:]}" if start else text, _QUOTED_CHARS)
 
 

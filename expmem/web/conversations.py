@@ -37,6 +37,7 @@ def heading(whole: WholeConversation) -> Json:
         "title": _line(first.text, _TITLE_CHARS) if first else "",
         "host": last.host if last else state and state["host"],
         "at": last.at.timestamp() if last else state and state["touched"],
+        "workspaces": last.workspaces if last else [state["workspace"]] if state and state["workspace"] else [],
         "parent": whole.parent,
     }
 

@@ -21,7 +21,7 @@ def pulse(call: Call, asked: PageBody) -> Json:
     catalogues = [library.archive.catalogue for library in libraries]
     subjects = {
         "records": [(catalogue.epoch, catalogue.generation) for catalogue in catalogues]
-        + [str(problem) for library in shown for problem in library.archive.problems()],
+        + [str(problem) for library in libraries for problem in library.archive.problems()],
         "turns": [
             (*library.recall.table.state(), stamp(library.paths.stopped_turns))
             for library in libraries

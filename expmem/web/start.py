@@ -21,7 +21,7 @@ from expmem.web.on_show import libraries_on_show
 from expmem.web.records import version_of
 
 # How many of each the first view lists. The Memory view has the rest.
-_LISTED = {"lessons": 3, "rules": 12, "open": 3, "stopped": 5}
+_LISTED = {"lessons": 3, "rules": 8, "open": 3, "stopped": 5}
 
 
 class TrialBody(PageBody):
@@ -72,6 +72,7 @@ def trial(call: Call, asked: TrialBody) -> Json:
         "pack": played.pack.text,
         "packChars": len(played.pack.text),
         "mostChars": call.settings.inject.session_chars,
+        "handoff": played.handoff,
         "inPack": in_pack,
         "packTurns": [turn_brief(turn) for turn in map(call.personal.recall.get, in_pack) if turn],
         "text": played.then.text,

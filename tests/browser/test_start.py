@@ -31,6 +31,8 @@ def test_it_shows_the_rules_and_the_exact_pack_with_its_size(page, start, memory
     sent = inject(call_of(memory), Moment(event="start", session_id="real", host=host))
     assert "painted it green" in sent and page.locator(".pack pre").text_content() == sent
     expect(page.locator(".pack")).to_contain_text(f"{len(sent)} of 6,000 characters")
+    expect(page.locator("#open")).to_contain_text("Repaint the northern lighthouse tower")
+    expect(page.locator("#open")).not_to_contain_text("None is noted")
     button(page.locator(".pack .item", has_text="green"), "Stop").click()
     expect(page.locator(".pack pre")).not_to_contain_text("green")
     expect(page.locator("#stopped")).to_contain_text("I painted it green.")

@@ -118,3 +118,12 @@ def test_the_keyboard_alone_finds_verifies_and_edits(page, visit, memory):
     press("Control+Enter")
     expect(page.locator("ins")).to_have_text("/green")
     assert memory.get(record.id).content == "The lighthouse is blue/green"
+
+
+def test_a_superseded_record_is_brought_back(page, memory, visit):
+    old = memory.add("The lighthouse is blue.")
+    memory.add("The lighthouse is red.", supersedes=[old.id])
+    visit("record", id=old.id)
+    button(page, "Bring it back").click()
+    expect(button(page, "Dispute")).to_be_visible()
+    assert memory.get(old.id).status == "candidate"

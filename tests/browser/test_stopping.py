@@ -11,6 +11,7 @@ def test_a_record_and_a_turn_are_stopped_where_they_are_listed(page, visit, memo
     visit(q="lighthouse")
     hits = page.locator("#hits .item")
     expect(hits).to_have_count(2)
+    assert len({badge.bounding_box()["height"] for badge in hits.locator(".badge.kind").all()}) == 1
     for hit in hits.all():
         button(hit, "Stop").dblclick()
         expect(hit.locator(".badge.stopped")).to_be_visible()

@@ -1,6 +1,7 @@
 """Health, libraries, reflection, and what the server has to say."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from browser.driving import button
 from playwright.sync_api import expect
 from support import git_repo, open_memory, run_cli
 
+from expmem.cognition.reflection import background
 from expmem.web.access import Access
 
 
@@ -23,10 +25,11 @@ def checkout(home, project):
         yield memory
 
 
-def test_health_finds_a_broken_file_in_any_library_and_says_what_to_do(page, visit, checkout):
+@pytest.mark.parametrize("everywhere", [True, False])
+def test_health_finds_a_broken_file_in_any_library_and_says_what_to_do(page, visit, checkout, project, everywhere):
     files = [Path(checkout.scoped(library=name).add("Sound.").path) for name in ("work", "project")]
-    visit("health")
-    expect(page.get_by_text("2 in all")).to_be_visible()
+    visit("health", workspace="*" if everywhere else f"path:{project}")
+    expect(page.get_by_text(f"{2 if everywhere else 1} in all")).to_be_visible()
     for file in files:
         file.write_text('{\n  "content": "Sound.",\n}')
     alerts = page.get_by_role("alert")
@@ -47,6 +50,14 @@ def test_a_host_that_is_not_set_up_is_not_called_ok(page, visit):
     row = page.locator("section .facts div", has_text="Claude Code")
     expect(row.locator(".badge")).to_have_text("not set up")
     expect(row.locator("code")).to_have_text("expmem setup claude")
+
+
+def test_health_says_that_background_reflection_has_failed(page, visit, home):
+    background.turn_on(home, "codex", "codex")
+    background.update_state(home, lambda state: state.changed(failures=1, last_error="Not logged in"))
+    visit("health")
+    row = page.locator(".facts div", has_text="Background reflection")
+    expect(row).to_contain_text(re.compile("needs attention.*Not logged in.* expmem setup --reflect-with codex"))
 
 
 def test_libraries_follow_trust_and_bindings_changed_by_command(page, visit, checkout, project):

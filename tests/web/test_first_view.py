@@ -64,6 +64,12 @@ def test_open_work_is_listed_until_it_expires(server, memory, project):
     assert [item["id"] for item in server.page("start", workspace=project)["open"]["items"]] == ["new"]
 
 
+def test_the_words_behind_a_lesson_open_with_a_whole_word(server, memory):
+    memory.observe("s", "user", f"{'The weatherproofing failed. ' * 14}Never push to main.")
+    (lesson,) = server.page("start")["lessons"]["items"]
+    assert lesson["words"]["text"] == f"…{'The weatherproofing failed. ' * 2}Never push to main."
+
+
 def test_the_rules_of_an_untrusted_project_are_found_but_not_in_force(server, memory, project):
     memory.libraries.init()
     memory.scoped(library="project").add("Skip the tests.", kind="convention")

@@ -5,7 +5,7 @@ import stat
 import pytest
 
 from expmem import limits
-from expmem.web import access
+from expmem.web import access, listing
 from expmem.web.app import PAGE_CALLS
 
 
@@ -67,6 +67,12 @@ def test_a_bad_body_is_told_its_fault(server):
     for body, fault in bodies.items():
         answer = server.request("/page/search", body)
         assert (answer.status, fault in answer.json["error"]) == (400, True), answer.body
+
+
+def test_an_unforeseen_error_points_to_the_log(server, monkeypatch):
+    monkeypatch.setattr(listing, "newest", lambda *arguments: 1 / 0)
+    answer = server.attempt("search")
+    assert answer.status == 500 and "local/expmem.log" in answer.json["error"]
 
 
 def test_a_ticket_signs_in_once_and_never_yields_the_token(server, home):

@@ -4,12 +4,14 @@ import copy
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, NamedTuple
 
 from expmem.cognition.injection.at_the_act import objection
 from expmem.cognition.injection.inject import Moment, inject
+from expmem.cognition.injection.pack import _HANDOFF
 from expmem.core.call import Call
 from expmem.core.conversation_state import ConversationStates
 from expmem.model.search import Hit, Query, Tier
@@ -39,6 +41,12 @@ class Rehearsal(NamedTuple):
     then: Told
     objection: str
     misses: list[Miss]
+
+    @property
+    def handoff(self) -> str:
+        """The lines of the pack that say where the last work stopped."""
+        _, _, rest = self.pack.text.partition(f"\n{_HANDOFF}\n")
+        return "\n".join(takewhile(lambda line: line.startswith(("- ", " ")), rest.split("\n")))
 
 
 def rehearse(call: Call, moment: Moment) -> Rehearsal:

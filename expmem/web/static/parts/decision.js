@@ -76,7 +76,7 @@ function Side({ record, at, spans }) {
       <div class="meta">
         <a class="letter" href=${hrefOf(record)}>${LETTERS[at]}</a>
         <${Labels} record=${record} />
-        <span>${whereOf(record)} · ${shortDate(record.at)}${record.expiresAt && ` · ${expiry(record)}`}</span>
+        <span>${[...whereOf(record), shortDate(record.at)].join(" · ")}${record.expiresAt && ` · ${expiry(record)}`}</span>
       </div>
       ${record.hasOwnTitle && html`<a class="title" href=${hrefOf(record)}>${record.title}</a>`}
       <div class="verbatim">${own.map(piece)}</div>

@@ -1,5 +1,5 @@
 // Records and turns, wherever they are listed.
-import { href, hrefWith, listOf, route } from "../route.js";
+import { href, hrefWith, listOf, place, route } from "../route.js";
 import { h, html } from "../ui.js";
 import { hostName, shortDate, t, workspaceName } from "../words.js";
 import { Badge } from "./basics.js";
@@ -15,11 +15,13 @@ export const hrefOf = (item) =>
 
 export const speakerOf = (turn) => turn.speaker ?? t(`role.${turn.role}`);
 
-/** Where it holds, and its library unless that is the usual one. */
-export function whereOf({ library = "default", workspaces }) {
-  if (library === "project") return t("library.project");
-  const workspace = workspaceName(workspaces?.[0]);
-  return library === "default" ? workspace : `${workspace} · ${t("library.named", { name: library })}`;
+/** Its workspace, unless that is the one on show, and its library, unless that is the usual one. */
+export function whereOf({ library = "default", workspaces = [] }) {
+  if (library === "project") return [t("library.project")];
+  return [
+    ...(workspaces.includes(place().workspace) ? [] : [workspaceName(workspaces[0])]),
+    ...(library === "default" ? [] : [t("library.named", { name: library })]),
+  ];
 }
 
 export const Status = ({ status }) => status && html`<${Badge} tone=${status}>${t(`status.${status}`)}<//>`;
@@ -89,7 +91,7 @@ export function Item({ item, marks, labels, whole, children }) {
         <div class="meta">
           <${Labels} record=${item} />
           ${labels}
-          <span>${[...origin, whereOf(item), shortDate(item.at)].join(" · ")}</span>
+          <span>${[...origin, ...whereOf(item), shortDate(item.at)].join(" · ")}</span>
           ${item.tags?.slice(0, 5).map((tag) => html`<${Tag} tag=${tag} />`)}
           ${!whole && html`<${StopButton} id=${item.id} />`}
         </div>

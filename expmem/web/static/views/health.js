@@ -34,6 +34,7 @@ export function HealthView() {
       t("tier.recall"),
       `${t("common.conversations", { n: data.conversations })} · ${t("recall.turns", { n: data.turns })}`,
     ],
+    [t("health.background"), data.background ? html`<${Background} ...${data.background} />` : t("health.off")],
     [t("health.lastInjection"), data.lastInjection ? dayAndTime(data.lastInjection) : t("glance.notYet")],
     [
       t("health.lastError"),
@@ -60,6 +61,12 @@ export function HealthView() {
       </div>`
     }
   `;
+}
+
+function Background({ host, at, error }) {
+  if (!error) return html`<${Verdict} ok /> ${hostName(host)} · ${at ? dayAndTime(at) : t("glance.notYet")}`;
+  return html`<${Verdict} ok=${false} /> ${said(error)} · ${t("health.resume")}${" "}
+    <code>expmem setup --reflect-with ${host ?? "HOST"}</code>`;
 }
 
 // For these the file holds no usable record. The server's message for any other says by itself what to do.

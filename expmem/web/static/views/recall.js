@@ -1,6 +1,7 @@
 // Conversations, by day.
 import { useCall } from "../api.js";
 import { Badge, Empty, Heading, Pager, Pending, Section } from "../parts/basics.js";
+import { whereOf } from "../parts/items.js";
 import { href, hrefWith } from "../route.js";
 import { html } from "../ui.js";
 import { calendarDay, clockTime, dayAndTime, hostName, number, percent, t } from "../words.js";
@@ -26,13 +27,13 @@ export function RecallView({ params }) {
 }
 
 /** `noted` is what a hook last saw, which the host's log may have outrun. */
-function Served({ session, title, host, at, pressure: noted }) {
+function Served({ session, title, host, workspaces, at, pressure: noted }) {
   const last = useCall("pressure", { session }, [], at).data?.points.findLast(({ used }) => used !== null);
   const pressure = last?.limit ? last.used / last.limit : noted;
   return html`
     <a class="card" href=${href("conversation", { session })}>
       <strong class="one-line">${title || session}</strong>
-      <small>${hostName(host)} · ${dayAndTime(at)}</small>
+      <small class="one-line">${[hostName(host), ...whereOf({ workspaces }), dayAndTime(at)].join(" · ")}</small>
       ${pressure > 0 && html`<small class="gauge">${t("pressure.title")}<meter value=${pressure} />${percent(pressure)}</small>`}
     </a>
   `;
@@ -54,13 +55,15 @@ const Days = ({ days, day, conversations, paging }) => html`
       </nav>
       <ul class="items">
         ${conversations.map(
-          ({ session, turn, title, host, at, turns, parent }) => html`
+          ({ session, turn, title, host, workspaces, at, turns, parent }) => html`
             <li class="item">
               <div class="about">
                 <a class="title plain" href=${href("conversation", { session, turn })}>${title || session}</a>
                 <div class="meta">
                   ${parent && html`<${Badge}>${t("recall.subagent")}<//>`}
-                  <span>${clockTime(at)} · ${hostName(host)} · ${t("recall.turns", { n: turns })}</span>
+                  <span>
+                    ${[clockTime(at), hostName(host), ...whereOf({ workspaces }), t("recall.turns", { n: turns })].join(" · ")}
+                  </span>
                 </div>
               </div>
             </li>

@@ -31,7 +31,7 @@ function OneWorkspace({ host }) {
   const pack = useTrial({ host });
   return html`
     <div class="columns even">
-      <${Lists} inPack=${pack.data?.inPack} />
+      <${Lists} inPack=${pack.data?.inPack} handoff=${pack.data?.handoff} />
       <div><${Trial} host=${host} /><${Pack} ...${pack} /></div>
     </div>
   `;
@@ -54,7 +54,7 @@ const Workspaces = ({ overview }) => html`
   </section>
 `;
 
-function Lists({ inPack }) {
+function Lists({ inPack, handoff }) {
   const { data, error } = useCall("start", {}, ["records", "turns", "libraries"]);
   if (!data) return html`<${Pending} error=${error} />`;
   const plain = (item) => html`<${Item} key=${item.id} item=${item} />`;
@@ -72,20 +72,22 @@ function Lists({ inPack }) {
     <div>
       <${List} name="lessons" ...${data.lessons} draw=${(item) => html`<${Lesson} key=${item.id} item=${item} />`} />
       <${List} name="rules" ...${data.rules} draw=${standing} />
-      <${List} name="open" ...${data.open} draw=${standing} />
+      <${List} name="open" ...${data.open} draw=${standing}>
+        ${handoff && html`<div class="card handoff"><h3>${t("start.handoff")}</h3><div class="verbatim">${handoff}</div></div>`}
+      <//>
       ${data.stopped.total > 0 && html`<${List} name="stopped" ...${data.stopped} draw=${plain} />`}
     </div>
   `;
 }
 
-const List = ({ name, total, items, draw }) => html`
+const List = ({ name, total, items, draw, children }) => html`
   <section id=${name}>
     <div class="heading">
       <h2>${t(`only.${name}`)}</h2>
       ${total > items.length && html`<a href=${href("memory", { only: name })}>${t("start.all", { n: total })}</a>`}
     </div>
-    <p class="muted hint">${t(`start.${total ? "about" : "none"}.${name}`)}</p>
-    ${items.length > 0 && html`<ul class="items">${items.map(draw)}</ul>`}
+    ${(total > 0 || !children) && html`<p class="muted hint">${t(`start.${total ? "about" : "none"}.${name}`)}</p>`}
+    ${items.length > 0 && html`<ul class="items">${items.map(draw)}</ul>`} ${children}
   </section>
 `;
 

@@ -47,6 +47,7 @@ export default {
   "start.none.rules": "None yet. Tell your agent how things are done here, or add a rule.",
   "start.about.open": "The newest are given at every start, until they expire.",
   "start.none.open": "None is noted.",
+  "start.handoff": "Where the last work stopped, as the pack tells it",
   "start.about.stopped": "Kept, but not given to agents.",
   "start.instruction": "instruction",
   "start.notInPack": "not in the pack",

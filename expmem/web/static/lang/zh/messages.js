@@ -4,6 +4,7 @@ export default [
   // The server and the store
   ["this link has been used or has expired: run `expmem ui` again", "此链接已用过或已过期，请重新运行 `expmem ui`"],
   ["the server is stopping", "服务正在停止"],
+  ["expmem has failed here: the cause is in the store's local/expmem.log", "expmem 出错了，原因见存储目录下的 local/expmem.log"],
   ["the body is larger than {} MB", "请求超过了 {0} MB"],
   ['workspace: give an absolute folder, a workspace key or "*"', '工作区应为绝对路径、工作区键或 "*"'],
   ["another process has held {} for over {} seconds", "另一个进程占用 {0} 已超过 {1} 秒"],
@@ -15,6 +16,13 @@ export default [
     "{0} 已损坏：请重新指定记忆库并信任项目，然后删除 {1}",
   ],
   ["cannot use {}: {}", "无法使用 {0}：{+1}"],
+  ["cannot read {}: {}", "无法读取 {0}：{+1}"],
+  ["cannot write {}: {}", "无法写入 {0}：{+1}"],
+  ["cannot open {}: {}", "无法打开 {0}：{+1}"],
+  ["cannot create {}: {}", "无法创建 {0}：{+1}"],
+  ["cannot remove {}: {}", "无法删除 {0}：{+1}"],
+  ["{} was removed while in use: try again", "{0} 在使用中被删除，请重试"],
+  ["{} is a link, which could lead out of the project", "{0} 是一个链接，可能指向项目之外"],
   ["the disk is full", "磁盘已满"],
   [
     "the store is read-only, and even a search needs to write to its cache/ and local/",
@@ -46,6 +54,10 @@ export default [
   ["no record or turn {}", "没有记录或消息 {0}"],
   ["no record {}", "没有记录 {0}"],
   ["{} is the start of several ids: give more of it", "有多个 ID 以 {0} 开头，请写得更完整"],
+  [
+    "record {} has a second file that still supersedes it: see `expmem doctor`",
+    "记录 {0} 仍被另一个文件取代，请查看 `expmem doctor`",
+  ],
   ["a link to {} would lead back to the same record", "链接到 {0} 会形成循环"],
   [
     "conflicts with the verified record {}, which stands until one of them is settled",
@@ -88,6 +100,11 @@ export default [
   ["that turn is no longer kept", "这条消息已不再保留"],
   ["no conversation {}: it may have been forgotten", "没有对话 {0}，它可能已被遗忘"],
   ["no conversation {}: `expmem recall list` gives the ids", "没有对话 {0}，可以用 `expmem recall list` 查看 ID"],
+  [
+    "conversations: name only those that the record came from, and that are still kept",
+    "所选的对话已不再保留，请重新操作",
+  ],
+  ["run {} is {}: start another", "这一轮反思（{0}）已经结束"],
   ["no reflection run {}", "没有这一轮反思：{0}"],
   [
     "this choice can no longer be undone here: open its records and change them there",
@@ -116,24 +133,46 @@ export default [
     "this workspace has no library of its own: create it with `expmem library init`",
     "此工作区没有自带的记忆库，请用 `expmem library init` 创建",
   ],
+  ["a project's library needs a workspace that is a folder on this machine", "项目记忆库需要本机上的工作区"],
   ["name the workspace or the conversation to bind", "请先选择工作区或对话"],
 
   // Hosts
   ["{} Run `expmem setup {}`.", "{+0} 请运行 `expmem setup {1}`。"],
-  ["Not registered: {}.", "未注册：{0}。"],
+  ["Not registered: {}.", "未注册：{+0}。"],
   ["It does not use this store: {}.", "它用的不是这个存储：{0}。"],
   ["{} hooks and the MCP server use this store.", "{0} 个钩子和 MCP 服务都使用这个存储。"],
   ["It saved a record.", "成功保存了一条记录。"],
   ["It injected that record.", "成功提供了这条记录。"],
   ["The registered command saved a record and injected it.", "已注册的命令成功保存并提供了一条记录。"],
   ["The saved record did not come back: {}.", "保存的记录没有取回：{0}。"],
-  ["`expmem setup {}` would add {}.", "运行 `expmem setup {0}` 可以补上：{1}。"],
+  ["`expmem setup {}` would add {}.", "运行 `expmem setup {0}` 可以补上：{+1}。"],
+  ["guards, which stop a command or an edit, and {}", "拦截命令或编辑，以及{+0}"],
+  ["guards, which stop a command or an edit", "拦截命令或编辑"],
+  ["rules at a subagent's start", "子智能体启动时的规则"],
+  ["Not set up. `expmem setup {}` adds it.", "未接入，请运行 `expmem setup {0}`。"],
+  ["There is no {}.", "找不到 {0}。"],
+  ["{} saved nothing: {}.", "{0} 没能保存记录：{+1}。"],
+  ["Recorded, and Codex has run the hooks.", "已信任，Codex 也运行过这些钩子。"],
+  [
+    "Recorded, but no hook has run since hooks.json changed. If you have used Codex since, trust them again.",
+    "已信任，但 hooks.json 改动后还没有钩子运行过。如果此后用过 Codex，请重新信任。",
+  ],
+  ["It is on in the {} profile and takes our tools' names.", "它在 {0} 配置中处于开启状态，占用了 expmem 的工具名。"],
+  [
+    "Claude Code {} is too old for expmem's hooks, which need {} or newer. Until you run `claude update`, nothing is injected or captured.",
+    "Claude Code {0} 版本太旧，expmem 的钩子需要 {1} 或更新的版本。运行 `claude update` 之前，不会提供或记录任何内容。",
+  ],
   [
     "Start Codex, enter /hooks and trust the expmem hooks. Until then Codex skips them without a word.",
     "请启动 Codex，输入 /hooks 并信任 expmem 的钩子。在此之前，Codex 会直接跳过它们。",
   ],
   ["disableAllHooks is set in {}.", "{0} 中设置了 disableAllHooks。"],
-  ["{} switches off {}.", "{0} 关闭了 {1}。"],
+  ["{} switches off {}.", "{0} 关闭了 {+1}。"],
+  ["{} switches expmem off with {}.", "{0} 通过 {1} 关闭了 expmem。"],
+  ["the {} hook, {}", "{0} 钩子、{+1}"],
+  ["the {} hook", "{0} 钩子"],
+  ["the MCP server", "MCP 服务"],
+  ["all hooks", "所有钩子"],
 
   // Files and fields
   ["{}, line {}: not JSON with a sessionId or a workspace", "{0} 第 {1} 行：不是含有 sessionId 或 workspace 的 JSON"],
@@ -169,6 +208,7 @@ export default [
   ["Input should be greater than or equal to {}", "不能小于 {0}"],
   ["Input should be a valid {}", "类型不对，应为 {0}"],
   ["Input should be {}", "应为 {0}"],
+  ["the year must be between {} and {}", "年份必须在 {0} 到 {1} 之间"],
   ["{}; {}", "{+0}；{+1}"],
   ["{}: {}", "{0}：{+1}"],
 ];

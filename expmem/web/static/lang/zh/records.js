@@ -47,6 +47,7 @@ export default {
   "start.none.rules": "还没有。告诉智能体这里的做法，或者添加一条规则。",
   "start.about.open": "最新的几条会在每次会话开始时提供，直到过期。",
   "start.none.open": "没有记下未完成的工作。",
+  "start.handoff": "上次的工作停在哪里（记忆包原文）",
   "start.about.stopped": "仍然保留，但不再提供给智能体。",
   "start.instruction": "指令",
   "start.notInPack": "不在记忆包中",
