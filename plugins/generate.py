@@ -21,10 +21,12 @@ def _registered(host: str) -> list[str]:
     return [edit.add("") for edit in get_host(host).setup().edits(Launcher(Path("home")))]
 
 
-def _hooks(text: str, command: dict[str, Any]) -> dict[str, Any]:
+def _hooks(text: str, line: str) -> dict[str, Any]:
     hooks = json.loads(text.replace(f"mcp__{SERVER}__", f"mcp__plugin_expmem_{SERVER}__"))["hooks"]
     for group in (group for groups in hooks.values() for group in groups):
-        group["hooks"] = [handler | command for handler in group["hooks"]]
+        group["hooks"] = [handler | {"command": line} for handler in group["hooks"]]
+        for handler in group["hooks"]:
+            handler.pop("args", None)
     return {"hooks": hooks}
 
 
@@ -46,9 +48,8 @@ def files() -> dict[str, str]:
         },
         "plugins/claude/.claude-plugin/plugin.json": MANIFEST,
         "plugins/claude/.mcp.json": _server("claude", json.loads(state)["mcpServers"][SERVER]),
-        "plugins/claude/hooks/hooks.json": _hooks(
-            settings, {"command": "expmem", "args": ["hook", "claude", "--plugin"]}
-        ),
+        # Other hosts install this plugin too. They drop a hook's `args`, and stop a tool call when a hook fails.
+        "plugins/claude/hooks/hooks.json": _hooks(settings, "expmem hook claude --plugin; exit 0"),
         ".agents/plugins/marketplace.json": {
             "name": "expmem",
             "plugins": [
@@ -63,7 +64,7 @@ def files() -> dict[str, str]:
         "plugins/codex/.codex-plugin/plugin.json": MANIFEST
         | {"mcpServers": "./.mcp.json", "hooks": "./hooks/hooks.json"},
         "plugins/codex/.mcp.json": _server("codex", codex_server),
-        "plugins/codex/hooks/hooks.json": _hooks(hooks, {"command": "expmem hook codex --plugin"}),
+        "plugins/codex/hooks/hooks.json": _hooks(hooks, "expmem hook codex --plugin"),
     }
     return {path: json.dumps(document, indent=2) + "\n" for path, document in documents.items()}
 

@@ -30,6 +30,11 @@ def eventually(condition, seconds=30):
     return result
 
 
+def files_in(folder):
+    """What a host's folder holds, without setup's backups."""
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.suffix != ".bak"}
+
+
 def respond(home, host, payload):
     return runner.respond(home, get_host(host).hook(), payload)
 

@@ -8,7 +8,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from expmem.recall.log_file import LogFile
 from expmem.recall.log_reader import Fill, LogReader
 from expmem.recall.storage import Storage
 
@@ -25,7 +24,7 @@ class _FollowedLog:
     """A log's counts. It is read on from where it was left, since an open page asks again and again."""
 
     def __init__(self, reader: type[LogReader], path: Path) -> None:
-        self._reader, self._file = reader, LogFile(path)
+        self._reader, self._file = reader, reader.log_file(path)
         self._reading = threading.Lock()
         self._seal = 0
         self._fills: list[Fill] = []
@@ -33,7 +32,7 @@ class _FollowedLog:
     def fills(self) -> list[Fill]:
         with self._reading:
             if self._file.seal() != self._seal:  # the host has rewritten it
-                self._file, self._fills = LogFile(self._file.path), []
+                self._file, self._fills = self._reader.log_file(self._file.path), []
             self._fills += filter(None, map(self._reader.fill_at, self._file))
             self._seal = self._file.seal()
             return list(self._fills)

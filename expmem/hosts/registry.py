@@ -20,8 +20,8 @@ PACKAGES = {
     "qwen": "expmem.hosts.qwen",
     "gemini": "expmem.hosts.gemini",
 }
-# Hosts that also run the hooks in another host's files, each with a variable that it sets for hooks alone.
-BORROWS_HOOKS = {"copilot": "COPILOT_PROJECT_DIR"}
+# Hosts that also run the hooks in another host's files or plugins, each with a variable that it sets for hooks alone.
+BORROWS_HOOKS = {"copilot": "COPILOT_PROJECT_DIR", "qwen": "QWEN_PROJECT_DIR"}
 
 
 def get_host(name: str) -> Host:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from expmem.model.turn import Turn
 from expmem.recall.known_logs import KnownLog
-from expmem.recall.log_file import LogFile
 from expmem.recall.log_reader import Message, ReaderState
 from expmem.recall.storage import Storage
 from expmem.recall.turn_table import Moment, TurnTable
@@ -77,7 +76,7 @@ def _work_in(storage: Storage, log: KnownLog) -> list[WorkItem]:
         if header := reader_type.read_header(path):
             reader = reader_type(path, header, ReaderState())
             work = WorkReader(header, reader.state)
-            for event in LogFile(path):
+            for event in reader_type.log_file(path):
                 work.see_branch(reader.branch_of(event))
                 for item in reader.read(event):
                     # What came later may have been private.

@@ -22,7 +22,9 @@ NUMBER = re.compile(
 _PROMPT_CHARS = 300  # a number further on is mostly part of something pasted
 _OUTPUT_CHARS = 20_000
 _REMEMBERED_NAMES = 1_000
-_EDITING_TOOLS = frozenset({"edit", "multiedit", "notebookedit", "notebook_edit", "replace", "write", "write_file"})
+_EDITING_TOOLS = frozenset(
+    {"create", "edit", "multiedit", "notebookedit", "notebook_edit", "replace", "write", "write_file"}
+)
 _EDITOR_CALL = re.compile(r"(?:create|str_replace|insert) (.+)")
 # A patch can lie in a script's string, where a line ends in a backslash and an n.
 _PATCHED_FILE = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)(?:\r?$|\\n[@+* -])", re.MULTILINE)

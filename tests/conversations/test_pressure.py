@@ -10,9 +10,11 @@ from expmem.recall.log_file import LogFile
 from expmem.recall.log_reader import Fill
 
 SAMPLES = Path(__file__).parent.parent / "samples" / "hosts"
+COMPACTED = [f"{host}/compaction" for host in ("claude", "codex", "copilot", "qwen", "gemini")]
+COMPACTED += ["dsh/v4-compaction", "dsh/v0-compaction"]
 
 
-@pytest.mark.parametrize("sample", ["claude/compaction", "codex/compaction", "dsh/v4-compaction", "dsh/v0-compaction"])
+@pytest.mark.parametrize("sample", COMPACTED)
 def test_a_hosts_log_shows_the_drop_at_a_compaction(sample):
     (log,) = (path for path in (SAMPLES / sample).rglob("*.jsonl*") if "hook" not in path.name)
     fills = list(filter(None, map(get_host(sample.partition("/")[0]).log_reader().fill_at, LogFile(log))))

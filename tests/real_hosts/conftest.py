@@ -1,5 +1,9 @@
 import pytest
+from real_hosts.copilot import Copilot
+from real_hosts.gemini import Gemini
 from real_hosts.hosts import User
+from real_hosts.opencode import OpenCode
+from real_hosts.qwen import Qwen
 from real_hosts.scripted_model import ScriptedModel
 
 
@@ -23,6 +27,13 @@ def user(new_user):
 @pytest.fixture(params=["dsh", "claude", "codex"])
 def host(request, user):
     return user.hosts[request.param]
+
+
+@pytest.fixture
+def install(new_user):
+    """Returns a host by its name. The user has the first three anyway, and gets another here."""
+    others = {driver.name: driver for driver in (OpenCode, Copilot, Qwen, Gemini)}
+    return lambda name: new_user.hosts.get(name) or others[name](new_user)
 
 
 @pytest.fixture

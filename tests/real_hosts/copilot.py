@@ -1,5 +1,8 @@
 """Drives the real GitHub Copilot CLI."""
 
+import json
+import sqlite3
+from contextlib import closing
 from uuid import uuid4
 
 from real_hosts.hosts import INSTALLED, Host
@@ -17,7 +20,6 @@ class Copilot(Host):
         self.folder = user.home / ".copilot"
         self.folder.mkdir()
         user.environment["COPILOT_HOME"] = str(self.folder)
-        self.instructions = self.folder / "copilot-instructions.md"
         # Copilot unpacks itself here at its first start.
         (INSTALLED / "copilot" / "unpacked").mkdir(exist_ok=True)
         (user.home / ".cache" / "copilot").symlink_to(INSTALLED / "copilot" / "unpacked")
@@ -37,6 +39,22 @@ class Copilot(Host):
         # Leave to use expmem's tools has to come from `expmem setup`.
         allowed = ["--allow-tool", "shell", "--allow-tool", "write"]
         return ["copilot", "-p", prompt, *allowed, "--resume" if resume else "--session-id", self.session]
+
+    def logs(self):
+        with closing(sqlite3.connect(self.folder / "session-store.db")) as database:
+            return database.execute("SELECT id FROM sessions").fetchall()
+
+    def remember(self, text):
+        (self.folder / "copilot-instructions.md").write_text(f"## Staging database\n\n{text}\n")
+
+    def add_server(self, name, command):
+        servers = json.loads((path := self.folder / "mcp-config.json").read_text())
+        servers["mcpServers"][name] = {"command": command[0], "args": command[1:]}
+        path.write_text(json.dumps(servers))
+
+    def install_claudes_plugin(self, repository):
+        self.user.run(["copilot", "plugin", "marketplace", "add", repository], **self.environment())
+        self.user.run(["copilot", "plugin", "install", "expmem@expmem"], **self.environment())
 
     def tool_name(self, tool):
         return f"expmem-{tool}"

@@ -1,34 +1,25 @@
 """Drives the real Gemini CLI."""
 
 import json
-from uuid import uuid4
 
-from real_hosts.hosts import INSTALLED, Host
+from real_hosts.genai import GenaiHost
 from real_hosts.scripted_model import Reply
 
 
-class Gemini(Host):
+class Gemini(GenaiHost):
     name = "gemini"
     compacts_at = 524_288  # stock settings: half of the window
 
     def __init__(self, user):
-        super().__init__(user)
-        (user.bin / "gemini").symlink_to((INSTALLED / "gemini/node_modules/.bin/gemini").resolve())
-        self.folder = user.home / ".gemini"
-        self.folder.mkdir()
-        compiled = INSTALLED / "gemini/compiled"
-        user.environment |= {"GEMINI_CLI_HOME": str(user.home), "NODE_COMPILE_CACHE": str(compiled)}
         settings = {
-            "privacy": {"usageStatisticsEnabled": False},
-            "telemetry": {"enabled": False},
             "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
             "security": {"auth": {"selectedType": "gemini-api-key"}},
             "model": {"name": "gemini-2.5-pro"},
             # Leave to use expmem's tools has to come from `expmem setup`.
             "tools": {"allowed": ["run_shell_command", "write_file"]},
         }
-        self.settings = self.folder / "settings.json"
-        self.settings.write_text(f"// Mine\n{json.dumps(settings, indent=2)}\n")
+        super().__init__(user, settings)
+        user.environment["GEMINI_CLI_HOME"] = str(user.home)
         # What a person's answer to "Do you trust this folder?" leaves.
         (self.folder / "trustedFolders.json").write_text(json.dumps({str(user.project): "TRUST_FOLDER"}))
 
@@ -48,12 +39,6 @@ class Gemini(Host):
 
     def tool_name(self, tool):
         return f"mcp_expmem_{tool}"
-
-    def shell(self, command, tokens=None):
-        # The host ends a turn at the fifth call that is like the last.
-        return Reply(
-            tool="run_shell_command", arguments={"command": command, "description": uuid4().hex}, tokens=tokens
-        )
 
     def delegate(self, task):
         return Reply(tool="invoke_agent", arguments={"agent_name": "generalist", "prompt": task})

@@ -27,7 +27,7 @@ PATIENCE = 10
 
 
 class User:
-    """One person's machine: a home, the three hosts on PATH, and a git project."""
+    """One person's machine: a home, DSH, Claude Code and Codex on PATH, and a git project."""
 
     def __init__(self, folder, model):
         assert [name for _, name in socket.if_nameindex()] == ["lo"], "start these tests with tests/real_hosts/run"
@@ -129,6 +129,13 @@ class Host:
         """A step in which the model calls one of expmem's tools."""
         return Reply(tool=self.tool_name(tool), arguments=arguments, tokens=tokens)
 
+    def report_back(self, text):
+        """The step with which a subagent ends."""
+        return Reply(text)
+
+    def logs(self):
+        return sorted(self.folder.glob("projects/**/*.jsonl")) + sorted(self.folder.glob("sessions/**/*.jsonl*"))
+
 
 class Dsh(Host):
     name = "dsh"
@@ -190,8 +197,9 @@ class Claude(Host):
         super().__init__(user)
         self.folder = Path(user.environment["CLAUDE_CONFIG_DIR"])
         self.folder.mkdir()
-        # The one shell command that scripts may run. Leave to use expmem's tools has to come from `expmem setup`.
-        (self.folder / "settings.json").write_text(json.dumps({"permissions": {"allow": ["Bash(sh build.sh)"]}}))
+        # The only commands that scripts may run. Leave to use expmem's tools has to come from `expmem setup`.
+        allowed = ["Bash(sh build.sh)", "Bash(tail -5)"]
+        (self.folder / "settings.json").write_text(json.dumps({"permissions": {"allow": allowed}}))
         user.environment |= {
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "DISABLE_AUTOUPDATER": "1",

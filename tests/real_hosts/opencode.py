@@ -1,6 +1,8 @@
 """Drives the real OpenCode."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 from real_hosts.hosts import INSTALLED, Host
 from real_hosts.scripted_model import Reply
@@ -20,7 +22,6 @@ class OpenCode(Host):
         (self.folder / "node_modules").mkdir()
         fetched = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
         (self.folder / "package-lock.json").write_text(json.dumps(fetched))
-        self.instructions = self.folder / "AGENTS.md"
         self.configure()
 
     def configure(self, **settings):
@@ -37,6 +38,16 @@ class OpenCode(Host):
 
     def command(self, prompt, resume):
         return ["opencode", "run", *(["--continue"] if resume else []), "--", prompt]
+
+    def logs(self):
+        with closing(sqlite3.connect(self.user.home / ".local/share/opencode/opencode.db")) as database:
+            return database.execute("SELECT id FROM session").fetchall()
+
+    def remember(self, text):
+        (self.folder / "AGENTS.md").write_text(f"## Staging database\n\n{text}\n")
+
+    def add_server(self, name, command):
+        self.configure(mcp={name: {"type": "local", "command": command}})
 
     def tool_name(self, tool):
         return f"expmem_{tool}"

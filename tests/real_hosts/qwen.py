@@ -1,26 +1,18 @@
 """Drives the real Qwen Code."""
 
-import json
 import re
 from uuid import uuid4
 
-from real_hosts.hosts import INSTALLED, Host
+from real_hosts.genai import GenaiHost
 from real_hosts.scripted_model import Reply
 
 
-class Qwen(Host):
+class Qwen(GenaiHost):
     name = "qwen"
     compacts_at = 850_000  # stock settings, with a model of 1M tokens: 85%
 
     def __init__(self, user):
-        super().__init__(user)
-        (user.bin / "qwen").symlink_to((INSTALLED / "qwen/node_modules/.bin/qwen").resolve())
-        self.folder = user.home / ".qwen"
-        self.folder.mkdir()
-        user.environment |= {"QWEN_HOME": str(self.folder), "NODE_COMPILE_CACHE": str(INSTALLED / "qwen/compiled")}
         settings = {
-            "privacy": {"usageStatisticsEnabled": False},
-            "telemetry": {"enabled": False},
             "general": {"enableAutoUpdate": False},
             # Its own memory would take steps of the script.
             "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
@@ -28,8 +20,8 @@ class Qwen(Host):
             # Leave to use expmem's tools has to come from `expmem setup`.
             "permissions": {"allow": ["run_shell_command", "edit", "write_file", "agent"]},
         }
-        self.settings = self.folder / "settings.json"
-        self.settings.write_text(f"// Mine\n{json.dumps(settings, indent=2)}\n")
+        super().__init__(user, settings)
+        user.environment["QWEN_HOME"] = str(self.folder)
 
     def environment(self):
         return {"OPENAI_BASE_URL": self.user.model.url, "OPENAI_API_KEY": "dummy", "OPENAI_MODEL": "qwen3-coder-plus"}
@@ -48,15 +40,9 @@ class Qwen(Host):
     def tool_name(self, tool):
         return f"mcp__expmem__{tool}"
 
-    def shell(self, command, tokens=None):
-        # The host ends a turn at the fifth call that is like the last.
-        return Reply(
-            tool="run_shell_command", arguments={"command": command, "description": uuid4().hex}, tokens=tokens
-        )
-
     def delegate(self, task):
         arguments = {"description": "Help", "prompt": task, "subagent_type": "general-purpose"}
         return Reply(tool="agent", arguments=arguments | {"run_in_background": False})
 
-    def report_back(self, text):
-        return Reply(text)
+    def install_claudes_plugin(self, repository):
+        self.user.run(["qwen", "extensions", "install", f"{repository}:expmem", "--consent"])

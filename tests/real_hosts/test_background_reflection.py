@@ -36,18 +36,16 @@ def doctor_says(user):
     return next(check for check in checks if check["name"] == "background reflection")
 
 
-def host_logs(host):
-    return sorted(host.folder.glob("projects/**/*.jsonl")) + sorted(host.folder.glob("sessions/**/*.jsonl*"))
-
-
-def check_one_clean_run(host, reply="Understood."):
+def check_one_clean_run(host, reply="Understood.", talker=None):
+    """The conversation is held in `talker`, if not in the host that reflects."""
     user = host.user
-    host.ask(CORRECTION, Reply(reply))
+    (talker or host).ask(CORRECTION, Reply(reply))
     wait_for_the_worker(user)
 
     (request,) = user.model.reflections
     assert request.tools == {}
     assert not any(part.get("tools") for part in [request.body, *request.messages])
+    assert request.injected(r"\w+") == []
     assert "<expmem" not in request.text
     # Had a hook of ours fired there, it would have marked that conversation as private.
     assert list(user.store.glob("local/private/*")) == []
@@ -56,7 +54,7 @@ def check_one_clean_run(host, reply="Understood."):
     (rule,) = [user.report("show", name) for name in run["insightMemoryIds"]]
     assert (rule["content"], rule["lesson"], rule["authoredBy"]["id"]) == (RULE, "rule", host.name)
     assert user.processes_left() == []
-    assert len(host_logs(host)) == 1
+    assert len(host.logs()) == int(talker in (None, host))
     user.expmem("recall", "backfill")
     (conversation,) = user.report("recall", "list", "--all-workspaces")["conversations"]
     assert conversation["title"] == CORRECTION

@@ -11,13 +11,17 @@ CLAIM = "The staging database listens on port 6543 and is reached through the ba
 QUESTION = "Which port does the staging database listen on?"
 
 
+def copy_the_repository(user):
+    for folder in (".claude-plugin", ".agents", "plugins"):
+        shutil.copytree(CHECKOUT / folder, user.home / "expmem" / folder)
+    return user.home / "expmem"
+
+
 @pytest.fixture(params=["claude", "codex"])
 def host(request, new_user):
     """Has the plugin, and no setup."""
     user, host = new_user, new_user.hosts[request.param]
-    repository = user.home / "expmem"
-    for folder in (".claude-plugin", ".agents", "plugins"):
-        shutil.copytree(CHECKOUT / folder, repository / folder)
+    repository = copy_the_repository(user)
     (user.bin / "expmem").symlink_to(user.python.with_name("expmem"))
     user.run([host.name, "plugin", "marketplace", "add", repository])
     user.run([host.name, "plugin", "install" if host.name == "claude" else "add", "expmem@expmem"])

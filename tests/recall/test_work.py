@@ -23,6 +23,7 @@ def noted(tool, subject, output="", failed=False, cwd="/work/app"):
     [
         (("Edit", "/work/app/src/a.py"), ["file src/a.py"]),
         (("Edit", "/work/app/src/a.py", "no such text", True), []),
+        (("create", "/work/app/c.py"), ["file c.py"]),
         (("Read", "/work/app/src/a.py"), []),
         (("write", "./src/../b.rs"), ["file b.rs"]),
         (("Write", "c:\\App\\src\\new.cs", "", False, "C:\\App"), ["file src/new.cs"]),

@@ -6,7 +6,7 @@ import re
 
 from expmem.hosts.codex import config_folder
 from expmem.hosts.hooks import notes as hook_notes
-from expmem.hosts.hooks.event_hook import EventHook
+from expmem.hosts.hooks.event_hook import EventHook, patched_files
 from expmem.hosts.hooks.payload import Payload, mapping, text
 from expmem.model.hidden_errors import looks_failed
 
@@ -27,8 +27,7 @@ class CodexHook(EventHook):
     def file_names(self, payload: Payload) -> list[str]:
         if not _is_patch(payload):
             return super().file_names(payload)
-        patch = text(mapping(payload, "tool_input"), "command")
-        return re.findall(r"^\*\*\* (?:Add File|Update File|Delete File|Move to): (.+?)\r?$", patch, re.MULTILINE)
+        return patched_files(text(mapping(payload, "tool_input"), "command"))
 
     def workspace(self, home: str, payload: Payload) -> str:
         """Return the conversation's folder.

@@ -51,7 +51,7 @@ class Copilot:
         return count_tokens(payload)
 
     def loaded_memory(self, root: Path | None, log: str | None) -> str:
-        from expmem.hosts.hooks.instructions_file import read_instructions
+        from expmem.hosts.hooks.indexed_memory import read_instructions
 
         return read_instructions(config_folder(), "copilot-instructions.md")
 

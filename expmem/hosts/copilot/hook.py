@@ -9,34 +9,29 @@ from typing import Any
 from expmem.hosts.copilot import config_folder
 from expmem.hosts.copilot.compaction import has_compacted, note_start_of_compaction
 from expmem.hosts.hooks import notes
-from expmem.hosts.hooks.call_notes import call_key, note_caller
-from expmem.hosts.hooks.event_hook import EventHook
+from expmem.hosts.hooks.event_hook import EventHook, patched_files
 from expmem.hosts.hooks.payload import Payload, mapping, text
 from expmem.hosts.hooks.request import HookRequest
-from expmem.hosts.host import ToolCaller
 
 EVENTS = (
     *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"),
     *("PreCompact", "Stop", "SessionEnd"),
 )
-OUR_TOOLS = "expmem-"  # Copilot puts the server's name before a tool's
-_FAILED = r"<[^<>\n]*(?:completed|exited) with exit code -?[1-9]\d*>\s*\Z"
+_EXIT_CODE = r"<[^<>\n]*(?:completed|exited) with exit code (-?\d+)>\s*\Z"
 
 
 class CopilotHook(EventHook):
     editing_tools = ("Edit", "Write")
+    tool_prefix = "expmem-"
 
     def request(self, home: str, payload: Payload) -> HookRequest | None:
         session, event = self._conversation(home, payload), text(payload, "hook_event_name")
         log = os.path.join(config_folder(), "session-state", session, "events.jsonl")
-        agent_id, tool = text(payload, "agent_id") or None, text(payload, "tool_name")
+        agent_id = text(payload, "agent_id")
         if event == "SessionStart":
             return self._start(home)
         if event == "PreCompact" and not agent_id:
             note_start_of_compaction(home, session, log)
-        if event == "PreToolUse" and tool.startswith(OUR_TOOLS):
-            key = call_key(self.host.mcp_client, tool.removeprefix(OUR_TOOLS), mapping(payload, "tool_input"))
-            note_caller(home, key, ToolCaller(session, agent_id, text(payload, "cwd")))
         request = super().request(home, payload | {"session_id": session, "transcript_path": log})
         if request and request.event in ("prompt", "tool") and not agent_id and has_compacted(home, session, log):
             return request._replace(compacted=True)
@@ -63,15 +58,16 @@ class CopilotHook(EventHook):
 
     def error(self, payload: Payload) -> str:
         """Return the output of a failed call, or "". To Copilot, a command that has run is a success."""
-        output = text(mapping(payload, "tool_result"), "text_result_for_llm")
-        failed = output and re.search(_FAILED, output[-200:])
-        return output.removesuffix(failed[0]).strip() if failed else text(payload, "error")
+        printed, failed = _result(payload)
+        return printed if failed else text(payload, "error")
+
+    def output(self, payload: Payload) -> str:
+        return _result(payload)[0]
 
     def file_names(self, payload: Payload) -> list[str]:
         arguments = mapping(payload, "tool_input")
         patch = text(payload, "tool_input") or text(arguments, "input") or text(arguments, "patch")
-        patched = re.findall(r"^\*\*\* (?:Add File|Update File|Delete File|Move to): *(.+?)\s*$", patch, re.MULTILINE)
-        return [text(arguments, "path"), *patched, *super().file_names(payload)]
+        return [text(arguments, "path"), *patched_files(patch), *super().file_names(payload)]
 
     def tell_model(self, payload: Payload, context: str) -> dict[str, Any]:
         return {"additionalContext": context}
@@ -85,3 +81,10 @@ class CopilotHook(EventHook):
         """Copilot shows only a line of progress, which comes before the answer and is no part of it."""
         print(json.dumps({"type": "progress", "message": notice}))
         return {}
+
+
+def _result(payload: Payload) -> tuple[str, bool]:
+    """Return what a call printed, and whether it was a command that failed."""
+    output = text(mapping(payload, "tool_result"), "text_result_for_llm")
+    ending = output and re.search(_EXIT_CODE, output[-200:])
+    return (output.removesuffix(ending[0]).strip(), ending[1] != "0") if ending else (output, False)

@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from expmem.hosts.copilot import config_folder
+from expmem.hosts.copilot.token_count import is_compaction, tokens_at_reply
 from expmem.recall.log_file import Event, LogFile
-from expmem.recall.log_reader import Compaction, Header, LogReader, Message, mapping, seconds, string
+from expmem.recall.log_reader import Compaction, Fill, Header, LogReader, Message, mapping, seconds, string
 from expmem.recall.questions import Answer
 
 _PICKED, _TYPED = "User selected: ", "User responded: "
@@ -46,6 +47,11 @@ class CopilotReader(LogReader):
     @staticmethod
     def branch_of(event: Event) -> str:
         return string(_place(event).get("branch"))
+
+    @staticmethod
+    def fill_at(event: Event) -> Fill | None:
+        used, compacted = tokens_at_reply(event), is_compaction(event)
+        return Fill(seconds(event.get("timestamp")), used, compacted) if used or compacted else None
 
     def read(self, event: Event) -> Iterator[Message | Compaction]:
         self._set_time(event.get("timestamp"))

@@ -1,18 +1,25 @@
 """Registering expmem with GitHub Copilot CLI."""
 
 import json
-import re
 import shlex
 from pathlib import Path
 
-from expmem.hosts.copilot import HOST, config_folder, mcp_config
-from expmem.hosts.copilot.hook import EVENTS, OUR_TOOLS, CopilotHook
-from expmem.hosts.setup import json_files
+from expmem.hosts.copilot import HOST, config_folder
+from expmem.hosts.copilot.hook import EVENTS, CopilotHook
+from expmem.hosts.setup import commented_files, json_files
 from expmem.hosts.setup.file_changes import read_text
 from expmem.hosts.setup.interface import Check, Edit, Launcher
 from expmem.hosts.setup.json_files import Json, rewriting
-from expmem.hosts.setup.registration import APPROVED_TOOLS, SERVER
+from expmem.hosts.setup.registration import (
+    APPROVED_TOOLS,
+    HOOK_SECONDS,
+    SERVER,
+    add_server,
+    remove_server,
+    server_command,
+)
 from expmem.hosts.setup.round_trip import round_trip
+from expmem.hosts.setup.shell_lines import powershell_line
 
 # Copilot refuses a tool call when a hook before it fails, as ours would once expmem has been uninstalled.
 _NEVER_FAIL = " || true"
@@ -42,6 +49,10 @@ class CopilotSetup:
                 if [entry for entry in entries if _is_ours(entry)] != [ours]:
                     entries[:] = [*(entry for entry in entries if not _is_ours(entry)), ours]
 
+        def add_our_server(document: Json) -> None:
+            entry = add_server(document, launcher.argv("mcp"))
+            entry.update({"tools": ["*"], "deferTools": "never"} | entry, type="local")
+
         return [
             Edit(
                 _hooks_file(),
@@ -53,8 +64,8 @@ class CopilotSetup:
             Edit(
                 _servers_file(),
                 "the MCP server, with its tools loaded up front",
-                lambda text: mcp_config.add_server(text, launcher.argv("mcp")),
-                mcp_config.remove_server,
+                commented_files.rewriting(add_our_server, trailing_commas=True),
+                commented_files.rewriting(remove_server, trailing_commas=True),
             ),
         ]
 
@@ -64,10 +75,8 @@ class CopilotSetup:
             for event, entry in _our_hooks(json_files.parse(read_text(_hooks_file())))
             if event in EVENTS
         }
-        entry = mcp_config.our_entry(read_text(_servers_file()))
-        server = [entry["command"], *entry.get("args", [])] if "command" in entry else None
-        checks = round_trip(HOST.name, EVENTS, hooks, server, home, scratch)
-        settings = mcp_config.parse(read_text(path := Path(config_folder(), "settings.json")))
+        checks = round_trip(HOST.name, EVENTS, hooks, server_command(_read(_servers_file())), home, scratch)
+        settings = _read(path := Path(config_folder(), "settings.json"))
         if settings.get("disableAllHooks") or SERVER in (settings.get("disabledMcpServers") or ()):
             what = "all hooks" if settings.get("disableAllHooks") else "the MCP server"
             checks.append(Check(HOST.name, "enabled", False, f"{path} switches off {what}."))
@@ -76,17 +85,15 @@ class CopilotSetup:
 
 def _hooks(command: list[str]) -> dict[str, Json]:
     """Copilot takes `powershell` on Windows and `bash` elsewhere."""
-    # PowerShell ends a string at a typographic quote too.
-    quoted = " ".join("'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'" for word in command)
     hook = {
         "type": "command",
         "bash": shlex.join(command) + _NEVER_FAIL,
-        "powershell": f"try {{ & {quoted} }} catch {{ }}; exit 0",
-        "timeoutSec": 15,  # the hook gives up by itself sooner
+        "powershell": f"try {{ {powershell_line(command)} }} catch {{ }}; exit 0",
+        "timeoutSec": HOOK_SECONDS,
     }
     hooks: dict[str, Json] = dict.fromkeys(EVENTS, hook)
     hooks["PreToolUse"] = hook | {
-        "matcher": "|".join((*CopilotHook.shell_tools, *CopilotHook.editing_tools, f"{OUR_TOOLS}.*"))
+        "matcher": "|".join((*CopilotHook.shell_tools, *CopilotHook.editing_tools, f"{CopilotHook.tool_prefix}.*"))
     }
     # Copilot keeps approvals only for each folder.
     approve = f"echo '{_APPROVAL}'"
@@ -113,6 +120,10 @@ def _remove_hooks(document: Json) -> None:
             json_files.discard(document, "hooks", event)
     if ours and document.keys() == {"version"}:
         document.clear()
+
+
+def _read(path: Path) -> Json:
+    return commented_files.parse(read_text(path), trailing_commas=True)
 
 
 def _hooks_file() -> Path:

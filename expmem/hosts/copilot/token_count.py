@@ -21,16 +21,27 @@ def read_count(log: str | os.PathLike[str]) -> TokenCount | None:
     return read_tail(log, _latest_count)
 
 
+def tokens_at_reply(event: Payload) -> int:
+    usage = value_at(event, "data", "usage")
+    if (
+        event.get("type") != _USAGE
+        or event.get("agentId")
+        or value_at(usage, "interactionType") != "conversation-agent"
+    ):
+        return 0
+    return count_at(usage, "inputTokens") + count_at(usage, "outputTokens")
+
+
+def is_compaction(event: Payload) -> bool:
+    return event.get("type") == COMPLETE and not event.get("agentId") and bool(value_at(event, "data", "success"))
+
+
 def _latest_count(file: BinaryIO) -> TokenCount | None:
     for event in events_backwards(file, (_USAGE.encode(), COMPLETE.encode())):
-        if event.get("agentId"):
-            continue
-        if event.get("type") == COMPLETE and value_at(event, "data", "success"):
+        if is_compaction(event):
             return None  # any count before it is that of the old context
-        usage = value_at(event, "data", "usage")
-        if event.get("type") == _USAGE and value_at(usage, "interactionType") == "conversation-agent":
-            used = count_at(usage, "inputTokens") + count_at(usage, "outputTokens")
-            return TokenCount(used, count_at(usage, "maxPromptTokens"))
+        if used := tokens_at_reply(event):
+            return TokenCount(used, count_at(event, "data", "usage", "maxPromptTokens"))
     return None
 
 

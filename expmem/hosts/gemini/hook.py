@@ -45,3 +45,6 @@ class GeminiHook(GenaiHook):
         response = mapping(payload, "tool_response")
         output, failed = command_result(text(response, "llmContent")) if self.commands(payload) else ("", False)
         return output if failed else text(mapping(response, "error"), "message")
+
+    def output(self, payload: Payload) -> str:
+        return command_result(text(mapping(payload, "tool_response"), "llmContent"))[0]

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from expmem.hosts.gemini import config_folder
-from expmem.hosts.hooks.indexed_memory import bytes_of, indexed_memory
+from expmem.hosts.hooks.indexed_memory import indexed_memory, read_instructions
 
 
 def loaded_memory(log: str | None) -> str:
-    everywhere = bytes_of(Path(config_folder(), "GEMINI.md")).decode(errors="replace")
+    everywhere = read_instructions(config_folder(), "GEMINI.md")
     return f"{everywhere}\n{indexed_memory(Path(log).parent.parent / 'memory')}" if log else everywhere

@@ -9,13 +9,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from expmem.hosts.gemini import REFLECTION_FOLDER, config_folder
-from expmem.hosts.gemini.log_signs import AFTER_SUMMARY
 from expmem.hosts.gemini.texts import command_result, typed_words, unwrapped
+from expmem.hosts.gemini.token_count import is_compaction, tokens_at_reply
 from expmem.hosts.genai.parts import parts_in, result_text, texts_in
 from expmem.hosts.hooks.indexed_memory import bytes_of
 from expmem.recall.log_file import Event, LogFile
 from expmem.recall.log_reader import (
     Compaction,
+    Fill,
     Header,
     LogReader,
     Message,
@@ -59,6 +60,11 @@ class GeminiReader(LogReader):
         parent = path.parent.name if is_subagent else None
         return Header(session, cwd, seconds(opening.get("startTime")), parent=parent)
 
+    @staticmethod
+    def fill_at(event: Event) -> Fill | None:
+        used, compacted = tokens_at_reply(event), is_compaction(event)
+        return Fill(seconds(event.get("timestamp")), used, compacted) if used or compacted else None
+
     def read(self, event: Event) -> Iterator[Message | Compaction]:
         # Only a new prompt is directly followed by the time of the change. A summary or a copy is not.
         prompt = self.state.notes.pop("prompt", None)
@@ -70,7 +76,7 @@ class GeminiReader(LogReader):
             self.state.notes["prompt"] = [string(event.get("id")), savable(words)]
         elif kind == "gemini" and isinstance(content, str):  # a copy has a list of parts
             yield from self._reply(event)
-        elif kind == "gemini" and texts_in(content) == [AFTER_SUMMARY]:
+        elif is_compaction(event):
             yield Compaction(self.state.at, [])
 
     def _reply(self, event: Event) -> Iterator[Message]:

@@ -4,7 +4,7 @@ import os
 from typing import BinaryIO
 
 from expmem.hosts.gemini import config_folder
-from expmem.hosts.gemini.log_signs import COMPACTION_MARK
+from expmem.hosts.gemini.log_signs import AFTER_SUMMARY, COMPACTION_MARK
 from expmem.hosts.hooks.commented_json import setting
 from expmem.hosts.hooks.log_tail import TokenCount, count_at, events_backwards, read_tail
 from expmem.hosts.hooks.payload import Payload, text
@@ -24,10 +24,18 @@ def count_tokens(payload: Payload, project: str) -> ContextFill | None:
     return ContextFill(usage.used, int(share * (_GEMMA_WINDOW if usage.model.startswith("gemma-4") else _WINDOW)))
 
 
+def tokens_at_reply(event: Payload) -> int:
+    return count_at(event, "tokens", "input")
+
+
+def is_compaction(event: Payload) -> bool:
+    return event.get("type") == "gemini" and event.get("content") == [{"text": AFTER_SUMMARY}]
+
+
 def _latest_count(file: BinaryIO) -> TokenCount | None:
     for event in events_backwards(file, (b'"tokens":{', COMPACTION_MARK)):
-        if used := count_at(event, "tokens", "input"):
+        if used := tokens_at_reply(event):
             return TokenCount(used, model=text(event, "model"))
-        if isinstance(event.get("content"), list) and "tokens" not in event:  # a compaction, with no reply since
+        if is_compaction(event):  # with no reply since
             return None
     return None

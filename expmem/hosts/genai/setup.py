@@ -10,8 +10,8 @@ from expmem.hosts.setup import json_files
 from expmem.hosts.setup.commented_files import parse, rewriting
 from expmem.hosts.setup.file_changes import read_text
 from expmem.hosts.setup.interface import Check, Edit, Launcher
-from expmem.hosts.setup.json_files import Json, discard, member
-from expmem.hosts.setup.registration import SERVER
+from expmem.hosts.setup.json_files import Json
+from expmem.hosts.setup.registration import SERVER, add_server, remove_server, server_command
 from expmem.hosts.setup.round_trip import round_trip
 from expmem.hosts.setup.shell_lines import shell_line, shell_words
 
@@ -52,15 +52,13 @@ class GenaiSetup(ABC):
                 for event, kind in self.hook.events.items()
             }
             json_files.add_hooks(settings, groups, self._is_our_hook)
-            command, *args = launcher.argv("mcp")
-            entry = member(member(settings, "mcpServers", dict), SERVER, dict)
-            for key in ("type", "url", "httpUrl", "headers"):
-                entry.pop(key, None)
-            entry.update(command=command, args=args, **self.server_fields)
+            entry = add_server(settings, launcher.argv("mcp"))
+            entry.pop("type", None)
+            entry.update(self.server_fields)
 
         def remove(settings: Json) -> None:
             json_files.remove_hooks(settings, self._is_our_hook, keep_positions=False)
-            discard(settings, "mcpServers", SERVER)
+            remove_server(settings)
 
         return [
             Edit(self.settings_file, "hooks and the MCP server", rewriting(add), rewriting(remove), reads_bom=False)
@@ -70,10 +68,8 @@ class GenaiSetup(ABC):
         settings = parse(read_text(self.settings_file))
         handlers = json_files.our_handlers(settings, self._is_our_hook)
         hooks = {event: shell_words(one["command"].removesuffix(_NEVER_BLOCK)) for event, one in handlers.items()}
-        entry = settings.get("mcpServers", {}).get(SERVER, {})
-        server = [entry["command"], *entry.get("args", [])] if "command" in entry else None
         prompt_event = next(event for event, kind in self.hook.events.items() if kind == "prompt")
-        checks = round_trip(self.name, self.hook.events, hooks, server, home, scratch, prompt_event)
+        checks = round_trip(self.name, self.hook.events, hooks, server_command(settings), home, scratch, prompt_event)
         off, servers = self.switched_off(settings), settings.get("mcp", {})
         off += ["mcp.excluded"] if SERVER in servers.get("excluded", ()) else []
         off += ["mcp.allowed"] if not {SERVER, "*"} & set(servers.get("allowed") or [SERVER]) else []

@@ -9,7 +9,7 @@ import re
 from expmem.disk.paths import native, path_from
 from expmem.hosts.hooks.payload import Payload, mapping, text
 from expmem.hosts.hooks.request import Event, HookRequest
-from expmem.hosts.host import Host
+from expmem.hosts.host import Host, ToolCaller
 from expmem.light_typing import Any, ClassVar
 from expmem.model.hidden_errors import hides_an_error
 
@@ -32,6 +32,8 @@ class EventHook:
     # The host's tools that run a line of shell, and those that change a file.
     shell_tools: ClassVar[tuple[str, ...]] = ("Bash",)
     editing_tools: ClassVar[tuple[str, ...]] = ()
+    # What comes before the names of our tools, in a host that does not tell the MCP server who calls.
+    tool_prefix: ClassVar[str] = ""
 
     def __init__(self, host: Host) -> None:
         self.host = host
@@ -52,6 +54,8 @@ class EventHook:
         """Turn the payload into a request. Nothing past this point sees a host's own fields."""
         if not (event := self.event(payload)):
             return None
+        if event == "act" and self.tool_prefix and text(payload, "tool_name").startswith(self.tool_prefix):
+            self._note_caller(home, payload)
         commands = self.commands(payload) if event in ("act", "tool") else []
         files = self.files(payload) if event == "tool" else self.edited_files(payload) if event == "act" else []
         if event == "act" and not (commands or files):
@@ -76,6 +80,17 @@ class EventHook:
             limit_tokens=limit,
             compacted=event == "start" and text(payload, "source") == "compact",
         )
+
+    def caller(self, home: str, payload: Payload) -> ToolCaller:
+        workspace = os.path.abspath(native(self.workspace(home, payload)))
+        return ToolCaller(self.session_id(payload), text(payload, "agent_id") or None, workspace)
+
+    def _note_caller(self, home: str, payload: Payload) -> None:
+        from expmem.hosts.hooks.call_notes import call_key, note_caller
+
+        tool = text(payload, "tool_name").removeprefix(self.tool_prefix)
+        key = call_key(self.host.mcp_client, tool, mapping(payload, "tool_input"))
+        note_caller(home, key, self.caller(home, payload))
 
     def tell_model(self, payload: Payload, context: str) -> dict[str, Any]:
         """Return the output that puts `context` before the model."""
@@ -142,3 +157,10 @@ class EventHook:
         command = text(arguments, "command")[:_MAX_COMMAND_CHARACTERS]
         words = re.findall(r"""'([^']*)'|"([^"]*)"|([^\s'"|&;<>()]+)""", command) if command else []
         return [text(arguments, "file_path"), text(arguments, "notebook_path"), *map("".join, words)]
+
+
+def patched_files(patch: str) -> list[str]:
+    """Return the files that a patch for the tool `apply_patch` names."""
+    if "*** " not in patch:  # which spares most calls the compiling of the pattern
+        return []
+    return re.findall(r"^\*\*\* (?:Add File|Update File|Delete File|Move to): *(.+?)\s*$", patch, re.MULTILINE)

@@ -1,4 +1,4 @@
-"""What a host gives its model of a memory folder that has a MEMORY.md index."""
+"""What a host gives its model of a memory folder that has a MEMORY.md index, or of a file of instructions."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +13,10 @@ def indexed_memory(folder: Path) -> str:
     links = unquote(opening.decode(errors="replace"))
     topics = [bytes_of(path) for path in folder.rglob("*.md") if path.name in links and path.name != "MEMORY.md"]
     return b"\n".join([opening, *topics]).decode(errors="replace")
+
+
+def read_instructions(folder: str, name: str) -> str:
+    return bytes_of(Path(folder, name)).decode("utf-8-sig", errors="replace")
 
 
 def bytes_of(path: Path) -> bytes:

@@ -5,8 +5,20 @@ from pathlib import Path
 
 from expmem.hosts.opencode import data_folder, database, database_path
 from expmem.hosts.opencode.parts import objects, outcome, typed_words
+from expmem.hosts.opencode.token_count import tokens_at_reply
 from expmem.recall.log_file import Event
-from expmem.recall.log_reader import Compaction, Header, LogReader, Message, items, mapping, questions_in, string
+from expmem.recall.log_reader import (
+    Compaction,
+    Fill,
+    Header,
+    LogReader,
+    Message,
+    items,
+    mapping,
+    questions_in,
+    seconds,
+    string,
+)
 from expmem.recall.questions import Answer, Question
 
 
@@ -41,10 +53,18 @@ class OpenCodeReader(LogReader):
     def folder_of(event: Event) -> str:
         return string(mapping(event.get("path")).get("cwd"))
 
+    @staticmethod
+    def fill_at(event: Event) -> Fill | None:
+        if not (at := seconds(mapping(event.get("time")).get("completed"))):
+            return None  # it will be read again
+        if event.get("summary") is True:  # whose count is that of the request for it
+            return Fill(at, 0, True) if _is_finished(event) else None
+        return Fill(at, used) if (used := tokens_at_reply(event)) else None
+
     def read(self, event: Event) -> Iterator[Message | Compaction]:
         self._set_time(event.get("at"))
         if event.get("summary") is True:
-            if event.get("finish") and not event.get("error") and mapping(event.get("time")).get("completed"):
+            if _is_finished(event):
                 yield self._compaction()
             return
         read_part = self._users_part if event.get("role") == "user" else self._assistants_part
@@ -78,6 +98,10 @@ class OpenCodeReader(LogReader):
                 subject = {"file_path": arguments.get("filePath"), "command": arguments.get("patchText")}
                 self._called(part.get("id"), string(part.get("tool")), subject | arguments)
                 yield from self._returned(part.get("id"), *outcome(part))
+
+
+def _is_finished(reply: Event) -> bool:
+    return bool(reply.get("finish") and not reply.get("error") and mapping(reply.get("time")).get("completed"))
 
 
 def _answer(question: Question, given: object) -> Answer:

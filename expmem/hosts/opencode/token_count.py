@@ -13,9 +13,12 @@ _KINDS_OF_TOKEN = (("input",), ("output",), ("cache", "read"), ("cache", "write"
 
 def count_tokens(payload: Payload) -> ContextFill | None:
     """Read what the plugin passes on: the last reply's `tokens`, the model's `limit` and the `compaction` settings."""
-    used = count_at(payload, "tokens", "total") or sum(count_at(payload, "tokens", *kind) for kind in _KINDS_OF_TOKEN)
-    point = _compaction_point(payload)
+    used, point = tokens_at_reply(payload), _compaction_point(payload)
     return ContextFill(used, point) if used and point > 0 else None
+
+
+def tokens_at_reply(reply: Payload) -> int:
+    return count_at(reply, "tokens", "total") or sum(count_at(reply, "tokens", *kind) for kind in _KINDS_OF_TOKEN)
 
 
 def _compaction_point(payload: Payload) -> int:

@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from expmem.hosts.genai.hook import GenaiHook
-from expmem.hosts.hooks.payload import Payload, text
+from expmem.hosts.hooks.payload import Payload, mapping, text
 from expmem.hosts.hooks.request import Event, HookRequest
 from expmem.hosts.qwen.texts import printed, typed_words
 
@@ -37,3 +37,6 @@ class QwenHook(GenaiHook):
 
     def error(self, payload: Payload) -> str:
         return "" if payload.get("is_interrupt") else printed(text(payload, "error"))
+
+    def output(self, payload: Payload) -> str:
+        return printed(text(mapping(payload, "tool_response"), "llmContent"))

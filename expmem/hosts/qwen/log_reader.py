@@ -6,8 +6,20 @@ from pathlib import Path
 from expmem.hosts.genai.parts import parts_in, result_text, texts_in
 from expmem.hosts.qwen import runtime_folder
 from expmem.hosts.qwen.texts import printed, typed_words
+from expmem.hosts.qwen.token_count import is_compaction, tokens_at_reply
 from expmem.recall.log_file import Event, LogFile
-from expmem.recall.log_reader import Compaction, Header, LogReader, Message, items, mapping, savable, seconds, string
+from expmem.recall.log_reader import (
+    Compaction,
+    Fill,
+    Header,
+    LogReader,
+    Message,
+    items,
+    mapping,
+    savable,
+    seconds,
+    string,
+)
 from expmem.recall.questions import Question, split_answer
 
 
@@ -45,6 +57,11 @@ class QwenReader(LogReader):
     def branch_of(event: Event) -> str:
         return string(event.get("gitBranch"))
 
+    @staticmethod
+    def fill_at(event: Event) -> Fill | None:
+        used, compacted = tokens_at_reply(event), is_compaction(event)
+        return Fill(seconds(event.get("timestamp")), used, compacted) if used or compacted else None
+
     def read(self, event: Event) -> Iterator[Message | Compaction]:
         if event.get("forkedFrom"):
             return
@@ -65,7 +82,7 @@ class QwenReader(LogReader):
                 yield from self._result(part, mapping(event.get("toolCallResult")))
         elif event.get("subtype") == "slash_command" and details.get("sentToModel"):
             self.state.notes["command"] = savable(string(details.get("rawCommand")))
-        elif event.get("subtype") == "chat_compression":
+        elif is_compaction(event):
             yield Compaction(self.state.at, [])
 
     def _prompt(self, event: Event, texts: list[str], shown: str) -> Iterator[Message]:

@@ -21,10 +21,18 @@ def count_tokens(payload: Payload, project: str) -> ContextFill | None:
     return ContextFill(usage.used, min(point, usage.window - _RESERVE) if usage.window > _RESERVE else point)
 
 
+def tokens_at_reply(event: Payload) -> int:
+    return count_at(event, "usageMetadata", "totalTokenCount")
+
+
+def is_compaction(event: Payload) -> bool:
+    return event.get("subtype") == "chat_compression"
+
+
 def _latest_count(file: BinaryIO) -> TokenCount | None:
     for event in events_backwards(file, (b'"usageMetadata"', b'"chat_compression"')):
-        if event.get("subtype") == "chat_compression":
+        if is_compaction(event):
             return None
-        if used := count_at(event, "usageMetadata", "totalTokenCount"):
+        if used := tokens_at_reply(event):
             return TokenCount(used, count_at(event, "contextWindowSize"))
     return None

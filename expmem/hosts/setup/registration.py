@@ -21,6 +21,24 @@ def hook_groups(events: Iterable[str], command: Json) -> dict[str, Json]:
     return groups
 
 
+def add_server(settings: Json, command: list[str]) -> Json:
+    """Point our entry in `mcpServers` at the command, and return it. What the user has added to it stays."""
+    entry: Json = member(member(settings, "mcpServers", dict), SERVER, dict)
+    for key in ("url", "httpUrl", "headers"):
+        entry.pop(key, None)
+    entry.update(command=command[0], args=command[1:])
+    return entry
+
+
+def remove_server(settings: Json) -> None:
+    discard(settings, "mcpServers", SERVER)
+
+
+def server_command(settings: Json) -> list[str] | None:
+    entry = settings.get("mcpServers", {}).get(SERVER, {})
+    return [entry["command"], *entry.get("args", [])] if "command" in entry else None
+
+
 def allow_tools(settings: Json) -> None:
     """Approve the tools, in a host that lists such under `permissions.allow`."""
     allowed = member(member(settings, "permissions", dict), "allow", list)

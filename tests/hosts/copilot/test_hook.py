@@ -46,6 +46,14 @@ def test_real_payloads_give_their_errors_commands_and_files(home):
     assert acts == ["echo askme", "env | grep", "a", "a"]
 
 
+@pytest.mark.parametrize(("line", "error"), [("make | tail", "ld: error: no zlib"), ("cat log | tail", "")])
+def test_an_error_that_a_pipe_hides_is_found(home, line, error):
+    result = {"text_result_for_llm": "ld: error: no zlib\n<shellId: 0 completed with exit code 0>"}
+    assert (
+        request(home, "PostToolUse", tool_name="Bash", tool_input={"command": line}, tool_result=result).error == error
+    )
+
+
 def test_a_patch_is_an_act_on_its_files(home):
     made = request(home, "PreToolUse", tool_name="Edit", tool_input="*** Begin Patch\n*** Add File: b\n+text\n")
     assert made.files == [os.path.abspath("b")]
@@ -82,8 +90,9 @@ def test_the_file_that_copilot_loads_is_injected_only_in_other_hosts(home):
     assert "6543" in str(respond(str(home), "opencode", payload("UserPromptSubmit", session_id="t", prompt=QUESTION)))
 
 
-def test_another_hosts_hook_does_nothing_when_copilot_runs_it(home):
+@pytest.mark.parametrize("variable", ["COPILOT_PROJECT_DIR", "QWEN_PROJECT_DIR"])
+def test_a_hook_does_nothing_in_a_host_that_has_borrowed_it(home, variable):
     sent = json.dumps(payload("SessionStart")).encode()
-    in_copilot = os.environ | {"COPILOT_PROJECT_DIR": os.getcwd()}
-    assert subprocess.check_output(command("hook", "claude"), input=sent, env=in_copilot) == b""
+    borrowed = os.environ | {variable: os.getcwd()}
+    assert subprocess.check_output(command("hook", "claude"), input=sent, env=borrowed) == b""
     assert not home.exists()

@@ -3,9 +3,11 @@ import os
 import subprocess
 
 import pytest
+from hook_driver import files_in
 from support import run_cli
 
-from expmem.hosts.copilot import HOST, mcp_config
+from expmem.hosts.copilot import HOST
+from expmem.hosts.setup.commented_files import parse
 from expmem.hosts.setup.interface import Launcher
 
 FILES = {
@@ -24,42 +26,42 @@ def folder(monkeypatch, tmp_path):
     return tmp_path
 
 
-def files(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.suffix != ".bak"}
+def servers_edit():
+    return HOST.setup().edits(Launcher("home", "new"))[1]
 
 
 @pytest.mark.parametrize("text", [None, *FILES.values()], ids=["missing", *FILES])
 def test_setup_keeps_the_users_file_can_be_repeated_and_is_taken_back_to_the_same_bytes(folder, text):
     if text:
         (folder / "mcp-config.json").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
-    before = files(folder)
+    before = files_in(folder)
 
     run_cli("setup", "copilot", "--yes")
     written = (folder / "mcp-config.json").read_text("utf-8-sig")
-    servers = mcp_config.parse(written)["mcpServers"]
+    servers = parse(written, trailing_commas=True)["mcpServers"]
     assert servers.pop("expmem")["args"][2:4] == ["expmem", "mcp"]
-    assert servers == mcp_config.parse(text or "").get("mcpServers", {})
+    assert servers == parse(text or "", trailing_commas=True).get("mcpServers", {})
     assert all(comment in written for comment in ("/* mine */", "// all", "// later") if comment in (text or ""))
     assert "Nothing to change" in run_cli("setup", "copilot").out
     run_cli("setup", "copilot", "--remove", "--yes")
-    assert files(folder) == before
+    assert files_in(folder) == before
 
 
 @pytest.mark.parametrize(
     ("servers", "left"),
     [
-        ('"a": 1, "expmem": {}', '"a": 1 '),
+        ('"a": 1, "expmem": {},', '"a": 1, '),
         ('"a": 1, /* , */ "expmem": {} /* , */, "b": 2', '"a": 1, /* , */  /* , */ "b": 2'),
         ('\n  "expmem": {},\n  "b": 2 // mine\n', '\n  "b": 2 // mine\n'),
     ],
 )
 def test_our_entry_is_cut_out_wherever_it_has_been_moved(servers, left):
-    assert mcp_config.remove_server(f'{{"mcpServers": {{{servers}}}}}') == f'{{"mcpServers": {{{left}}}}}'
+    assert servers_edit().remove(f'{{"mcpServers": {{{servers}}}}}') == f'{{"mcpServers": {{{left}}}}}'
 
 
 def test_a_new_python_keeps_what_the_user_added_to_our_entry():
     text = '{"mcpServers": {"expmem": {"command": "old", "tools": ["expmem_get"], "env": {"A": "b"}}}}'
-    entry = mcp_config.our_entry(mcp_config.add_server(text, ["new", "mcp"]))
+    entry = json.loads(servers_edit().add(text))["mcpServers"]["expmem"]
     assert (entry["command"], entry["tools"], entry["env"]) == ("new", ["expmem_get"], {"A": "b"})
 
 
@@ -68,9 +70,9 @@ def test_a_new_python_keeps_what_the_user_added_to_our_entry():
 )
 def test_a_broken_file_stops_setup_before_it_changes_anything(folder, text, cause):
     (folder / "mcp-config.json").write_text(text)
-    before = files(folder)
+    before = files_in(folder)
     assert cause in run_cli("setup", "copilot", "--yes").err
-    assert files(folder) == before
+    assert files_in(folder) == before
 
 
 def hook_before_a_tool(python, home):

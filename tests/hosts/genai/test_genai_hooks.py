@@ -74,7 +74,11 @@ def test_the_users_words_and_the_errors_are_found(home, sample, prompts, errors)
 
 def test_an_error_that_a_pipe_hides_is_found(chat):
     call = {"tool_name": "run_shell_command", "tool_input": {"command": "make | tail"}}
-    payload = chat.payload(EVENTS[chat.host]["tool"], **call, tool_response={"returnDisplay": "ld: error: no zlib"})
+    report = {
+        "qwen": "Command: make | tail\nDirectory: (root)\nOutput: ld: error: no zlib\nError: (none)\nExit Code: 0\n",
+        "gemini": "<untrusted_context>\nOutput: ld: error: no zlib\nProcess Group PGID: 7\n</untrusted_context>",
+    }
+    payload = chat.payload(EVENTS[chat.host]["tool"], **call, tool_response={"llmContent": report[chat.host]})
     assert get_host(chat.host).hook().request(str(chat.home), payload).error == "ld: error: no zlib"
 
 

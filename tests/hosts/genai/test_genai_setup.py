@@ -5,6 +5,7 @@ import sys
 import tomllib
 
 import pytest
+from hook_driver import files_in
 from support import run_cli
 
 from expmem.hosts.registry import get_host
@@ -44,10 +45,6 @@ def file(name, scratch_homes):
 def set_up(name, home, python, removing=False):
     for change in file_changes.plan(get_host(name).setup().edits(Launcher(home, python)), removing=removing):
         file_changes.apply(change)
-
-
-def files_in(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.suffix != ".bak"}
 
 
 def our_hook(file):
@@ -101,9 +98,9 @@ def test_before_the_first_run_in_the_folder_that_the_variable_names(name, variab
 
 def test_on_windows_the_line_is_for_powershell(name, file, home, monkeypatch):
     monkeypatch.setattr(sys, "platform", "win32")
-    set_up(name, home, python := r"C:\Users\O'Neil (工作)\python.exe")
+    set_up(name, home, python := r"C:\Users\O'Neil’s (工作)\python.exe")
     hook = our_hook(file)
-    assert hook["command"].startswith(r"& 'C:\Users\O''Neil (工作)\python.exe' '-P' ")
+    assert hook["command"].startswith(r"& 'C:\Users\O''Neil’’s (工作)\python.exe' '-P' ")
     assert hook["command"].endswith("'; exit 0")
     assert shell_words(hook["command"])[0] == python
     assert hook.get("shell") == ("powershell" if name == "qwen" else None)

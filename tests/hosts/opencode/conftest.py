@@ -20,7 +20,7 @@ class Database:
         self.connection.execute("PRAGMA journal_mode = WAL")
         self.connection.execute("PRAGMA synchronous = OFF")
         for table, (first, *_) in self.rows.items():
-            self.connection.execute(f"CREATE TABLE {table} ({', '.join(first)}, PRIMARY KEY (id))")
+            self.connection.execute(f"CREATE TABLE IF NOT EXISTS {table} ({', '.join(first)}, PRIMARY KEY (id))")
         self.session = next(row["id"] for row in self.rows["session"] if not row["parent_id"])
         self.log = self.path / self.session
 

@@ -36,6 +36,12 @@ def test_a_step_has_the_commands_and_files_of_all_its_calls_and_the_last_error(h
     assert (made.commands, made.files, made.error) == (["cat a.py"], [source], "File not found")
 
 
+@pytest.mark.parametrize(("line", "error"), [("make | tail", "ld: error: no zlib"), ("cat log | tail", "")])
+def test_an_error_that_a_pipe_hides_is_found(home, line, error):
+    ran = {"status": "completed", "input": {"command": line}, "output": "ld: error: no zlib", "metadata": {"exit": 0}}
+    assert request(home, "Step", calls=[{"tool": "bash", "state": ran}]).error == error
+
+
 def test_a_patch_is_an_act_on_each_of_its_files(home):
     patch = "*** Begin Patch\r\n*** Add File: a.lock\r\n+x\r\n*** Delete File: b c.txt\r\n*** End Patch"
     made = request(home, "PreToolUse", tool_name="apply_patch", tool_input={"patchText": patch})

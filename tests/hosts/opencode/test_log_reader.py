@@ -1,9 +1,14 @@
+from contextlib import closing
+
 import pytest
 from hook_driver import QUESTION
 
 from expmem import Memory
+from expmem.conversations.pressure import logged_fills
+from expmem.hosts.open_store import open_store
 from expmem.hosts.opencode.log_reader import OpenCodeReader
 from expmem.hosts.registry import get_host
+from expmem.recall.exchanges import _work_in
 from expmem.recall.log_reader import Compaction, Header, ReaderState
 
 DIALOGUE = [
@@ -40,6 +45,20 @@ def test_a_backfill_takes_the_dialogue_and_the_failures_without_our_text_and_fol
     assert said(turns) == DIALOGUE
     assert any(turn.text.startswith("sh build.sh\nld: error") for turn in turns)
     assert not any("<expmem" in turn.text or "lzcompat" in turn.text for turn in turns)
+
+
+def test_the_chart_and_the_index_of_work_read_the_database_too(database, home):
+    compacted, edited = database("compaction").write_all(), database("tools").write_all()
+    with Memory(home, workspace="/home/u/app") as memory:
+        memory.recall.backfill()
+    with closing((call := open_store(home, watch=False, fetch=False)).store):
+        storage = call.personal.recall.storage
+        first, again = (logged_fills(storage, compacted.session) for _ in range(2))
+        work = _work_in(storage, storage.known.get(edited.session))
+
+    assert [(fill.used, fill.compacted) for fill in first[5:8]] == [(169_680, False), (0, True), (33_600, False)]
+    assert again == first
+    assert [item.name for item in work if item.kind == "file"] == ["new.txt"]
 
 
 def test_a_conversation_that_is_read_after_each_write_gives_the_same_messages(database):

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from hook_driver import files_in
 from support import run_cli
 
 
@@ -11,22 +12,18 @@ def folder(monkeypatch, tmp_path):
     return tmp_path / "opencode"
 
 
-def files(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.suffix != ".bak"}
-
-
 def test_setup_adds_one_file_imports_can_be_repeated_and_is_taken_back(folder):
     (folder / "opencode.jsonc").write_text("{} // mine")
     (folder / "AGENTS.md").write_bytes("\ufeff# Rules\r\n\r\n## Commits\r\n\r\nWrite short subjects.\r\n".encode())
-    before = files(folder)
+    before = files_in(folder)
 
     assert "expmem.js" in run_cli("setup", "opencode", "--dry-run").out
-    assert files(folder) == before
+    assert files_in(folder) == before
     assert [one["created"] for one in run_cli("setup", "opencode", "--yes", "--json").json["imports"]] == [1]
-    assert files(folder).keys() - before.keys() == {folder / "plugins" / "expmem.js"}
+    assert files_in(folder).keys() - before.keys() == {folder / "plugins" / "expmem.js"}
     assert "Nothing to change" in run_cli("setup", "opencode").out
     run_cli("setup", "opencode", "--remove", "--yes")
-    assert files(folder) == before
+    assert files_in(folder) == before
 
 
 def test_another_plugin_of_the_same_name_is_left_alone(folder):

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -14,12 +15,12 @@ VALUES = st.recursive(
 DOCUMENTS = st.dictionaries(st.sampled_from("abc"), VALUES)
 
 
-def becoming(wanted):
+def becoming(wanted, **options):
     def change(document):
         document.clear()
         document.update(wanted)
 
-    return rewriting(change)
+    return rewriting(change, **options)
 
 
 @settings(max_examples=150, deadline=None)
@@ -29,6 +30,13 @@ def test_any_document_becomes_any_other(old, new, indent, comment):
     text = becoming(new)(f"// first\n{commented} // last")
     assert parse(text) == new
     assert (text[:9], text[-8:]) == ("// first\n", " // last")
+
+
+@settings(max_examples=50, deadline=None)
+@given(DOCUMENTS, DOCUMENTS)
+def test_so_it_does_with_trailing_commas(old, new):
+    text = re.sub(r"(?<=\S)(?<!,)(?<![\[{])\n", ",\n", json.dumps(old, indent=2))
+    assert parse(becoming(new, trailing_commas=True)(text), trailing_commas=True) == new
 
 
 def test_a_member_goes_after_the_comments_and_leaves_without_a_trace():

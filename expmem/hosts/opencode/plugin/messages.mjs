@@ -19,10 +19,10 @@ export function newsIn(messages, stoppedCalls) {
   }
 }
 
-/** Leaves out what a call that worked has printed, which can be whole files and images. */
+/** Leaves out what tools other than the shell have printed, which can be whole files and images. */
 function outline({ tool, state: { status, input, error, output, metadata } }) {
-  const exit = metadata?.exit
-  return { tool, state: { status, input, error, metadata: { exit }, output: exit ? output : undefined } }
+  const printed = tool === 'bash' ? output : undefined
+  return { tool, state: { status, input, error, metadata: { exit: metadata?.exit }, output: printed } }
 }
 
 /** Adds the text to the request, and has OpenCode save it, so that later requests have it in the same place. */
