@@ -5,6 +5,7 @@ import dataclasses
 import inspect
 import json
 import re
+import runpy
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
@@ -56,6 +57,19 @@ ranking = "paper"
 [inject]
 max_items = 2
 ```
+"""
+
+HOSTS = """\
+All seven hosts use one store, so what one has learned, all know. `expmem setup` finds those that are installed. Claude
+Code and Codex can also take expmem [as a plugin](hosts/plugins.md), and any other MCP client can have the tools.
+
+"Yes" means that a test in `tests/real_hosts/run` shows it with the real host: headless, on Linux, against a scripted
+model. "From samples" is tested on files in the host's format. No host was run with a real model or a login, in its
+interactive terminal, on macOS or on Windows.
+"""
+
+HOST_DIFFERENCES = """
+Each host's page has its limits. [Rules](rules.md#guards) says where a guard asks and where it refuses.
 """
 
 VARIABLES = """
@@ -135,6 +149,11 @@ def settings_page() -> list[str]:
         for name, field in setting_fields()
     ]
     return [SETTINGS, table(["Setting", "Default", "Variable", "Meaning"], rows) + VARIABLES]
+
+
+def hosts_page() -> list[str]:
+    headings, *rows = runpy.run_path(str(Path(__file__).with_name("host_table.py")))["rows"]()
+    return [HOSTS, table(headings, rows) + HOST_DIFFERENCES]
 
 
 def sections_of(documented: object) -> dict[str, str]:
@@ -287,7 +306,7 @@ def python_page() -> str:
 
 
 def pages() -> dict[str, str]:
-    bodies = {"Commands": commands_page(), "Tools": tools_page(), "Settings": settings_page()}
+    bodies = {"Commands": commands_page(), "Tools": tools_page(), "Settings": settings_page(), "Hosts": hosts_page()}
     texts = {f"{title.lower()}.md": "\n".join([f"{NOTICE}\n# {title}\n", *body]) for title, body in bodies.items()}
     return texts | {"python.md": python_page(), "record.schema.json": json.dumps(record_schema(), indent=2) + "\n"}
 

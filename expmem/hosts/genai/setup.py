@@ -74,7 +74,7 @@ class GenaiSetup(ABC):
         off += ["mcp.excluded"] if SERVER in servers.get("excluded", ()) else []
         off += ["mcp.allowed"] if not {SERVER, "*"} & set(servers.get("allowed") or [SERVER]) else []
         if off:
-            detail = f"{self.settings_file} switches expmem off with {' and '.join(off)}."
+            detail = f"{self.settings_file} switches off expmem with {' and '.join(off)}."
             checks.append(Check(self.name, "enabled", False, detail))
         return checks
 
