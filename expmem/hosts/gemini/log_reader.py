@@ -9,11 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from expmem.hosts.gemini import REFLECTION_FOLDER, config_folder
-from expmem.hosts.gemini.log_signs import AFTER_SUMMARY
 from expmem.hosts.gemini.texts import command_result, typed_words, unwrapped
+from expmem.hosts.gemini.token_count import is_compaction, tokens_at_reply
 from expmem.hosts.genai.parts import parts_in, result_text, texts_in
 from expmem.hosts.hooks.indexed_memory import bytes_of
-from expmem.hosts.hooks.log_tail import count_at
 from expmem.recall.log_file import Event, LogFile
 from expmem.recall.log_reader import (
     Compaction,
@@ -63,7 +62,7 @@ class GeminiReader(LogReader):
 
     @staticmethod
     def fill_at(event: Event) -> Fill | None:
-        used, compacted = count_at(event, "tokens", "input"), _follows_summary(event)
+        used, compacted = tokens_at_reply(event), is_compaction(event)
         return Fill(seconds(event.get("timestamp")), used, compacted) if used or compacted else None
 
     def read(self, event: Event) -> Iterator[Message | Compaction]:
@@ -77,7 +76,7 @@ class GeminiReader(LogReader):
             self.state.notes["prompt"] = [string(event.get("id")), savable(words)]
         elif kind == "gemini" and isinstance(content, str):  # a copy has a list of parts
             yield from self._reply(event)
-        elif _follows_summary(event):
+        elif is_compaction(event):
             yield Compaction(self.state.at, [])
 
     def _reply(self, event: Event) -> Iterator[Message]:
@@ -114,11 +113,6 @@ def _prompt_in(event: Event) -> str:
     """Return the user's words. Where the host has filled in a command or a file, it also logs what was typed."""
     sent = typed_words("".join(texts_in(event.get("content"))))
     return sent and (typed_words("".join(texts_in(event.get("displayContent")))) or sent)
-
-
-def _follows_summary(event: Event) -> bool:
-    content = event.get("content")
-    return event.get("type") == "gemini" and not isinstance(content, str) and texts_in(content) == [AFTER_SUMMARY]
 
 
 def _says_something(event: Event) -> bool:

@@ -55,15 +55,16 @@ class OpenCodeReader(LogReader):
 
     @staticmethod
     def fill_at(event: Event) -> Fill | None:
-        at = seconds(mapping(event.get("time")).get("completed"))  # an unfinished reply is read again
-        if event.get("summary") is True:
-            return Fill(at, 0, True) if _has_succeeded(event) else None
-        return Fill(at, used) if at and (used := tokens_at_reply(event)) else None
+        if not (at := seconds(mapping(event.get("time")).get("completed"))):
+            return None  # it will be read again
+        if event.get("summary") is True:  # whose count is that of the request for it
+            return Fill(at, 0, True) if _is_finished(event) else None
+        return Fill(at, used) if (used := tokens_at_reply(event)) else None
 
     def read(self, event: Event) -> Iterator[Message | Compaction]:
         self._set_time(event.get("at"))
         if event.get("summary") is True:
-            if _has_succeeded(event):
+            if _is_finished(event):
                 yield self._compaction()
             return
         read_part = self._users_part if event.get("role") == "user" else self._assistants_part
@@ -99,7 +100,7 @@ class OpenCodeReader(LogReader):
                 yield from self._returned(part.get("id"), *outcome(part))
 
 
-def _has_succeeded(reply: Event) -> bool:
+def _is_finished(reply: Event) -> bool:
     return bool(reply.get("finish") and not reply.get("error") and mapping(reply.get("time")).get("completed"))
 
 
