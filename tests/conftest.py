@@ -48,6 +48,8 @@ def home(scratch_homes):
 @pytest.fixture(scope="session")
 def model_problem():
     """Why the model cannot be had, or None. It is downloaded here, so that no test depends on another for it."""
+    if "WINEPREFIX" in os.environ:
+        return "onnxruntime aborts under Wine"
     from expmem.retrieval.embedding.embedder import Embedder
     from expmem.settings import Settings
 

@@ -2,12 +2,16 @@
 
 import io
 import json
+import shutil
 import subprocess
+import sys
 from contextlib import redirect_stderr, redirect_stdout
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
+
+import pytest
 
 SAMPLES = Path(__file__).parent / "samples"
 CHECKOUT = Path(__file__).parent.parent
@@ -54,6 +58,8 @@ def open_memory(home=None, **options):
 
 
 def git(folder, *arguments):
+    if sys.platform == "win32" and not shutil.which("git"):
+        pytest.skip("needs git")
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     command = ["git", "-C", str(folder), *identity, *map(str, arguments)]
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
