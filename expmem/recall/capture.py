@@ -22,7 +22,7 @@ from expmem.recall.log_reader import Compaction, Header, Message
 from expmem.recall.marks import mark_scratch
 from expmem.recall.storage import Storage
 from expmem.recall.turn_table import StoredTurn, time_of
-from expmem.recall.work import WorkItem, WorkReader
+from expmem.recall.work.reader import WorkItem, WorkReader
 from expmem.workspaces.workspace import Workspace
 
 # One flush to disk for many short logs, yet no lock held so long that a hook would notice.

@@ -7,9 +7,9 @@ import orjson
 
 from expmem.errors import InvalidInput
 from expmem.model.turn import PYTHON, Conversation, Turn
-from expmem.recall.exchanges import Exchange, exchanges_of
 from expmem.recall.storage import Storage
 from expmem.recall.turn_table import Keys, time_of
+from expmem.recall.work.exchanges import Exchange, exchanges_of
 
 # Not every host says when a conversation ends.
 _IDLE_SECONDS = 3_600

@@ -19,14 +19,14 @@ from expmem.model.turn import Turn
 from expmem.recall import quotes
 from expmem.recall.capture import Capture
 from expmem.recall.cleaning import clean
-from expmem.recall.exchanges import WORK_IS_WHOLE, restore_work
 from expmem.recall.known_logs import Compacted
 from expmem.recall.log_reader import LogReaders
 from expmem.recall.lookup import Lookup
 from expmem.recall.marks import is_private
-from expmem.recall.repairs import Repair, find_repairs
 from expmem.recall.storage import Storage
 from expmem.recall.visits import workspace_of
+from expmem.recall.work.exchanges import WORK_IS_WHOLE, restore_work
+from expmem.recall.work.repairs import Repair, find_repairs
 from expmem.settings import Settings
 from expmem.workspaces.keys import SLUG_PREFIX
 from expmem.workspaces.workspace import Workspace

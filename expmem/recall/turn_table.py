@@ -17,7 +17,7 @@ from expmem.disk.database import LISTED, Database, as_json
 from expmem.model.turn import PYTHON, LoggedTurn, Turn
 from expmem.recall.cursors import CURSORS
 from expmem.recall.known_logs import Compacted
-from expmem.recall.work_table import WORK, WorkTable
+from expmem.recall.work.table import WORK, WorkTable
 
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS turns (

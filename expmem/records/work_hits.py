@@ -8,8 +8,8 @@ from expmem.disk.retry import retry_on_damaged_cache
 from expmem.model.search import Hit
 from expmem.model.text import one_line, shorten
 from expmem.model.turn import Turn
-from expmem.recall.exchanges import Exchange
 from expmem.recall.recall import LibraryRecall
+from expmem.recall.work.exchanges import Exchange
 from expmem.records.searching import search
 from expmem.records.stopping import withheld_turns
 

@@ -13,7 +13,7 @@ from expmem.model.record import Record
 from expmem.model.text import one_line, shorten
 from expmem.model.turn import Turn
 from expmem.recall.recall import LibraryRecall
-from expmem.recall.repairs import steps_of, without_wrapper
+from expmem.recall.work.repairs import steps_of, without_wrapper
 
 _MOST_SIGNATURES = 4
 _MOST_LOOKED_AT = 60  # earlier failures that hold a word of one signature

@@ -12,7 +12,7 @@ from expmem.cognition.injection import blocks
 from expmem.core.call import Call
 from expmem.model.turn import PYTHON, Conversation, Turn
 from expmem.recall.recall import LibraryRecall
-from expmem.recall.work import WorkItem
+from expmem.recall.work.reader import WorkItem
 from expmem.workspaces.git import find_checkout
 
 _CONVERSATIONS = 20

@@ -14,7 +14,7 @@ from expmem.model.evidence import Actor
 from expmem.model.ids import derive_id
 from expmem.model.record import RULE_KINDS, Record
 from expmem.model.turn import Turn
-from expmem.recall.repairs import Repair
+from expmem.recall.work.repairs import Repair
 from expmem.records.local_exceptions import exceptions_in
 
 AUTHOR = Actor(kind="tool", id="expmem")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from expmem.model.text import one_line, shorten, without_colour
-from expmem.recall.repairs import Repair, steps_of, without_wrapper
+from expmem.recall.work.repairs import Repair, steps_of, without_wrapper
 
 _COMMAND_CHARS, _ERROR_CHARS = 160, 200
 # Looking around fails all the time, and the next look is at something else.

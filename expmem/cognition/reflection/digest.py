@@ -13,7 +13,7 @@ from expmem.model.escaped_size import escaped_size
 from expmem.model.ids import SHORT_ID
 from expmem.model.run import Bookmark, Run, TurnSpan
 from expmem.model.turn import PYTHON, Turn
-from expmem.recall.repairs import Repair
+from expmem.recall.work.repairs import Repair
 from expmem.records.stopping import withheld_turns
 
 _NAMES = {"user": "user", "assistant": "reply", "tool": "failed"}

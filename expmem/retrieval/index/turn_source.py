@@ -7,8 +7,8 @@ import numpy as np
 
 from expmem.model.search import Query
 from expmem.model.turn import PYTHON, Role
-from expmem.recall.exchanges import turns_ending_work_on
 from expmem.recall.recall import LibraryRecall
+from expmem.recall.work.exchanges import turns_ending_work_on
 from expmem.retrieval.index.columns import Columns, Mask
 from expmem.retrieval.index.source import SourceItem
 from expmem.retrieval.index.turn_traits import explains, narrates, traits

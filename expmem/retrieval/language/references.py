@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from expmem.recall.work import NUMBER, WorkKind
+from expmem.recall.work.reader import NUMBER, WorkKind
 from expmem.retrieval.language.tokens import content_terms
 
 _MOST = 5

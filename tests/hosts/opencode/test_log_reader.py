@@ -8,8 +8,8 @@ from expmem.conversations.pressure import logged_fills
 from expmem.hosts.open_store import open_store
 from expmem.hosts.opencode.log_reader import OpenCodeReader
 from expmem.hosts.registry import get_host
-from expmem.recall.exchanges import _work_in
 from expmem.recall.log_reader import Compaction, Header, ReaderState
+from expmem.recall.work.exchanges import _work_in
 
 DIALOGUE = [
     ("user", QUESTION),

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from expmem import limits
 from expmem.disk.paths import native
 from expmem.recall.log_reader import SHELL_TOOL, Header, Message, ReaderState, savable
-from expmem.recall.tasks import tasks_in
+from expmem.recall.work.tasks import tasks_in
 
 WorkKind = Literal["file", "branch", "commit", "number", "task"]
 

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 
 from expmem.disk.database import LISTED, Database, as_json
-from expmem.recall.work import WorkItem, WorkKind
+from expmem.recall.work.reader import WorkItem, WorkKind
 
 # `owner` is the conversation whose exchange it was: for a subagent, the one that it worked for.
 WORK = """

@@ -10,7 +10,7 @@ from expmem.recall.known_logs import KnownLog
 from expmem.recall.log_reader import Message, ReaderState
 from expmem.recall.storage import Storage
 from expmem.recall.turn_table import Moment, TurnTable
-from expmem.recall.work import WorkItem, WorkKind, WorkReader
+from expmem.recall.work.reader import WorkItem, WorkKind, WorkReader
 
 _AT_ONCE = 50
 WORK_IS_WHOLE = "work is whole"

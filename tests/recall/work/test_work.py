@@ -4,9 +4,9 @@ import shutil
 import pytest
 
 from expmem.hosts.registry import log_readers
-from expmem.recall.exchanges import turns_ending_work_on
 from expmem.recall.log_reader import Header, Message, ReaderState
-from expmem.recall.work import WorkReader
+from expmem.recall.work.exchanges import turns_ending_work_on
+from expmem.recall.work.reader import WorkReader
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 PATCH = "*** Begin Patch\n*** Update File: src/retry.py\n@@\n-a\n+b\n*** End Patch"
