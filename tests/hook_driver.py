@@ -40,7 +40,10 @@ def respond(home, host, payload):
 
 
 def read_usage(host, log):
-    return import_module(f"expmem.hosts.{host}.token_count").read_count(log)
+    module = import_module(f"expmem.hosts.{host}.token_count")
+    if hasattr(module, "read_count"):
+        return module.read_count(log)
+    return module.count_tokens({"transcript_path": str(log)}, str(log.parent))
 
 
 def context(output):

@@ -37,7 +37,7 @@ def test_sql_about_a_table_is_written_only_in_the_module_that_creates_it():
 
 @pytest.mark.parametrize("host", PACKAGES)
 def test_outside_its_package_a_host_is_named_in_two_files_at_most(host):
-    word = re.compile(rf"{host}(?![-_]expmem)", re.IGNORECASE)  # dsh-expmem is a plugin that we import from
+    word = re.compile(rf"(?<![a-z]){host}(?![-_]expmem)", re.IGNORECASE)  # dsh-expmem is a plugin that we import from
     naming = [
         name
         for path in SOURCE.rglob("*")

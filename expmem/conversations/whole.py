@@ -16,7 +16,7 @@ from expmem.model.turn import Turn
 from expmem.recall.recall import LibraryRecall
 
 
-class Place(NamedTuple):
+class OutlinedTurn(NamedTuple):
     """A turn's place in its conversation."""
 
     id: str
@@ -56,9 +56,9 @@ class WholeConversation:
         return None if state and any(forgotten_conversations(library, [state]) for library in libraries) else state
 
     @cached_property
-    def outline(self) -> list[Place]:
+    def outline(self) -> list[OutlinedTurn]:
         places = {
-            row["id"]: Place(row["id"], row["at"], row["opening"], recall)
+            row["id"]: OutlinedTurn(row["id"], row["at"], row["opening"], recall)
             for recall in self.recalls
             for row in recall.table.outline(self.session_id, OPENING_CHARS)
         }
@@ -70,7 +70,7 @@ class WholeConversation:
         turns = filter(None, (table.first_prompt(name) or table.first_turn(name) for table in tables))
         return min(turns, key=lambda turn: (turn.role != "user", turn.at), default=None)
 
-    def prompt_marked(self, mark: int, at: float) -> Place | None:
+    def prompt_marked(self, mark: int, at: float) -> OutlinedTurn | None:
         """Return the prompt with that mark. Of several with the same words, it is the one nearest in time."""
         return min(self._prompts_by_mark.get(mark, ()), key=lambda place: abs(place.at - at), default=None)
 
@@ -81,8 +81,8 @@ class WholeConversation:
         return [*logged, *(conversation_key(self.session_id, agent) for agent in unlogged)]
 
     @cached_property
-    def _prompts_by_mark(self) -> dict[int, list[Place]]:
-        prompts: dict[int, list[Place]] = {}
+    def _prompts_by_mark(self) -> dict[int, list[OutlinedTurn]]:
+        prompts: dict[int, list[OutlinedTurn]] = {}
         for place in self.outline:
             if place.opening:
                 prompts.setdefault(prompt_mark(place.opening), []).append(place)

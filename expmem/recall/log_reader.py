@@ -17,8 +17,8 @@ from expmem.recall.log_file import Event, LogFile
 from expmem.recall.questions import Answer, Question
 
 _COMMANDS = (
-    "setup|import|add|edit|search|list|show|lookup|verify|dispute|resolve|confirm|forget|reflect|review|consolidate"
-    "|prune|heat|serve|ui|doctor|relink|schema|backup|restore|export|sync|mcp|hook|move|library|recall"
+    "setup|import|add|edit|search|list|show|lookup|verify|dispute|resolve|confirm|stop|forget|reflect|review"
+    "|consolidate|prune|heat|serve|ui|doctor|relink|schema|backup|restore|export|sync|mcp|hook|move|library|recall"
 )
 # Calls whose output is our own memory: our tools, our command, our package, or a look into our folder.
 _OWN_CALL = re.compile(

@@ -79,7 +79,7 @@ class StoredTurn(NamedTuple):
     digest: int | None = None
 
 
-class Moment(NamedTuple):
+class TurnTime(NamedTuple):
     session_id: str
     at: float
     n: int = 2**62  # settles the order among turns of the very same time
@@ -231,7 +231,7 @@ class TurnTable:
         turns = self.by_numbers(number for number, role in roles.items() if number >= first and role != "assistant")
         return max(roles, default=0), dict(sorted(turns.items()))
 
-    def exchanges_at(self, moments: Sequence[Moment]) -> dict[int, Span]:
+    def exchanges_at(self, moments: Sequence[TurnTime]) -> dict[int, Span]:
         """Return the exchange that was going on at each moment, by the moment's place in the list."""
         spans = {}
         with self.database.reading() as connection:
@@ -243,7 +243,7 @@ class TurnTable:
     def exchange_of(self, n: int) -> int:
         """Return the number of the first turn of this turn's exchange, within its own conversation."""
         sql = "SELECT session_id, at, t.n FROM turns t JOIN conversations c ON c.n = conversation WHERE t.n = ?"
-        spans = self.exchanges_at([Moment(*row) for row in self.database.query(sql, (n,))])
+        spans = self.exchanges_at([TurnTime(*row) for row in self.database.query(sql, (n,))])
         return spans[0].asked if spans else n
 
     def changed_after(self, generation: int, n: int, limit: int) -> list[sqlite3.Row]:

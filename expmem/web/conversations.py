@@ -5,7 +5,7 @@ from itertools import groupby
 
 from expmem.conversations import removal
 from expmem.conversations.pressure import logged_fills, pressure_points
-from expmem.conversations.whole import Place, WholeConversation, all_recalls
+from expmem.conversations.whole import OutlinedTurn, WholeConversation, all_recalls
 from expmem.core.call import Call
 from expmem.disk.layout import DEFAULT
 from expmem.errors import NotFound
@@ -87,7 +87,7 @@ def show(call: Call, asked: OneConversation) -> Json:
     }
 
 
-def _outline(places: list[Place]) -> list[Json]:
+def _outline(places: list[OutlinedTurn]) -> list[Json]:
     """Return where one can jump to: on each day, its first turn and every prompt."""
     return [
         {
@@ -102,7 +102,7 @@ def _outline(places: list[Place]) -> list[Json]:
     ]
 
 
-def _window(places: list[Place], turn_id: str | None) -> Json:
+def _window(places: list[OutlinedTurn], turn_id: str | None) -> Json:
     """Return the turns around one, or else the last. From the turns just outside, the page moves on."""
     middle = next((n for n, place in enumerate(places) if turn_id and place.id.startswith(turn_id)), len(places) - 1)
     start, end = max(middle - _TURNS, 0), middle + _TURNS + 1

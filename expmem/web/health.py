@@ -44,7 +44,9 @@ def _background_reflection(call: Call) -> Json | None:
         state = read_state(call.store.home)
     except InvalidInput as error:
         return {"error": f"{state_path(call.store.home)}: {error}"}
-    return state and {"host": state.host, "at": state.last_run, "error": state.last_error if state.failures else ""}
+    if not state:
+        return None
+    return {"host": state.host, "at": state.last_run, "error": state.last_error if state.failures else ""}
 
 
 def hosts(call: Call, asked: PageBody) -> Json:

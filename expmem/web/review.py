@@ -15,7 +15,7 @@ from expmem.upkeep.review.choices import Chooser
 from expmem.upkeep.review.comparison import Comparison
 from expmem.upkeep.review.entries import Entries
 from expmem.upkeep.review.report import ITEM_TYPES, ReviewChoice, ReviewItem, ReviewItemType
-from expmem.upkeep.review.review import Found, find, items_of
+from expmem.upkeep.review.review import Findings, find, items_of
 from expmem.web.briefs import record_brief
 from expmem.web.calls import Json, PageBody, Paged
 from expmem.web.markup import Span, difference
@@ -44,7 +44,7 @@ class _Part(NamedTuple):
     comparison: Comparison
     is_small: bool
 
-    def find(self, limit: int) -> dict[ReviewItemType, Found]:
+    def find(self, limit: int) -> dict[ReviewItemType, Findings]:
         return find(self.entries, ITEM_TYPES, limit, compare=self.comparison.pairs, within=self.within)
 
     def disputes(self) -> int:

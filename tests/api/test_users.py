@@ -91,7 +91,8 @@ def test_nothing_crosses(memory, writer, reader):
             reach(name)
     own, tools = mine.add("Answers in Klingon", pinned=True), tools_of(mine)
     verify = partial(tools["transition"], id=own.id, status="verified", method="user-confirmation")
-    assert verify(quote=RULE)["status"] == "candidate"
+    with pytest.raises(InvalidInput, match="must cite a turn that the user wrote"):
+        verify(quote=RULE)
     with pytest.raises(InvalidInput, match="no turn"):
         verify(turnId=turn.id)
     [question] = mine.reflection.prepare(mine.reflection.start().id, ["Klingon or gerbil?"]).questions

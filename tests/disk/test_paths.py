@@ -20,7 +20,7 @@ from expmem.disk import paths
         (r"C:\app", "//src:app", None),
         (r"C:\app", r"\\src\app\a.py", None),
         (r"C:\app", r"\\?\UNC\src\app", None),
-        (r"C:\app", r"\??\UNC\src\app", None),
+        ("", r"\??\UNC\src\app", None),
         (r"C:\app", r"\\.\pipe\a", None),
         ("", "//src/app", None),
         (r"\\nas\work\app", "a.py", r"\\nas\work\app\a.py"),

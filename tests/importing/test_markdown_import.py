@@ -17,8 +17,7 @@ from expmem.records.lifecycle import transition_record
 from expmem.records.searching import search
 from expmem.upkeep.relinking import relink
 from expmem.workspaces.keys import folder_slug
-from expmem_importers import claude
-from expmem_importers.claude import projects as claude_projects
+from expmem_importers import claude, logged_folders
 
 
 def import_all(machine, samples, **options):
@@ -395,8 +394,8 @@ def test_transcripts_are_read_once_for_new_records_and_not_at_all_for_unchanged_
         (project / "memory").mkdir(parents=True, exist_ok=True)
         (project / "memory" / "port.md").write_text(f"About {folder}.")
         (project / "session.jsonl").write_text(json.dumps({"cwd": folder}))
-    opened, first_cwd = [], claude_projects._first_cwd
-    monkeypatch.setattr(claude_projects, "_first_cwd", lambda path: opened.append(path) or first_cwd(path))
+    opened, first_cwd = [], logged_folders._first_cwd
+    monkeypatch.setattr(logged_folders, "_first_cwd", lambda path: opened.append(path) or first_cwd(path))
     assert (machine.counts("claude"), len(opened)) == ((3, 0, 0), 3)
     assert (machine.counts("claude"), len(opened)) == ((0, 0, 3), 3)
     assert machine.record("/work/app/api.").workspaces == ["path:/work/app/api"]
@@ -411,7 +410,7 @@ def test_a_relative_folder_in_a_source_is_not_taken_for_the_current_project(mach
 
 
 def test_bad_arguments_are_named(machine, notes):
-    with pytest.raises(InvalidInput, match="choose one of claude, codex, dsh-expmem"):
+    with pytest.raises(InvalidInput, match="choose one of claude, codex, .*dsh-expmem"):
         machine.run("cursor")
     with pytest.raises(InvalidInput, match="is a file"):
         machine.run("claude", notes / "port.md")

@@ -27,6 +27,8 @@ PLACES = {
     "codex": "sessions/2026/12/25/rollout-2026-12-25T17-log.jsonl",
     "dsh": "sessions/p/s/session.v4.jsonl",
     "copilot": "session-state/s/events.jsonl",
+    "qwen": "projects/p/chats/log.jsonl",
+    "gemini": "tmp/p/chats/session-log.jsonl",
 }
 AWKWARD = [
     "",
@@ -61,6 +63,8 @@ def check_backfill(sample, data, suffix=""):
         home, log = Path(folder, "home"), Path(folder, PLACES[host] + suffix)
         log.parent.mkdir(parents=True)
         log.write_bytes(data)
+        if host == "gemini":
+            (log.parent.parent / ".project_root").write_text("/home/u/app")
         recall, workspaces = LibraryRecall(library_paths(home), home, Settings(), log_readers()), Workspaces(home)
         first, second = (backfill(log_readers(), {host: Path(folder)}, lambda *_: recall, workspaces) for _ in range(2))
         assert first.logs + first.skipped.total() == 1

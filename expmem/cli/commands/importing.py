@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 # The help of each host's --NAME-dir.
 _FOLDER_FLAGS = {host.name: host.memory_files for host in hosts_with_memory_files()}
+# Programs unpack the first two reports of `import all`. A later host has one only if there is something to say.
+_ALWAYS_REPORTED = 2
 
 
 def import_memory(
@@ -55,6 +57,11 @@ def import_memory(
             with output.progress(f"Importing {name}") as advance:
                 return import_from(call, name, folders[name], workspace=workspace, dry_run=dry_run, progress=advance)
 
+        def run_all() -> list["ImportReport"]:
+            reports = [run(name) for name in folders]
+            later = (report for report in reports[_ALWAYS_REPORTED:] if report.items or report.warnings)
+            return [*reports[:_ALWAYS_REPORTED], *later]
+
         def publish(reports: list["ImportReport"], *, changes_only: bool = False) -> None:
             if as_json and watch:
                 print(json.dumps([report.to_json() for report in reports]))
@@ -72,10 +79,10 @@ def import_memory(
                 _embed(call)
 
         if not watch:
-            return publish([run(name) for name in folders])
+            return publish(run_all())
         sources = SourceWatch(folders)  # before the first import, which must not hide a change made meanwhile
         with suppress(KeyboardInterrupt):
-            publish([run(name) for name in folders])
+            publish(run_all())
             output.warn("watching for changes; press Ctrl-C to stop")
             for name in sources:
                 try:

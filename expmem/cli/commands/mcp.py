@@ -20,8 +20,9 @@ def mcp(
     from expmem.hosts.process.mcp_process import McpProcess, serve_nothing
 
     if plugin and is_set_up(plugin):
-        return serve_nothing()
-    return McpProcess(find_home(home), workspace, library and check_library_name(library)).serve()
+        serve_nothing()
+    else:
+        McpProcess(find_home(home), workspace, library and check_library_name(library)).serve()
 
 
 def hook(host: Annotated[str, typer.Argument(help=f"{HOST_NAMES}.")], home: Home = None) -> None:

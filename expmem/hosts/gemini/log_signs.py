@@ -31,9 +31,10 @@ def calling_subagent(payload: Payload) -> str:
     """
     try:
         with open(text(payload, "transcript_path"), "rb") as file:
-            calls = next(events_backwards(file, (b'"type":"gemini"',)), {}).get("toolCalls")
+            reply: Payload = next(events_backwards(file, (b'"type":"gemini"',)), {})
     except OSError:
         return ""
+    calls = reply.get("toolCalls")
     calls = [call for call in calls if isinstance(call, dict)] if isinstance(calls, list) else []
     tool, arguments = text(payload, "tool_name"), mapping(payload, "tool_input")
     if tool == "invoke_agent" or any((call.get("name"), call.get("args")) == (tool, arguments) for call in calls):

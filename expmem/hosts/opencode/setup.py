@@ -69,7 +69,7 @@ class OpenCodeSetup:
         settings = json_files.parse(found[1] if found else "")
         if not (plugin := Path(url2pathname(urlsplit(settings.get("plugin", "")).path))).is_file():
             return [Check(HOST.name, "registration", False, f"There is no {plugin}. Run `expmem setup opencode`.")]
-        hooks = dict.fromkeys(OpenCodeHook.events, settings["hook"])
+        hooks = {event: list(settings["hook"]) for event in OpenCodeHook.events}
         return round_trip(HOST.name, OpenCodeHook.events, hooks, settings["server"], home, scratch)
 
 

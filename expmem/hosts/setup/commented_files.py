@@ -13,7 +13,7 @@ _STRING_OR_TRAILING_COMMA = r'("(?:[^"\\\n]|\\.)*+")|,(?=\s*[\]}])'
 
 
 class _Member(NamedTuple):
-    key: str | int
+    key: Any  # a name, or a place in a list
     start: int
     value_start: int
     end: int

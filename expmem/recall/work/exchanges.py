@@ -9,7 +9,7 @@ from expmem.model.turn import Turn
 from expmem.recall.known_logs import KnownLog
 from expmem.recall.log_reader import Message, ReaderState
 from expmem.recall.storage import Storage
-from expmem.recall.turn_table import Moment, TurnTable
+from expmem.recall.turn_table import TurnTable, TurnTime
 from expmem.recall.work.reader import WorkItem, WorkKind, WorkReader
 
 _AT_ONCE = 50
@@ -29,7 +29,7 @@ def exchanges_of(table: TurnTable, turns: Sequence[Turn]) -> list[Exchange | Non
     """Return the exchange that each turn is part of. A subagent's turn is part of the one that it worked for."""
     rows = table.rows_by_id(turn.id for turn in turns)
     moments = [
-        Moment(turn.parent or turn.session_id, turn.at.timestamp(), rows[turn.id]["n"] if turn.id in rows else 0)
+        TurnTime(turn.parent or turn.session_id, turn.at.timestamp(), rows[turn.id]["n"] if turn.id in rows else 0)
         for turn in turns
     ]
     spans = table.exchanges_at(moments)
@@ -45,7 +45,7 @@ def exchanges_of(table: TurnTable, turns: Sequence[Turn]) -> list[Exchange | Non
 
 def turns_ending_work_on(table: TurnTable, kind: WorkKind, name: str) -> Iterator[int]:
     """Yield the number of the last reply, or else of the prompt, of each exchange that worked on it, newest first."""
-    moments = [Moment(row["owner"], row["at"]) for row in table.work.naming(kind, name)]
+    moments = [TurnTime(row["owner"], row["at"]) for row in table.work.naming(kind, name)]
     for start in range(0, len(moments), _AT_ONCE):
         for span in table.exchanges_at(moments[start : start + _AT_ONCE]).values():
             yield span.ended or span.asked

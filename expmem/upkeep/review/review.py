@@ -30,7 +30,7 @@ _REASON_CHARS = 200
 _UNASKED: list[ReviewItemType] = [name for name in ITEM_TYPES if name != "expired"]
 
 
-class Found(NamedTuple):
+class Findings(NamedTuple):
     total: int
     first: list[Finding]
 
@@ -79,7 +79,7 @@ def find(
     *,
     compare: Callable[[Entries], Pairs] = compare_all,
     within: Library | None = None,
-) -> dict[ReviewItemType, Found]:
+) -> dict[ReviewItemType, Findings]:
     """Return each type's count and first findings. `within` leaves out those with no record in that library."""
     call = entries.call
     suspects = entries.matching(RecordFilter(suspect=True)) if types else []
@@ -96,14 +96,14 @@ def find(
         "lesson": new_lessons([entry for entry in standing if entry.id not in undecided]),
         "expired": _expired(suspects),
     }
-    found: dict[ReviewItemType, Found] = {}
+    found: dict[ReviewItemType, Findings] = {}
     for type_ in (type_ for type_ in ITEM_TYPES if type_ in types):
         if type_ == "fading":
             libraries = [within] if within else entries.libraries
             found[type_] = _fading(entries, libraries, undecided | _ids_in(stale), limit)
         else:
             own = [one for one in lists[type_] if not within or any(each.library is within for each in one.entries)]
-            found[type_] = Found(len(own), own[:limit])
+            found[type_] = Findings(len(own), own[:limit])
     return found
 
 
@@ -160,7 +160,7 @@ def _stale(call: Call, entries: list[ReviewedRecord]) -> list[Finding]:
     return _weightiest_first(findings)
 
 
-def _fading(entries: Entries, libraries: Sequence[Library], besides: Collection[str], limit: int) -> Found:
+def _fading(entries: Entries, libraries: Sequence[Library], besides: Collection[str], limit: int) -> Findings:
     counted = [entries.idle_valuables(library, FADING_DAYS, besides, limit) for library in libraries]
     findings = _weightiest_first(
         Finding(
@@ -168,7 +168,7 @@ def _fading(entries: Entries, libraries: Sequence[Library], besides: Collection[
         )
         for entry in sorted((entry for _, first in counted for entry in first), key=lambda entry: entry.row["created"])
     )
-    return Found(sum(total for total, _ in counted), findings[:limit])
+    return Findings(sum(total for total, _ in counted), findings[:limit])
 
 
 def _expired(entries: Iterable[ReviewedRecord]) -> list[Finding]:

@@ -88,17 +88,19 @@ def test_codex_stays_in_its_project_when_a_command_runs_in_another_folder(home, 
 def test_real_payloads_capture_the_dialogue_and_lifecycle_events_make_no_records(path, home, memory):
     for line in path.read_text().splitlines():
         payload = json.loads(line) | {"cwd": str(Path.cwd())}
-        payload["transcript_path"] = str(path.with_name(Path(payload["transcript_path"]).name))
+        name = Path(payload["transcript_path"]).name
+        payload["transcript_path"] = str(next(path.parent.rglob(name), path.with_name(name)))
         output = respond(str(home), path.parent.parent.name, payload)
         assert "never use tabs" in output.pop("systemMessage", "never use tabs")  # one sample states a rule
         if output:
             assert list(output) == ["hookSpecificOutput"]
             assert output["hookSpecificOutput"]["hookEventName"] == payload["hook_event_name"]
-            assert payload["hook_event_name"] in ("SessionStart", "UserPromptSubmit", "PostToolUse")
+            assert payload["hook_event_name"] in ("SessionStart", "UserPromptSubmit", "BeforeAgent", "PostToolUse")
     assert last_failure(home) is None
     assert {record.content for record in memory.list(workspace="*")} <= {"never use tabs."}
     conversations = call_of(memory).personal.recall.conversations(call_of(memory).keys)
-    assert any(conversation.ended and conversation.live_user_turns for conversation in conversations)
+    says_its_end = "SessionEnd" in path.read_text()  # `qwen -p` does not
+    assert any(conversation.ended == says_its_end and conversation.live_user_turns for conversation in conversations)
 
 
 def test_codexs_own_memory_agent_is_told_nothing(home):

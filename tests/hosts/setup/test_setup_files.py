@@ -14,6 +14,7 @@ from expmem.hosts.registry import get_host
 from expmem.hosts.setup import file_changes
 from expmem.hosts.setup.interface import Launcher
 from expmem.hosts.setup.registration import APPROVED_TOOLS
+from expmem.hosts.setup.shell_lines import shell_line, shell_words
 from expmem.tools import registry
 
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "say hello"}]}
@@ -282,7 +283,7 @@ def test_the_plan_shows_no_key_of_another_server(user):
 def test_a_path_stays_one_word_in_codexs_shell_line(monkeypatch, platform):
     monkeypatch.setattr(sys, "platform", platform)
     argv = Launcher(Path("it's $HOME; 记忆"), r"C:\Program Files\python.exe").argv("hook", "codex")
-    line = codex_setup._shell_line(argv)
+    line = shell_line(argv)
     assert line.startswith("& '" if platform == "win32" else "'")
-    assert codex_setup._shell_words(line) == argv
+    assert shell_words(line) == argv
     assert codex_setup._is_our_hook({"command": line})

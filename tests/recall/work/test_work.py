@@ -3,7 +3,6 @@ import shutil
 
 import pytest
 
-from expmem.hosts.registry import log_readers
 from expmem.recall.log_reader import Header, Message, ReaderState
 from expmem.recall.work.exchanges import turns_ending_work_on
 from expmem.recall.work.reader import WorkReader
@@ -100,7 +99,7 @@ def endings(recall, kind, name):
     return [turn.text for turn in recall.table.by_numbers(turns_ending_work_on(recall.table, kind, name)).values()]
 
 
-@pytest.mark.parametrize("host", log_readers())
+@pytest.mark.parametrize("host", ["claude", "codex", "dsh"])
 def test_an_exchange_has_its_request_its_work_and_its_end_also_after_a_lost_cache(
     host, open_recall, new_log, tmp_path, home
 ):

@@ -159,8 +159,8 @@ export default [
   ],
   ["It is on in the {} profile and takes our tools' names.", "它在 {0} 配置中处于开启状态，占用了 expmem 的工具名。"],
   [
-    "Claude Code {} is too old for expmem's hooks, which need {} or newer. Until you run `claude update`, nothing is injected or captured.",
-    "Claude Code {0} 版本太旧，expmem 的钩子需要 {1} 或更新的版本。运行 `claude update` 之前，不会提供或记录任何内容。",
+    "{} is too old for expmem's hooks, which need {} or newer. Until you run `{}`, nothing is injected or captured.",
+    "{0} 版本太旧，expmem 的钩子需要 {1} 或更新的版本。运行 `{2}` 之前，不会提供或记录任何内容。",
   ],
   [
     "Start Codex, enter /hooks and trust the expmem hooks. Until then Codex skips them without a word.",
