@@ -24,7 +24,11 @@ from expmem.errors import ExpmemError
 from expmem.hosts.process.background import Background
 from expmem.hosts.process.live_store import LiveStore
 from expmem.hosts.registry import all_hosts
-from expmem.web import (
+from expmem.web.access import Access
+from expmem.web.calls import Json, PageBody, error_response, fault_response, json_body, json_response, placed
+from expmem.web.guard import SIGN_IN, Guard, content_policy
+from expmem.web.mcp_http import McpEndpoint
+from expmem.web.page import (
     conversations,
     forgetting,
     health,
@@ -39,10 +43,6 @@ from expmem.web import (
     start,
     stopping,
 )
-from expmem.web.access import Access
-from expmem.web.calls import Json, PageBody, error_response, fault_response, json_body, json_response, placed
-from expmem.web.guard import SIGN_IN, Guard, content_policy
-from expmem.web.mcp_http import McpEndpoint
 
 STATIC = Path(__file__).parent / "static"
 

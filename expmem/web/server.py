@@ -13,7 +13,7 @@ from expmem.hosts.process.background import Background
 from expmem.hosts.process.live_store import LiveStore
 from expmem.web.app import build_app
 from expmem.web.calls import json_response
-from expmem.web.review import is_comparing
+from expmem.web.page.review import is_comparing
 
 _CLOSING_SECONDS = 2
 

@@ -12,7 +12,7 @@ from support import call_of, files_holding, run_cli
 
 from expmem.hosts.hooks.answer import answer
 from expmem.hosts.hooks.request import HookRequest
-from expmem.web import conversations, recall
+from expmem.web.page import conversations, recall
 
 SAMPLES = Path(__file__).parent.parent / "samples" / "hosts"
 PROMPT = "Why does the lighthouse lamp overheat in summer?"

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from support import Clock, git_repo, open_memory
 
 from expmem.upkeep.review import comparison
-from expmem.web import review
+from expmem.web.page import review
 
 RULE = "the station tests with pytest before every commit to the main branch."
 

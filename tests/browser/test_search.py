@@ -5,7 +5,7 @@ from browser.driving import button
 from playwright.sync_api import expect
 from support import git_repo, run_cli
 
-from expmem.web import listing
+from expmem.web.page import listing
 
 
 def tick(page, menu, *names):

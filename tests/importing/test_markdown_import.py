@@ -410,7 +410,7 @@ def test_a_relative_folder_in_a_source_is_not_taken_for_the_current_project(mach
 
 
 def test_bad_arguments_are_named(machine, notes):
-    with pytest.raises(InvalidInput, match="choose one of claude, codex, .*dsh-expmem"):
+    with pytest.raises(InvalidInput, match=r"choose one of claude, codex, .*dsh-expmem"):
         machine.run("cursor")
     with pytest.raises(InvalidInput, match="is a file"):
         machine.run("claude", notes / "port.md")

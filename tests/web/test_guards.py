@@ -5,8 +5,9 @@ import stat
 import pytest
 
 from expmem import limits
-from expmem.web import access, listing
+from expmem.web import access
 from expmem.web.app import PAGE_CALLS
+from expmem.web.page import listing
 
 
 def sign_in(server, ticket):

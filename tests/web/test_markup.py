@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support import CHECKOUT
 
 from expmem.web.app import STATIC
-from expmem.web.markup import difference, rendered
+from expmem.web.page.markup import difference, rendered
 
 HARMLESS = {"pre", "code", "a", "strong", "h3"}
 PIECES = st.sampled_from([*"#*`[]()<>!|-:\n \\&a1.~中", "http://x", "javascript:x", "<b>", "\n\n", "```", "\r\n"])

@@ -14,8 +14,9 @@ import pytest
 from support import run_cli
 from web.serving import Client, serving
 
-from expmem.web import overview, server
+from expmem.web import server
 from expmem.web.access import Access
+from expmem.web.page import overview
 from expmem.web.port import LOOPBACK, claim
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from support import call_of, files_holding
 
-from expmem.web import listing
+from expmem.web.page import listing
 
 
 def texts(answer):

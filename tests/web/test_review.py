@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from support import Clock, open_memory
 
-from expmem.web import review
+from expmem.web.page import review
 
 RULE = "the station tests with pytest before every commit to the main branch."
 

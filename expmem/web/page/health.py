@@ -8,8 +8,8 @@ from expmem.errors import InvalidInput
 from expmem.hosts.error_log import last_failure
 from expmem.upkeep.review.health import health_of
 from expmem.web.calls import Json, PageBody
-from expmem.web.on_show import libraries_on_show
-from expmem.web.whereabouts import each_library
+from expmem.web.page.all_libraries import each_library
+from expmem.web.page.on_show import libraries_on_show
 
 _PROBLEMS = 50
 

@@ -12,8 +12,8 @@ from expmem.core.sent import forgotten_conversations
 from expmem.recall.recall import LibraryRecall
 from expmem.recall.turn_table import Keys
 from expmem.web.calls import Json, Paged
-from expmem.web.conversations import heading
-from expmem.web.on_show import libraries_on_show
+from expmem.web.page.conversations import heading
+from expmem.web.page.on_show import libraries_on_show
 
 PAGE = 50
 _RECENT = 6

@@ -14,11 +14,11 @@ from expmem.hosts.registry import PACKAGES, get_host
 from expmem.model.ids import new_id
 from expmem.model.record import Record
 from expmem.records.new_lessons import words_behind
-from expmem.web.briefs import briefs_of, hit_brief, turn_brief
 from expmem.web.calls import Json, PageBody
-from expmem.web.listing import ListEntry, SearchBody, dated_brief, newest
-from expmem.web.on_show import libraries_on_show
-from expmem.web.records import version_of
+from expmem.web.page.briefs import briefs_of, hit_brief, turn_brief
+from expmem.web.page.listing import ListEntry, SearchBody, dated_brief, newest
+from expmem.web.page.on_show import libraries_on_show
+from expmem.web.page.records import version_of
 
 # How many of each the first view lists. The Memory view has the rest.
 _LISTED = {"lessons": 3, "rules": 8, "open": 3, "stopped": 5}

@@ -8,8 +8,8 @@ from expmem.model.ids import text_hash
 from expmem.recall.jsonl import stamp
 from expmem.records.local_exceptions import exceptions_in
 from expmem.web.calls import Json, PageBody
-from expmem.web.on_show import libraries_on_show
-from expmem.web.whereabouts import each_library
+from expmem.web.page.all_libraries import each_library
+from expmem.web.page.on_show import libraries_on_show
 
 
 def pulse(call: Call, asked: PageBody) -> Json:

@@ -10,7 +10,7 @@ from expmem.model.text import shorten
 from expmem.model.turn import Turn
 from expmem.records.reading import UNTRUSTED
 from expmem.web.calls import Json
-from expmem.web.whereabouts import everywhere
+from expmem.web.page.all_libraries import everywhere
 
 PREVIEW_CHARS = 280
 _LISTED = {"id", "kind", "status", "importance", "tags", "workspaces", "key", "pinned", "guard", "stale", "library"}

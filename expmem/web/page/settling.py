@@ -11,8 +11,8 @@ from expmem.upkeep.review import undoing
 from expmem.upkeep.review.pairs import keep_both
 from expmem.upkeep.review.report import ReviewAction
 from expmem.web.calls import Json, PageBody
-from expmem.web.records import AsSeen, as_seen, check_version
-from expmem.web.whereabouts import call_for_record
+from expmem.web.page.all_libraries import call_for_record
+from expmem.web.page.records import AsSeen, as_seen, check_version
 
 # Only in memory: a file would be one more place for a text to outlast its forgetting.
 _undoable: deque[tuple[str, list[undoing.Change]]] = deque(maxlen=100)

@@ -3,8 +3,8 @@
 from expmem.core.call import Call
 from expmem.records import stopping
 from expmem.web.calls import Json, PageBody
-from expmem.web.records import OneRecord
-from expmem.web.whereabouts import call_for_record, each_library, in_each_library
+from expmem.web.page.all_libraries import call_for_record, each_library, in_each_library
+from expmem.web.page.records import OneRecord
 
 
 class StopBody(OneRecord):

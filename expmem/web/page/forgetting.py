@@ -11,8 +11,8 @@ from expmem.model.text import one_line, shorten
 from expmem.records import forgetting, reading
 from expmem.records.requests import Labels
 from expmem.web.calls import Json
-from expmem.web.records import AsSeen, OneRecord, as_seen
-from expmem.web.whereabouts import call_for_record
+from expmem.web.page.all_libraries import call_for_record
+from expmem.web.page.records import AsSeen, OneRecord, as_seen
 
 _TITLE_CHARS = 80
 

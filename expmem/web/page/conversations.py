@@ -11,8 +11,8 @@ from expmem.disk.layout import DEFAULT
 from expmem.errors import NotFound
 from expmem.model.text import one_line, shorten
 from expmem.recall.turn_table import time_of
-from expmem.web.briefs import PREVIEW_CHARS, briefs_of
 from expmem.web.calls import Json, PageBody, Paged
+from expmem.web.page.briefs import PREVIEW_CHARS, briefs_of
 
 EVENTS = 20  # on a page
 _TURNS = 40  # on either side

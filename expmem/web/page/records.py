@@ -14,10 +14,10 @@ from expmem.model.ids import text_hash
 from expmem.model.record import Record
 from expmem.records import editing, lifecycle, reading
 from expmem.records.source_tree import source_tree
-from expmem.web.briefs import briefs_of, record_brief
 from expmem.web.calls import Json, PageBody
-from expmem.web.markup import difference, rendered
-from expmem.web.whereabouts import call_for_record
+from expmem.web.page.all_libraries import call_for_record
+from expmem.web.page.briefs import briefs_of, record_brief
+from expmem.web.page.markup import difference, rendered
 
 _LINKS = 50  # of one type
 _REVISIONS = 30

@@ -16,11 +16,11 @@ from expmem.upkeep.review.comparison import Comparison
 from expmem.upkeep.review.entries import Entries
 from expmem.upkeep.review.report import ITEM_TYPES, ReviewChoice, ReviewItem, ReviewItemType
 from expmem.upkeep.review.review import Findings, find, items_of
-from expmem.web.briefs import record_brief
 from expmem.web.calls import Json, PageBody, Paged
-from expmem.web.markup import Span, difference
-from expmem.web.on_show import libraries_on_show
-from expmem.web.records import version_of
+from expmem.web.page.briefs import record_brief
+from expmem.web.page.markup import Span, difference
+from expmem.web.page.on_show import libraries_on_show
+from expmem.web.page.records import version_of
 
 PAGE = 20
 # Up to this many records, comparing them all is quick enough to repeat after every change.

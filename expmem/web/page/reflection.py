@@ -7,10 +7,10 @@ from expmem.conversations.whole import WholeConversation, all_recalls
 from expmem.core.call import Call
 from expmem.model.run import Run, RunStatus
 from expmem.records.source_tree import source_tree
-from expmem.web.briefs import briefs_of
 from expmem.web.calls import Json, PageBody, Paged
-from expmem.web.conversations import heading
-from expmem.web.on_show import libraries_on_show
+from expmem.web.page.briefs import briefs_of
+from expmem.web.page.conversations import heading
+from expmem.web.page.on_show import libraries_on_show
 
 PAGE = 10
 _SOURCES = 12

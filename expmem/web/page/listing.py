@@ -23,10 +23,10 @@ from expmem.records.local_exceptions import exceptions_in
 from expmem.records.requests import Label, Labels, Listing, ScopePrefix
 from expmem.records.stopping import stopped_turns
 from expmem.retrieval.language.tokens import content_terms, terms
-from expmem.web.briefs import hit_brief, record_brief, turn_brief
 from expmem.web.calls import Json, PageBody, covered, placed
-from expmem.web.completion import completed
-from expmem.web.on_show import libraries_on_show
+from expmem.web.page.briefs import hit_brief, record_brief, turn_brief
+from expmem.web.page.completion import completed
+from expmem.web.page.on_show import libraries_on_show
 
 PAGE = 25
 _SUGGESTED_TAGS = 200

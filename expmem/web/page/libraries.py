@@ -3,8 +3,8 @@
 from expmem.core.call import Call
 from expmem.libraries import managing
 from expmem.web.calls import Json, PageBody
-from expmem.web.records import AsSeen, as_seen
-from expmem.web.whereabouts import each_library
+from expmem.web.page.all_libraries import each_library
+from expmem.web.page.records import AsSeen, as_seen
 
 
 class CreateBody(PageBody):

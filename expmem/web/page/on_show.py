@@ -3,7 +3,7 @@
 from expmem.core.call import Call
 from expmem.core.store import Library
 from expmem.web.calls import PageBody, covered
-from expmem.web.whereabouts import each_library
+from expmem.web.page.all_libraries import each_library
 
 
 def libraries_on_show(call: Call, asked: PageBody) -> dict[Library, Call]:
