@@ -99,8 +99,7 @@ def test_real_payloads_capture_the_dialogue_and_lifecycle_events_make_no_records
     assert last_failure(home) is None
     assert {record.content for record in memory.list(workspace="*")} <= {"never use tabs."}
     conversations = call_of(memory).personal.recall.conversations(call_of(memory).keys)
-    says_its_end = "SessionEnd" in path.read_text()  # `qwen -p` does not
-    assert any(conversation.ended == says_its_end and conversation.live_user_turns for conversation in conversations)
+    assert any(conversation.ended and conversation.live_user_turns for conversation in conversations)
 
 
 def test_codexs_own_memory_agent_is_told_nothing(home):
