@@ -172,6 +172,8 @@ def replay(history: Path, folder: Path) -> tuple[list[Step], Counter[str]]:
     with closing(player.call.store):
         steps = [step for session, lines in conversations(history, project) for step in player.play(session, lines)]
         found = answered(player.call, history, labels)
+    for step in steps:  # a label's key may name the project's folder
+        step.told = step.told.replace(project.as_posix(), f"/home/dev/{history.name}")
     counts = count(steps, labels)
     counts.update({"questions R@5": sum(found), "of questions R@5": len(found)})
     counts.update(count_lessons(player.lessons, history) if player.lessons else {})
