@@ -159,12 +159,12 @@ class _Injection:
         moment = self.moment
         if not self.settings.anchors or not (moment.files or moment.commands):
             return ""
-        hits, shown_as = [], {}
-        for named in named_records(
-            self.call, moment.files, moment.commands, self.gone, shown=self.states.shown(self.key)
-        ):
+        hits, shown_as, shown = [], {}, self.states.shown(self.key)
+        for named in named_records(self.call, moment.files, moment.commands, self.gone, shown=shown):
             hit = Hit(id=named.record.id, text=named.record.content, score=0, record=named.record)
-            if named.holds and self._may_give(hit):
+            # A rule is worth saying again. An agent that runs a how-to's command has understood it.
+            is_understood = named.record.lesson == "how" and hit.id in shown
+            if named.holds and not is_understood and self._may_give(hit):
                 hits.append(hit)
                 shown_as[hit.id] = named.mark
             else:

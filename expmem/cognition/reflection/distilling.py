@@ -98,7 +98,9 @@ def _lesson(call: Call, run: Run, part: Part, written: _Written, has_read_more: 
     content = one_line(written.content)
     stated_in = _stated_in(part, written, content, cited)
     # A fix comes when its error does. Bound to `make lint`, all of a linter's fixes would come before every run.
-    commands, paths = ([], []) if written.type == "fix" else (map(one_line, written.commands), written.paths)
+    # Nor is a finding or a loose end of use each time that a command is run.
+    commands = map(one_line, written.commands if written.type in ("rule", "how") else ())
+    paths = [] if written.type == "fix" else written.paths
     typed = grounding.typed_text(cited)
     return Lesson(
         id="",
