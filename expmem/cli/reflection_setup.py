@@ -15,6 +15,7 @@ def turn_on(store: Path, host: str, program: str, *, yes: bool, dry_run: bool, a
     """Say what it means, and turn it on if the user agrees."""
     from expmem.cognition.reflection import background
     from expmem.hosts.reflection.consent import terms
+    from expmem.hosts.reflection.thinker import headless_of
     from expmem.settings import load_settings
 
     print(f"\n{terms(host, load_settings(store).reflection.daily_tokens)}", file=sys.stderr if as_json else sys.stdout)
@@ -22,7 +23,7 @@ def turn_on(store: Path, host: str, program: str, *, yes: bool, dry_run: bool, a
         return
     if not (yes or options.confirm("Turn it on?")):
         raise ExpmemError("background reflection was not turned on; --yes agrees without asking")
-    background.turn_on(store, host, program)
+    background.turn_on(store, host, program, headless_of(host).payer())
     if not as_json:
         print("Background reflection is on.")
 

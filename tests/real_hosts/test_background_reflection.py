@@ -30,10 +30,10 @@ def wait_for_the_worker(user):
     assert left == []
 
 
-def doctor_says(user):
+def doctor_says(user, name="background reflection"):
     command = f'"{user.python.with_name("expmem")}" doctor --json || true'
     checks = json.loads(user.run(["sh", "-c", command]).stdout)["checks"]
-    return next(check for check in checks if check["name"] == "background reflection")
+    return next(check for check in checks if check["name"] == name)
 
 
 def check_one_clean_run(host, reply="Understood.", talker=None):
@@ -44,7 +44,8 @@ def check_one_clean_run(host, reply="Understood.", talker=None):
 
     (request,) = user.model.reflections
     assert request.tools == {}
-    assert not any(part.get("tools") for part in [request.body, *request.messages])
+    offered = [part.get("tools") for part in [request.body, *request.messages]]
+    assert not any(tools and tools != [{"functionDeclarations": []}] for tools in offered), offered  # Gemini's none
     assert request.injected(r"\w+") == []
     assert "<expmem" not in request.text
     # Had a hook of ours fired there, it would have marked that conversation as private.

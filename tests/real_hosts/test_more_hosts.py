@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 
 import pytest
 from real_hosts import test_background_reflection as reflection
@@ -57,6 +58,7 @@ def test_a_rule_learned_in_claude_code_arrives_and_a_fact_goes_back(user, host):
     claude.ask(f"No, {LEARNED}", Reply("Understood."))
 
     def verify(request):
+        time.sleep(1)  # as any real model does: Copilot writes its log a moment late
         how = {"status": "verified", "method": "user-confirmation", "quote": "6543 is right"}
         return host.call("expmem_transition", id=request.answer["id"], **how)
 
@@ -128,15 +130,18 @@ def test_memories_rules_and_guards_come_at_their_moments_and_only_the_dialogue_i
 
 def test_the_notice_comes_at_70_percent_of_where_the_host_compacts_and_the_pack_comes_again(user, host):
     user.expmem("add", RULE, "--kind", "convention")
-    steps = [work(host, share) for share in CLIMB[2:]]
+    if resume := host.name == "gemini":  # which compacts only what came before the latest prompt
+        host.ask(f"Describe the project. {FILLER}")
+    steps = [work(host, share) for share in CLIMB]
     # Copilot goes on for a step while it compacts. It and Gemini CLI are seen to have done so a step later.
-    requests = host.ask(f"Build it. {FILLER}", *steps, *(work(host, 0.2) for _ in range(3)), Reply("Done."))
+    steps += [*(work(host, 0.2) for _ in range(3)), Reply("Done.")]
+    requests = host.ask(f"Build it. {FILLER}", *steps, resume=resume)
     before, (*_, after) = split_at_compaction(requests)
 
     # Each request follows a step. So the host went on at 98%, and compacted at 101%.
     notices = [len(request.injected("pressure")) for request in before[1:]]
-    assert notices[:5] == [int(share > 0.7) for share in CLIMB[2:-1]]
-    assert len(notices) == 5 or (host.name, len(notices)) == ("copilot", 6)
+    assert notices[:7] == [int(share > 0.7) for share in CLIMB[:-1]]
+    assert len(notices) == 7 or (host.name, len(notices)) == ("copilot", 8)
     assert SUMMARY in after.text
     assert [RULE in pack for pack in after.injected("session")] == [True]
     assert after.injected("recovery") == []
@@ -192,21 +197,36 @@ def test_background_reflection_runs_with_no_tool_no_hook_and_no_trace(user, host
     host.add_server("other", ["sh", "-c", f"pwd >> {started}"])
     started.touch()
     private.write_text("Dear diary")
-    reflection.turn_on(host)
     user.environment |= host.environment()
-    talker = user.hosts["claude"] if host.name == "qwen" else host  # `qwen -p` does not say that it has ended
+    reflection.turn_on(host)
+    # `qwen -p` does not say that it has ended, and Copilot keeps its provider from its hooks.
+    talker = user.hosts["claude"] if host.name in ("qwen", "copilot") else host
     request = reflection.check_one_clean_run(host, f"Understood. See @{private} too.", talker)
 
     assert "Dear diary" not in request.text
     assert set(started.read_text().split()) == ({str(user.project)} if talker is host else set())
-    checks = {check["name"]: check for check in user.report("doctor")["checks"]}
-    assert "Tokens today: 2,345 " in checks["background reflection"]["detail"]
-    assert checks[f"{host.name} hook"]["detail"] == "It injected that record."
+    assert "Tokens today: 2,345 " in reflection.doctor_says(user)["detail"]
+    assert reflection.doctor_says(user, f"{host.name} hook")["detail"] == "It injected that record."
+
+
+@only_in("copilot")
+def test_nothing_is_sent_from_a_hook_that_lacks_the_agreed_provider(user, host):
+    user.environment |= host.environment()
+    reflection.turn_on(host)
+    host.ask(reflection.CORRECTION)
+    reflection.wait_for_the_worker(user)
+
+    said = reflection.doctor_says(user)["detail"]
+    assert "COPILOT_PROVIDER_BASE_URL" in said and "nothing was sent" in said
+    assert user.model.reflections == []
+    user.expmem("reflect", "--auto")
+    assert len(user.model.reflections) == 1
 
 
 @only_in("qwen", "gemini")  # which can report an error as if it were the answer
 def test_a_spent_quota_pauses_reflection(user, host):
-    reflection.turn_on(host, lambda request: Reply("The quota is spent", status=429))
+    # Qwen Code tries a 429 again for minutes.
+    reflection.turn_on(host, lambda request: Reply("The quota is spent", status=402 if host.name == "qwen" else 429))
     user.hosts["claude"].ask(reflection.CORRECTION, **host.environment())
     reflection.wait_for_the_worker(user)
 

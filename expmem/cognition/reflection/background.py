@@ -20,6 +20,7 @@ _MOST_DOUBLINGS = 4
 class BackgroundState(Model):
     host: str
     program: str  # where the host's command was at setup: a hook's PATH need not be the shell's
+    agreed_payer: str = ""  # as setup named it
     day: date | None = None
     tokens_that_day: int = 0
     tokens: int = 0
@@ -61,14 +62,15 @@ def is_working(home: Path) -> bool:
         return False
 
 
-def turn_on(home: Path, host: str, program: str) -> None:
+def turn_on(home: Path, host: str, program: str, payer: str = "") -> None:
     """Turn it on, or end its pause. What it has spent today still counts."""
     with _state_lock(home).held():
         try:
             state = read_state(home)
         except InvalidInput:
             state = None
-        state = (state or BackgroundState(host=host, program=program)).changed(host=host, program=program, failures=0)
+        state = state or BackgroundState(host=host, program=program)
+        state = state.changed(host=host, program=program, agreed_payer=payer, failures=0)
         write_file(state_path(home), dump_document(state))
 
 

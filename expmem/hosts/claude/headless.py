@@ -32,6 +32,7 @@ _COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_toke
 
 class ClaudeHeadless:
     command = "claude"
+    hides_login = False
 
     def payer(self) -> str:
         clouds = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")

@@ -46,6 +46,7 @@ Ask = Callable[..., CompletedProcess[str]]
 
 class CodexHeadless:
     command = "codex"
+    hides_login = False
 
     def payer(self) -> str:
         if first_set("CODEX_API_KEY"):

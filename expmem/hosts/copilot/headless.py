@@ -22,6 +22,7 @@ _DELETING_SECONDS = 60
 
 class CopilotHeadless:
     command = "copilot"
+    hides_login = True
 
     def payer(self) -> str:
         if first_set("COPILOT_PROVIDER_BASE_URL"):

@@ -17,6 +17,7 @@ _ROWS_OFF = (
 
 class DshHeadless:
     command = "dsh"
+    hides_login = False
 
     def payer(self) -> str:
         if first_set("DEEPSEEK_API_KEY"):

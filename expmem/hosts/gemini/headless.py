@@ -27,6 +27,7 @@ _FLAGS = ("--output-format", "json", "--extensions", "none", "--allowed-mcp-serv
 
 class GeminiHeadless:
     command = "gemini"
+    hides_login = False
 
     def payer(self) -> str:
         if variable := first_set("GEMINI_API_KEY", "GOOGLE_API_KEY"):

@@ -31,6 +31,7 @@ _VARIABLES = {
 
 class OpenCodeHeadless:
     command = "opencode"
+    hides_login = False
 
     def payer(self) -> str:
         return "the account of the provider whose model `opencode run` uses"

@@ -24,6 +24,7 @@ _VARIABLES = dict.fromkeys(("QWEN_CODE_SESSION_ID", "QWEN_CODE_PROJECT_DIR"))
 
 class QwenHeadless:
     command = "qwen"
+    hides_login = False
 
     def payer(self) -> str:
         if variable := first_set("OPENAI_API_KEY", "DASHSCOPE_API_KEY", "ANTHROPIC_API_KEY"):

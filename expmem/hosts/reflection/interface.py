@@ -15,6 +15,7 @@ class HostReply(NamedTuple):
 
 class Headless(Protocol):
     command: str  # the name of the host's program on PATH
+    hides_login: bool  # whether its hooks lack the variables that choose its provider and account
 
     def payer(self) -> str:
         """Say which account a call would be charged to, judged by the names of this process's variables."""

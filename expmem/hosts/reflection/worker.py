@@ -35,6 +35,12 @@ class _BudgetedThinker(HostThinker):
         if not state or state.tokens_today(call.now) + expected > call.settings.reflection.daily_tokens:
             self.must_wait = True
             raise Halt("today's budget is spent, or background reflection was turned off")
+        # It would fall back on another login, and the conversations would go where the user never agreed to send them.
+        if self.headless.hides_login and self.headless.payer() != state.agreed_payer:
+            raise Halt(
+                f"you agreed to {state.agreed_payer}, but a hook did not get those variables, so nothing was sent: "
+                "run `expmem reflect --auto` in a shell that has them"
+            )
         self._spend(expected, calls=1)  # beforehand, so that a call that is cut off counts too
         reply, tokens = super().answer(request)
         self._spend((tokens or expected + estimate_tokens(reply)) - expected, calls=0)
