@@ -39,6 +39,7 @@ def test_a_record_is_one_readable_file_that_fits_the_schema(command, home):
     jsonschema.validate({"content": "by hand"}, record_schema())
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot flush a folder")
 def test_a_file_is_on_disk_before_it_gets_its_name_and_the_name_before_the_call_returns(command):
     memory, steps = command(), []
     memory.add("first")

@@ -30,6 +30,8 @@ def edit_in_place(path):
 
 
 def edit_and_keep_size_and_time(path):
+    if os.name == "nt":
+        pytest.skip("Windows gives no time of a file's last change")
     before = path.stat()
     time.sleep(0.02)  # a tick of the file system's clock
     path.write_bytes(path.read_bytes().replace(b"Friday", b"Monday"))
@@ -127,7 +129,8 @@ def test_a_process_that_started_before_the_store_existed_sees_its_first_file(hom
 def test_a_file_added_by_hand_needs_only_content_and_keeps_its_id(command, home):
     path = add_by_hand(home)
     written = path.read_bytes()
-    (record,) = command().list()
+    with command() as memory:
+        (record,) = memory.list()
     assert (record.kind, record.title, record.status, record.workspaces) == ("note", "Deploy by hand", "candidate", [])
     assert path.read_bytes() == written
     shutil.rmtree(home / "cache")

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -26,6 +27,12 @@ def open_recall(home):
         opened[-1].refresh()
         return opened[-1]
 
+    def lose_the_cache():
+        for recall in opened if os.name == "nt" else ():  # where no open file can be removed
+            recall.close()
+        shutil.rmtree(home / "cache")
+
+    open_one.lose_the_cache = lose_the_cache
     yield open_one
     for recall in opened:
         recall.close()

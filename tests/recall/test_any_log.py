@@ -72,7 +72,7 @@ def check_backfill(sample, data, suffix=""):
         assert all(each.workspaces for each in recall.conversations())
         assert recall.warnings() == []
         if host != "dsh":
-            assert (usage := read_usage(host, log)) is None or usage.used >= 0
+            assert (usage := read_usage(host, log)) is None or usage[0] >= 0
         recall.close()
         workspaces.close()
 

@@ -36,9 +36,9 @@ def fill(home, scratch_homes):
 
 
 @pytest.fixture
-def rebuilt(home, open_recall):
+def rebuilt(open_recall):
     def run(library="default"):
-        shutil.rmtree(home / "cache")
+        open_recall.lose_the_cache()
         return open_recall(library)
 
     return run

@@ -1,7 +1,6 @@
 """`observe`, and the day files as people and git change them."""
 
 import json
-import shutil
 import subprocess
 import sys
 from datetime import date
@@ -118,11 +117,11 @@ def test_a_line_moved_to_another_file_stays_one_turn(recall, day, name):
     assert recall.turns("s") == [turn]
 
 
-def test_a_write_after_a_torn_line_is_whole(recall, day, open_recall, home):
+def test_a_write_after_a_torn_line_is_whole(recall, day, open_recall):
     recall.observe("s", "user", "before")
     day.write_bytes(day.read_bytes() + b'{"id":"torn","te')
     recall.observe("s", "user", "after")
-    shutil.rmtree(home / "cache")
+    open_recall.lose_the_cache()
     assert texts(open_recall().turns("s")) == ["before", "after"]
 
 
@@ -139,11 +138,11 @@ def test_a_full_disk_leaves_the_file_as_it_was(recall, day, monkeypatch):
     assert day.read_bytes() == before
 
 
-def test_compaction_outlasts_the_cache(recall, home):
+def test_compaction_outlasts_the_cache(recall, open_recall):
     recall.observe("s", "user", "gone")
     recall.mark_compacted("s")
     recall.observe("s", "user", "present")
-    shutil.rmtree(home / "cache")
+    open_recall.lose_the_cache()
     recall.refresh()
     assert texts(recall.turns("s", in_context=True)) == ["present"]
     assert texts(recall.table.by_numbers(recall.in_context("s")).values()) == ["present"]

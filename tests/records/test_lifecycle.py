@@ -178,7 +178,7 @@ def test_a_keys_history_tells_global_values_from_the_workspaces(memory, tool, pr
     run_cli("add", "vim", "--key", "editor", "--global")
     memory.add("helix", key="editor")
     history = tool("get", key="editor")["history"]
-    assert {value["content"]: value["workspace"] for value in history} == {"helix": str(project), "vim": "global"}
+    assert {value["content"]: value["workspace"] for value in history} == {"helix": project.as_posix(), "vim": "global"}
     assert "vim [key editor, global]" in run_cli("lookup", "editor", "--workspace", project).out
 
 

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -21,6 +22,8 @@ MOVES = {
 
 @pytest.fixture
 def shell(project):
+    if os.name == "nt":
+        pytest.skip("these moves are made by a POSIX shell")
     return lambda script: subprocess.run(["sh", "-ec", script], cwd=project, check=True, capture_output=True)
 
 

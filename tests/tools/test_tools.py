@@ -33,7 +33,7 @@ def test_a_write_of_dsh_expmem_works_and_links_to_its_conversation(tool, project
         unknownArgument=1,
     )
     assert (record["title"], record["tags"], record["status"]) == ("Tests first", ["git"], "candidate")
-    assert (record["claimedAt"], record["workspace"]) == ("2026-01-01T00:00:00Z", str(project))
+    assert (record["claimedAt"], record["workspace"]) == ("2026-01-01T00:00:00Z", project.as_posix())
     assert [item.get("uri") or item["sessionId"] for item in record["evidence"]] == ["https://example.com/a", "chat"]
     edited = tool("write", kind="habit", id=record["id"], title="Tests first", content="Runs them before a push")
     assert (edited["id"], edited["importance"], edited["tags"]) == (record["id"], 7, ["git"])

@@ -74,5 +74,5 @@ def test_the_folder_of_a_log_is_not_looked_for_on_the_network(memory, home, prob
     chat.log = Path.home() / "projects" / "src-app" / chat.log.name
     chat.log.parent.mkdir(parents=True)
     chat.write({"type": "user", "cwd": "//src/app/web", "message": {"role": "user", "content": CLAIM}})
-    assert memory.recall.backfill({"claude": chat.log.parents[1]}).turns == 1
+    assert memory.recall.backfill({"claude": Path.home()}).turns == 1
     assert probed == []

@@ -58,7 +58,9 @@ class DshSetup:
 
     def _plugin_check(self, home: Path, scratch: Path) -> Check:
         try:
-            _round_trip(_registered_command(home), scratch)
+            if not shutil.which((command := _registered_command(home))[0]):  # Windows' own error names no file
+                raise ValueError(f"There is no {command[0]}")
+            _round_trip(command, scratch)
         except (ValueError, OSError, subprocess.TimeoutExpired) as error:
             return Check(HOST.name, "plugin", False, f"{error}. Run `expmem setup dsh`.")
         return Check(HOST.name, "plugin", True, "The registered command saved a record and injected it.")

@@ -61,6 +61,7 @@ class TierIndex:
         self._load()
         if state["removed"] and state["folder"]:
             self._flush(math.inf, afresh=True)
+            self._load()  # which lets go of the old files: Windows removes none that is open
         self.words.remove_unused()
         for path in self._folder.glob("vectors-*.sqlite"):
             store = VectorStore(path)

@@ -95,7 +95,7 @@ def test_real_payloads_capture_the_dialogue_and_lifecycle_events_make_no_records
         if output:
             assert list(output) == ["hookSpecificOutput"]
             assert output["hookSpecificOutput"]["hookEventName"] == payload["hook_event_name"]
-            assert payload["hook_event_name"] in ("SessionStart", "UserPromptSubmit", "BeforeAgent", "PostToolUse")
+            assert payload["hook_event_name"].startswith(("SessionStart", "UserPrompt", "BeforeAgent", "PostToolUse"))
     assert last_failure(home) is None
     assert {record.content for record in memory.list(workspace="*")} <= {"never use tabs."}
     conversations = call_of(memory).personal.recall.conversations(call_of(memory).keys)

@@ -1,11 +1,10 @@
 import json
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 from hook_driver import Conversation, context
-from support import run_cli
+from support import git, run_cli
 
 from expmem.cognition.injection import blocks
 
@@ -137,7 +136,7 @@ def test_a_subagent_starts_with_the_rules(chat):
 
 def test_a_glob_counts_from_the_folder_that_has_its_start(monkeypatch):
     Path("src/gen").mkdir(parents=True)
-    subprocess.run(["git", "init", "-q"], check=True)
+    git(".", "init", "-q")
     monkeypatch.chdir("src")
     anchors = add(RULE, "--path", "gen/*.py", "--path", "*.lock", "--path", "docs/*.md")["anchors"]
     assert [anchor["path"] for anchor in anchors] == ["src/gen/*.py", "*.lock", "docs/*.md"]

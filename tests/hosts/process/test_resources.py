@@ -30,7 +30,8 @@ def use(memory, word):
 
 
 def held():
-    return psutil.Process().num_fds(), threading.active_count()
+    process = psutil.Process()
+    return process.num_handles() if psutil.WINDOWS else process.num_fds(), threading.active_count()
 
 
 def test_descriptors_and_threads_stay_flat_even_while_the_libraries_are_referred_to(low_bounds, home):
@@ -77,6 +78,7 @@ def test_a_transaction_outlasts_the_release_of_its_database(tmp_path):
     assert usage.heat("a", 0) == 0
 
 
+@pytest.mark.skipif(psutil.WINDOWS, reason="Windows replaces no file while it is being read")
 def test_threads_work_on_while_libraries_are_unloaded_and_settings_change(low_bounds, home):
     home.mkdir()
     with closing(LiveStore(home)) as store:
