@@ -26,9 +26,19 @@ def settings(folder: Path, mode: str) -> dict[str, str]:
     }
 
 
+def data_in(request: str) -> Any:
+    return json.loads(request[request.index('\n{\n  "records"') :])
+
+
 def turns_in(request: str) -> list[str]:
-    data = json.loads(request[request.index('\n{\n  "records"') :])
-    return [turn["id"] for conversation in data["conversations"] for turn in conversation["turns"]]
+    return [turn["id"] for conversation in data_in(request)["conversations"] for turn in conversation["turns"]]
+
+
+def renamed(names: list[str], then: str, now: str) -> list[str]:
+    """Return the ids that records have in this request. They depend on the project's folder, which is new each time."""
+    texts = {record["id"]: record["text"] for record in data_in(then)["records"]}
+    ids = {record["text"]: record["id"] for record in data_in(now)["records"]}
+    return [ids.get(texts.get(name), name) for name in names]
 
 
 def answer_file(request_file: Path) -> Path:
@@ -48,14 +58,16 @@ def replay(folder: Path, request: str) -> Any:
     turns, lessons, done = set(turns_in(request)), [], []
     for path in sorted(folder.glob("*.request.txt")):
         answer = answer_file(path)
-        if not answer.exists() or turns.isdisjoint(read := turns_in(path.read_text("utf-8"))):
+        if not answer.exists() or turns.isdisjoint(read := turns_in(then := path.read_text("utf-8"))):
             continue
         saved = json.loads(answer.read_text("utf-8"))
         for lesson in saved["lessons"]:
             if cited := [turn for turn in lesson["turns"] if turn in turns]:
-                lessons.append(lesson | {"turns": cited})
+                lessons.append(
+                    lesson | {"turns": cited, "replaces": renamed(lesson.get("replaces", []), then, request)}
+                )
         if read[-1] in turns:
-            done += saved.get("done", [])
+            done += renamed(saved.get("done", []), then, request)
     return {"lessons": lessons, "done": done}
 
 
