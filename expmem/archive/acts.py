@@ -1,7 +1,7 @@
 """Finds the records that name the files or the commands of a tool call. Standard library only."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from expmem.archive.catalogue import Catalogue
 from expmem.archive.record_filter import RecordFilter
@@ -24,7 +24,16 @@ def records_naming(
 
 def mark_of(row: sqlite3.Row) -> str:
     """Return the name under which it counts as shown. A rule comes at the act although the pack has given it."""
-    return f"act:{row['id']}" if row["binding"] else str(row["id"])
+    return act_mark(row["id"]) if row["binding"] else str(row["id"])
+
+
+def act_mark(record_id: str) -> str:
+    """Return the name under which a record is dealt with at acts, whatever a prompt may still bring."""
+    return f"act:{record_id}"
+
+
+def is_dealt_with(row: sqlite3.Row, shown: Collection[str]) -> bool:
+    return mark_of(row) in shown or act_mark(row["id"]) in shown
 
 
 def _naming_paths(catalogue: Catalogue, paths: Sequence[str]) -> list[str]:

@@ -64,6 +64,12 @@ def save_lessons(call: Call, lessons: Sequence[Lesson]) -> list[str]:
     return saved
 
 
+def is_distilled(record: RecordFile) -> bool:
+    """Say whether it is one of the many notes that reflection writes: no rule, and not looked at by a person."""
+    is_chosen = record.pinned or record.guard or record.is_users_word or links.is_vouched_for(record)
+    return bool(record.reflection and record.lesson not in (None, "rule")) and not is_chosen
+
+
 def quoted_turns(record: RecordFile) -> list[str]:
     """Return the ids of the user's turns that an agent has quoted for the record."""
     return [

@@ -304,7 +304,8 @@ class ConversationStates:
             if catalogue.epoch != epoch or (paths and _has_lost_a_file(catalogue, watch)):
                 return True
             for row in acts.records_naming(catalogue, paths, commands, watch["keys"], now):
-                if (before and row["binding"] == acts.GUARD) or (watch["offers"] and acts.mark_of(row) not in shown):
+                is_guard = before and row["binding"] == acts.GUARD
+                if is_guard or (watch["offers"] and not acts.is_dealt_with(row, shown)):
                     return True
         return False
 

@@ -42,7 +42,7 @@ def named_records(
     libraries = call.trusted_libraries()
     for library in libraries:
         for row in acts.records_naming(library.archive.catalogue, paths, commands, call.keys, call.now.timestamp()):
-            if acts.mark_of(row) in shown or (only_guards and row["binding"] != acts.GUARD):
+            if acts.is_dealt_with(row, shown) or (only_guards and row["binding"] != acts.GUARD):
                 continue
             if record := library.archive.view(row["id"]):
                 hidden = exceptions_in(call, call.keys, only=record.id) or is_outranked(

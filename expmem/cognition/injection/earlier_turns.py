@@ -42,7 +42,7 @@ class EarlierTurns:
     def __init__(self, recall: Lookup, session_id: str, prompt: str, withheld: Set[str]) -> None:
         self._recall, self._session_id, self._prompt = recall, session_id, prompt.strip()[:_READ_CHARS]
         self._subject, self._withheld = Subject(self._prompt), withheld
-        self._asks = len(self._prompt) <= _QUESTION_CHARS and speech.is_question(self._prompt)
+        self.asks = len(self._prompt) <= _QUESTION_CHARS and speech.is_question(self._prompt)
 
     def has_subject(self) -> bool:
         """Say whether the prompt names anything. "Fix it" and "does that work?" do not, and "what is my name?" does."""
@@ -55,9 +55,9 @@ class EarlierTurns:
     def are_wanted(self) -> bool:
         """Say whether any turn could qualify. If not, Recall need not be searched."""
         is_specific = self._subject.weight >= _LEAST_SHARED
-        if self._asks and is_specific and not speech.follows_up(self._prompt):
+        if self.asks and is_specific and not speech.follows_up(self._prompt):
             return True
-        return (self._asks or is_specific) and (self._lacks_context or not self._is_on_work_in_hand)
+        return (self.asks or is_specific) and (self.lacks_context or not self.is_on_work_in_hand)
 
     def worth_telling(self, hits: Iterable[Hit]) -> Iterator[Hit]:
         """Yield the turns that qualify, each with only the passage to give as its text."""
@@ -80,13 +80,13 @@ class EarlierTurns:
         return all(turn.role == "user" for turn in self._recent)
 
     @cached_property
-    def _lacks_context(self) -> bool:
+    def lacks_context(self) -> bool:
         """Whether the agent has not replied yet in this cycle, or the user points to the past."""
         return self._is_opening or speech.looks_back(" ".join(own_lines(self._prompt)))
 
     @cached_property
-    def _is_on_work_in_hand(self) -> bool:
-        if speech.follows_up(self._prompt) if self._asks else speech.points_at_hand(self._prompt):
+    def is_on_work_in_hand(self) -> bool:
+        if speech.follows_up(self._prompt) if self.asks else speech.points_at_hand(self._prompt):
             return True
         return self._subject.share_in("\n".join(turn.text[:_READ_CHARS] for turn in self._recent)) >= _SAME
 
@@ -96,25 +96,25 @@ class EarlierTurns:
         if turn.role == "user" and _SLASH_COMMAND.match(turn.text):
             return None
         text = turn.text if len(turn.text) <= _READ_CHARS else hit.excerpt
-        passage = self._answer_in(text, turn) if self._asks else self._background_in(text, turn)
+        passage = self._answer_in(text, turn) if self.asks else self._background_in(text, turn)
         return replace(hit, text=passage, excerpt="") if passage else None
 
     def _answer_in(self, text: str, turn: Turn) -> str:
         """Return the passage that may answer the prompt's question, or ""."""
         if turn.role == "tool" and not speech.names_a_fault(self._prompt):
             return ""
-        if turn.role == "assistant" and self._is_on_work_in_hand and not self._lacks_context:
+        if turn.role == "assistant" and self.is_on_work_in_hand and not self.lacks_context:
             text = without_code(text)  # the agent has that code before it, and newer
         passage = self._subject.passage_of(text, turn.role).text
         if turn.role == "user" and self._subject.share_in(passage) < _ALL:  # then what they pasted does not count
             passage = self._subject.passage_of("\n".join(own_lines(turn.text)), turn.role).text
-        least = 0 if self._lacks_context else _ALL if self._is_on_work_in_hand else _MOST
+        least = 0 if self.lacks_context else _ALL if self.is_on_work_in_hand else _MOST
         is_close = self._subject.share_in(f"{turn.speaker or ''} {passage}") >= least
         return passage if is_close and Subject(passage).weight else ""
 
     def _background_in(self, text: str, turn: Turn) -> str:
         """Return the passage that adds to a prompt which is no question, or ""."""
-        if turn.role == "tool" or not self._lacks_context:
+        if turn.role == "tool" or not self.lacks_context:
             return ""
         passage = self._subject.passage_of(
             "\n".join(own_sentences(turn.text)) if turn.role == "user" else text, turn.role
@@ -137,9 +137,9 @@ class EarlierTurns:
 
     def _repeats(self, earlier: str) -> bool:
         """Say whether the prompt asks what the earlier one did. A statement in a question's words is its answer."""
-        if self._asks and not speech.is_question(earlier):
+        if self.asks and not speech.is_question(earlier):
             return False
-        least = _MOST if self._asks else _SAME
+        least = _MOST if self.asks else _SAME
         return self._subject.share_in(earlier) >= least and Subject(earlier).share_in(self._prompt) >= least
 
     def _outcome(self, hit: Hit, request: Turn) -> Hit | None:
@@ -151,6 +151,6 @@ class EarlierTurns:
         if not (replies := [turn for turn in exchange if turn.role == "assistant"]) or len(exchange) == _EXCHANGE_TURNS:
             return None
         text = opening_of(replies[-1].text[:_READ_CHARS], "assistant")
-        if not (Subject(text).weight if self._asks else self._adds(text)):
+        if not (Subject(text).weight if self.asks else self._adds(text)):
             return None
         return replace(hit, id=replies[-1].id, turn=replies[-1], text=f"{blocks.OUTCOME} {text}", excerpt="")

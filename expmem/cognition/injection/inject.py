@@ -1,23 +1,26 @@
 """Decides what an agent is told at each moment of a conversation, the same for every host."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Literal
 
+from expmem.archive.acts import act_mark
 from expmem.cognition.injection import blocks
 from expmem.cognition.injection.at_the_act import files_gone, named_records
 from expmem.cognition.injection.host_memory import HostMemory
 from expmem.cognition.injection.pack import Work, make_pack
 from expmem.cognition.injection.room import Room
 from expmem.cognition.injection.users_words import instruction_in
+from expmem.cognition.lessons import is_distilled
 from expmem.cognition.reflection import background, runs
 from expmem.config import is_private
 from expmem.core.call import Call
 from expmem.core.conversation_state import PACK, PRESSURE, TOO_LATE, conversation_key, pressure_of
 from expmem.core.sent import note_sent
 from expmem.disk.retry import retry_on_damaged_cache
+from expmem.model.record import Record
 from expmem.model.run import Run, RunTrigger
 from expmem.model.search import Hit, Query
 from expmem.recall import marks
@@ -28,6 +31,7 @@ from expmem.records.stopping import withheld_ids
 _SPARE_HITS = 5  # in place of those that this host may not be given, and of turns that tell nothing
 _NOTICE_CHARS = 500
 _PROMPTS_SHARE = 1_000  # characters that an overflowing pack leaves for a prompt's memories
+_LESSONS_AT_FILES = 2  # in one cycle
 _REMINDED = ":reflection"
 
 
@@ -159,19 +163,27 @@ class _Injection:
         moment = self.moment
         if not self.settings.anchors or not (moment.files or moment.commands):
             return ""
-        hits, shown_as, shown = [], {}, self.states.shown(self.key)
+        hits: list[Hit] = []
+        shown_as, shown = {}, self.states.shown(self.key)
         for named in named_records(self.call, moment.files, moment.commands, self.gone, shown=shown):
             hit = Hit(id=named.record.id, text=named.record.content, score=0, record=named.record)
-            # A rule is worth saying again. An agent that runs a how-to's command has understood it.
-            is_understood = named.record.lesson == "how" and hit.id in shown
-            if named.holds and not is_understood and self._may_give(hit):
+            if named.holds and self._may_give(hit) and self._adds_to_the_act(named.record, hits, shown):
                 hits.append(hit)
                 shown_as[hit.id] = named.mark
             else:
-                self.states.claim(self.key, named.mark)  # or the hook's quick look would find it every time
+                self.states.claim(self.key, act_mark(hit.id))  # or the hook's quick look would find it every time
         rules = [hit for hit in hits if hit.record and hit.record.is_rule]
         notes = [hit for hit in hits if hit not in rules][: self.settings.max_items]
         return self._memories([*rules, *notes], blocks.ACT_NOTES, "file" if moment.files else "command", shown_as)
+
+    def _adds_to_the_act(self, record: Record, chosen: Sequence[Hit], shown: Collection[str]) -> bool:
+        """Hold back reflection's notes: dozens can name a file that is often changed, and the pack has given some."""
+        if not is_distilled(record):
+            return True
+        if record.id in shown or any(hit.record and is_distilled(hit.record) for hit in chosen):
+            return False
+        places = (f":lesson {number}" for number in range(_LESSONS_AT_FILES))
+        return not self.moment.files or any(self.states.claim(self.key, place) for place in places)
 
     def _memories(self, hits: list[Hit], heading: str, why: str, shown_as: Mapping[str, str] = {}) -> str:
         room = self.room.at_most(min(self.settings.max_chars, self._room()))

@@ -9,6 +9,7 @@ from expmem.cognition.injection import blocks
 from expmem.cognition.injection.host_memory import HostMemory
 from expmem.cognition.injection.room import Room
 from expmem.cognition.injection.users_words import instruction_in
+from expmem.cognition.lessons import is_distilled
 from expmem.core.call import Call
 from expmem.model.record import Record
 from expmem.model.search import Hit
@@ -22,7 +23,8 @@ Work = Literal["none", "open", "all"]  # how much is said of where work stopped:
 
 # More than these could not fit, however short they are.
 _MOST_PINNED, _MOST_RULES = 200, 400
-_MOST_OPEN, _NOTES_LOOKED_AT = 3, 50
+_MOST_OPEN, _NOTES_LOOKED_AT = 2, 50
+_HOW_TO_CHARS = 900
 _PIN_CHARS = 400
 
 # The headings, in the order in which they are given. All but the first two stand under `blocks.NOTES`.
@@ -63,7 +65,7 @@ def make_pack(
     current = _current(call)
     pinned, unread_pins = _records(call, current._replace(pinned=True), "strongest", _MOST_PINNED, loaded)
     rules, unread_rules = _records(call, current._replace(rule=True, pinned=False), "most binding", _MOST_RULES, loaded)
-    standing = [record for record in (*pinned, *rules) if record.id not in shown]
+    standing = [record for record in (*pinned, *_without_spare_how_tos(rules)) if record.id not in shown]
     standing_lines = _standing_lines(call, standing)
     said = _constraint_lines(call, standing_lines) if work == "open" else []
     for line in (*said, *standing_lines, *_work_lines(call, work)):
@@ -92,6 +94,15 @@ def pack_warnings(call: Call) -> list[str]:
         f"a session's pack has no room for {left_out:,} of the rules and pinned records here, so they come only when "
         "a prompt calls for them: shorten, merge or forget some, or raise inject.session_chars"
     ]
+
+
+def _without_spare_how_tos(rules: Sequence[Record]) -> Iterator[Record]:
+    """Yield the rules, and the first of reflection's how-tos. The others come by their commands, files and words."""
+    chars = 0
+    for record in rules:
+        chars += len(record.content) * is_distilled(record)
+        if chars <= _HOW_TO_CHARS or not is_distilled(record):
+            yield record
 
 
 def _standing_lines(call: Call, records: Sequence[Record]) -> list[_Line]:

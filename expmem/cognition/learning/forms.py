@@ -44,6 +44,9 @@ _OUTRIGHT = {
     r"|\b(?:end|start|begin|prefix|suffix)(?:ing)? (?:all )?(?:\w+ ){1,3}names with\b"
     r"|\byou to (?:start|begin) \w+ing\b|\b(?:any|every)thing you \w+",
     "unless": r"\b(?:unless|only\b.*\b(?:when|if)) I (?:\w+ly )?(?:ask|say|tell)|\bwithout (?:asking|my |checking with)"
+    # Whoever objects to such an act that they did not ask for wants to be asked next time too.
+    r"|\bI (?:did not|didn'?t) (?:say|ask|tell)(?: you)?(?: to)? (?:commit|push|merge|deploy|publish|release)\b"
+    r"|我没(?:有)?(?:让|叫|说)你?(?:提交|推送|合并|部署|发布)"
     r"|\boff[ -]limits\b|\byou(?:'re| are) not allowed\b|除非我|没有我的|未经",
     "norm": r"\b(?:our|the|house|team|new|general|a) (?:\w+ )?(?:convention|rule|policy|style)(?: here)?(?: is\b|[:,])"
     r"|^(?:rule|convention|preference)s?:|\bwe have a (?:convention|rule|policy)\b|\bsource of truth\b"
