@@ -49,6 +49,12 @@ def test_all_finds_the_usual_folders_and_reports_as_dsh_expmem_does(samples, scr
     assert len(run_cli("list", "--all-workspaces", "--json").json["records"]) == 27
 
 
+def test_all_reports_a_later_host_only_when_it_has_something(scratch_homes):
+    (scratch_homes / ".gemini").mkdir()
+    (scratch_homes / ".gemini" / "GEMINI.md").write_text("## Gemini Added Memories\n- The user likes short replies.\n")
+    assert counts(run_cli("import", "all", "--json").json)[2:] == [("gemini", 1, 0, 0)]
+
+
 def test_a_moved_record_does_not_return_and_the_report_says_where_it_is(samples):
     command = ("import", "claude", samples / "claude", "--json")
     moved = run_cli(*command).json[0]["items"][0]["id"]

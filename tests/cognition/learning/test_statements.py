@@ -20,6 +20,8 @@ LASTING = [
     "Remember: the changelog is generated, never edit it by hand.",
     "Whenever you change the parser, update the grammar file too.",
     "Don't commit unless I ask.",
+    "I did not ask you to push.",
+    "我没让你提交。",
     "use poetry, not pip",
     "Please always answer in French.",
     "We deploy with `make ship`, not by pushing tags.",
@@ -52,6 +54,7 @@ LASTING = [
     "以后提交前都跑一下测试。",
 ]
 PASSING = [
+    "I did not ask you to rename it.",
     "For now, always skip the slow tests.",
     "Never mind the lint errors.",
     "Don't use the cache this time.",

@@ -12,6 +12,7 @@ from support import Clock, call_of, open_memory, run_cli
 
 from expmem.cognition.reflection.background import read_state, state_path
 from expmem.hosts.claude import HOST
+from expmem.hosts.claude.headless import ClaudeHeadless
 from expmem.hosts.hooks.runner import respond
 from expmem.hosts.reflection import thinker
 from expmem.hosts.reflection.worker import reflect_in_background
@@ -131,6 +132,17 @@ def test_it_reads_ended_conversations_once_and_doctor_shows_the_spending(host, m
     ok, detail = doctor_says()
     assert ok
     assert "Tokens today: 3,000 of 200,000" in detail
+
+
+def test_a_host_that_hides_the_agreed_login_from_its_hooks_is_sent_nothing(host, memory, monkeypatch):
+    monkeypatch.setattr(ClaudeHeadless, "hides_login", True)
+    with monkeypatch.context() as shell:
+        shell.setenv("ANTHROPIC_API_KEY", "dummy-value")
+        run_cli("setup", "claude", "--reflect-with", "claude", "--yes")
+        converse(memory, "with the variable")
+    converse(memory, "without it")
+    assert len(host.calls) == 1
+    assert "a hook did not get those variables, so nothing was sent" in doctor_says()[1]
 
 
 def test_the_daily_budget_stops_it_until_the_next_day(host, memory, home, clock):
