@@ -96,9 +96,12 @@ class Library:
 
     def unload(self) -> None:
         """Free the index and the watcher. A thread that is using the library goes on, and loads what it needs again."""
+        self.unload_index()
+        self.archive.stop_watching()
+
+    def unload_index(self) -> None:
         with self._opening:
             self._index = None
-        self.archive.stop_watching()
 
     def close(self) -> None:
         for part in (self._index, self._recall, self.archive, self.usage):
@@ -167,6 +170,13 @@ class Store:
             libraries, self._loaded = list(self._open.values()), {}
         for library in libraries:
             library.unload()
+
+    def unload_indexes(self) -> None:
+        """Like `unload`, but go on watching: without that, the next use would look at every record's file."""
+        with self._opening:
+            libraries = list(self._open.values())
+        for library in libraries:
+            library.unload_index()
 
     def close(self) -> None:
         with self._opening:

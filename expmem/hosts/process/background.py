@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from expmem.core.call import Call
 from expmem.core.sent import erase_if_changed
-from expmem.core.store import Store
+from expmem.core.store import Library, Store
 from expmem.disk.layout import LibraryPaths
 from expmem.disk.lock import Lock
 from expmem.disk.retry import retry_on_damaged_cache
@@ -47,6 +48,7 @@ class Background:
         # Paths, since a library would keep its index loaded, and its store after a change of settings.
         self._followed: dict[LibraryPaths, None] = {}  # the least recently used first
         self._unembedded: dict[LibraryPaths, None] = {}
+        self._indexed_at: WeakKeyDictionary[Library, object] = WeakKeyDictionary()
         self._logged: set[str] = set()
 
     def start(self) -> None:
@@ -91,8 +93,11 @@ class Background:
         while self._wait(lambda: self._is_due, _IDLE_SECONDS) and self._rest(_SETTLE_SECONDS):
             self._is_due = False
             self._attempt(self._round)
-            if not self._is_due and time.monotonic() - self._active_at >= _SHRINK_AFTER_SECONDS:
+            if not self._is_due and self._is_idle():
                 self._attempt(lambda: shrink(self._open_call().store))
+
+    def _is_idle(self) -> bool:
+        return time.monotonic() - self._active_at >= _SHRINK_AFTER_SECONDS
 
     def _round(self) -> None:
         call = self._open_call()
@@ -108,7 +113,6 @@ class Background:
         embedder = call.store.embedder
         if not self._rest(0) or not embedder.enabled:
             return
-        self._unembedded.update(dict.fromkeys(due))
         if not embedder.is_at_hand():
             if not self._download.is_alive():
                 self._download = threading.Thread(target=self._fetch, args=(embedder,), daemon=True)
@@ -134,7 +138,11 @@ class Background:
         if not library.is_project and self._rest(0):
             library.recall.catch_up()  # which also prunes day files
         if self._rest(0):
-            library.index.catch_up()
+            version = _version_of(library)
+            # An idle process has dropped the index, and loads it only for a change.
+            if not self._is_idle() or self._indexed_at.get(library) != version:
+                library.index.catch_up()
+                self._indexed_at[library], self._unembedded[paths] = version, None
             erase_if_changed(store, library)
 
     def _fetch(self, embedder: Embedder) -> None:
@@ -177,3 +185,10 @@ class Background:
             if not self._is_closed and (cause := describe(error)) not in self._logged:
                 self._logged.add(cause)
                 log_failure(self._home, "background", error)
+
+
+def _version_of(library: Library) -> object:
+    """Return a value that changes with the library's records and turns."""
+    library.archive.refresh()
+    catalogue = library.archive.catalogue
+    return catalogue.epoch, catalogue.generation, None if library.is_project else library.recall.table.state()

@@ -21,6 +21,7 @@ from expmem.hosts.hooks.call_notes import CALL_KEY, call_key
 from expmem.hosts.hooks.request import HookRequest
 from expmem.hosts.host import ToolCaller
 from expmem.hosts.process.background import Background
+from expmem.hosts.process.idle_memory import use_one_heap
 from expmem.hosts.process.live_store import LiveStore
 from expmem.hosts.process.warm_server import listening
 from expmem.hosts.registry import all_hosts, name_of_mcp_client
@@ -54,6 +55,7 @@ class McpProcess:
         self.server = build_server(self._caller_of, on_listing=self._background.start)
 
     def serve(self) -> NoReturn:
+        use_one_heap()
         gc.freeze()  # or each full collection would walk through all that has been imported
         for name in ("SIGINT", "SIGTERM", "SIGHUP"):
             if hasattr(signal, name):

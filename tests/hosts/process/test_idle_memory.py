@@ -6,10 +6,11 @@ import numpy as np
 import psutil
 import pytest
 from hook_driver import CLAIM, QUESTION, eventually
-from support import memory_on
+from support import memory_on, open_memory
 
 from expmem.hosts.process import background as module
 from expmem.hosts.process.background import Background
+from expmem.hosts.process.idle_memory import shrink
 from expmem.hosts.process.live_store import LiveStore
 from expmem.retrieval.embedding.embedder import Embedder
 from expmem.settings import Settings
@@ -57,3 +58,17 @@ def test_the_model_runs_only_from_a_search_until_a_pause(real_model, home, child
         eventually(background.close)
         assert "meaning" in memory.search(QUESTION)[0].score_components
         store.call().store.embedder.rest()
+
+
+def test_an_idle_process_drops_its_index_and_loads_it_only_for_a_change(home, monkeypatch):
+    monkeypatch.setattr(module, "_SHRINK_AFTER_SECONDS", 0)
+    with closing(LiveStore(home)) as store:
+        background, call = Background(home, store.call), store.call()
+        for write in (lambda other: other.add(CLAIM), lambda other: other.observe("s", "user", CLAIM)):
+            background._round()
+            shrink(call.store)
+            background._round()
+            assert call.personal._index is None
+            with open_memory(home) as other:
+                write(other)
+            eventually(lambda: background._round() or call.personal._index)
