@@ -25,7 +25,7 @@ def tables(tree, after):
 def test_sql_about_a_table_is_written_only_in_the_module_that_creates_it():
     owners = 0
     for name, tree in MODULES.items():
-        if name == "hosts/opencode/database.py":  # the one reader of that host's own tables
+        if name in ("hosts/opencode/database.py", "hosts/copilot/database.py"):  # about those hosts' own tables
             continue
         created = tables(tree, "CREATE TABLE IF NOT EXISTS|CREATE TABLE|WITH RECURSIVE")
         owners += bool(created)

@@ -44,6 +44,10 @@ class Copilot(Host):
         with closing(sqlite3.connect(self.folder / "session-store.db")) as database:
             return database.execute("SELECT id FROM sessions").fetchall()
 
+    def indexed_texts(self):
+        with closing(sqlite3.connect(self.folder / "session-store.db")) as database:
+            return database.execute("SELECT content FROM search_index UNION SELECT user_message FROM turns").fetchall()
+
     def remember(self, text):
         (self.folder / "copilot-instructions.md").write_text(f"## Staging database\n\n{text}\n")
 

@@ -204,6 +204,8 @@ def test_background_reflection_runs_with_no_tool_no_hook_and_no_trace(user, host
     request = reflection.check_one_clean_run(host, f"Understood. See @{private} too.", talker)
 
     assert "Dear diary" not in request.text
+    if host.name == "copilot":
+        assert host.indexed_texts() == []
     assert set(started.read_text().split()) == ({str(user.project)} if talker is host else set())
     assert "Tokens today: 2,345 " in reflection.doctor_says(user)["detail"]
     assert reflection.doctor_says(user, f"{host.name} hook")["detail"] == "It injected that record."

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from expmem.cognition.reflection.endpoint import Halt
 from expmem.cognition.reflection.thinker import last_words, run_program
+from expmem.hosts.copilot import config_folder
+from expmem.hosts.copilot.database import remove_from_index
 from expmem.hosts.hooks.log_tail import count_at, value_at
 from expmem.hosts.reflection.interface import SYSTEM_PROMPT, HostReply, first_set
 from expmem.recall.log_reader import mapping, parsed, string
@@ -49,7 +51,8 @@ class CopilotHeadless:
             elif event.get("type") == "session.error":
                 error = string(value_at(event, "data", "message"))
             elif event.get("type") == "result":
-                _delete(program, string(event.get("sessionId")), folder)
+                _delete(program, session := string(event.get("sessionId")), folder)
+                remove_from_index(Path(config_folder()), session)
         if ran.returncode or not text:
             raise Halt(f"copilot gave no answer: {last_words(error or ran.stderr or ran.stdout)}")
         return HostReply(text, _tokens(usage))
