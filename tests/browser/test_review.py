@@ -108,6 +108,7 @@ def test_all_workspaces_take_in_every_library_under_its_true_scope(page, visit, 
         visit("review")
         expect(page.locator(".side .meta")).to_contain_text(["The project's library"] * 2)
         button(page, "Verify B, supersede A").click()
+        expect(page.locator(".choice")).to_have_count(1)
         expect(page.locator(".choice .title")).to_have_text(["Whales sing."])
         assert shared.lookup("day").current.content == "Thursday"
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from browser.driving import button
 from playwright.sync_api import expect
-from support import git_repo, open_memory, run_cli
+from support import call_of, git_repo, open_memory, run_cli
 
 from expmem.cognition.reflection import background
 from expmem.web.access import Access
@@ -28,18 +28,26 @@ def checkout(home, project):
 @pytest.mark.parametrize("everywhere", [True, False])
 def test_health_finds_a_broken_file_in_any_library_and_says_what_to_do(page, visit, checkout, project, everywhere):
     files = [Path(checkout.scoped(library=name).add("Sound.").path) for name in ("work", "project")]
-    visit("health", workspace="*" if everywhere else f"path:{project}")
+    visit("health", workspace="*" if everywhere else call_of(checkout).workspace.key)
     expect(page.get_by_text(f"{2 if everywhere else 1} in all")).to_be_visible()
     for file in files:
         file.write_text('{\n  "content": "Sound.",\n}')
     alerts = page.get_by_role("alert")
-    expect(alerts).to_contain_text(["work library cannot be used", "project library cannot be used"])
+    for name in ("work", "project"):
+        expect(alerts.filter(has_text=f"{name} library cannot be used")).to_have_count(1)
     expect(alerts.first).to_contain_text("Correct the file in an editor")
     expect(alerts.first).to_contain_text("stops being JSON at line")
     expect(page.get_by_text("needs attention")).to_be_visible()
     for file in files:
         file.unlink()
     expect(alerts).to_have_count(0)
+
+
+def test_a_repository_without_a_remote_is_named_by_its_folder(page, visit, checkout, project):
+    checkout.add("Sound.")
+    assert call_of(checkout).workspace.key.startswith("commit:")
+    visit("health")
+    expect(page.get_by_label("Workspace").locator("option").last).to_have_text(f"{project.parent.name}/{project.name}")
 
 
 def test_a_host_that_is_not_set_up_is_not_called_ok(page, visit):

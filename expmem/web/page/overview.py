@@ -10,6 +10,7 @@ from expmem.records.local_exceptions import exceptions_in
 from expmem.web.calls import Json, PageBody
 from expmem.web.page.all_libraries import each_library
 from expmem.web.page.on_show import libraries_on_show
+from expmem.workspaces.workspace import Workspace
 
 
 def pulse(call: Call, asked: PageBody) -> Json:
@@ -38,9 +39,11 @@ def overview(call: Call, asked: PageBody) -> Json:
     recalls = [library.recall for library in libraries_on_show(call, asked) if not library.is_project]
     for recall in recalls:
         recall.refresh()
+    known = call.store.workspaces.known()
     return {
         "workspace": call.workspace and call.workspace.key,
-        "workspaces": _workspaces(call),
+        "workspaces": _workspaces(call, known),
+        "folders": {workspace.key: workspace.root.as_posix() for workspace in known if workspace.root},
         "library": call.personal.name,
         "libraries": list(dict.fromkeys([*(library.name for library in call.store.libraries()), SCRATCH])),
         "hasProject": bool(call.project),
@@ -58,11 +61,10 @@ def _count_records(call: Call, asked: PageBody) -> int:
     return sum(library.archive.catalogue.count(wanted) for library in libraries_on_show(call, asked))
 
 
-def _workspaces(call: Call) -> list[str]:
+def _workspaces(call: Call, known: list[Workspace]) -> list[str]:
     """Return one key for each that has records, conversations or a checkout here."""
     libraries = each_library(call)
     personal = [library for library in libraries if not library.is_project]
-    known = call.store.workspaces.known()
     main_key = {key: workspace.key for workspace in known for key in workspace.keys}
     lists = [
         *(keys for library in personal for keys, _ in library.archive.catalogue.counts_by_workspaces()),

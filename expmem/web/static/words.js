@@ -70,10 +70,14 @@ export function ago(time) {
   return new Intl.RelativeTimeFormat(LOCALES[language]).format(-Math.floor(seconds / length), unit);
 }
 
+/** The folder of each workspace on this machine. A repository without a remote has only a hash for its key. */
+export const folders = {};
+
 export function workspaceName(key) {
   if (!key) return t("workspace.global");
-  if (key.startsWith("commit:")) return key.slice(0, 15);
-  const parts = key.slice(key.indexOf(":") + 1).split("/");
+  const isHash = key.startsWith("commit:");
+  if (isHash && !folders[key]) return key.slice(0, 15);
+  const parts = (isHash ? folders[key] : key.slice(key.indexOf(":") + 1)).split("/");
   return parts.slice(-2).filter(Boolean).join("/") || key;
 }
 

@@ -2,7 +2,7 @@
 import { live, useCall } from "../api.js";
 import { go, href, hrefWith, isEverywhere, route } from "../route.js";
 import { html, useEffect, useRef } from "../ui.js";
-import { language, switchLanguage, t, workspaceName } from "../words.js";
+import { folders, language, switchLanguage, t, workspaceName } from "../words.js";
 import { Empty, Loading, Notice, Select } from "./basics.js";
 
 const TABS = ["", "memory", "recall", "reflection", "review", "libraries", "health"];
@@ -44,6 +44,7 @@ function Trouble() {
 
 function Connected({ tab, name, View, params, redraw }) {
   const overview = useCall("overview", {}, ["records", "turns", "sessions", "libraries"]).data;
+  Object.assign(folders, overview?.folders);
   const attention = useCall("attention", {}, ["records"]).data;
   const main = useRef();
   const title = t(`nav.${tab || "first"}`);
