@@ -168,7 +168,7 @@ export default [
   ],
   ["disableAllHooks is set in {}.", "{0} 中设置了 disableAllHooks。"],
   ["{} switches off {}.", "{0} 关闭了 {+1}。"],
-  ["{} switches expmem off with {}.", "{0} 通过 {1} 关闭了 expmem。"],
+  ["{} switches off expmem with {}.", "{0} 通过 {1} 关闭了 expmem。"],
   ["the {} hook, {}", "{0} 钩子、{+1}"],
   ["the {} hook", "{0} 钩子"],
   ["the MCP server", "MCP 服务"],
