@@ -16,7 +16,7 @@ def test_it_is_compiled_at_first_use_and_not_for_its_text():
 
 
 def test_all_that_a_hook_can_use_compile():
-    for module in ("cognition.learning.learner", "hosts.claude.log_reader", "retrieval.search", "recall.repairs"):
+    for module in ("cognition.learning.learner", "hosts.claude.log_reader", "retrieval.search", "recall.work.repairs"):
         importlib.import_module(f"expmem.{module}")
     gc.unfreeze()  # or they are out of sight
     lazy = [one for one in gc.get_objects() if type(one) is type(lazy_pattern("")) and one.pattern != "("]

@@ -77,7 +77,7 @@ def test_ui_starts_the_server_and_ctrl_c_ends_it(home, port):
 def test_stopping_neither_waits_for_a_slow_call_nor_closes_the_store_under_it(home, monkeypatch, caplog):
     begun, stopped, counts = threading.Event(), threading.Event(), queue.Queue()
 
-    def slowly(call):
+    def slowly(call, known):
         with call.personal.archive.catalogue.database.reading() as connection:
             rows = connection.execute("SELECT 1 UNION SELECT 2")
             begun.set()
