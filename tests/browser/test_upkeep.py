@@ -110,6 +110,7 @@ def test_after_a_restart_the_page_says_how_to_get_in_again(page, visit, monkeypa
     expect(page.get_by_role("alert")).to_contain_text(["expmem ui", "expmem ui"])
     assert "Bearer" not in page.locator("body").inner_text()
     visit("libraries")
+    expect(page.get_by_role("alert")).to_have_count(1)  # the banner goes once the ticket is traded
     expect(page.get_by_placeholder("Name")).to_have_value("work")
     button(page, "Create").click()
     expect(page.get_by_role("heading", name="work")).to_be_visible()
