@@ -35,7 +35,7 @@ export default {
   "glance.decide": "What needs your decision",
   "glance.decisions": "{n} item|{n} items",
   "glance.disputes": "{n} dispute|{n} disputes",
-  "glance.decideHint": "Conflicts, duplicates, stale records",
+  "glance.decideHint": "New lessons, conflicts, stale records",
 
   "start.title": "What will my agent be told here?",
   "start.titleEverywhere": "What will my agents be told?",

@@ -35,7 +35,7 @@ export default {
   "glance.decide": "需要你决定的事",
   "glance.decisions": "{n} 项",
   "glance.disputes": "{n} 项争议",
-  "glance.decideHint": "冲突、重复和过时的记录",
+  "glance.decideHint": "新学到的、冲突的和过时的记录",
 
   "start.title": "在这里，智能体会被告知什么？",
   "start.titleEverywhere": "智能体会被告知什么？",
