@@ -570,10 +570,11 @@ class Memory(StoreUser):
             from expmem.recall.marks import mark_private
 
             mark_private(self.home, session_id)
-        library = self._call.at(session_id=session_id).personal
-        turn = library.recall.observe(session_id, role, text, at, speaker, self._call.workspace)
+        call = self._call.at(session_id=session_id)
+        library = call.personal
+        turn = library.recall.observe(session_id, role, text, at, speaker, call.workspace)
         library.note_written(turns=[turn.id])
-        learn_from_turn(self._call.at(session_id=session_id), turn)
+        learn_from_turn(call, turn)
         return turn
 
     def context(

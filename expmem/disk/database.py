@@ -36,6 +36,27 @@ _MOST_OPEN = 64  # files in one process. Each takes three descriptors, and macOS
 _IDENTITY = "CREATE TABLE IF NOT EXISTS identity (epoch TEXT NOT NULL)"
 
 
+class _ThisThread(threading.local):
+    block: object = None  # of `looking_once`
+
+
+_this_thread = _ThisThread()
+
+
+@contextmanager
+def looking_once() -> Iterator[None]:
+    """Look for each database's file once in this block, and then only before a transaction.
+
+    Any statement may find its file deleted, but a search runs dozens within milliseconds.
+    """
+    outer = _this_thread.block
+    _this_thread.block = outer or object()
+    try:
+        yield
+    finally:
+        _this_thread.block = outer
+
+
 class _Connection(sqlite3.Connection):
     inode: int
     epoch: str
@@ -49,6 +70,7 @@ class _Lease:
 
     def __init__(self, connection: _Connection) -> None:
         self.connection = connection
+        self.found_in: object = None  # the block of `looking_once` in which its file was last seen in place
         self._opened_by = os.getpid()
 
     def __enter__(self) -> _Connection:
@@ -89,6 +111,9 @@ class Database:
         with self._guarded, self._lease() as connection:
             return connection.epoch
 
+    def exists(self) -> bool:
+        return os.path.exists(self._name)
+
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[sqlite3.Row]:
         with self._guarded, self._lease() as connection:
             return connection.execute(sql, parameters).fetchall()
@@ -120,7 +145,7 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """Hold a transaction, taking the write lock at once. Inside another transaction, join that one."""
-        with self._guarded, (lease := self._lease()) as connection:
+        with self._guarded, (lease := self._lease(look=True)) as connection:
             if connection.in_transaction:
                 yield connection
                 return
@@ -175,12 +200,15 @@ class Database:
     def _own_lease(self) -> _Lease | None:
         return getattr(self._writer, "lease", None) or getattr(self._thread, "lease", None)
 
-    def _lease(self) -> _Lease:
+    def _lease(self, *, look: bool = False) -> _Lease:
         """Return this thread's connection, which stays open within a `with` block on the result."""
-        lease = self._own_lease()
+        lease, block = self._own_lease(), _this_thread.block
+        if lease and block and lease.found_in is block and not look:
+            return lease
         if not lease or not self._is_current(lease.connection):
             self._thread.lease = lease = _Lease(self._connect_with_retries())
             self._open.add(lease.connection)
+        lease.found_in = block
         _open_databases.note_use(self)
         return lease
 

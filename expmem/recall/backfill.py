@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from expmem.disk.database import looking_once
 from expmem.disk.layout import SCRATCH
 from expmem.disk.paths import is_share
 from expmem.errors import InvalidInput
@@ -77,6 +78,7 @@ def backfill(
         lineage = [capture_for(name, workspace) for name in capture.lineage.ancestors(header)[1:]]
         return next((inherited for is_scratch, inherited in lineage if is_scratch), capture)
 
+    @looking_once()
     def take(host: str, path: Path, header: Header) -> str | None:
         place = (header.cwd, header.remote, None if header.cwd else path.parent)
         workspace = places[place] = places.get(place) or workspace_of(header, path, workspaces)

@@ -8,6 +8,7 @@ from datetime import datetime
 from math import inf
 from pathlib import Path
 
+from expmem.disk.database import looking_once
 from expmem.disk.files import store_errors
 from expmem.disk.layout import LibraryPaths
 from expmem.disk.retry import retry_on_damaged_cache
@@ -45,6 +46,8 @@ class LibraryRecall(Lookup):
         self.storage = Storage(paths, home, settings, clock, readers)
         super().__init__(self.storage)
         self._epoch, self._next_scan = "", 0.0
+        self._warnings: list[str] | None = None
+        self._work_restored_in = ""  # an epoch
 
     @retry_on_damaged_cache
     def refresh(self, force: bool = False) -> None:
@@ -53,6 +56,7 @@ class LibraryRecall(Lookup):
         if not force and epoch == self._epoch and time.monotonic() < self._next_scan:
             return
         self.storage.sync()
+        self._warnings = None
         if not self.table.note("restored"):
             capture = Capture(self.storage)
             for log in (logs := self.storage.known.all()):
@@ -68,12 +72,21 @@ class LibraryRecall(Lookup):
     def restore_work(self) -> None:
         """Complete the index of the work, which `refresh` leaves with gaps after a lost cache."""
         self.refresh()
-        restore_work(self.storage)
+        if (epoch := self._epoch) != self._work_restored_in:
+            restore_work(self.storage)
+            self._work_restored_in = epoch
 
     def warnings(self) -> list[str]:
         return self.storage.warnings()
 
+    def warnings_at_last_scan(self) -> Sequence[str]:
+        """Like `warnings`, for a search, which would otherwise list hundreds of day files each time."""
+        if (warnings := self._warnings) is None:
+            warnings = self._warnings = self.warnings()
+        return warnings
+
     @retry_on_damaged_cache
+    @looking_once()
     def observe(
         self,
         session_id: str,

@@ -12,6 +12,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from expmem import limits
 from expmem.core.call import Call
 from expmem.core.store import Library
+from expmem.disk.database import looking_once
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.errors import StoreError
 from expmem.model.base import Request, Time
@@ -55,15 +56,16 @@ class SearchRequest(Request):
 
 
 @retry_on_damaged_cache
+@looking_once()
 def search(call: Call, without: frozenset[str] = frozenset(), /, **arguments: Any) -> Found:
     """Return the hits, other than those whose ids are in `without`."""
     query = replace(query_of(call, arguments), exclude_ids=without)
     libraries = call.libraries()
     if query.tier != "archive":
-        call.personal.recall.restore_work()
+        libraries[0].recall.restore_work()
     found = run_query(call, libraries, query)
-    warnings = [*warnings_of(call, libraries), *(libraries[0].recall.warnings() if query.tier != "archive" else ())]
-    return Found(found.hits, [*warnings, *found.warnings])
+    of_recall = libraries[0].recall.warnings_at_last_scan() if query.tier != "archive" else ()
+    return Found(found.hits, [*warnings_of(call, libraries), *of_recall, *found.warnings])
 
 
 @retry_on_damaged_cache

@@ -7,6 +7,7 @@ These are choices of this machine, so they live in local/. Standard library only
 import json
 import sqlite3
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -45,7 +46,7 @@ MIGRATIONS = [create_tables, add_visits_and_sources]
 class _Choices(LastingDatabase):
     """The database of the user's choices. Nothing can make them again, so its loss leaves a note."""
 
-    @property
+    @cached_property
     def note_of_loss(self) -> Path:
         return self.path.with_suffix(".lost")
 
@@ -121,14 +122,14 @@ class Bindings:
 
     def visitors(self) -> list[tuple[list[str], list[str]]]:
         """Return each workspace's keys, with the conversations that were in it while it was not excluded."""
-        if not self._database.path.exists():
+        if not self._database.exists():
             return []
         sql = "SELECT keys, json_group_array(session_id) FROM visits WHERE NOT was_excluded GROUP BY keys"
         return [(json.loads(keys), json.loads(sessions)) for keys, sessions in self._database.query(sql)]
 
     def all_visits(self) -> list[tuple[list[str], list[str]]]:
         """Return each workspace's keys, with all the conversations that have been in it."""
-        if not self._database.path.exists():
+        if not self._database.exists():
             return []
         sql = "SELECT keys, json_group_array(session_id) FROM visits GROUP BY keys ORDER BY min(rowid)"
         return [(json.loads(keys), json.loads(sessions)) for keys, sessions in self._database.query(sql)]
@@ -139,7 +140,7 @@ class Bindings:
         self._database.execute_many("INSERT OR IGNORE INTO visits VALUES (?, ?, 1)", rows)
 
     def is_empty(self) -> bool:
-        return not self._database.path.exists() or not self._database.value("SELECT 1 FROM bindings LIMIT 1")
+        return not self._database.exists() or not self._database.value("SELECT 1 FROM bindings LIMIT 1")
 
     def _line(self, session_id: str | None) -> list[str]:
         """Return a conversation, then those that it descends from."""

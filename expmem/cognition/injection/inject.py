@@ -19,6 +19,7 @@ from expmem.config import is_private
 from expmem.core.call import Call
 from expmem.core.conversation_state import PACK, PRESSURE, TOO_LATE, conversation_key, pressure_of
 from expmem.core.sent import note_sent
+from expmem.disk.database import looking_once
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.model.record import Record
 from expmem.model.run import Run, RunTrigger
@@ -53,6 +54,7 @@ class Moment:
 
 
 @retry_on_damaged_cache
+@looking_once()
 def inject(call: Call, moment: Moment) -> str:
     """Return the text to put before the model, or "" for nothing."""
     if is_private():

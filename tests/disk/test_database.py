@@ -1,0 +1,48 @@
+import sys
+
+import pytest
+
+from expmem.disk.database import Database, looking_once
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows removes no open file")
+
+
+@pytest.fixture
+def database(tmp_path):
+    database = Database(tmp_path / "cache.sqlite", "CREATE TABLE IF NOT EXISTS items (name TEXT)")
+    database.query("INSERT INTO items VALUES ('old')")
+    yield database
+    database.close()
+
+
+def delete(database):
+    for file in database.path.parent.iterdir():
+        file.unlink()
+
+
+def names(database):
+    return database.column("SELECT name FROM items")
+
+
+def test_a_deleted_file_starts_afresh_at_the_next_statement(database):
+    delete(database)
+    assert names(database) == []
+
+
+def test_a_block_that_looks_once_leaves_a_deletion_to_the_next_block(database):
+    with looking_once():
+        assert names(database) == ["old"]
+        delete(database)
+        with looking_once():
+            assert names(database) == ["old"]
+    with looking_once():
+        assert names(database) == []
+
+
+def test_a_transaction_looks_again_and_never_writes_to_a_deleted_file(database):
+    with looking_once():
+        epoch = database.epoch
+        delete(database)
+        database.execute_many("INSERT INTO items VALUES (?)", [("new",)])
+        assert database.epoch != epoch
+    assert names(database) == ["new"]
