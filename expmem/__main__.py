@@ -16,7 +16,7 @@ def main() -> int:
         from expmem.hosts import hook_command
 
         return hook_command.main(arguments[1:])
-    if arguments[:1] == ["search"]:
+    if arguments[:1] in (["search"], ["--help"]):
         from expmem.start_up import put_off_metadata, trim_start_up
 
         trim_start_up()

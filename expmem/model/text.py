@@ -1,10 +1,10 @@
 """Shortens and cleans text for display."""
 
-import re
+from expmem.model.patterns import lazy_pattern
 
 # Control codes but for tab and newline, and the marks that reverse the direction of what follows.
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_CONTROLS = lazy_pattern(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOUR = lazy_pattern(r"\x1b\[[0-9;]*m")
 
 
 def shorten(text: str, chars: int) -> str:

@@ -9,6 +9,7 @@ from expmem.cognition.injection import speech
 from expmem.cognition.injection.signatures import Signature, signatures_of, words_of
 from expmem.cognition.injection.subject import Subject, sentences_of
 from expmem.cognition.learning.cues import any_of
+from expmem.model.patterns import lazy_pattern
 from expmem.model.record import Record
 from expmem.model.text import one_line, shorten
 from expmem.model.turn import Turn
@@ -35,7 +36,9 @@ _REMEDY = any_of(
     "改[为用成]|换[成用]|加上|添加|安装|删除|需要|必须|因为",
 )
 _SPEAKS_OF_A_FAULT = any_of(r"\w*lint\w*|warnings?|the (?:issue|problem|error)|fail\w+|complain\w*", "报错|错误|问题")
-_ONLY_LOOKS = re.compile(r"\b(?:check|look|read|see|find|search|examine|investigate|understand)\b|看看|检查|查看", re.I)
+_ONLY_LOOKS = lazy_pattern(
+    r"\b(?:check|look|read|see|find|search|examine|investigate|understand)\b|看看|检查|查看", re.I
+)
 
 
 class Recurrence(NamedTuple):

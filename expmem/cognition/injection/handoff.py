@@ -11,6 +11,7 @@ from expmem.cognition.injection import blocks
 from expmem.cognition.injection.recent_work import PastConversation
 from expmem.cognition.injection.replies import gist_of
 from expmem.cognition.learning.cues import any_of
+from expmem.model.patterns import lazy_pattern
 from expmem.model.text import one_line, shorten
 from expmem.model.turn import Turn
 from expmem.retrieval.language.tokens import content_terms
@@ -18,7 +19,7 @@ from expmem.retrieval.language.tokens import content_terms
 _TASK_CHARS, _REQUEST_CHARS, _OUTCOME_CHARS, _LEFT_CHARS, _FILES_CHARS, _BRANCH_CHARS = 140, 110, 260, 130, 120, 50
 _WORKED_CHARS = 600  # of replies, in a conversation that changed no file
 _TELLING_TERMS = 3  # "fix issue 1" says nothing outside its conversation
-_PLAN = re.compile(
+_PLAN = lazy_pattern(
     r"# (?:.*\bplan\b|(?s:.*)^## (?:context|verification|implementation)\b)", re.IGNORECASE | re.MULTILINE
 )
 # These steer the agent or close a conversation, and name no task.

@@ -4,22 +4,23 @@ import re
 from typing import NamedTuple
 
 from expmem.cognition.learning.cues import any_of
+from expmem.model.patterns import lazy_pattern
 
 _READ_CHARS = 8_000
-_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_TABLE_OR_RULER = re.compile(r"\s*(?:\||[-=_─━*]{3,}\s*$)")
-_HEADING = re.compile(r"\s*(?:#{1,6} .*|\*\*[^*]+\*\*[:：]?|[^-*\d\s].{0,60}[:：])\s*")
-_BARE_HEADING = re.compile(r"#{2,6} [A-Za-z]+(?: [A-Za-z]+){0,2}\W*")
-_MARKUP = re.compile(r"^\s*(?:#{1,6}|[-*•>]|\d{1,2}[.)])\s+(?:\[ \] )?|\*\*|`")
-_SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[^\s\d][.!?])\s+|(?<=\d[.!?])\s+(?=[A-Z])|(?<=[。！？])")
-_FILLER = re.compile(
+_CODE = lazy_pattern(r"```.*?(?:```|\Z)", re.DOTALL)
+_TABLE_OR_RULER = lazy_pattern(r"\s*(?:\||[-=_─━*]{3,}\s*$)")
+_HEADING = lazy_pattern(r"\s*(?:#{1,6} .*|\*\*[^*]+\*\*[:：]?|[^-*\d\s].{0,60}[:：])\s*")
+_BARE_HEADING = lazy_pattern(r"#{2,6} [A-Za-z]+(?: [A-Za-z]+){0,2}\W*")
+_MARKUP = lazy_pattern(r"^\s*(?:#{1,6}|[-*•>]|\d{1,2}[.)])\s+(?:\[ \] )?|\*\*|`")
+_SENTENCE_END = lazy_pattern(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[^\s\d][.!?])\s+|(?<=\d[.!?])\s+(?=[A-Z])|(?<=[。！？])")
+_FILLER = lazy_pattern(
     r"(?:(?:all )?done|perfect|great|excellent|good(?: \w+)?|sure|ok(?:ay)?|got it|understood|goodbye|bye"
     r"|you(?:'re| are) (?:\w+ )?(?:right|welcome)|(?:summary|changes)(?: of| made)?(?: \w+)?|what (?:was \w+|changed)"
     r"|context|好的|不客气|完成了?|总结)\W*$|here(?:'s| is| are) .*[:：]$|here(?:'s| is) (?:a|the|what)\b.{0,40}$"
     r"|let me know|(?:is there )?anything else|(?:glad|happy) (?:to|I)\b",
     re.IGNORECASE,
 )
-_ANNOUNCES = re.compile(
+_ANNOUNCES = lazy_pattern(
     r"(?:(?:now|next|first|then),? )?(?:let me|let's|I'll|I will|I need to|I'm going to)\b"
     r"|now (?:update|add|fix|run|check|create|remove)\b|(?:现在|接下来)?(?:让我|我来)",
     re.IGNORECASE,

@@ -4,6 +4,7 @@ import re
 from itertools import islice
 from typing import Literal, NamedTuple, get_args
 
+from expmem.model.patterns import lazy_pattern
 from expmem.model.text import without_colour
 
 # A linter's "rule" and a tool's "message" hold for any work. A fault in the "code" is mostly the work in hand.
@@ -14,26 +15,26 @@ _LINE_CHARS = 400
 _FEWEST_WORDS = 5  # of a message that says enough without the name beside it
 
 # "[lint:go] " or "web:test: ", which a task runner puts before each line, or pytest's "E".
-_RUNNERS_PREFIX = re.compile(r"^(?:\[[\w:./@ -]+\] |[\w@/-]+:[\w-]+: |E {3})")
-_PLACE = re.compile(r"(?:\S+\.\w{1,5}[:(]|\s+(?=\d+:\d+\s))\d+(?P<column>[:,]\d+)?\)?:?\s(?:- )?")
-_QUOTED_SOURCE = re.compile(r"^(?:\t| {4})|[{;]$")
+_RUNNERS_PREFIX = lazy_pattern(r"^(?:\[[\w:./@ -]+\] |[\w@/-]+:[\w-]+: |E {3})")
+_PLACE = lazy_pattern(r"(?:\S+\.\w{1,5}[:(]|\s+(?=\d+:\d+\s))\d+(?P<column>[:,]\d+)?\)?:?\s(?:- )?")
+_QUOTED_SOURCE = lazy_pattern(r"^(?:\t| {4})|[{;]$")
 # How linters name a rule: MD040, "(errcheck)", "[no-untyped-def]", "Style/For:", or after two spaces at the end.
-_RULE = re.compile(
+_RULE = lazy_pattern(
     r"\s[(\[](@?[a-z][a-z/_-]{3,40})[)\]]$"
     r"|^(?:(?:error|warning|[CEFW]):? )?(?:\[\w+\] )?([A-Z]{1,4}\d{3,4}\b|\w+/\w+(?=:))"
     r"|\s{2}(@?[a-z][a-z/-]*[a-z]-[a-z-]+)$"
 )
 # Clippy, Ruff, Biome and commitlint name it on a line that has no place before it.
-_RULE_ALONE = re.compile(r"\bclippy::(\w+)\)|^([A-Z]{1,4}\d{3,4}) |\slint/\w+/(\w+)|^✖.*\[([a-z-]+)\]$")
+_RULE_ALONE = lazy_pattern(r"\bclippy::(\w+)\)|^([A-Z]{1,4}\d{3,4}) |\slint/\w+/(\w+)|^✖.*\[([a-z-]+)\]$")
 # These are compilers' codes, and say only that the code is not finished.
-_COMPILER = re.compile(r"typecheck|compile|syntax|(?:ts|cs)\d+|f82\d|arg-type|attr-defined|assignment|name-defined")
-_FAULT = re.compile(
+_COMPILER = lazy_pattern(r"typecheck|compile|syntax|(?:ts|cs)\d+|f82\d|arg-type|attr-defined|assignment|name-defined")
+_FAULT = lazy_pattern(
     r"error|err[_!]|fatal|exception|\b(?:not found|no such|cannot|can't|could not|couldn't|unable|denied|refused"
     r"|missing|unknown|invalid|illegal|unrecognized|unsupported|unexpected|no module|did not|does not|is not"
     r"|not (?:set|installed|running)|already in use|timed out|rejected|requires|needed)\b|错误|无法|找不到",
     re.IGNORECASE,
 )
-_SAYS_NOTHING = re.compile(
+_SAYS_NOTHING = lazy_pattern(
     r"exit(?:ed with)? (?:code|status)|(?:task|command|script|build|tests?) failed|^make\S* \*\*\*|^traceback|^file \""
     r"|^(?:at|raise|return|hint:|usage:|warning:?|ok|pass|\$|>|#) |^\W*(?:fail|run|pass|skip)"
     r"|\b\d+ (?:failed|errors?|problems?)\b|due to (?:an|previous) error|for more information|compile error"
@@ -43,15 +44,15 @@ _SAYS_NOTHING = re.compile(
     r"|tool_use_error|permission to use|user doesn't want|interrupted",
     re.IGNORECASE,
 )
-_IN_THE_CODE = re.compile(
+_IN_THE_CODE = lazy_pattern(
     r"\b(?:Assertion|Type|Name|Attribute|Key|Index|Value|Reference|Syntax|Indentation|Range)Error\b|^error\[E\d"
     r"|\bassert|\bexpect|^panic|panicked"
 )
-_PASSING = re.compile(
+_PASSING = lazy_pattern(
     r"\S*[/\\]\S*|\b[\w-]+\.[a-z]\w{0,4}\b|\b(?=[\w-]*\d)[0-9a-f-]{7,}\b|(?<![a-z_])\d[\w.:]*", re.IGNORECASE
 )
-_CLAUSE_END = re.compile(r":\s|[.;]\s|[\"'][:,][\"']|\"\}|\s\(")
-_WORD = re.compile(r"-{0,2}\w[\w-]*")
+_CLAUSE_END = lazy_pattern(r":\s|[.;]\s|[\"'][:,][\"']|\"\}|\s\(")
+_WORD = lazy_pattern(r"-{0,2}\w[\w-]*")
 _PREFIXES = frozenset({"error", "fatal", "err", "eval", "zsh", "bash", "sh", "line", "npm"})
 
 

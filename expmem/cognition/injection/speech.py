@@ -3,12 +3,13 @@
 import re
 
 from expmem.cognition.learning.cues import any_of
+from expmem.model.patterns import lazy_pattern
 
 _LEAD_IN = (
     r"^\W*(?:(?:ok(?:ay)?|yes|yeah|good|great|perfect|excellent|sure|alright|now|next|first|then|so|but|and|also"
     r"|actually|btw)\W+)*"
 )
-_NARRATION = re.compile(
+_NARRATION = lazy_pattern(
     rf"{_LEAD_IN}(?:let['’]s|i['’]ll|i will|i['’]m (?:going to|now)|i(?: also| still)? need to|i should"
     r"|i (?:see|understand)(?: the \w+| now)?\W*$|(?:check|look|runn|read|search|updat|fix|add)ing (?:at |for )?the\b"
     r"|you['’]re (?:absolutely )?right\W*$|(?:catch|point|question|idea|noted|understood|got it)?\W*$)"
@@ -16,7 +17,7 @@ _NARRATION = re.compile(
     r"|^(?:好的?[，。]?)?(?:现在|接下来|首先|然后)?(?:让我|我来|我先|我将|我会|我需要)",
     re.IGNORECASE,
 )
-_REQUEST = re.compile(
+_REQUEST = lazy_pattern(
     rf"{_LEAD_IN}(?:(?:can|could|would|will) (?:you|we)|please|let['’]?s|i(?: want|['’]d like| would like) (?:you )?to"
     r"|add|address|build|change|check|commit|create|delete|deploy|explain|find|fix|generate|give|help|implement|look"
     r"|make|merge|move|pull|push|read|refactor|remove|rename|review|run|show|try|update|write) |^(?:请|帮我|麻烦|把)",
@@ -27,7 +28,7 @@ _CONSTRAINT_OR_REASON = any_of(
     r"always|never|must|only|don['’]?t|do not|instead of|because|remember|note that|from now on",
     "总是|一律|必须|只能|不要|不能|而不是|因为|记住|以后",
 )
-_QUESTION = re.compile(
+_QUESTION = lazy_pattern(
     rf"(?:{_LEAD_IN}|[.,:!] +)(?:(?:what|which|where|who|whose|why|how)\b|when (?:is|was|are|do|does|did|will)\b"
     r"|(?:do|did|does|is|are|was|were|have|has) (?:we|i|you|the|our|my|there)\b)|\b(?:remind|tell) me\b"
     r"|什么|哪|多少|多久|怎么|是否|谁|几[点号个次]|告诉我",

@@ -3,34 +3,35 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from expmem.model.patterns import lazy_pattern
 from expmem.model.text import one_line, shorten, without_colour
 from expmem.recall.work.repairs import Repair, steps_of, without_wrapper
 
 _COMMAND_CHARS, _ERROR_CHARS = 160, 200
 # Looking around fails all the time, and the next look is at something else.
-_LOOKING = re.compile(
+_LOOKING = lazy_pattern(
     r"(?:ls|cat|head|tail|grep|rg|find|sed|awk|jq|wc|which|test|\[|diff|stat|cp|mv|rm|mkdir|for|if|while|curl|gh"
     r"|git (?:show|diff|log|grep|add|checkout|switch|branch|rebase|merge|stash)|\S+ -[ce]|\S+ - ?<<\S*)(?: |$)"
 )
-_IN_THE_CODE = re.compile(
+_IN_THE_CODE = lazy_pattern(
     r"--- FAIL|AssertionError|SyntaxError|\b\d+ (?:failed|failing)\b|\.\w{1,4}[:(]\d+[:,]\d+|user doesn't want"
     r"|tool_use_error"
     r"|\bcd:|[Ii]nterrupted|was rejected"
 )
-_SAYS_WHAT_IS_WRONG = re.compile(
+_SAYS_WHAT_IS_WRONG = lazy_pattern(
     r"error|err[_!]|fatal|not found|no such|cannot|can't|could not|couldn't|unable|denied|refused|missing|unknown"
     r"|invalid|unrecognized|unsupported|not (?:set|installed|running|recognized)|no module|required|needed|in use"
     r"|does not exist|failed",
     re.IGNORECASE,
 )
-_ONLY_SAYS_IT_FAILED = re.compile(
+_ONLY_SAYS_IT_FAILED = lazy_pattern(
     r"exit(?:ed with)? (?:code|status)|(?:task|command) failed|^make\S* \*\*\*|^\W*$", re.I
 )
-_PREPARES = re.compile(
+_PREPARES = lazy_pattern(
     r"\b(?:install|sync|ci|migrate|generate|codegen|up|start|login|init|setup|bootstrap|tidy|download|chmod|seed"
     r"|clean)\b"
 )
-_VARIABLE = re.compile(r"(?<![\w-])[A-Z][A-Z0-9_]+=|\bsource \S+")
+_VARIABLE = lazy_pattern(r"(?<![\w-])[A-Z][A-Z0-9_]+=|\bsource \S+")
 _ONLY_SHOWS_MORE = frozenset({"-v", "-vv", "-q", "-x", "-s", "--verbose", "--quiet", "--help", "-h", "--version"})
 
 

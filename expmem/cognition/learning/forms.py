@@ -31,7 +31,7 @@ _OUTRIGHT = {
     r"(?:always|never)\b"
     r"(?! \w+(?:[^e]ed|[^s]s)\b)|\b(?:don'?t|not?|shouldn'?t)\b.* ever\b|\b(?:always|every time)\W*$"
     r"|under (?:any|no) circumstances|总是|始终|一律|统一(?!改|一下)|永远|千万|绝对|绝不|禁止|严禁|从来不|任何时候",
-    "remember": rf"\bremember(?::| (?:that|this)\W*$)|(?-i:{cues.TAKE_NOTE.pattern})|记住|牢记",
+    "remember": r"\bremember(?::| (?:that|this)\W*$)|记住|牢记",  # or `cues.TAKE_NOTE`
     "no more": rf"{_START}{_DONT} .*\bany ?more\b|^no more\b|\byou no longer\b|不要再|别再",
     "told you": rf"{_START}(?:stop|quit) \w+ing\b(?! (?:the|that|this|it)\b)|\byou keep \w+ing\b|\btold you\b"
     rf"|\b(?:as|like) I said\b|\bhow many times\b|说过|说了",
@@ -86,9 +86,10 @@ _SUGGESTIVE = {
     r"(?:run|started|built) (?:with|via|using)\b|^to (?:run|start|build|deploy) .*\b(?:use|run)\b"
     r"|\bI'?m on (?:windows|linux|mac)|命令是|要用.*(?:跑|运行|启动)",
 }
-# By whether the sentence is ASCII. Then the flag changes no match, and saves a quarter of the time.
+# For a sentence in lower case, which is matched in half the time that `re.IGNORECASE` takes. The only capital that
+# they hold is "I". By whether the sentence is ASCII: then that flag changes no match, and saves another quarter.
 _PATTERNS = {
-    is_ascii: {name: lazy_pattern(pattern, re.IGNORECASE | flag) for name, pattern in (_OUTRIGHT | _SUGGESTIVE).items()}
+    is_ascii: {name: lazy_pattern(form.replace("I", "i"), flag) for name, form in (_OUTRIGHT | _SUGGESTIVE).items()}
     for is_ascii, flag in ((True, re.ASCII), (False, re.NOFLAG))
 }
 # "this tool" is by far the slowest form, and needs one of these.
@@ -105,8 +106,10 @@ def is_order(sentence: str) -> bool:
 
 @lru_cache(maxsize=32)  # a prompt's sentences are judged when it is sent, and again when it is learned from
 def forms_of(sentence: str) -> tuple[str, ...]:
+    lower = sentence.lower()
     return tuple(
         name
         for name, pattern in _PATTERNS[sentence.isascii()].items()
-        if (name != "this tool" or _REJECTS.search(sentence)) and pattern.search(sentence)
+        if ((name != "this tool" or _REJECTS.search(sentence)) and pattern.search(lower))
+        or (name == "remember" and cues.TAKE_NOTE.search(sentence))
     )

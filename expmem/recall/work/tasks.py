@@ -2,8 +2,10 @@
 
 import re
 
+from expmem.model.patterns import lazy_pattern
+
 # A runner with its task, or a test program with the flags that choose a suite. Paths and filters are left out.
-_TASK = re.compile(
+_TASK = lazy_pattern(
     r"(?:^|[;&(\n] *|sh -l?c )(?:\w+=\S* +)*("
     r"(?:mise|npm|pnpm|yarn|bun|uv|poetry|pdm|hatch|pipenv|composer)(?: --filter[ =]\S+)? run [\w:-]*[a-z][\w:-]*"
     r"|(?:npm|pnpm|yarn|bun)(?: --filter[ =]\S+)? (?:\w+:[\w:-]+|test|build|lint|typecheck|check|dev|start|format)"

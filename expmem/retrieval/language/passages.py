@@ -2,9 +2,11 @@
 
 import re
 
+from expmem.model.patterns import lazy_pattern
+
 # In UTF-8 bytes, which follow the model's token count in English and in Chinese alike.
 PASSAGE_BYTES = 900
-_SENTENCE = re.compile(r".{1,280}?(?:\n+|[.!?;]\s+|[。！？；]|\Z)|.{1,280}\s|.{1,280}", re.DOTALL)
+_SENTENCE = lazy_pattern(r".{1,280}?(?:\n+|[.!?;]\s+|[。！？；]|\Z)|.{1,280}\s|.{1,280}", re.DOTALL)
 
 
 def passages(text: str, size: int = PASSAGE_BYTES, most: int | None = None) -> list[str]:

@@ -3,17 +3,18 @@
 import re
 from typing import NamedTuple
 
+from expmem.model.patterns import lazy_pattern
 from expmem.recall.work.reader import NUMBER, WorkKind
 from expmem.retrieval.language.tokens import content_terms
 
 _MOST = 5
-_HASH = re.compile(r"[0-9a-f]{7,40}", re.IGNORECASE)
-_WORD = re.compile(r"[\w./\\@+~\[\]-]+")
+_HASH = lazy_pattern(r"[0-9a-f]{7,40}", re.IGNORECASE)
+_WORD = lazy_pattern(r"[\w./\\@+~\[\]-]+")
 # Chinese sets no space between a path and the words around it.
-_ASCII_WORD = re.compile(_WORD.pattern, re.ASCII)
+_ASCII_WORD = lazy_pattern(_WORD.pattern, re.ASCII)
 # A plain word is a name only when it is the whole query, or is called one.
-_LOOKS_LIKE_NAME = re.compile(r"[./_-]\w|\wfile$|^[A-Z]{4,}$")
-_CALLED = re.compile(r"(?=\b(?:branch|file) (\w+)|\b(\w+) (?:branch|file)\b)")
+_LOOKS_LIKE_NAME = lazy_pattern(r"[./_-]\w|\wfile$|^[A-Z]{4,}$")
+_CALLED = lazy_pattern(r"(?=\b(?:branch|file) (\w+)|\b(\w+) (?:branch|file)\b)")
 
 
 class Reference(NamedTuple):

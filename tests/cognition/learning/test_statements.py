@@ -1,7 +1,10 @@
 """Which words are taken for a lasting statement."""
 
+import re
+
 import pytest
 
+from expmem.cognition.learning import forms
 from expmem.cognition.learning.commands import commands_in
 from expmem.cognition.learning.matters import repeats, supersedes
 from expmem.cognition.learning.statements import statements_in
@@ -244,3 +247,9 @@ def test_statements_that_can_both_hold_stand_together(earlier, later):
 )
 def test_commands_are_taken_from_the_words(sentence, commands):
     assert commands_in(sentence) == commands
+
+
+def test_no_form_holds_a_capital_that_a_sentence_in_lower_case_could_not_match():
+    patterns = [pattern.pattern for by_name in forms._PATTERNS.values() for pattern in by_name.values()]
+    assert [capital for pattern in patterns for capital in re.findall(r"(?<!\\)[A-Z]", pattern)] == []
+    assert forms.forms_of("NEVER push unless I say so") == ("always", "unless")
