@@ -45,9 +45,10 @@ def backfill_logs(
     with SideIndexer(call.store.home) as indexer:
         only = call.keys_for(workspace)
         report = backfill(readers, folders, route, call.store.workspaces, only, progress, indexer.keep_up, since)
-    for library in libraries.values():
+        indexes = [library.index for library in libraries.values()]  # their modules load while the indexer finishes
+    for library, index in zip(libraries.values(), indexes, strict=True):
         library.recall.storage.drop_deleted_logs()
-        library.index.catch_up("recall")
+        index.catch_up("recall")
     return report
 
 

@@ -159,7 +159,7 @@ class Capture:
     def _index_in_place(self, turns: list[LoggedTurn]) -> None:
         known = self._storage.table.rows_by_id(turn.id for turn in turns)
         if new := [StoredTurn(turn) for turn in turns if turn.id not in known or not known[turn.id]["live"]]:
-            self._storage.table.put(new)
+            self._storage.table.put(new, are_new=not known)
             self.added += len(new)
 
     def _read(self, log: KnownLog, path: Path, header: Header, until: float) -> None:

@@ -7,11 +7,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
+from operator import attrgetter
 from pathlib import Path
 
 import orjson
 from pydantic.alias_generators import to_camel
 
+from expmem import limits
 from expmem.disk.files import TEMPORARY, remove_file, stamp_of, store_errors
 from expmem.disk.lock import Lock
 from expmem.errors import CacheDiscarded, InvalidInput
@@ -27,7 +29,7 @@ _NAME = re.compile(r"\d{4}-\d\d-\d\d\.jsonl")
 _OWNER = re.compile(rb'"(?:sessionId|parent)"\s*:\s*"([^"]*)"')
 _WORKSPACE = re.compile(rb'"workspaces"\s*:\s*\[\s*"([^"]*)"')
 _WARNINGS_PER_FILE = 5
-_SAVED_FIELDS = [(field, to_camel(field)) for field in LoggedTurn._fields]
+_SAVED_NAMES, _saved_values = list(map(to_camel, LoggedTurn._fields)), attrgetter(*LoggedTurn._fields)
 
 
 def day_of(turn: Turn | LoggedTurn) -> str:
@@ -54,14 +56,14 @@ class DayFiles:
         entries, stamps = [], []
         for day, batch in days.items():
             if new := [(turn, line_of(turn)) for turn in batch if turn.id not in settled]:
-                append_lines(self._path(day), [line for _, line in new])
-                if not too_large(self._path(day)):  # or else the next `sync` notices, and warns
-                    stamps.append((stamp(self._path(day)), day))
+                written = append_lines(self._path(day), [line for _, line in new])
+                if written.st_size <= limits.DAY_FILE_BYTES:  # or else the next `sync` notices, and warns
+                    stamps.append((stamp_of(written), day))
                 entries += [StoredTurn(turn, day, _digest(line)) for turn, line in new]
         if entries:
             # The turns are safe now. A caller that tried again would write them twice.
             with suppress(CacheDiscarded), self._database.transaction():
-                self._table.put(entries)
+                self._table.put(entries, are_new=not known)
                 self._table.set_day_stamps(stamps)
         return sum(entry.turn.id not in known for entry in entries)
 
@@ -157,7 +159,7 @@ class DayFiles:
 
 def line_of(turn: Turn | LoggedTurn) -> bytes:
     """Return the turn's line of JSON. `model_dump` would take a tenth of a backfill's time."""
-    fields = {name: value for field, name in _SAVED_FIELDS if (value := getattr(turn, field))}
+    fields = {name: value for name, value in zip(_SAVED_NAMES, _saved_values(turn), strict=True) if value}
     return orjson.dumps(fields, option=orjson.OPT_UTC_Z)
 
 

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import orjson
 
 from expmem.model.hidden_errors import hides_an_error
+from expmem.model.patterns import lazy_pattern
 from expmem.model.redaction import redact
 from expmem.recall.log_file import Event, LogFile
 from expmem.recall.questions import Answer, Question
@@ -21,14 +22,14 @@ _COMMANDS = (
     "|consolidate|prune|heat|serve|ui|doctor|relink|schema|backup|restore|export|sync|mcp|hook|move|library|recall"
 )
 # Calls whose output is our own memory: our tools, our command, our package, or a look into our folder.
-_OWN_CALL = re.compile(
+_OWN_CALL = lazy_pattern(
     r"expmem_(?:search|get|write|transition|forget|reflect|review)\b[\"'\]]*\s*\("
     rf"|\bexpmem(?:\.exe|\.cmd|[@=]=?[\w.]+)?[\"'`)]*[\s\\,]+[\"']?(?:(?:{_COMMANDS})\b|\$)"
     r"|-m\s*expmem\b|\w=[\"']?expmem[\"']?\s*(?:;|&|$)|\b(?:from|import) expmem\b"
     r"|\.expmem\b|\$\{?EXPMEM_HOME|%EXPMEM_HOME%|env:EXPMEM_HOME",
     re.IGNORECASE | re.MULTILINE,
 )
-SHELL_TOOL = re.compile(r"bash|pwsh|powershell|(?:local_|run_)?shell(?:_command)?|exec_command", re.IGNORECASE)
+SHELL_TOOL = lazy_pattern(r"bash|pwsh|powershell|(?:local_|run_)?shell(?:_command)?|exec_command", re.IGNORECASE)
 _SUBJECT_ARGUMENTS = ("command", "cmd", "file_path", "notebook_path", "path", "url", "pattern", "query")
 _EDITOR_COMMANDS = ("view", "create", "str_replace", "insert")  # which say nothing without their path
 _MAX_SUBJECT_CHARS = 20_000
@@ -273,7 +274,7 @@ def texts_of(content: object) -> list[str]:
     if isinstance(content, str):
         return [content]
     kinds = ("text", "Text", "input_text", "output_text")
-    return [string(block.get("text")) for block in map(mapping, items(content)) if block.get("type") in kinds]
+    return [string(block.get("text")) for block in items(content) if type(block) is dict and block.get("type") in kinds]
 
 
 def seconds(value: object) -> float:

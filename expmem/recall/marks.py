@@ -1,6 +1,7 @@
 """Marks on conversations whose logs must be left alone. Standard library only: hooks set them."""
 
 import hashlib
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -38,6 +39,7 @@ def marked(home: Path, mark: Mark) -> list[str]:
     return [path.read_bytes().decode(errors="replace") for path in (home / "local" / mark).glob("*.mark")]
 
 
+@lru_cache(maxsize=64)  # every call asks, and making paths is slow
 def _path(home: Path, mark: Mark, session_id: str) -> Path:
     # Hashed, so that no session id can choose a path.
     name = hashlib.sha256(session_id.encode(errors="replace")).hexdigest()[:32]

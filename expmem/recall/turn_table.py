@@ -386,11 +386,11 @@ class TurnTable:
 
     # Adding and removing
 
-    def put(self, entries: Sequence[StoredTurn]) -> None:
-        """Add turns, or replace those of the same id."""
+    def put(self, entries: Sequence[StoredTurn], *, are_new: bool = False) -> None:
+        """Add turns, or replace those of the same id. `are_new` spares looking for such."""
         with self.database.transaction() as connection:
             generation = self._generation() + 1
-            known = self.rows_by_id(entry.turn.id for entry in entries)
+            known = {} if are_new else self.rows_by_id(entry.turn.id for entry in entries)
             number = self.database.value("SELECT max(n) FROM turns") or 0
             conversations: dict[tuple[object, ...], dict[str, Any]] = {}
             disordered: set[int] = set()

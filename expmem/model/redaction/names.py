@@ -32,7 +32,8 @@ class Name(NamedTuple):
         return "password" if self.is_password else "API key"
 
 
-_HINTS = ("pass", "pw", "psk", "secret", "token", "key", "auth", "cred", "salt", "sessi", "sig=", "signature=")
+_HINTS = ("pass", "pw", "psk", "secret", "token", "key", "auth", "cred", "salt")
+_ASSIGNED_HINTS = ("sessi", "sig=", "signature=")  # these count only before a "="
 _CHINESE_HINTS = ("密", "口令", "令牌", "秘钥", "私钥", "授权码", "凭证")
 _NAME = (
     r"(?i)(?P<word>pass(?:word|wd|phrase|code)?|pwd?|psk|secret|token|key|auth|cred(?:ential)?s?|sess(?:ion)?id"
@@ -69,7 +70,7 @@ _LESS_SURE = {
 
 
 def find(text: str, lower: str) -> Iterator[Name]:
-    hints = _HINTS if text.isascii() else _HINTS + _CHINESE_HINTS
+    hints = _HINTS + _ASSIGNED_HINTS * ("=" in text) + _CHINESE_HINTS * (not text.isascii())
     for position in sorted([position for hint in hints if hint in lower for position in positions(hint, lower)]):
         if (match := compiled(_NAME).match(text, position)) and (meaning := _meaning(text, match)):
             # `DB_PASS_REPLICA` is a password too, though a less sure one.

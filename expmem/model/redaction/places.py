@@ -105,18 +105,21 @@ _PLACES = (
     _Place("echo ", rf"echo {_QUOTE}\w{{1,40}}:{_WORD}\\?[\"']? ?\| ?(?:sudo )?chpasswd"),
 )
 _BY_HINT = {hint: [place for place in _PLACES if place.hint == hint] for hint in (place.hint for place in _PLACES)}
-_HINTS = (*_BY_HINT, "cookie", "@tcp(")
+# A character that every place of the hint holds. Most texts lack it, and one character is found ten times as fast.
+_SIGNS = {"://": "/", "hooks.slack": "/", "/user:": "/", "jdbc:": "@", "@tcp(": "@", "cookie": "=", "echo ": "|"}
+_SIGNS |= {"authorization": "z", "rabbitmqctl": "q", "sql": "q", "sshpass": "-", "htpasswd": "-", "-securestring": "-"}
+_HINTS = [(_SIGNS.get(hint, ""), hint) for hint in (*_BY_HINT, "cookie", "@tcp(")]
 # Most texts hold no option, and are spared the search for the commands that need one.
-_HINTS_WITHOUT_OPTIONS = (
-    *dict.fromkeys(place.hint for place in _PLACES if _ARGUMENTS not in place.pattern),
-    "cookie",
-    "@tcp(",
-)
+_HINTS_WITHOUT_OPTIONS = [
+    (sign, hint)
+    for sign, hint in _HINTS
+    if hint not in _BY_HINT or any(_ARGUMENTS not in place.pattern for place in _BY_HINT[hint])
+]
 
 
 def find(text: str, lower: str) -> Iterator[Secret]:
     hints = _HINTS if " -" in text or "\t-" in text else _HINTS_WITHOUT_OPTIONS
-    for hint in [hint for hint in hints if hint in lower]:
+    for hint in [hint for sign, hint in hints if sign in lower and hint in lower]:
         for place in _BY_HINT.get(hint, ()):
             yield from _at(place, text, lower)
         if hint == "cookie":

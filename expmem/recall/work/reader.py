@@ -8,34 +8,37 @@ from typing import Literal, NamedTuple
 
 from expmem import limits
 from expmem.disk.paths import native
+from expmem.model.patterns import lazy_pattern
 from expmem.recall.log_reader import SHELL_TOOL, Header, Message, ReaderState, savable
 from expmem.recall.work.tasks import tasks_in
 
 WorkKind = Literal["file", "branch", "commit", "number", "task"]
 
 # An issue or a pull request, as people write it or as its address ends.
-NUMBER = re.compile(
+NUMBER = lazy_pattern(
     r"(?:(?<![a-z])(?:pr|mr|(?:pull|merge)[ _-]request|pull(?=/)|issue)s?[ /-]?[#!]?|(?<![a-z0-9&])#)"
     r"([1-9]\d{0,6})(?![a-z0-9]|\.\d)",
     re.IGNORECASE | re.ASCII,
 )
+# A digit after the last letter of such a word. `re` can skip ahead to a digit, which saves a tenth of a backfill.
+_MAY_HOLD_A_NUMBER = lazy_pattern(r"[1-9](?:(?<=[#!/rRsStTeE].)|(?<=[rRsStTeE][ -].))")
 _PROMPT_CHARS = 300  # a number further on is mostly part of something pasted
 _OUTPUT_CHARS = 20_000
 _REMEMBERED_NAMES = 1_000
 _EDITING_TOOLS = frozenset(
     {"create", "edit", "multiedit", "notebookedit", "notebook_edit", "replace", "write", "write_file"}
 )
-_EDITOR_CALL = re.compile(r"(?:create|str_replace|insert) (.+)")
+_EDITOR_CALL = lazy_pattern(r"(?:create|str_replace|insert) (.+)")
 # A patch can lie in a script's string, where a line ends in a backslash and an n.
-_PATCHED_FILE = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)(?:\r?$|\\n[@+* -])", re.MULTILINE)
-_NOT_THE_USERS = re.compile(r"/\.[^/]+/|/(?:te?mp|var/folders)/", re.IGNORECASE)  # a host's plans, and scratch files
-_MAKES_COMMIT = re.compile(r"\bgit\b[^\n|;&]*? (?:commit|cherry-pick|revert)\b")
-_COMMITTED = re.compile(r"^\[(?:detached HEAD|(\S+))(?: \(\S+\))? ([0-9a-f]{7,40})\] ", re.MULTILINE)
-_LISTED_COMMIT = re.compile(r"^(?:commit )?([0-9a-f]{7,40})\b", re.MULTILINE)
-_SWITCHED = re.compile(r"^(?:Switched to (?:a new )?branch '|On branch )([^\s']+)", re.MULTILINE)
-_FORGE_COMMAND = re.compile(r"\b(?:gh|glab) (?:api|(?:pr|mr|issue) (?!list)[a-z-]+(?: [\"']?#?(\d{1,7})\b)?)([^\n]*)")
-_OPENS = re.compile(r"\b(?:pr|mr|issue) create\b|create_(?:pull_request|merge_request|issue)\b")
-_ADDRESS = re.compile(r"/(?:pulls?|issues|merge_requests)/(\d{1,7})\b")
+_PATCHED_FILE = lazy_pattern(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)(?:\r?$|\\n[@+* -])", re.MULTILINE)
+_NOT_THE_USERS = lazy_pattern(r"/\.[^/]+/|/(?:te?mp|var/folders)/", re.IGNORECASE)  # a host's plans, and scratch files
+_MAKES_COMMIT = lazy_pattern(r"\bgit\b[^\n|;&]*? (?:commit|cherry-pick|revert)\b")
+_COMMITTED = lazy_pattern(r"^\[(?:detached HEAD|(\S+))(?: \(\S+\))? ([0-9a-f]{7,40})\] ", re.MULTILINE)
+_LISTED_COMMIT = lazy_pattern(r"^(?:commit )?([0-9a-f]{7,40})\b", re.MULTILINE)
+_SWITCHED = lazy_pattern(r"^(?:Switched to (?:a new )?branch '|On branch )([^\s']+)", re.MULTILINE)
+_FORGE_COMMAND = lazy_pattern(r"\b(?:gh|glab) (?:api|(?:pr|mr|issue) (?!list)[a-z-]+(?: [\"']?#?(\d{1,7})\b)?)([^\n]*)")
+_OPENS = lazy_pattern(r"\b(?:pr|mr|issue) create\b|create_(?:pull_request|merge_request|issue)\b")
+_ADDRESS = lazy_pattern(r"/(?:pulls?|issues|merge_requests)/(\d{1,7})\b")
 
 _savable = lru_cache(maxsize=_REMEMBERED_NAMES)(savable)
 
@@ -65,8 +68,7 @@ class WorkReader:
     def read(self, message: Message) -> None:
         if message.role == "user":
             self._in_exchange.clear()
-            opening = message.text[:_PROMPT_CHARS].lower()
-            if "#" in opening or "pr" in opening or "issue" in opening or "pull" in opening or "mr" in opening:
+            if _MAY_HOLD_A_NUMBER.search(opening := message.text[:_PROMPT_CHARS]):
                 for number in NUMBER.findall(opening):
                     self._note(message.at, "number", number)
         elif message.role == "tool" and (found := self._of_call(message)):

@@ -49,7 +49,7 @@ class TurnSource:
         exchanges: dict[int, int] = {}
         for number, changed, live, at, conversation, previous, role, speaker, text, host in rows:
             if live and text is not None:
-                facts = traits(text, speaker if role != "tool" else None)
+                facts = traits(text, speaker if role != "tool" else None, is_logged=host != PYTHON)
                 facts.update(at=at, conversation=conversation, previous=previous, role=_ROLES.index(role))
                 if role == "user" or not previous:
                     exchanges[number] = number

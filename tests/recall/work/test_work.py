@@ -160,3 +160,11 @@ def test_a_credential_in_a_name_is_not_kept(recall, new_log, files_with):
     log = new_log().say("Save it").call(f"/work/app/{TOKEN}.txt", "Write").result(f"/work/app/{TOKEN}.txt", "ok")
     log.into(recall)
     assert recall.exchanges(recall.turns("s1"))[0].names("file") and not files_with(TOKEN)
+
+
+@pytest.mark.parametrize("word", ["PR", "mr", "Issues", "issue", "pull request", "MERGE_REQUEST", "pull/", "#"])
+def test_a_number_in_a_prompt_is_read_however_it_is_joined_to_its_word(word):
+    for joint in [""] if word in ("pull/", "#") else ["", " ", "-", "/", "#", " #", " !"]:
+        reader = WorkReader(Header("s", "/app", 0), ReaderState())
+        reader.read(Message("m", "user", f"In 2026, see {word}{joint}284 first", 1))
+        assert [(item.kind, item.name) for item in reader.take()] == [("number", "284")]

@@ -81,3 +81,5 @@ def test_different_words_stay_apart(one, other):
 def test_what_kind_of_turn_a_text_is(text, tells_time, specifics):
     found = traits(text, None)
     assert (found["tells_time"], found["specifics"]) == (tells_time, specifics)
+    logged = traits(text, None, is_logged=True)
+    assert (logged["tells_time"], logged["specifics"]) == (False, 2)
