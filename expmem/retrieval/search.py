@@ -1,7 +1,7 @@
 """Searches several libraries and both tiers.
 
 No one step dominates a warm search. Reading candidates' vectors and terms from SQLite takes a fifth of it, reading and
-checking the hits an eighth, the scan of signs a tenth and tantivy a twelfth. The rest is scoring and looking for
+checking the hits an eighth, and the scan of signs and tantivy each a twelfth. The rest is scoring and looking for
 changes, in many small steps.
 """
 
@@ -9,13 +9,14 @@ import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from datetime import datetime
-from itertools import islice
+from functools import cache
+from itertools import chain, islice
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from expmem.disk.retry import retry_on_damaged_cache
-from expmem.model.search import Hit, Query
+from expmem.model.search import Hit, Query, Tier
 from expmem.retrieval.index.library_index import LibraryIndex
 from expmem.retrieval.index.tier import TierIndex
 from expmem.retrieval.language import key_parts
@@ -82,45 +83,49 @@ def _search(
         texts = list(filter(confidence.says_something, parts))
     if not texts:
         return []
-
-    def analyse(text: str) -> AnalysedQuery:
-        return AnalysedQuery(text, now, libraries[0].embedder, is_asked=not inject)
-
-    first = None
+    analyse = cache(lambda text: AnalysedQuery(text, now, libraries[0].embedder, is_asked=not inject))
     if libraries and libraries[0].embedder.is_loaded and query.text.strip():
         # Embedding takes longer than all that can be done without the vector, so it starts before all of that.
-        first = analyse(texts[0])
-        first.start_embedding(first.text)
-    records: LibraryOfIndex = {}
-    turns: LibraryOfIndex = {}
-    for library in libraries:
-        for index in library.tiers(query.tier):
-            index.update(_HOOK_WAIT_SECONDS if inject else math.inf)
-            with index.guard:
-                if index.totals()[0]:
-                    (records if index is library.records else turns)[index] = library
-    items = []
-    if not query.text.strip():
-        items = _newest(records | turns, query, now.timestamp())
-    elif records or turns:
-        for text in texts:
-            analysed = first if first and text is texts[0] else analyse(text)
-            signals = gather_signals(records, turns, analysed, query)
-            for tier in (records, turns):
-                items += _with_relevance(
-                    [(tier[index], signals[index]) for index in tier], query, tier is records, inject
-                )
-    # No cross-encoder rereads the best items: it gains little for 450 to 900 ms of CPU. See benchmarks/rerank.py.
-    score(items, ranking, now.timestamp())
-    if query.text.strip():
-        items.sort(key=lambda item: (-item.score, -item.touched, -item.n))
-    if inject:
-        items.sort(key=lambda item: not item.is_record)  # a turn is only the fallback
+        (first := analyse(texts[0])).start_embedding(first.text)
+
+    def rank(tier: Tier) -> list[Scored]:
+        records, turns = _filled_indexes(libraries, tier, _HOOK_WAIT_SECONDS if inject else math.inf)
+        if not query.text.strip():
+            score(items := _newest(records | turns, query, now.timestamp()), ranking, now.timestamp())
+            return items
+        items = []
+        for text in texts if records or turns else ():
+            signals = gather_signals(records, turns, analyse(text), query)
+            for indexes in filter(None, (records, turns)):
+                found = [(library, signals[index]) for index, library in indexes.items()]
+                items += _with_relevance(found, query, indexes is records, inject)
+        # No cross-encoder rereads the best items: it gains little for 450 to 900 ms of CPU. See benchmarks/rerank.py.
+        score(items, ranking, now.timestamp())
+        return sorted(items, key=lambda item: (-item.score, -item.touched, -item.n))
+
+    # Unasked, a turn is only the fallback, so Recall is searched only if the records leave room.
+    tiers: list[Tier] = ["archive", "recall"] if inject and query.tier == "all" else [query.tier]
+    items = chain.from_iterable(map(rank, tiers))
+    ranked = _without_duplicates(items) if inject else items
     hits: list[Hit] = []
-    ranked = _without_duplicates(items) if inject else iter(items)
     while wanted := list(islice(ranked, query.limit - len(hits))):
         hits += read_hits(wanted)
     return hits
+
+
+def _filled_indexes(
+    libraries: Sequence[LibraryIndex], tier: Tier, seconds: float
+) -> tuple[LibraryOfIndex, LibraryOfIndex]:
+    """Returns the indexes of records and of turns that hold anything, after each has had `seconds` to catch up."""
+    records: LibraryOfIndex = {}
+    turns: LibraryOfIndex = {}
+    for library in libraries:
+        for index in library.tiers(tier):
+            index.update(seconds)
+            with index.guard:
+                if index.totals()[0]:
+                    (records if index is library.records else turns)[index] = library
+    return records, turns
 
 
 def _with_relevance(
@@ -161,7 +166,7 @@ def _newest(libraries: LibraryOfIndex, query: Query, now: float) -> list[Scored]
     return sorted(items, key=lambda item: -item.touched)
 
 
-def _without_duplicates(items: Sequence[Scored]) -> Iterator[Scored]:
+def _without_duplicates(items: Iterable[Scored]) -> Iterator[Scored]:
     """Yields the items, but for those that have nearly the same terms as a better one."""
     given: list[set[int]] = []
     for item in items:

@@ -1,9 +1,14 @@
+import threading
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from support import call_of, run_cli
 
 from expmem import Memory
+from expmem.model.search import Query
+from expmem.records.searching import run_query
+from expmem.retrieval import search
+from expmem.retrieval.ranking.turn_signals import turn_signals
 
 TEXTS = {
     "profile": "fetchUserProfile caches its result for five minutes",
@@ -140,3 +145,45 @@ def test_a_search_sees_what_another_instance_wrote(memory, home):
         other.add("The bastion is called heron")
         other.observe("chat", "user", "Is heron up?")
     assert len(memory.search("heron", tier="all")) == 2
+
+
+@pytest.mark.parametrize(("records", "turns"), [(1, 1), (2, 0)])
+def test_unasked_recall_is_searched_only_if_the_records_leave_room(memory, monkeypatch, records, turns):
+    facts = ["The ledger export runs nightly from the billing replica", "Ledger export files go to the audit bucket"]
+    memory.add_many({"content": text} for text in facts[:records])
+    memory.observe("earlier", "assistant", "The ledger export skipped refunds because of a wrong join")
+    call, searched = call_of(memory), []
+    monkeypatch.setattr(search, "turn_signals", lambda finder: searched.append(finder) or turn_signals(finder))
+    query = Query(text="ledger export", tier="all", limit=2, workspaces=None)
+    hits = run_query(call, call.libraries(), query, "prompt").hits
+    assert ([bool(hit.record) for hit in hits], len(searched)) == ([True] * records + [False] * turns, turns)
+
+
+def test_a_search_does_not_wait_for_the_thread_that_embeds_another_query(with_model):
+    with_model.add_many({"content": text} for text in ("Use pnpm to install packages", "The cat sleeps"))
+    expected = texts(with_model.search("which dependency manager"))
+    encoder, done = call_of(with_model).store.embedder.encoder, threading.Event()
+
+    def slow_texts():
+        done.wait(60)
+        yield from ()
+
+    busy = encoder.encode_meanwhile(slow_texts())
+    try:
+        assert (texts(with_model.search("which dependency manager")), busy.done()) == (expected, False)
+    finally:
+        done.set()
+    assert expected == ["Use pnpm to install packages"]
+
+
+def test_a_search_names_a_new_copy_of_a_day_file_after_the_next_scan(memory, home):
+    memory.observe("earlier", "user", "zebra")
+    (day,) = (home / "recall").iterdir()
+
+    def copies():
+        return [text for text in memory.search("zebra", tier="recall").warnings if "is a copy of" in text]
+
+    assert copies() == []
+    day.with_stem(f"{day.stem} (conflict)").write_bytes(day.read_bytes())
+    call_of(memory).personal.recall.refresh(force=True)
+    assert len(copies()) == 1

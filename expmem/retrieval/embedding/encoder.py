@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -53,6 +53,7 @@ class Encoder:
 
     def __init__(self, model: TextModel) -> None:
         self._model = model
+        self._helpers: dict[int, ThreadPoolExecutor] = {}  # by process, since a fork inherits no thread
         first, second = (self._model.vector(text) for text in _UNRELATED_TEXTS)
         self.dimensions = len(first)
         # Some models put even unrelated texts at a cosine of 0.7. The default one has them near 0.
@@ -69,6 +70,12 @@ class Encoder:
     def encode(self, texts: Sequence[str]) -> Vectors:
         # One at a time: a quantised model's result depends on the rest of its batch, and one core gains nothing.
         return np.array([self._model.vector(text) for text in texts], np.float32).reshape(len(texts), self.dimensions)
+
+    def encode_meanwhile(self, texts: Sequence[str]) -> Future[Vectors]:
+        """Encodes in another thread. It is kept, since starting one would add a thirtieth to a warm search."""
+        if not (helper := self._helpers.get(os.getpid())):
+            helper = self._helpers.setdefault(os.getpid(), ThreadPoolExecutor(1, "expmem-query"))
+        return helper.submit(self.encode, texts)
 
 
 def runtime() -> Any:

@@ -44,25 +44,29 @@ class Items:
     def state(self) -> sqlite3.Row:
         return self.database.query("SELECT * FROM state")[0]
 
-    def catch_up(self, deadline: float) -> None:
-        """Read the source's changes. Each batch is kept, so a caller that runs out of time has not worked in vain."""
+    def catch_up(self, deadline: float) -> sqlite3.Row:
+        """Read the source's changes, and return the state.
+
+        Each batch is kept, so a caller that runs out of time has not worked in vain.
+        """
         epoch = self.source.refresh()
         while time.monotonic() < deadline:
-            before = self._position()
+            before = _position(state := self.state)
             is_new = before[0] != epoch
             if is_new:  # possibly because another process knows a later epoch
                 epoch = self.source.refresh()
             entries = self.source.changes(*((0, 0) if is_new else before[1:]), _BATCH)
             if not entries and not is_new:
-                return
+                return state
             terms = [codes(entry.text or "") for entry in entries]
             with self.database.transaction() as connection:
-                if self._position() != before:  # another process was quicker
+                if _position(self.state) != before:  # another process was quicker
                     continue
                 if is_new:
                     self._clear(connection, epoch)
                 if entries:
                     self._write(connection, entries, terms)
+        return self.state
 
     def terms(self, numbers: Numbers) -> list[bytes]:
         wanted = numbers.tolist()
@@ -81,10 +85,6 @@ class Items:
 
     def set_purged(self, change: int) -> None:
         self.database.query("UPDATE state SET purged = ?", (change,))
-
-    def _position(self) -> tuple[str, int, int]:
-        state = self.state
-        return state["epoch"], state["generation"], state["n"]
 
     def _clear(self, connection: sqlite3.Connection, epoch: str) -> None:
         self.facts.clear()
@@ -107,6 +107,10 @@ class Items:
         values["change"] = [change] * len(entries)
         self.facts.write(np.array([entry.n for entry in entries]), values)
         connection.execute("UPDATE state SET generation = ?, n = ?", (entries[-1].generation, entries[-1].n))
+
+
+def _position(state: sqlite3.Row) -> tuple[str, int, int]:
+    return state["epoch"], state["generation"], state["n"]
 
 
 def text_key(text: str) -> int:

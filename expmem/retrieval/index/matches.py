@@ -1,11 +1,12 @@
 """Finds where a query's terms occur in a list of texts."""
 
 from collections.abc import Sequence
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from expmem.retrieval.index.columns import Floats
+from expmem.retrieval.index.columns import Floats, Mask, Numbers
 
 Codes = NDArray[np.uint32]
 
@@ -26,22 +27,24 @@ class Matches:
     """The occurrences of a query's terms. Each has the `row` of its text, its `term`, and its `position` there."""
 
     def __init__(self, texts: TermLists, wanted: Codes) -> None:
-        # The low 16 bits rule out nearly every term at the cost of one look-up.
-        is_wanted_low_half = np.zeros(2**16, bool)
-        is_wanted_low_half[wanted & 0xFFFF] = True
-        possible = np.flatnonzero(is_wanted_low_half.take(texts.codes.view("<u2")[::2]))
-        order = wanted.argsort()
-        term = order[np.minimum(np.searchsorted(wanted, texts.codes[possible], sorter=order), len(wanted) - 1)]
-        confirmed = wanted[term] == texts.codes[possible]
+        is_wanted_low_half, order = _look_up_tables(wanted.tobytes())
+        (possible,) = is_wanted_low_half.take(texts.codes.view("<u2")[::2]).nonzero()
+        codes = texts.codes[possible]
+        term = order.take(wanted.searchsorted(codes, sorter=order), mode="clip")
+        confirmed = wanted[term] == codes
+        self._ends, self._places = texts.ends, possible[confirmed]
         self.lengths = texts.lengths
         self.term = term[confirmed]
-        self.row = np.searchsorted(texts.ends, possible[confirmed], side="right")
-        self.position = possible[confirmed] - (texts.ends - texts.lengths)[self.row]
+        self.row = texts.ends.searchsorted(self._places, "right")
         self._shape = (len(texts.lengths), len(wanted))
-        self.counts = self.sum_by_text_and_term(np.ones(len(self.row)))
+        self.counts = self.sum_by_text_and_term()
 
-    def sum_by_text_and_term(self, values: Floats) -> Floats:
-        """Adds up one value for each occurrence, into a row for each text and a column for each term."""
+    @cached_property
+    def position(self) -> Numbers:
+        return np.asarray(self._places - (self._ends - self.lengths)[self.row])
+
+    def sum_by_text_and_term(self, values: Floats | None = None) -> Floats:
+        """Adds up one value for each occurrence, or else 1, into a row for each text and a column for each term."""
         rows, terms = self._shape
         return np.bincount(self.row * terms + self.term, values, rows * terms).reshape(self._shape).astype(float)
 
@@ -51,7 +54,16 @@ class Matches:
 
     def in_a_row(self) -> NDArray[np.bool_]:
         """Marks for each text the terms that follow the query's term before them, with at most two others between."""
-        follows = (np.diff(self.term) == 1) & (np.diff(self.row) == 0) & (np.diff(self.position) <= 3)
+        row, term, places = self.row, self.term, self._places
+        follows = (term[1:] == term[:-1] + 1) & (row[1:] == row[:-1]) & (places[1:] <= places[:-1] + 3)
         found = np.zeros(self._shape, bool)
-        found[self.row[1:][follows], self.term[1:][follows]] = True
+        found[row[1:][follows], term[1:][follows]] = True
         return found
+
+
+@lru_cache(maxsize=2)  # a search matches its terms in several lists
+def _look_up_tables(wanted: bytes) -> tuple[Mask, Numbers]:
+    """Returns a mask of the terms' low 16 bits, which rules out nearly every other term, and the terms' order."""
+    codes, is_wanted_low_half = np.frombuffer(wanted, np.uint32), np.zeros(2**16, bool)
+    is_wanted_low_half[codes & 0xFFFF] = True
+    return is_wanted_low_half, codes.argsort()

@@ -1,6 +1,7 @@
 """Keeps the three stores of one tier in step: its items, their word index and their vectors."""
 
 import math
+import sqlite3
 import threading
 import time
 from collections.abc import Callable
@@ -38,13 +39,13 @@ class TierIndex:
         self.words = WordIndex(folder, Lock(lock), self.items)
         self.vectors = VectorStore(folder / f"vectors-{derive_id(embedder.model)[:8]}.sqlite")
         self._folder = folder
+        self._loaded_state: object = None  # every change to the facts or the word index changes the items' state
         self._derived: dict[str, tuple[object, Any]] = {}
 
     def update(self, seconds: float = math.inf) -> None:
         """Make every item searchable by words, or as many as `seconds` seconds allow."""
         deadline = time.monotonic() + seconds
-        self.items.catch_up(deadline)
-        if self._load():
+        if self._load(self.items.catch_up(deadline)):
             try:
                 self._flush(deadline)
             except StoreError as error:
@@ -129,14 +130,20 @@ class TierIndex:
 
     def close(self) -> None:
         with self.guard:
+            self._loaded_state = None
             self.words.close()
             self.items.database.close()
             self.vectors.database.close()
 
-    def _load(self) -> bool:
+    def _load(self, state: sqlite3.Row | None = None) -> bool:
+        """Bring the arrays up to the items' state, and say whether the word index is behind."""
         with self.guard:
-            self.facts.load()
-            self.words.load()
+            state, epoch = state or self.items.state, self.items.database.epoch
+            if (state, epoch) != self._loaded_state:
+                self._loaded_state = None
+                self.facts.load()
+                self.words.load(state)
+                self._loaded_state = (state, epoch)
             return self.words.is_behind
 
     def _flush(self, deadline: float, *, afresh: bool = False) -> None:

@@ -7,6 +7,7 @@ that numpy scans, and go in together.
 import os
 import re
 import shutil
+import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -55,8 +56,8 @@ class WordIndex:
     def is_behind(self) -> bool:
         return len(self._tail) > _TAIL_ITEMS or len(self._tail_terms.codes) > _TAIL_TERMS
 
-    def load(self) -> None:
-        state, facts = self._items.state, self._items.facts
+    def load(self, state: sqlite3.Row) -> None:
+        facts = self._items.facts
         if (state["folder"], state["indexed"]) != (self._folder, self._indexed):
             with self._repairing(state["folder"]):
                 self._searcher = self._open(state["folder"]).searcher() if state["folder"] else None
@@ -68,7 +69,9 @@ class WordIndex:
 
     def frequencies(self, wanted: Codes) -> Floats:
         """Return how many items hold each term."""
-        found: Floats = (self._in_tail(wanted).counts > 0).sum(axis=0, dtype=float)
+        found: Floats = np.zeros(len(wanted))
+        if len(self._tail):
+            found += (self._in_tail(wanted).counts > 0).sum(axis=0)
         if self._searcher:
             with self._repairing(self._folder):
                 found += [self._searcher.doc_freq("terms", token) for token in _tokens(wanted)]
@@ -76,11 +79,12 @@ class WordIndex:
 
     def best(self, wanted: Codes, weights: Floats, allowed: Mask, limit: int) -> Numbers:
         """Return up to `limit` allowed items from tantivy, and as many from the tail."""
-        matches = self._in_tail(wanted)
-        scores = matches.saturated(matches.lengths.mean() + 1 if len(self._tail) else 1) @ weights
-        rows = np.flatnonzero((scores > 0) & allowed[self._tail])
-        found = self._tail[rows[np.argsort(-scores[rows])[:limit]]]
-        rarest = wanted[np.argsort(-weights)[: min(_MOST_TERMS, np.count_nonzero(weights))]]
+        found = self._tail
+        if len(self._tail):
+            scores = self._in_tail(wanted).saturated(len(self._tail_terms.codes) / len(self._tail) + 1) @ weights
+            (rows,) = ((scores > 0) & allowed[self._tail]).nonzero()
+            found = self._tail[rows[(-scores[rows]).argsort()[:limit]]]
+        rarest = wanted[(-weights).argsort()[: min(_MOST_TERMS, np.count_nonzero(weights))]]
         if not self._searcher or not len(rarest) or not allowed.any():
             return found
         with self._repairing(self._folder):

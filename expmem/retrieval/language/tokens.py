@@ -4,12 +4,16 @@ import re
 import struct
 import unicodedata
 import zlib
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import chain
+from typing import TypeVar
 
 import tantivy
 
 from expmem.retrieval.language.english import BASE_FORMS, FUNCTION_WORDS
+
+T = TypeVar("T")
 
 # Han, kana and hangul: scripts that do not set words apart, or glue endings to them.
 _CJK = re.compile("([\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f]+)")
@@ -21,7 +25,6 @@ _PIECE = re.compile(
 )
 _PART_BOUNDARY = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _LONGEST_TERM = 64
-_CACHED_RUNS = 100_000
 _CHINESE_FUNCTION_CHARACTERS = frozenset("的了是在和与及或吗呢吧啊呀么我你您他她它们这那请把被就都也还")
 
 is_cjk = _CJK.match
@@ -36,12 +39,12 @@ _stemmer = (
 
 def terms(text: str) -> list[str]:
     """Returns every term of the text, in order."""
-    return list(chain.from_iterable(map(_terms_of_run, _runs(text))))
+    return list(chain.from_iterable(map(_terms_by_run.__getitem__, _runs(text))))
 
 
 def codes(text: str) -> bytes:
     """Returns the code of each term, in four little-endian bytes. Indexes hold these, and numpy compares them."""
-    return b"".join(map(_codes_of_run.__getitem__, _runs(text)))
+    return b"".join(map(_codes_by_run.__getitem__, _runs(text)))
 
 
 def code_of(term: str) -> int:
@@ -58,20 +61,24 @@ def _runs(text: str) -> list[str]:
     return (text if text.isascii() else unicodedata.normalize("NFKC", text)).split()
 
 
-class _CodesOfRun(dict[str, bytes]):
-    """Caches the codes of each run. It is asked for every word, where lru_cache would take nearly twice as long."""
+class _ByRun(dict[str, T]):
+    """Caches a value of each run. It is asked for every word, where lru_cache would take nearly twice as long."""
 
-    def __missing__(self, run: str) -> bytes:
-        found = _terms_of_run(run)
-        packed = struct.pack(f"<{len(found)}I", *map(zlib.crc32, map(str.encode, found)))
-        if len(self) >= _CACHED_RUNS:
+    def __init__(self, compute: Callable[[str], T], most: int) -> None:
+        self._compute, self._most = compute, most
+
+    def __missing__(self, run: str) -> T:
+        value = self._compute(run)
+        if len(self) >= self._most:
             self.clear()
         if len(run) < _LONGEST_TERM:
-            self[run] = packed
-        return packed
+            self[run] = value
+        return value
 
 
-_codes_of_run = _CodesOfRun()
+def _codes_of_run(run: str) -> bytes:
+    found = _terms_of_run(run)
+    return struct.pack(f"<{len(found)}I", *map(zlib.crc32, map(str.encode, found)))
 
 
 def _terms_of_run(run: str) -> tuple[str, ...]:
@@ -109,5 +116,6 @@ def _stem(word: str) -> str:
     return "".join(_stemmer.analyze(BASE_FORMS.get(word, word)))
 
 
+_codes_by_run, _terms_by_run = _ByRun(_codes_of_run, 100_000), _ByRun(_terms_of_run, 5_000)
 _FUNCTION_TERMS = FUNCTION_WORDS | _CHINESE_FUNCTION_CHARACTERS
 is_function_term = _FUNCTION_TERMS.__contains__

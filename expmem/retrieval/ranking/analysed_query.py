@@ -1,6 +1,6 @@
 """Analyses a query's text once, for all libraries and both tiers."""
 
-import threading
+from concurrent.futures import Future
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
@@ -9,6 +9,7 @@ import numpy as np
 
 from expmem.retrieval.embedding.embedder import Embedder
 from expmem.retrieval.embedding.encoder import Vectors
+from expmem.retrieval.index.columns import Floats, Mask
 from expmem.retrieval.index.matches import Codes
 from expmem.retrieval.language.dates import periods
 from expmem.retrieval.language.references import references
@@ -37,39 +38,47 @@ class AnalysedQuery:
         unreadable_share = self.is_cjk.mean() if self.terms and self.encoder and not self.encoder.reads_chinese else 0
         self.model_trust = 1 - float(unreadable_share)
         self._vectors: dict[str, Vectors] = {}
-        self._threads: dict[str, threading.Thread] = {}
+        self._started: dict[str, Future[Vectors]] = {}
 
     @cached_property
     def topic_words(self) -> list[TopicWord]:
         return topic_words(self.text)
 
     @cached_property
-    def identifiers(self) -> set[str]:
-        return identifiers(self.text)
+    def topic_weights(self) -> Floats:
+        return np.array([weight for weight, _ in self.topic_words])
+
+    @cached_property
+    def matches_topic_word(self) -> Floats:
+        """Has a row for each term and a column for each topic word, with 1 where the term matches the word."""
+        matches = [[term in matching for _, matching in self.topic_words] for term in self.terms]
+        return np.array(matches, np.float32).reshape(len(self.terms), len(self.topic_words))
+
+    @cached_property
+    def is_identifier(self) -> Mask:
+        names = identifiers(self.text)
+        return np.array([term in names for term in self.terms], bool)
+
+    @cached_property
+    def counts_as_match(self) -> Mask:
+        """Marks all terms but the single characters of a longer Chinese word."""
+        pairs = "".join(term for term in self.terms if len(term) == 2 and is_cjk(term))
+        return np.array([term not in pairs or len(term) > 1 for term in self.terms], bool)
 
     def start_embedding(self, text: str) -> None:
         """Embeds the text in another thread, so that words can be looked up meanwhile.
 
         The model works without the GIL. In one thread, it would add a fifth to a warm search.
         """
-
-        def embed() -> None:
-            with suppress(Exception):  # `vector` meets the same failure, in the caller's thread
-                self._embed(text)
-
-        if self.encoder and text not in self._threads:
-            thread = threading.Thread(target=embed, name="expmem-query")
+        if self.encoder and text not in self._started:
             with suppress(RuntimeError):  # Python starts no thread while it shuts down
-                thread.start()
-                self._threads[text] = thread
+                self._started[text] = self.encoder.encode_meanwhile([text[:_EMBEDDED_CHARS]])
 
     def vector(self, text: str) -> Vectors | None:
         """Returns the vector of the query, or of a tier's rewording of it. Without a model there is none."""
-        if thread := self._threads.get(text):
-            thread.join()
-        return self._embed(text)
-
-    def _embed(self, text: str) -> Vectors | None:
         if self.encoder and text not in self._vectors:
-            self._vectors[text] = self.encoder.encode([text[:_EMBEDDED_CHARS]])[0]
+            if (started := self._started.get(text)) and not started.cancel():
+                self._vectors[text] = started.result()[0]
+            else:  # the other thread has not come to it, being busy with another search
+                self._vectors[text] = self.encoder.encode([text[:_EMBEDDED_CHARS]])[0]
         return self._vectors.get(text)

@@ -136,7 +136,7 @@ class CandidateFinder:
         if (vector := self.tier_query.vector) is None:
             return np.zeros(0, np.intp)
         near = self.index.vectors.nearest(vector, allowed & self._embedded, count * _SIGNS_PER_SEED)
-        return near[np.argsort(-self.vectors(near).closest(vector))[:count]]
+        return near[(-self.vectors(near).closest(vector)).argsort()[:count]]
 
 
 class Candidates:
@@ -178,4 +178,5 @@ class Candidates:
 
 def sorted_unique(numbers: Numbers) -> Numbers:
     """Stands in for numpy.unique, which imports a module that takes longer to load than a search takes."""
-    return np.array(sorted(set(numbers.tolist())), np.intp)
+    ordered = np.sort(numbers)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]], dtype=np.intp)

@@ -46,12 +46,12 @@ def estimate(candidates: Candidates, *, words_suffice: bool = False) -> Floats:
     a long turn on something else leaves no trace in its vectors.
     """
     values = features(candidates)
-    with_model, words_alone = (sum(weight * values[name] for name, weight in WEIGHTS[kind].items()) for kind in WEIGHTS)
+    weights = np.array([[of_kind.get(name, 0) for name in values] for of_kind in WEIGHTS.values()])
+    with_model, words_alone = weights @ np.array(list(values.values()))
     model_trust = candidates.tier_query.analysed.model_trust * candidates.vectors.known
     estimates = np.asarray(1 / (1 + np.exp(-(model_trust * with_model + (1 - model_trust) * words_alone))))
-    whole = sum(weight for weight, _ in candidates.tier_query.analysed.topic_words)
-    if words_suffice and whole >= _ENOUGH_WORDS:
-        holds_all = np.isclose(values["matched_weight"], np.log1p(whole))
+    if words_suffice and (whole := candidates.tier_query.analysed.topic_weights.sum()) >= _ENOUGH_WORDS:
+        holds_all = values["matched_weight"] > np.log1p(whole) - 1e-6
         return np.asarray(np.maximum(estimates, holds_all * TURN_THRESHOLD))
     return estimates
 
@@ -64,26 +64,22 @@ def says_something(text: str) -> bool:
 def features(candidates: Candidates) -> dict[str, Floats]:
     """Returns each candidate's value for each name in `WEIGHTS`."""
     analysed, matches = candidates.tier_query.analysed, candidates.matches
-    words = analysed.topic_words
-    weights = np.array([weight for weight, _ in words])
-    matches_word = np.array([[term in matching for _, matching in words] for term in analysed.terms], np.float32)
+    weights = analysed.topic_weights
     # Terms must occur near each other: a long text holds most words somewhere.
     window = matches.position // (_WINDOW_TERMS // 2)
     windows = int(window.max(initial=0)) + 2
-    cells = np.concatenate([matches.row * windows + window + shift for shift in (0, 1)])
-    first = np.searchsorted(used := sorted_unique(cells), cells)
+    cells = matches.row * windows + window + [[0], [1]]  # windows overlap by half
+    used = sorted_unique(cells.ravel())
     present = np.zeros((len(used), len(analysed.terms)), np.float32)
-    present[first, np.tile(matches.term, 2)] = 1
+    present[used.searchsorted(cells), matches.term] = 1
     matched_weight = np.zeros(len(candidates.numbers))
-    np.maximum.at(
-        matched_weight, used // windows, (present @ matches_word.reshape(len(analysed.terms), len(words)) > 0) @ weights
-    )
+    np.maximum.at(matched_weight, used // windows, (present @ analysed.matches_topic_word > 0) @ weights)
     return {
         "bias": np.ones(len(matched_weight)),
         "similarity": candidates.passage_similarity,
         "matched_share": matched_weight / (weights.sum() + 0.5),
         "matched_weight": np.log1p(matched_weight),
-        "identifier": (matches.counts @ np.array([term in analysed.identifiers for term in analysed.terms]) > 0) * 1.0,
+        "identifier": (matches.counts @ analysed.is_identifier > 0) * 1.0,
         "chinese": np.full(len(matched_weight), analysed.is_cjk.any() * 1.0),
         "length": np.log1p(matches.lengths / _WINDOW_TERMS),
     }

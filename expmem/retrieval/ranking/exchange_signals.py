@@ -59,13 +59,22 @@ class _Groups:
     """Candidates by their exchange. A product of matrices would be shorter, but wakes a thread on every core."""
 
     def __init__(self, exchange: Numbers) -> None:
-        self._order = np.argsort(exchange, kind="stable")
+        self._order = exchange.argsort(kind="stable")
         self._exchanges = sorted_unique(exchange)
-        self._starts = np.searchsorted(exchange[self._order], self._exchanges)
+        self._starts = exchange[self._order].searchsorted(self._exchanges)
 
     def sums(self, values: Floats) -> Floats:
         """Adds up the candidates' values, into one for each group."""
         return np.add.reduceat(values[self._order], self._starts)
+
+    def vector_sums(self, vectors: Floats) -> Floats:
+        """Like `sums`, which is slow on long rows. Takes each group's first member, then its second, and so on."""
+        ends = np.append(self._starts[1:], len(self._order))
+        sums, places = vectors[self._order[self._starts]], self._starts + 1
+        while (has_more := places < ends).any():
+            sums[has_more] += vectors[self._order[places[has_more]]]
+            places += 1
+        return sums
 
     def of(self, sums: Floats, exchanges: Numbers) -> Floats:
         return _look_up(self._exchanges, sums, exchanges)
@@ -75,7 +84,7 @@ def exchange_signals(finder: CandidateFinder, seeds: Numbers, rough_scores: Floa
     tier_query, model_trust = finder.tier_query, finder.tier_query.analysed.model_trust
     exchanges = finder.index.derived("exchanges", lambda: _exchanges(finder.index))
     work = finder.named_work
-    best = seeds[np.argsort(-rough_scores)[: max(_EXPANDED_SEEDS, finder.limit)]]
+    best = seeds[(-rough_scores).argsort()[: max(_EXPANDED_SEEDS, finder.limit)]]
     numbers = sorted_unique(np.concatenate([seeds, np.array(list(work), np.intp), _around(exchanges, best)]))
     candidates = Candidates(finder, numbers := numbers[finder.index.live()[numbers]])
     facts, exchange = candidates.facts, exchanges.of_turn[numbers]
@@ -84,11 +93,9 @@ def exchange_signals(finder: CandidateFinder, seeds: Numbers, rough_scores: Floa
     passage = candidates.passage_similarity * model_trust
     own = words + passage
     groups = _Groups(exchange)
-    before, after = exchanges.before[exchange], exchanges.after[exchange]
-    together = _match_together(candidates, groups)
-    in_exchange = groups.of(together, exchange)
-    near_best = groups.sums(np.exp(5 * (own - own.max(initial=0))))
-    around = groups.of(near_best, exchange) + 0.7 * (groups.of(near_best, before) + groups.of(near_best, after))
+    _, before, after = nearby = np.array([exchange, exchanges.before[exchange], exchanges.after[exchange]])
+    in_exchange, in_earlier = groups.of(_match_together(candidates, groups), nearby[:2])
+    around = [1, 0.7, 0.7] @ groups.of(groups.sums(np.exp(5 * (own - own.max(initial=0)))), nearby)
     ends = exchanges.last_reply[exchange] == numbers
     following = np.where(ends, after, exchanges.last_reply[exchange])
     allowed = finder.allowed[numbers]
@@ -100,7 +107,7 @@ def exchange_signals(finder: CandidateFinder, seeds: Numbers, rough_scores: Floa
         "inARow": candidates.matches.in_a_row() @ tier_query.weights,
         "passage": passage,
         "exchange": in_exchange,
-        "earlierExchange": np.where(before > 0, groups.of(together, before), in_exchange),
+        "earlierExchange": np.where(before > 0, in_earlier, in_exchange),
         "conversation": group_maximum(facts["conversation"], in_exchange),
         "discussed": np.log1p(around),
         "saidLater": _look_up(numbers, own, following),
@@ -114,13 +121,13 @@ def exchange_signals(finder: CandidateFinder, seeds: Numbers, rough_scores: Floa
         "work": np.array([work.get(n, 0) for n in numbers.tolist()], float),
     }
     related = groups.sums(related_to_query(candidates) * 1.0)
-    has_bearing = groups.of(related, exchange) + groups.of(related, before) + values["work"] > 0
+    has_bearing = groups.of(related, nearby[:2]).sum(axis=0) + values["work"] > 0
     return Signals(candidates, values, WEIGHTS, eligible=has_bearing & allowed)
 
 
 def _look_up(keys: Numbers, values: Floats, wanted: Numbers) -> Floats:
     """Returns the value of each wanted key, or 0. The keys are sorted."""
-    rows = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    rows = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
     return np.asarray(values[rows] * (keys[rows] == wanted))
 
 
@@ -139,7 +146,7 @@ def _match_together(candidates: Candidates, groups: _Groups) -> Floats:
     # As for a single turn, words stand in for a vector that is not there yet.
     by_meaning = 0.1 + 0.45 * ((counts > 0) @ tier_query.weights)
     if tier_query.vector is not None and (encoder := tier_query.analysed.encoder):
-        blend = groups.sums(candidates.vectors.whole * np.log1p(lengths)[:, None])
+        blend = groups.vector_sums(candidates.vectors.whole * np.log1p(lengths)[:, None])
         squares = np.einsum("ij,ij->i", blend, blend)
         by_meaning = np.where(
             squares > 0, encoder.similarity(blend @ tier_query.vector / np.sqrt(squares + 1e-9)), by_meaning

@@ -24,10 +24,7 @@ class Signals(NamedTuple):
 def related_to_query(candidates: Candidates) -> Mask:
     """Marks the candidates that anything at all ties to the query: a word, their meaning or their date."""
     tier_query, analysed = candidates.tier_query, candidates.tier_query.analysed
-    # One character of a longer Chinese word is no match.
-    pairs = [term for term, cjk in zip(analysed.terms, analysed.is_cjk, strict=True) if cjk and len(term) == 2]
-    counts_as_match = ~analysed.is_character | np.array([term not in "".join(pairs) for term in analysed.terms], bool)
-    by_words: Mask = candidates.matches.counts @ counts_as_match > 0
+    by_words: Mask = candidates.matches.counts @ analysed.counts_as_match > 0
     by_meaning = candidates.vectors.known & (candidates.passage_similarity * analysed.model_trust >= _LEAST_SIMILARITY)
     by_date: Mask = tier_query.nearness_in_time(candidates.facts["at"]) == 1
     return np.asarray(by_words | by_meaning | by_date)
@@ -35,7 +32,7 @@ def related_to_query(candidates: Candidates) -> Mask:
 
 def group_maximum(groups: Numbers, values: Floats) -> Floats:
     """Returns for each item the greatest value in its group."""
-    rows = np.searchsorted(np.sort(groups), groups)
+    rows = np.sort(groups).searchsorted(groups)
     best = np.zeros(len(groups))
     np.maximum.at(best, rows, values)
     return best[rows]
