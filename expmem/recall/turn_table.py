@@ -42,8 +42,9 @@ CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value);
 {CURSORS};
 {WORK}
 """
-# Each batch of a backfill writes all over the index of ids. So there is room to cache it, and fewer checkpoints.
-_PRAGMAS = "PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 8000"
+# Each batch of a backfill writes all over the index of ids. So there are fewer checkpoints, and room to cache it.
+# Only a connection that writes such a batch gets that room: searches would fill it, and gain little.
+_PRAGMAS, _LARGE_CACHE, _LARGE_BATCH = "PRAGMA wal_autocheckpoint = 8000", "PRAGMA cache_size = -32000", 1_000
 _SELECT = """
 SELECT t.n, t.id, t.at, t.role, t.speaker, x.text, x.checksum, c.session_id, c.workspaces, c.host, c.parent
 FROM turns t JOIN texts x ON x.n = t.n JOIN conversations c ON c.n = t.conversation WHERE t.live AND
@@ -389,6 +390,8 @@ class TurnTable:
     def put(self, entries: Sequence[StoredTurn], *, are_new: bool = False) -> None:
         """Add turns, or replace those of the same id. `are_new` spares looking for such."""
         with self.database.transaction() as connection:
+            if len(entries) >= _LARGE_BATCH:
+                connection.execute(_LARGE_CACHE)
             generation = self._generation() + 1
             known = {} if are_new else self.rows_by_id(entry.turn.id for entry in entries)
             number = self.database.value("SELECT max(n) FROM turns") or 0
