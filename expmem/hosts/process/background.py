@@ -165,7 +165,9 @@ class Background:
             since = time.monotonic()
             return not goes_on
 
-        if library.index.embed_pending(limit=_VECTORS_PER_ROUND, stop=rest_and_check) == _VECTORS_PER_ROUND:
+        # A request needs the model too, and so waits for one text at most.
+        done = library.index.embed_pending(limit=_VECTORS_PER_ROUND, stop=rest_and_check, pause=partial(self._rest, 0))
+        if done == _VECTORS_PER_ROUND:
             self._unembedded[paths] = None
             self._is_due = True
 

@@ -58,8 +58,12 @@ class LibraryIndex:
         limit: int | None = None,
         progress: Callable[[int, int], object] | None = None,
         stop: Callable[[], bool] | None = None,
+        pause: Callable[[], object] = bool,
     ) -> int:
-        """Embed records, then turns, newest first, on one core. `progress` gets (done, total). Returns `done`."""
+        """Embed records, then turns, newest first, on one core, and return how many.
+
+        After each batch, `progress` gets (done, total) and `stop` is asked. `pause` is called before each text.
+        """
         total = self.pending(tier)
         total = total if limit is None else min(total, limit)
         if not total or not self.embedder.ready():
@@ -77,7 +81,7 @@ class LibraryIndex:
         def embed() -> None:
             for index in self.tiers(tier):
                 if not (stop and stop()):
-                    index.embed(index.pending()[: total - done], count)
+                    index.embed(index.pending()[: total - done], count, pause)
 
         embed()
         return done

@@ -81,14 +81,15 @@ class TierIndex:
             numbers = np.flatnonzero(self.live() & ~self.embedded())[::-1]
             return numbers[np.argsort(-self.facts["at"][numbers], kind="stable")]
 
-    def embed(self, numbers: Numbers, after_each: Callable[[int], bool]) -> None:
+    def embed(self, numbers: Numbers, after_each: Callable[[int], bool], pause: Callable[[], object] = bool) -> None:
         """Give these items their vectors.
 
-        `after_each` is told the size of each finished batch, and answers whether to go on.
+        `after_each` is told the size of each finished batch, and answers whether to go on. `pause` is called before
+        each text.
         """
         for start in range(0, len(numbers), _EMBED_ITEMS):
             batch = numbers[start : start + _EMBED_ITEMS]
-            self._embed(batch)
+            self._embed(batch, pause)
             if not after_each(len(batch)):
                 return
 
@@ -152,13 +153,14 @@ class TierIndex:
             version = self.facts.version
         self.words.flush(changes, version, deadline, afresh=afresh)
 
-    def _embed(self, numbers: Numbers) -> None:
+    def _embed(self, numbers: Numbers, pause: Callable[[], object]) -> None:
         encoder = self.embedder.encoder
         texts = self.source.texts(numbers.tolist())
         keys = {n: text_key(text) for n, text in texts.items()}
         packed = self.vectors.read(np.array(list(keys.values()), np.int64))
         for n, key in keys.items():
             if key not in packed:
+                pause()
                 packed[key] = pack(encoder.encode(passages(texts[n], most=self.source.most_passages)))
         # Checked under the store's write lock: a text that was forgotten meanwhile must not outlast its purge.
         with self.guard, self.vectors.database.transaction():

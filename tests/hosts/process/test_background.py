@@ -93,6 +93,28 @@ def test_vectors_follow_a_request_in_its_own_library_and_wait_for_its_end(real_m
     eventually(lambda: call.personal.index.pending() == 0)
 
 
+def test_embedding_pauses_for_a_request_in_the_middle_of_a_batch(real_model, background, store, monkeypatch):
+    call = call_of(memory := memory_on(store.call()))
+    assert call.store.embedder.fetch()
+    memory.add_many({"content": f"Fact number {number}"} for number in range(5))
+    encoder, embedded, request = call.store.embedder.encoder, threading.Semaphore(0), ExitStack()
+    encode, texts = encoder.encode, []
+
+    def begin_a_request_at_the_first(passages):
+        if not texts:
+            request.enter_context(background.serving(call))
+        texts.extend(passages)
+        embedded.release()
+        return encode(passages)
+
+    monkeypatch.setattr(encoder, "encode", begin_a_request_at_the_first)
+    with request:
+        background.start()
+        assert (embedded.acquire(timeout=30), embedded.acquire(timeout=0.3)) == (True, False)
+    eventually(lambda: call.personal.index.pending() == 0)
+    assert len(texts) == 5
+
+
 def test_a_failure_is_logged_once_and_the_work_resumes_when_it_is_mended(background, store, home, rounds):
     memory = memory_on(store.call())
     home.mkdir(exist_ok=True)
