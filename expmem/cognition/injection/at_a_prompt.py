@@ -1,4 +1,4 @@
-"""Chooses what an agent is told at a prompt: records first, then what earlier conversations came to."""
+"""Chooses what an agent is told at a prompt: records, then the user's objections, then what came of earlier work."""
 
 from collections.abc import Iterator, Sequence, Set
 from itertools import chain, islice
@@ -7,6 +7,7 @@ from math import inf
 from expmem.cognition.injection.at_a_failure import Search
 from expmem.cognition.injection.cures import is_about
 from expmem.cognition.injection.earlier_turns import EarlierTurns
+from expmem.cognition.injection.objections import earlier_objections
 from expmem.cognition.injection.outcomes import latest_outcomes
 from expmem.cognition.injection.signatures import signatures_of
 from expmem.cognition.lessons import is_distilled
@@ -27,6 +28,7 @@ def memories_for(call: Call, prompt: str, shown: Set[str], withheld: Set[str], s
     if not (resumes or earlier.has_subject()):
         return []
     hits = search(prompt, "prompt", settings.max_items, settings.turns and earlier.are_wanted())
+    objections = earlier_objections(call, prompt, withheld) if settings.turns else []
     records = list(_worth_giving(call, prompt, hits, earlier))
     # A lesson stands in for the turns that it was drawn from.
     told = {evidence.turn_id for hit in records if hit.record for evidence in hit.record.evidence}.union(
@@ -39,7 +41,7 @@ def memories_for(call: Call, prompt: str, shown: Set[str], withheld: Set[str], s
     if any(hit.record and is_distilled(hit.record) for hit in records):
         verbatim = islice(verbatim, _TURNS_BESIDE_A_LESSON)
     chosen: dict[str, Hit] = {}
-    for hit in chain(records, verbatim):
+    for hit in chain(records, (hit for hit in objections if hit.id not in told), verbatim):
         chosen.setdefault(hit.id, hit)
         if len(chosen) == settings.max_items:
             break

@@ -179,7 +179,10 @@ class _Injection:
         return self._memories([*rules, *notes], blocks.ACT_NOTES, "file" if moment.files else "command", shown_as)
 
     def _adds_to_the_act(self, record: Record, chosen: Sequence[Hit], shown: Collection[str]) -> bool:
-        """Hold back reflection's notes: dozens can name a file that is often changed, and the pack has given some."""
+        """Hold back reflection's notes: dozens can name a file that is often changed, and the pack has given some.
+
+        Choosing among a file's notes by the words of the last prompts helps less on real histories, and saves nothing.
+        """
         if not is_distilled(record):
             return True
         if record.id in shown or any(hit.record and is_distilled(hit.record) for hit in chosen):

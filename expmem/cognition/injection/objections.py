@@ -1,0 +1,91 @@
+"""Finds what the user said against the result, the last times that they asked for the same kind of thing.
+
+"Are these really testing anything?" states no rule, and shares no telling word with "add some tests". But a user who
+has objected so in two conversations will object again. The patterns are model-written.
+"""
+
+import re
+from collections.abc import Iterator, Set
+from itertools import islice
+
+from expmem.cognition.injection import speech
+from expmem.cognition.learning.cues import any_of
+from expmem.cognition.learning.pasted import own_lines
+from expmem.core.call import Call
+from expmem.model.patterns import lazy_pattern
+from expmem.model.search import Hit
+from expmem.model.text import one_line, shorten
+from expmem.model.turn import Turn
+from expmem.recall.turn_table import TurnTable, TurnTime
+from expmem.retrieval.language.tokens import content_terms
+
+_CONVERSATIONS = 2  # that must each hold an objection, and whose last ones are given
+_RECENT_TURNS, _MOST_PROMPTS = 20_000, 150
+_OBJECTION_CHARS, _REQUEST_CHARS = 400, 60
+_MOST_THINGS = 2  # words after the verb, as in "unit tests"
+
+_ASKS_TO_MAKE = lazy_pattern(
+    r"(?<!n't )(?<!not )(?<!never )\b(?:add|writ|creat|generat)(?:e|ing)? ((?:[\w'-]+ ?){1,4})"
+    r"|(?<![别要])(?:添加|编写|生成|补充?|[加写])(?:一?[个些下点])?(?:单元|集成)?([\u3400-\u9fff]{2})",
+    re.IGNORECASE,
+)
+_ONLY_DESCRIBES = frozenset(content_terms("new simple small quick proper missing extra better few couple"))
+_OBJECTS = any_of(
+    r"doubt|really|not|no|never|\w+n't|dont|why|hm+|too (?:many|much|long)|instead|remove|revert|undo|useless"
+    r"|unnecessary|pointless|wrong|just",
+    "不要|别|没(?:有)?(?:必要|用|意义)|太[多长]|多余|删掉|真的",
+)
+# These agree, or report that the thing is broken, which says nothing of the user's taste.
+_NO_OBJECTION = any_of(
+    r"^\W*(?:yes|yeah|yep|sure|great|nice|good|perfect|thanks?)|really (?:good|nice|great|like)|no (?:problem|worries)"
+    r"|(?:not|\w+n't) (?:\w+ )?(?:work|pass|run|compil|build|start|load|show)\w*",
+    "^(?:好的|可以|谢谢)|不通过|跑不",
+)
+
+
+def earlier_objections(call: Call, prompt: str, withheld: Set[str]) -> list[Hit]:
+    """Return the user's last objections to a thing that the prompt asks for, oldest first."""
+    for thing in _things_asked_for(prompt):
+        found = list(islice(_objections_to(call, thing, withheld), _CONVERSATIONS))
+        if len(found) == _CONVERSATIONS:
+            return found[::-1]
+    return []
+
+
+def _things_asked_for(prompt: str) -> list[str]:
+    """Return the terms that name what the agent is to make."""
+    if not _ASKS_TO_MAKE.search(prompt) or not (asked := _ASKS_TO_MAKE.search(" ".join(own_lines(prompt)))):
+        return []
+    if asked[2]:
+        return [asked[2]]
+    return [term for term in content_terms(asked[1]) if term not in _ONLY_DESCRIBES][:_MOST_THINGS]
+
+
+def _objections_to(call: Call, thing: str, withheld: Set[str]) -> Iterator[Hit]:
+    """Yield one for each other conversation, newest first."""
+    table, seen = call.personal.recall.table, {call.session_id}
+    # A stem begins its word, but for the "i" that stands for a final "y".
+    letters = thing.removesuffix("i") or thing
+    for turn in table.newest_holding(letters, call.keys, among=_RECENT_TURNS, limit=_MOST_PROMPTS, role="user"):
+        if turn.session_id in seen or turn.id in withheld or not _objects_to(thing, turn.text):
+            continue
+        request = _answered_before(table, turn)
+        if request and request.id not in withheld and thing in _things_asked_for(request.text):
+            seen.add(turn.session_id)
+            asked = shorten(one_line(request.text), _REQUEST_CHARS)
+            yield Hit(id=turn.id, text=f'(On the result of "{asked}") {one_line(turn.text)}', score=0, turn=turn)
+
+
+def _objects_to(thing: str, prompt: str) -> bool:
+    if len(prompt) > _OBJECTION_CHARS or not _OBJECTS.search(prompt.replace("’", "'")):
+        return False
+    own = " ".join(own_lines(prompt))
+    is_objection = _OBJECTS.search(own) and not (_NO_OBJECTION.search(own) or speech.names_a_fault(own))
+    return bool(is_objection) and thing in content_terms(own)
+
+
+def _answered_before(table: TurnTable, prompt: Turn) -> Turn | None:
+    """Return the prompt before this one, if the agent replied to it."""
+    span = table.exchanges_at([TurnTime(prompt.session_id, prompt.at.timestamp(), n=0)]).get(0)
+    before = table.by_numbers([span.asked]).get(span.asked) if span and span.ended else None
+    return before if before and before.role == "user" and before.id != prompt.id else None
