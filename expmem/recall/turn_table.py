@@ -49,6 +49,7 @@ _SELECT = """
 SELECT t.n, t.id, t.at, t.role, t.speaker, x.text, x.checksum, c.session_id, c.workspaces, c.host, c.parent
 FROM turns t JOIN texts x ON x.n = t.n JOIN conversations c ON c.n = t.conversation WHERE t.live AND
 """
+_RECENT_TURNS = 20_000  # bounds the search for a workspace's last prompts
 _NEVER = 1e12  # seconds, later than any turn
 _EXCHANGE = f"""
 SELECT opening.n, coalesce((
@@ -218,11 +219,23 @@ class TurnTable:
         for number in numbers:
             yield from self.by_numbers([number]).values()
 
-    def newest_holding(self, letters: str, keys: Keys, *, among: int, limit: int, role: str = "") -> list[Turn]:
+    def newest_holding(self, letters: str, keys: Keys, *, among: int, limit: int) -> list[Turn]:
         """Return turns that hold the letters, of the `among` that were added last."""
         inside, parameters = _within(keys)
-        recent = f"t.n > (SELECT max(n) FROM turns) - ? AND ? IN ('', t.role) AND x.text LIKE ? AND {inside}"
-        return self._select(f"{recent} ORDER BY t.n DESC LIMIT ?", [among, role, f"%{letters}%", *parameters, limit])
+        recent = f"t.n > (SELECT max(n) FROM turns) - ? AND x.text LIKE ? AND {inside}"
+        return self._select(f"{recent} ORDER BY t.n DESC LIMIT ?", [among, f"%{letters}%", *parameters, limit])
+
+    def newest_prompts_holding(self, letters: str, keys: Keys, *, among: int, limit: int) -> list[Turn]:
+        """Return prompts that hold the letters, newest first, of a workspace's last `among`."""
+        inside, parameters = _within(keys)
+        prompts = f"""
+            SELECT t.n FROM turns t CROSS JOIN conversations c ON c.n = t.conversation
+            WHERE t.n > (SELECT max(n) FROM turns) - {_RECENT_TURNS} AND live AND role = 'user' AND {inside}
+            ORDER BY t.n DESC LIMIT ?
+        """
+        sql = f"SELECT n FROM ({prompts}) CROSS JOIN texts USING (n) WHERE text LIKE ? ORDER BY n DESC LIMIT ?"
+        turns = self.by_numbers(self.database.column(sql, [*parameters, among, f"%{letters}%", limit]))
+        return [turns[n] for n in sorted(turns, reverse=True)]
 
     def since_prompt_before(self, session_id: str, n: int) -> tuple[int, dict[int, Turn]]:
         """Return the number of a conversation's last turn, and its prompts and failures since turn `n`'s prompt."""

@@ -20,7 +20,7 @@ from expmem.recall.turn_table import TurnTable, TurnTime
 from expmem.retrieval.language.tokens import content_terms
 
 _CONVERSATIONS = 2  # that must each hold an objection, and whose last ones are given
-_RECENT_TURNS, _MOST_PROMPTS = 20_000, 150
+_RECENT_PROMPTS, _MOST_PROMPTS = 500, 100
 _OBJECTION_CHARS, _REQUEST_CHARS = 400, 60
 _MOST_THINGS = 2  # words after the verb, as in "unit tests"
 
@@ -66,7 +66,7 @@ def _objections_to(call: Call, thing: str, withheld: Set[str]) -> Iterator[Hit]:
     table, seen = call.personal.recall.table, {call.session_id}
     # A stem begins its word, but for the "i" that stands for a final "y".
     letters = thing.removesuffix("i") or thing
-    for turn in table.newest_holding(letters, call.keys, among=_RECENT_TURNS, limit=_MOST_PROMPTS, role="user"):
+    for turn in table.newest_prompts_holding(letters, call.keys, among=_RECENT_PROMPTS, limit=_MOST_PROMPTS):
         if turn.session_id in seen or turn.id in withheld or not _objects_to(thing, turn.text):
             continue
         request = _answered_before(table, turn)

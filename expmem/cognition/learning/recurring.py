@@ -7,7 +7,7 @@ from expmem.model.patterns import lazy_pattern
 from expmem.model.turn import Turn
 
 SEVERAL = 3  # conversations, this one included
-_RECENT_TURNS, _MOST_PROMPTS = 20_000, 40
+_RECENT_PROMPTS, _MOST_PROMPTS = 1_000, 40
 _ALIKE = 0.7
 _WORD = lazy_pattern("[A-Za-z]{3,}|[\u3400-\u9fff]{2}")
 
@@ -19,9 +19,8 @@ def asked_before(call: Call, request: str, turn: Turn) -> list[Turn]:
     if not clue:
         return []
     found: dict[str, Turn] = {}
-    for other in call.personal.recall.table.newest_holding(
-        clue, call.keys, among=_RECENT_TURNS, limit=_MOST_PROMPTS, role="user"
-    ):
+    table = call.personal.recall.table
+    for other in table.newest_prompts_holding(clue, call.keys, among=_RECENT_PROMPTS, limit=_MOST_PROMPTS):
         is_news = other.session_id != turn.session_id and other.session_id not in found and other.at <= turn.at
         if not is_news or other.workspaces != turn.workspaces or not matters.could_share(request, other.text, _ALIKE):
             continue

@@ -2,6 +2,7 @@ import pytest
 from support import run_cli
 
 from expmem import Memory
+from expmem.cognition.injection import objections
 
 FIRST = ("can we add a test for the parser?", "I added five cases.", "hmm, are these tests really checking anything?")
 SECOND = ("Write unit tests for the cache", "There are nine now.", "Those tests just repeat the ones we have")
@@ -94,3 +95,14 @@ def test_another_projects_objections_stay_there(memory, home, tmp_path):
     with Memory(home, tmp_path) as other:
         talk(other, "two", *SECOND)
     assert told(memory) == []
+
+
+@pytest.mark.parametrize(("later_prompts", "expected"), [(2, 2), (3, 0)])
+def test_only_the_projects_last_prompts_count(memory, home, tmp_path, monkeypatch, later_prompts, expected):
+    monkeypatch.setattr(objections, "_RECENT_PROMPTS", 5)
+    talk(memory, "one", *FIRST)
+    talk(memory, "two", *SECOND)
+    talk(memory, "three", *["Rename the logo", "Done."] * later_prompts)
+    with Memory(home, tmp_path) as other:
+        talk(other, "elsewhere", *["Rename the logo"] * 9)
+    assert len(told(memory)) == expected
