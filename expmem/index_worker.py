@@ -21,3 +21,4 @@ def main(home: str) -> None:
 if __name__ == "__main__":
     gc.disable()  # it makes millions of objects, and no cycles that would matter before it ends
     main(sys.argv[1])
+    gc.freeze()  # or Python would walk through them all on its way out, while the backfill waits

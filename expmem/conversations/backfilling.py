@@ -1,7 +1,9 @@
 """Takes the logs that hosts have already written into Recall, each in the library that it belongs to."""
 
+import gc
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -42,7 +44,7 @@ def backfill_logs(
             by_binding[bound] = libraries.setdefault(library.name, library).recall
         return by_binding[bound]
 
-    with SideIndexer(call.store.home) as indexer:
+    with _collector_paused(), SideIndexer(call.store.home) as indexer:
         only = call.keys_for(workspace)
         report = backfill(readers, folders, route, call.store.workspaces, only, progress, indexer.keep_up, since)
         indexes = [library.index for library in libraries.values()]  # their modules load while the indexer finishes
@@ -50,6 +52,18 @@ def backfill_logs(
         library.recall.storage.drop_deleted_logs()
         index.catch_up("recall")
     return report
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Reading logs makes millions of objects and no cycles. Looking for some would take a twentieth of its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _folder_of(readers: LogReaders, host: str, folder: AnyPath | None) -> Path:
