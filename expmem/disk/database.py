@@ -47,7 +47,8 @@ _this_thread = _ThisThread()
 def looking_once() -> Iterator[None]:
     """Look for each database's file once in this block, and then only before a transaction.
 
-    Any statement may find its file deleted, but a search runs dozens within milliseconds.
+    Any statement may find its file deleted, but a search runs dozens within milliseconds. A transaction that finds
+    the file gone raises CacheDiscarded, so the block's caller must be ready to start over.
     """
     outer = _this_thread.block
     _this_thread.block = outer or object()
@@ -206,6 +207,9 @@ class Database:
         if lease and block and lease.found_in is block and not look:
             return lease
         if not lease or not self._is_current(lease.connection):
+            if lease and block and lease.found_in is block:  # what the block has read may be from the old file
+                lease.found_in = None
+                raise CacheDiscarded(f"{self.path} was removed while in use: try again")
             self._thread.lease = lease = _Lease(self._connect_with_retries())
             self._open.add(lease.connection)
         lease.found_in = block

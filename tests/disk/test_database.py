@@ -3,6 +3,7 @@ import sys
 import pytest
 
 from expmem.disk.database import Database, looking_once
+from expmem.errors import CacheDiscarded
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows removes no open file")
 
@@ -39,10 +40,12 @@ def test_a_block_that_looks_once_leaves_a_deletion_to_the_next_block(database):
         assert names(database) == []
 
 
-def test_a_transaction_looks_again_and_never_writes_to_a_deleted_file(database):
+def test_a_transaction_does_not_build_on_what_the_block_read_from_a_deleted_file(database):
     with looking_once():
         epoch = database.epoch
         delete(database)
+        with pytest.raises(CacheDiscarded):
+            database.execute_many("INSERT INTO items VALUES (?)", [("lost",)])
         database.execute_many("INSERT INTO items VALUES (?)", [("new",)])
         assert database.epoch != epoch
     assert names(database) == ["new"]

@@ -1,6 +1,7 @@
 """`observe`, and the day files as people and git change them."""
 
 import json
+import shutil
 import subprocess
 import sys
 from datetime import date
@@ -168,3 +169,20 @@ for _ in range(25): print(recall.observe("s", "user", "the same words").id)
     ids = [name for writer in writers for name in writer.communicate()[0].decode().split()]
     assert len(ids) == len(linked(recall)) == 100
     assert sorted(ids) == sorted(turn.id for turn in recall.turns("s"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows removes no open file")
+def test_no_turn_goes_missing_when_the_cache_is_deleted_while_a_write_waits_for_the_lock(recall, home):
+    recall.observe("one", "user", "first")
+    (day,), lock = (home / "recall").iterdir(), recall.storage.lock
+
+    def after_a_long_wait(*arguments):
+        del lock.held
+        day.write_bytes(day.read_bytes() + b'{"sessionId": "two", "role": "user", "text": "second"}\n')
+        shutil.rmtree(home / "cache")
+        return lock.held(*arguments)
+
+    lock.held = after_a_long_wait
+    recall.observe("one", "user", "third")
+    recall.refresh(force=True)
+    assert [turn.text for session in ("one", "two") for turn in recall.turns(session)] == ["first", "third", "second"]
