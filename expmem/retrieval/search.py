@@ -101,10 +101,12 @@ def _search(
                 items += _with_relevance(found, query, indexes is records, inject)
         # No cross-encoder rereads the best items: it gains little for 450 to 900 ms of CPU. See benchmarks/rerank.py.
         score(items, ranking, now.timestamp())
-        return sorted(items, key=lambda item: (-item.score, -item.touched, -item.n))
+        return sorted(items, key=lambda one: (bool(inject) and not one.is_record, -one.score, -one.touched, -one.n))
 
     # Unasked, a turn is only the fallback, so Recall is searched only if the records leave room.
-    tiers: list[Tier] = ["archive", "recall"] if inject and query.tier == "all" else [query.tier]
+    # The paper's formula scales each factor over both tiers, and so needs them together.
+    one_by_one = inject and query.tier == "all" and ranking != "paper"
+    tiers: list[Tier] = ["archive", "recall"] if one_by_one else [query.tier]
     items = chain.from_iterable(map(rank, tiers))
     ranked = _without_duplicates(items) if inject else items
     hits: list[Hit] = []

@@ -139,9 +139,10 @@ class TierIndex:
     def _load(self, state: sqlite3.Row | None = None) -> bool:
         """Bring the arrays up to the items' state, and say whether the word index is behind."""
         with self.guard:
-            state, epoch = state or self.items.state, self.items.database.epoch
+            epoch = self.items.database.epoch
             if (state, epoch) != self._loaded_state:
-                self._loaded_state = None
+                # Read again, since another thread may have loaded a later state than the caller has seen.
+                state, self._loaded_state = self.items.state, None
                 self.facts.load()
                 self.words.load(state)
                 self._loaded_state = (state, epoch)
