@@ -25,20 +25,33 @@ _OBJECTION_CHARS, _REQUEST_CHARS = 400, 60
 _MOST_THINGS = 2  # words after the verb, as in "unit tests"
 
 _ASKS_TO_MAKE = lazy_pattern(
-    r"(?<!n't )(?<!not )(?<!never )\b(?:add|writ|creat|generat)(?:e|ing)? ((?:[\w'-]+ ?){1,4})"
-    r"|(?<![别要])(?:添加|编写|生成|补充?|[加写])(?:一?[个些下点])?(?:单元|集成)?([\u3400-\u9fff]{2})",
+    r"\b(?:add|writ|creat|generat)(?:e|ing)? ((?:[\w'-]+ ?){1,4})"
+    r"|(?:添加|编写|生成|补充?|[加写])(?:一?[个些下点])?(?:单元|集成)?([\u3400-\u9fff]{2})",
     re.IGNORECASE,
 )
-_ONLY_DESCRIBES = frozenset(content_terms("new simple small quick proper missing extra better few couple"))
+# Before such words, these forbid the thing or ask about it.
+_ASKS_NOT_TO = lazy_pattern(
+    r"(?:\b(?:dont|not|never|without|stop|skip|no need to|did you|have you)|n't) (?:\w+ )?$"
+    r"|(?:别|不要|不用|为什么)再?$",
+    re.IGNORECASE,
+)
+# These describe a thing, or stand for any.
+_NAME_NO_KIND = frozenset(
+    content_terms(
+        "new simple small quick proper missing extra better few couple called named file folder code function method"
+        " line field option feature support change 文件 代码 功能"
+    )
+)
 _OBJECTS = any_of(
-    r"doubt|really|not|no|never|\w+n't|dont|why|hm+|too (?:many|much|long)|instead|remove|revert|undo|useless"
-    r"|unnecessary|pointless|wrong|just",
-    "不要|别|没(?:有)?(?:必要|用|意义)|太[多长]|多余|删掉|真的",
+    r"doubt|useless|unnecessary|pointless|redundant|overkill|duplicat\w+|too (?:many|much|long|verbose|complex)|no need"
+    r"|(?:not|\w+n't|dont)(?: \w+)? (?:useful|helpful|needed|necessary)|(?:don'?t|do not) (?:want|need|like)"
+    r"|(?:couldn't|shouldn't|should not) (?:\w+ ){0,2}(?:be|have)|really(?=.*\?)|(?:are|is) (?:just|only)"
+    r"|(?:these|those|they)(?: \w+)? (?:just|only)|why did you",
+    "不要|不需要|不喜欢|没(?:有)?(?:必要|用|意义)|太[多长]|多余|重复|真的.*吗",
 )
 # These agree, or report that the thing is broken, which says nothing of the user's taste.
 _NO_OBJECTION = any_of(
-    r"^\W*(?:yes|yeah|yep|sure|great|nice|good|perfect|thanks?)|really (?:good|nice|great|like)|no (?:problem|worries)"
-    r"|(?:not|\w+n't) (?:\w+ )?(?:work|pass|run|compil|build|start|load|show)\w*",
+    r"^\W*(?:yes|yeah|yep|sure|great|nice|good|perfect|thanks?)|(?:not|\w+n't) (?:\w+ )?(?:work|pass|run|compil)\w*",
     "^(?:好的|可以|谢谢)|不通过|跑不",
 )
 
@@ -56,9 +69,10 @@ def _things_asked_for(prompt: str) -> list[str]:
     """Return the terms that name what the agent is to make."""
     if not _ASKS_TO_MAKE.search(prompt) or not (asked := _ASKS_TO_MAKE.search(" ".join(own_lines(prompt)))):
         return []
-    if asked[2]:
-        return [asked[2]]
-    return [term for term in content_terms(asked[1]) if term not in _ONLY_DESCRIBES][:_MOST_THINGS]
+    if _ASKS_NOT_TO.search(asked.string, max(asked.start() - 40, 0), asked.start()):
+        return []
+    terms = [asked[2]] if asked[2] else content_terms(asked[1])
+    return [term for term in terms if term not in _NAME_NO_KIND][:_MOST_THINGS]
 
 
 def _objections_to(call: Call, thing: str, withheld: Set[str]) -> Iterator[Hit]:

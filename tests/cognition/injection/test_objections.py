@@ -47,7 +47,10 @@ def test_only_the_last_two_come(memory):
         (*SECOND[:2], "the tests don't pass"),
         (*SECOND[:2], "why do the tests fail?"),
         (*SECOND[:2], "Yes, just commit the tests"),
-        (*SECOND[:2], "now run the tests"),
+        (*SECOND[:2], "now just run the tests"),
+        (*SECOND[:2], "don't forget to commit the tests"),
+        (*SECOND[:2], "ok no conflicts, merge the tests and remove the branch"),
+        (*SECOND[:2], "why not put the tests in CI too?"),
         (*SECOND[:2], "I really doubt that the latest logo is any good"),
         (*SECOND[:2], "```\nthose tests are not useful\n```"),
         (*SECOND[:2], SECOND[2].ljust(401, ".")),
@@ -62,7 +65,19 @@ def test_what_is_no_objection_to_something_that_was_asked_for(memory, dialogue):
     assert told(memory) == []
 
 
-@pytest.mark.parametrize("prompt", ["run the tests", "add a changelog", "do not add tests", "> add some tests"])
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "run the tests",
+        "add a changelog",
+        "> add some tests",
+        "do not add tests",
+        "dont add tests for the cache",
+        "fix the parser without adding tests",
+        "no need to add tests for the cache",
+        "why did you add tests for the cache?",
+    ],
+)
 def test_a_prompt_that_asks_for_something_else_gets_none(memory, prompt):
     talk(memory, "one", *FIRST)
     talk(memory, "two", *SECOND)
@@ -81,6 +96,16 @@ def test_any_kind_of_thing_counts_in_both_languages(memory, asked, said, prompt)
     for session in ("one", "two"):
         talk(memory, session, asked, "Done.", said)
     assert [said[:20] in line for line in told(memory, prompt)] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("asked", "said"),
+    [("create a file for the keys", "that file is unnecessary"), ("帮我给登录写测试", "分别运行这些特别长的测试")],
+)
+def test_a_word_for_any_thing_or_a_cue_inside_another_word_brings_nothing(memory, asked, said):
+    for session in ("one", "two"):
+        talk(memory, session, asked, "Done.", said)
+    assert told(memory, asked) == []
 
 
 @pytest.mark.parametrize("place", [0, 2], ids=["request", "objection"])
