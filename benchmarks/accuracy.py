@@ -37,7 +37,7 @@ def dense(work: Path, corpus: Corpus) -> Hits:
         call = store.memory._call
         [index], embedder = call.personal.index.tiers(store.tier), call.store.embedder
         keys = index.facts["text"][np.argsort(store.numbered)[-len(corpus.texts) :]]
-        stored = index.vectors.read(keys)
+        stored = index.vectors.read(keys.tolist())
         vectors = Embedded([stored[key] for key in keys.tolist()], embedder.encoder.dimensions)
         return [_top(vectors.closest(query)) for query in embedder.embed(corpus.queries)]
 

@@ -4,7 +4,7 @@ A million items load in a few thousand reads, and a running process reads only t
 """
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -43,8 +43,8 @@ class Columns:
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self._arrays[name][: self.size]
 
-    def rows(self, numbers: Numbers) -> dict[str, NDArray[Any]]:
-        return {name: array[numbers] for name, array in self._arrays.items()}
+    def rows(self, numbers: Numbers, fields: Collection[str] = ()) -> dict[str, NDArray[Any]]:
+        return {name: self._arrays[name][numbers] for name in fields or self._arrays}
 
     @property
     def change(self) -> int:

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import orjson
 
-from expmem.disk.database import Database, as_json
+from expmem.disk.database import Database
 from expmem.retrieval.index import columns
 from expmem.retrieval.index.columns import Columns, Numbers
 from expmem.retrieval.index.source import IndexSource, SourceItem
@@ -70,9 +71,8 @@ class Items:
 
     def terms(self, numbers: Numbers) -> list[bytes]:
         wanted = numbers.tolist()
-        found = self.database.mapping(
-            "SELECT n, codes FROM json_each(?) CROSS JOIN terms ON n = value", (as_json(wanted),)
-        )
+        sql = "SELECT n, codes FROM json_each(?) CROSS JOIN terms ON n = value"
+        found = self.database.mapping(sql, (orjson.dumps(wanted).decode(),))
         return [found.get(n, b"") for n in wanted]
 
     def set_word_index(self, folder: str, indexed: int) -> None:

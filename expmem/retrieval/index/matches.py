@@ -16,7 +16,7 @@ class TermLists:
 
     def __init__(self, texts: Sequence[bytes]) -> None:
         self.codes: Codes = np.frombuffer(b"".join(texts), "<u4")
-        self.lengths = np.array([len(text) // 4 for text in texts], np.intp)
+        self.lengths = np.fromiter(map(len, texts), np.intp, len(texts)) // 4
         self.ends = self.lengths.cumsum()
 
     def of(self, row: int) -> Codes:

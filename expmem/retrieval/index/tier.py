@@ -158,7 +158,7 @@ class TierIndex:
         encoder = self.embedder.encoder
         texts = self.source.texts(numbers.tolist())
         keys = {n: text_key(text) for n, text in texts.items()}
-        packed = self.vectors.read(np.array(list(keys.values()), np.int64))
+        packed = self.vectors.read(list(keys.values()))
         for n, key in keys.items():
             if key not in packed:
                 pause()

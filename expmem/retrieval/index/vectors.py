@@ -5,12 +5,14 @@ at a byte a dimension, and compared properly.
 """
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
-from expmem.disk.database import Database, as_json
+from expmem.disk.database import Database
 from expmem.retrieval.embedding.encoder import Vectors
 from expmem.retrieval.index import columns
 from expmem.retrieval.index.columns import Columns, Floats, Mask, Numbers
@@ -32,24 +34,30 @@ class Embedded:
     """The vectors of several items: one for each whole text, and one for each passage of a long one."""
 
     def __init__(self, stored: Sequence[bytes | None], dimensions: int) -> None:
-        self.known = np.array([data is not None for data in stored], bool)
+        self.known = np.fromiter(map(bool, stored), bool, len(stored))
         blank = bytes(dimensions)
         parts = [data or blank for data in stored]
         self._rows = np.frombuffer(b"".join(parts), np.int8).reshape(-1, dimensions).astype(np.float32)
-        self._rows /= np.maximum(np.sqrt(np.einsum("ij,ij->i", self._rows, self._rows)), 1)[:, None]
-        self._counts = np.array([len(data) // dimensions for data in parts], np.intp)
+        self._lengths = np.maximum(np.sqrt(np.vecdot(self._rows, self._rows)), 1)
+        self._counts = np.fromiter(map(len, parts), np.intp, len(parts)) // dimensions
         self._firsts = self._counts.cumsum() - self._counts
-        self.whole: Vectors = self._rows if len(self._rows) == len(parts) else self._rows[self._firsts]
+
+    @cached_property
+    def whole(self) -> Vectors:
+        return np.asarray(self._rows[self._firsts] / self._lengths[self._firsts, None])
 
     def closest(self, vector: Vectors) -> Vectors:
         """Return the cosine of each item's best passage."""
-        cosines = self._rows @ vector
+        cosines: Vectors = self._rows @ vector / self._lengths
+        if len(cosines) == len(self._firsts):
+            return cosines
         cosines[self._firsts[self._counts > 1]] = -1
-        return np.maximum.reduceat(cosines, self._firsts) if len(cosines) else cosines
+        return np.maximum.reduceat(cosines, self._firsts)
 
     def closest_passage(self, row: int, vector: Vectors) -> int:
         first, count = self._firsts[row], self._counts[row]
-        return int((self._rows[first + 1 : first + count] @ vector).argmax()) if count > 1 else 0
+        passages = slice(first + 1, first + count)
+        return int((self._rows[passages] @ vector / self._lengths[passages]).argmax()) if count > 1 else 0
 
 
 class VectorStore:
@@ -58,9 +66,9 @@ class VectorStore:
         # `text` says of which text the signs are: an item whose text is another by now has no vector yet.
         self.signs = Columns(self.database, {"text": "<i8"} | dict.fromkeys(_SIGNS, "<u8"))
 
-    def read(self, keys: Keys) -> dict[int, bytes]:
+    def read(self, keys: list[int]) -> dict[int, bytes]:
         sql = "SELECT n, data FROM json_each(?) CROSS JOIN vectors ON n = value"  # `IN` would sort the keys first
-        return self.database.mapping(sql, (as_json(keys.tolist()),))
+        return self.database.mapping(sql, (orjson.dumps(keys).decode(),))
 
     def write(self, numbers: Numbers, keys: Keys, packed: Mapping[int, bytes], dimensions: int) -> None:
         """Give each item the packed vectors of its key."""
@@ -79,7 +87,7 @@ class VectorStore:
         signs = [self.signs[name][: len(allowed)] if few is None else self.signs[name][few] for name in _SIGNS]
         distances = _distances(signs, vector)
         if few is None:
-            distances[~allowed] = _FARTHEST + 1
+            distances |= allowed.view(np.uint8) - np.uint8(1)  # 255 where it is not allowed
         # A sample gives a bound that spares sorting the rest.
         step = max(count // (limit * 20), 1)
         rank = min(2 * limit // step + 8, len(distances) // step - 1)

@@ -126,7 +126,7 @@ class CandidateFinder:
     def _stored_vectors(self, numbers: Numbers) -> list[bytes | None]:
         keys = self.index.facts["text"][numbers].tolist()
         if self.tier_query.analysed.encoder and (missing := [key for key in keys if key not in self._vectors]):
-            self._vectors |= self.index.vectors.read(np.array(missing))
+            self._vectors |= self.index.vectors.read(missing)
         return list(map(self._vectors.get, keys))
 
     def _by_words(self, allowed: Mask, count: int) -> Numbers:
@@ -140,12 +140,15 @@ class CandidateFinder:
 
 
 class Candidates:
-    """Items of one index, with all that ranking needs to know. Arrays have a row for each of `numbers`."""
+    """Items of one index, with all that ranking needs to know. Arrays have a row for each of `numbers`.
 
-    def __init__(self, finder: CandidateFinder, numbers: Numbers) -> None:
+    `fields` names the facts that are needed, if not all are.
+    """
+
+    def __init__(self, finder: CandidateFinder, numbers: Numbers, fields: Collection[str] = ()) -> None:
         self.tier_query = finder.tier_query
         self.numbers = numbers
-        self.facts: dict[str, NDArray[Any]] = finder.index.facts.rows(numbers)
+        self.facts: dict[str, NDArray[Any]] = finder.index.facts.rows(numbers, fields)
         self.terms = finder.terms(numbers)
         self.matches = Matches(self.terms, self.tier_query.analysed.codes)
         self.vectors = finder.vectors(numbers)

@@ -40,7 +40,7 @@ _ASKS_WHEN = re.compile(r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:year|month|d
 
 def turn_signals(finder: CandidateFinder) -> Signals:
     tier_query, analysed = finder.tier_query, finder.tier_query.analysed
-    seeds = Candidates(finder, finder.seeds())
+    seeds = Candidates(finder, finder.seeds(), fields=("at", "logged"))
     rough_scores = (
         seeds.coverage
         + 1.5 * analysed.model_trust * seeds.whole_similarity
