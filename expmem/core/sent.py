@@ -53,7 +53,7 @@ def forgotten_conversations(library: Library, states: Sequence[sqlite3.Row]) -> 
 def erase_forgotten(store: Store, library: Library) -> None:
     """Erase each text that quotes a forgotten record or turn of this library, and forgotten conversations' events."""
     states = store.conversation_states
-    if not states.database.path.exists():
+    if not states.database.exists():
         return
     sources = states.sources_of_texts()
     gone = list(filter(library.archive.catalogue.is_forgotten, sources))

@@ -13,7 +13,7 @@ def text_hash(text: str | bytes) -> str:
 
 def derive_id(*parts: str) -> str:
     """Return an id that depends only on `parts`, so that every machine derives the same one."""
-    return _as_uuid(hashlib.sha256("\0".join(parts).encode("utf-8", "surrogatepass")).hexdigest())
+    return _as_uuid(text_hash("\0".join(parts)).removeprefix("sha256:"))
 
 
 def new_id() -> str:

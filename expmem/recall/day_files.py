@@ -13,7 +13,6 @@ from pathlib import Path
 import orjson
 from pydantic.alias_generators import to_camel
 
-from expmem import limits
 from expmem.disk.files import TEMPORARY, remove_file, stamp_of, store_errors
 from expmem.disk.lock import Lock
 from expmem.errors import CacheDiscarded, InvalidInput
@@ -56,9 +55,9 @@ class DayFiles:
         entries, stamps = [], []
         for day, batch in days.items():
             if new := [(turn, line_of(turn)) for turn in batch if turn.id not in settled]:
-                written = append_lines(self._path(day), [line for _, line in new])
-                if written.st_size <= limits.DAY_FILE_BYTES:  # or else the next `sync` notices, and warns
-                    stamps.append((stamp_of(written), day))
+                append_lines(path := self._path(day), [line for _, line in new])
+                if not too_large(path):  # or else the next `sync` notices, and warns
+                    stamps.append((stamp(path), day))
                 entries += [StoredTurn(turn, day, _digest(line)) for turn, line in new]
         if entries:
             # The turns are safe now. A caller that tried again would write them twice.

@@ -41,8 +41,8 @@ def read_lines(path: Path) -> list[bytes]:
             return []
 
 
-def append_lines(path: Path, lines: Iterable[bytes]) -> os.stat_result:
-    """Append the lines, and return the file's status once they are on disk. The caller holds the lock."""
+def append_lines(path: Path, lines: Iterable[bytes]) -> None:
+    """Append the lines, which are on disk when this returns. The caller holds the lock."""
     make_folder(path.parent)
     data = b"".join(line + b"\n" for line in lines)
     with store_errors("write", path), open(path, "a+b", buffering=0, opener=_open_private) as file:
@@ -62,8 +62,6 @@ def append_lines(path: Path, lines: Iterable[bytes]) -> os.stat_result:
             raise
         if not size:
             sync_folder(path.parent)
-    with store_errors("write", path):
-        return path.stat()  # Windows sets a file's time when it is closed
 
 
 def _open_private(name: str, flags: int) -> int:

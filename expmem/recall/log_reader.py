@@ -274,7 +274,7 @@ def texts_of(content: object) -> list[str]:
     if isinstance(content, str):
         return [content]
     kinds = ("text", "Text", "input_text", "output_text")
-    return [string(block.get("text")) for block in items(content) if type(block) is dict and block.get("type") in kinds]
+    return [string(block.get("text")) for block in map(mapping, items(content)) if block.get("type") in kinds]
 
 
 def seconds(value: object) -> float:
