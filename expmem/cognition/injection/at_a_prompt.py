@@ -28,7 +28,7 @@ def memories_for(call: Call, prompt: str, shown: Set[str], withheld: Set[str], s
     if not (resumes or earlier.has_subject()):
         return []
     hits = search(prompt, "prompt", settings.max_items, settings.turns and earlier.are_wanted())
-    objections = earlier_objections(call, prompt, withheld) if settings.turns else []
+    objections = earlier_objections(call, prompt, withheld) if settings.turns else ()
     records = list(_worth_giving(call, prompt, hits, earlier))
     # A lesson stands in for the turns that it was drawn from.
     told = {evidence.turn_id for hit in records if hit.record for evidence in hit.record.evidence}.union(

@@ -56,13 +56,13 @@ _NO_OBJECTION = any_of(
 )
 
 
-def earlier_objections(call: Call, prompt: str, withheld: Set[str]) -> list[Hit]:
-    """Return the user's last objections to a thing that the prompt asks for, oldest first."""
+def earlier_objections(call: Call, prompt: str, withheld: Set[str]) -> Iterator[Hit]:
+    """Yield the user's last objections to a thing that the prompt asks for, oldest first."""
     for thing in _things_asked_for(prompt):
         found = list(islice(_objections_to(call, thing, withheld), _CONVERSATIONS))
         if len(found) == _CONVERSATIONS:
-            return found[::-1]
-    return []
+            yield from reversed(found)
+            return
 
 
 def _things_asked_for(prompt: str) -> list[str]:
