@@ -86,8 +86,8 @@ _SUGGESTIVE = {
     r"(?:run|started|built) (?:with|via|using)\b|^to (?:run|start|build|deploy) .*\b(?:use|run)\b"
     r"|\bI'?m on (?:windows|linux|mac)|命令是|要用.*(?:跑|运行|启动)",
 }
-# For a sentence in lower case, which is matched in half the time that `re.IGNORECASE` takes. The only capital that
-# they hold is "I". By whether the sentence is ASCII: then that flag changes no match, and saves another quarter.
+# For a sentence in lower case, which saves a third of the time that `re.IGNORECASE` takes. The only capital that
+# they hold is "I". By whether the sentence is ASCII: then that flag changes no match, and saves more.
 _PATTERNS = {
     is_ascii: {name: lazy_pattern(form.replace("I", "i"), flag) for name, form in (_OUTRIGHT | _SUGGESTIVE).items()}
     for is_ascii, flag in ((True, re.ASCII), (False, re.NOFLAG))

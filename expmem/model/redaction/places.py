@@ -105,7 +105,7 @@ _PLACES = (
     _Place("echo ", rf"echo {_QUOTE}\w{{1,40}}:{_WORD}\\?[\"']? ?\| ?(?:sudo )?chpasswd"),
 )
 _BY_HINT = {hint: [place for place in _PLACES if place.hint == hint] for hint in (place.hint for place in _PLACES)}
-# A character that every place of the hint holds. Most texts lack it, and one character is found ten times as fast.
+# A character that every place of the hint holds. Most texts lack it, and one character is quicker to look for.
 _SIGNS = {"://": "/", "hooks.slack": "/", "/user:": "/", "jdbc:": "@", "@tcp(": "@", "cookie": "=", "echo ": "|"}
 _SIGNS |= {"authorization": "z", "rabbitmqctl": "q", "sql": "q", "sshpass": "-", "htpasswd": "-", "-securestring": "-"}
 _HINTS = [(_SIGNS.get(hint, ""), hint) for hint in (*_BY_HINT, "cookie", "@tcp(")]

@@ -20,7 +20,7 @@ NUMBER = lazy_pattern(
     r"([1-9]\d{0,6})(?![a-z0-9]|\.\d)",
     re.IGNORECASE | re.ASCII,
 )
-# A digit after the last letter of such a word. `re` can skip ahead to a digit, which saves a tenth of a backfill.
+# A digit after the last letter of such a word. `re` can skip ahead to a digit, and so spare most prompts `NUMBER`.
 _MAY_HOLD_A_NUMBER = lazy_pattern(r"[1-9](?:(?<=[#!/rRsStTeE].)|(?<=[rRsStTeE][ -].))")
 _PROMPT_CHARS = 300  # a number further on is mostly part of something pasted
 _OUTPUT_CHARS = 20_000
