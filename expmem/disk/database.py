@@ -37,7 +37,7 @@ _IDENTITY = "CREATE TABLE IF NOT EXISTS identity (epoch TEXT NOT NULL)"
 
 
 class _ThisThread(threading.local):
-    block: object = None  # of `looking_once`
+    block: dict[object, Any] | None = None  # of `looking_once`, with the answers of `asked_once`
 
 
 _this_thread = _ThisThread()
@@ -51,11 +51,20 @@ def looking_once() -> Iterator[None]:
     the file gone raises CacheDiscarded, so the block's caller must be ready to start over.
     """
     outer = _this_thread.block
-    _this_thread.block = outer or object()
+    _this_thread.block = {} if outer is None else outer
     try:
         yield
     finally:
         _this_thread.block = outer
+
+
+def asked_once(key: object, ask: Callable[[], bool]) -> bool:
+    """Return the answer of `ask`. Within a block of `looking_once`, the first answer for each key stands."""
+    if (answers := _this_thread.block) is None:
+        return ask()
+    if (answer := answers.get(key)) is None:
+        answer = answers[key] = ask()
+    return answer
 
 
 class _Connection(sqlite3.Connection):
@@ -204,10 +213,11 @@ class Database:
     def _lease(self, *, look: bool = False) -> _Lease:
         """Return this thread's connection, which stays open within a `with` block on the result."""
         lease, block = self._own_lease(), _this_thread.block
-        if lease and block and lease.found_in is block and not look:
+        was_found = lease and block is not None and lease.found_in is block
+        if lease and was_found and not look:
             return lease
         if not lease or not self._is_current(lease.connection):
-            if lease and block and lease.found_in is block:  # what the block has read may be from the old file
+            if lease and was_found:  # what the block has read may be from the old file
                 lease.found_in = None
                 raise CacheDiscarded(f"{self.path} was removed while in use: try again")
             self._thread.lease = lease = _Lease(self._connect_with_retries())

@@ -5,6 +5,8 @@ import os
 
 SHORT_ID = 8
 
+_VARIANT = dict(zip("0123456789abcdef", "89ab" * 4, strict=True))  # the digits that a UUID allows in that place
+
 
 def text_hash(text: str | bytes) -> str:
     data = text.encode("utf-8", "surrogatepass") if isinstance(text, str) else text
@@ -13,7 +15,7 @@ def text_hash(text: str | bytes) -> str:
 
 def derive_id(*parts: str) -> str:
     """Return an id that depends only on `parts`, so that every machine derives the same one."""
-    return _as_uuid(text_hash("\0".join(parts)).removeprefix("sha256:"))
+    return _as_uuid(hashlib.sha256("\0".join(parts).encode("utf-8", "surrogatepass")).hexdigest())
 
 
 def new_id() -> str:
@@ -21,5 +23,4 @@ def new_id() -> str:
 
 
 def _as_uuid(digits: str) -> str:
-    variant = "89ab"[int(digits[16], 16) % 4]
-    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-{variant}{digits[17:20]}-{digits[20:32]}"
+    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-{_VARIANT[digits[16]]}{digits[17:20]}-{digits[20:32]}"

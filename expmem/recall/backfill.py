@@ -90,9 +90,9 @@ def backfill(
             return "other workspace"
         if since and readers[host].log_file(path).written_at() < since.timestamp():
             return "too old"
-        known = recall.storage.known.get(header.session_id)
-        was_filed_by_path = known and workspace.key != known.keys[0] == path_key(header.cwd)
-        if known and was_filed_by_path and not is_share(header.cwd) and not os.path.isdir(header.cwd):
+        is_gone = not is_share(header.cwd) and not os.path.isdir(header.cwd)
+        known = recall.storage.known.get(header.session_id) if is_gone else None
+        if known and workspace.key != known.keys[0] == path_key(header.cwd):
             # It was filed under a deleted folder, whose project has become known since.
             recall.relink(known.keys[0], workspace.key)
         keys = list(dict.fromkeys((workspace.key, *workspace.keys)))

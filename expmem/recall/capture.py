@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import date
+from datetime import UTC, date, datetime
 from math import inf
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from expmem.recall.lineage import Lineage
 from expmem.recall.log_reader import Compaction, Header, Message
 from expmem.recall.marks import mark_scratch
 from expmem.recall.storage import Storage
-from expmem.recall.turn_table import StoredTurn, time_of
+from expmem.recall.turn_table import StoredTurn
 from expmem.recall.work.reader import WorkItem, WorkReader
 from expmem.workspaces.workspace import Workspace
 
@@ -44,9 +44,8 @@ class _Reading(NamedTuple):
 def turn_of(log: KnownLog, message: Message, text: str) -> LoggedTurn:
     turn_id = derive_id(log.host, log.session_id, message.id)
     speaker = message.tool and message.tool[: limits.LABEL_CHARS]
-    return LoggedTurn(
-        turn_id, time_of(message.at), log.host, log.session_id, log.parent, log.keys[:1], message.role, speaker, text
-    )
+    at = datetime.fromtimestamp(message.at, UTC)
+    return LoggedTurn(turn_id, at, log.host, log.session_id, log.parent, log.keys[:1], message.role, speaker, text)
 
 
 class Capture:
@@ -136,10 +135,12 @@ class Capture:
                     if compacted:
                         storage.known.note_compaction(log.session_id, compacted)
             first_day = storage.first_kept_day()
-            turns = [turn for reading in readings for turn in reading.turns]
-            copied = [turn for turn in turns if storage.keeps(turn.host) and turn.at.date() >= first_day]
-            self.added += storage.days.append(copied, forgotten)
-            self._index_in_place([turn for turn in turns if not storage.keeps(turn.host)])
+            copied: list[LoggedTurn] = []
+            in_place: list[LoggedTurn] = []
+            for reading in readings:
+                (copied if storage.keeps(reading.log.host) else in_place).extend(reading.turns)
+            self.added += storage.days.append(copied, forgotten, first_day)
+            self._index_in_place(in_place)
             storage.table.work.add((log.session_id, log.parent, work) for log, *_, work in readings if work)
             if first_day != date.min:  # the turns of earlier days were left out
                 storage.table.trim_work(log.session_id for log, *_ in readings if storage.keeps(log.host))
@@ -196,7 +197,8 @@ class Capture:
                 break
             work.see_branch(reader.branch_of(event))
             for item in items:
-                log.read_until = max(log.read_until, item.at)
+                if item.at > log.read_until:
+                    log.read_until = item.at
                 if isinstance(item, Compaction):
                     kept = [derive_id(log.host, log.session_id, name) for name in item.kept]
                     compacted = Compacted(item.at, last, kept)

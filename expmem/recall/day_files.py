@@ -7,11 +7,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
-from operator import attrgetter
 from pathlib import Path
 
 import orjson
-from pydantic.alias_generators import to_camel
 
 from expmem.disk.files import TEMPORARY, remove_file, stamp_of, store_errors
 from expmem.disk.lock import Lock
@@ -22,13 +20,12 @@ from expmem.model.turn import LoggedTurn, Turn
 from expmem.recall.copies import find_copies, is_plain_copy
 from expmem.recall.forgotten import FILE_NAME, Forgotten
 from expmem.recall.jsonl import append_lines, read_lines, stamp, too_large, write_lines
-from expmem.recall.turn_table import StoredTurn, TurnTable
+from expmem.recall.turn_table import DISTRUSTED, StoredTurn, TurnTable
 
 _NAME = re.compile(r"\d{4}-\d\d-\d\d\.jsonl")
 _OWNER = re.compile(rb'"(?:sessionId|parent)"\s*:\s*"([^"]*)"')
 _WORKSPACE = re.compile(rb'"workspaces"\s*:\s*\[\s*"([^"]*)"')
 _WARNINGS_PER_FILE = 5
-_SAVED_NAMES, _saved_values = list(map(to_camel, LoggedTurn._fields)), attrgetter(*LoggedTurn._fields)
 
 
 def day_of(turn: Turn | LoggedTurn) -> str:
@@ -43,28 +40,28 @@ class DayFiles:
         self._database = table.database
         self._lock = lock
 
-    def append(self, turns: Sequence[Turn | LoggedTurn], forgotten: Forgotten) -> int:
+    def append(self, turns: Sequence[Turn | LoggedTurn], forgotten: Forgotten, first_day: date = date.min) -> int:
         """Write the turns that no day file holds or has held, and count those new to Recall. Needs the lock."""
-        days = defaultdict(list)
+        by_date = defaultdict(list)
         for turn in turns:
-            days[day_of(turn)].append(turn)
+            by_date[turn.at.date()].append(turn)
+        days = {day_of(batch[0]): batch for on, batch in by_date.items() if on >= first_day}
         for day in days:
             self._load_if_changed(day, forgotten)
         known = self._table.rows_by_id(turn.id for turn in turns)
         settled = {turn_id for turn_id, row in known.items() if row["day"] or not row["live"]}
-        entries, stamps = [], []
+        entries, stamps = [], {}
         for day, batch in days.items():
             if new := [(turn, line_of(turn)) for turn in batch if turn.id not in settled]:
                 append_lines(path := self._path(day), [line for _, line in new])
-                if not too_large(path):  # or else the next `sync` notices, and warns
-                    stamps.append((stamp(path), day))
+                stamps[day] = DISTRUSTED if too_large(path) else stamp(path)  # the next `sync` then warns
                 entries += [StoredTurn(turn, day, _digest(line)) for turn, line in new]
         if entries:
             # The turns are safe now. A caller that tried again would write them twice.
             with suppress(CacheDiscarded), self._database.transaction():
                 self._table.put(entries, are_new=not known)
                 self._table.set_day_stamps(stamps)
-        return sum(entry.turn.id not in known for entry in entries)
+        return sum(entry.turn.id not in known for entry in entries) if known else len(entries)
 
     def sync(self, forgotten: Forgotten) -> None:
         """Take in what an editor, git or a crash did to the files."""
@@ -158,7 +155,16 @@ class DayFiles:
 
 def line_of(turn: Turn | LoggedTurn) -> bytes:
     """Return the turn's line of JSON. `model_dump` would take a tenth of a backfill's time."""
-    fields = {name: value for name, value in zip(_SAVED_NAMES, _saved_values(turn), strict=True) if value}
+    fields: dict[str, object] = {"id": turn.id, "at": turn.at, "host": turn.host, "sessionId": turn.session_id}
+    if turn.parent:
+        fields["parent"] = turn.parent
+    if turn.workspaces:
+        fields["workspaces"] = turn.workspaces
+    fields["role"] = turn.role
+    if turn.speaker:
+        fields["speaker"] = turn.speaker
+    if turn.text:
+        fields["text"] = turn.text
     return orjson.dumps(fields, option=orjson.OPT_UTC_Z)
 
 

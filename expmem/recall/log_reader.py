@@ -173,8 +173,8 @@ class LogReader(ABC):
 
     def _said(self, message_id: object, role: Literal["user", "assistant"], text: str) -> Iterator[Message]:
         # A subagent's "user" is the parent model.
-        if string(message_id) and text.strip() and not (role == "user" and self.header.parent):
-            yield Message(string(message_id), role, text, self.state.at)
+        if (name := string(message_id)) and text.strip() and not (role == "user" and self.header.parent):
+            yield Message(name, role, text, self.state.at)
 
     def _asked(self, call_id: object, arguments: object) -> None:
         """Remember the questions of a call until they are answered, which can be after its result."""
@@ -273,14 +273,20 @@ def texts_of(content: object) -> list[str]:
     """Return each text part of a message."""
     if isinstance(content, str):
         return [content]
-    kinds = ("text", "Text", "input_text", "output_text")
-    return [string(block.get("text")) for block in map(mapping, items(content)) if block.get("type") in kinds]
+    texts = []
+    for block in items(content):
+        if isinstance(block, dict) and block.get("type") in ("text", "Text", "input_text", "output_text"):
+            texts.append(string(block.get("text")))
+    return texts
 
 
 def seconds(value: object) -> float:
     """Return Unix time from ISO 8601 or from milliseconds; 0 for anything else."""
     try:
-        time = value / 1000 if isinstance(value, (int, float)) else datetime.fromisoformat(string(value)).timestamp()
+        if isinstance(value, str):
+            time = datetime.fromisoformat(value).timestamp()
+        else:
+            time = value / 1000 if isinstance(value, (int, float)) else 0
     except (ValueError, OverflowError, OSError):
         return 0
     return time if 0 < time < _YEAR_3000 else 0

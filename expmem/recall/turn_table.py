@@ -6,7 +6,7 @@ generations. Texts have a table of their own, which keeps a scan of a million ro
 
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -69,6 +69,7 @@ WHERE c.session_id = :session AND c.turns AND c.first_at <= :at ORDER BY c.n = (
 ) DESC, c.first_at DESC LIMIT 1
 """
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+DISTRUSTED = "distrusted"  # a stamp that no file has, so that the day's file is looked at again
 
 # A workspace's keys, with which global turns count too. None is every workspace.
 Keys = Sequence[str] | None
@@ -372,9 +373,9 @@ class TurnTable:
     def day_stamps(self) -> dict[str, str]:
         return self.database.mapping("SELECT day, stamp FROM days")
 
-    def day_stamp(self, day: str) -> str | None:
-        stamp: str | None = self.database.value("SELECT stamp FROM days WHERE day = ?", (day,))
-        return stamp
+    def day_stamp(self, day: str) -> str:
+        """Return the stamp that the day's file had when it was loaded, or "" for none."""
+        return self.database.value("SELECT stamp FROM days WHERE day = ?", (day,)) or ""
 
     def day_warnings(self) -> list[str]:
         lists = self.database.column("SELECT warnings FROM days WHERE warnings != '[]' ORDER BY day")
@@ -390,12 +391,13 @@ class TurnTable:
     def put_day(self, day: str, stamp: str, warnings: Iterable[str]) -> None:
         self.database.query("INSERT OR REPLACE INTO days VALUES (?, ?, ?)", (day, stamp, as_json(warnings)))
 
-    def set_day_stamps(self, stamps_and_days: Iterable[tuple[str, str]]) -> None:
-        self.database.execute_many("UPDATE days SET stamp = ? WHERE day = ?", stamps_and_days)
+    def set_day_stamps(self, stamps: Mapping[str, str]) -> None:
+        sql = "INSERT INTO days VALUES (?, ?, '[]') ON CONFLICT (day) DO UPDATE SET stamp = excluded.stamp"
+        self.database.execute_many(sql, stamps.items())
 
     def distrust_days(self, conversations: Iterable[int]) -> None:
         """Mark as changed the day files with turns of these conversations, and those with a line that was not read."""
-        sql = f"UPDATE days SET stamp = 'distrusted' WHERE warnings != '[]' OR day IN {LISTED}"
+        sql = f"UPDATE days SET stamp = '{DISTRUSTED}' WHERE warnings != '[]' OR day IN {LISTED}"
         self.database.query(sql, (as_json(self.days_of(conversations)),))
 
     # Adding and removing
@@ -423,7 +425,8 @@ class TurnTable:
                 place = (conversation["n"], previous, at)
                 rows.append((n, turn.id, generation, *place, turn.role, turn.speaker, len(turn.text), day, digest))
                 texts.append((n, turn.text, zlib.crc32(turn.text.encode())))
-            connection.executemany("INSERT OR REPLACE INTO turns VALUES (?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+            insert = "REPLACE" if known else "INSERT OR IGNORE"  # REPLACE journals the pages of each row, to undo it
+            connection.executemany(f"{insert} INTO turns VALUES (?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
             connection.executemany("INSERT OR REPLACE INTO texts VALUES (?, ?, ?)", texts)
             connection.executemany(
                 "UPDATE conversations SET turns = :turns, user_turns = :user_turns, first_at = :first_at,"

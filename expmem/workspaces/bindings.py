@@ -11,11 +11,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from expmem.disk.database import asked_once
 from expmem.disk.files import write_file
 from expmem.disk.layout import DEFAULT, PROJECT
 from expmem.disk.migrations import LastingDatabase, run_statements
 
 Bound = Literal["workspace", "conversation"]
+
+_ANY_BINDING = "SELECT 1 FROM bindings LIMIT 1"
 
 
 def create_tables(connection: sqlite3.Connection) -> None:
@@ -57,6 +60,7 @@ class _Choices(LastingDatabase):
 
 class Bindings:
     def __init__(self, home: Path) -> None:
+        self._home = home
         self._database = _Choices(home / "local" / "bindings.sqlite", MIGRATIONS)
 
     def warnings(self) -> list[str]:
@@ -140,7 +144,9 @@ class Bindings:
         self._database.execute_many("INSERT OR IGNORE INTO visits VALUES (?, ?, 1)", rows)
 
     def is_empty(self) -> bool:
-        return not self._database.exists() or not self._database.value("SELECT 1 FROM bindings LIMIT 1")
+        """Say whether nothing is bound, as is usual. A backfill asks five times for each log."""
+        database = self._database
+        return asked_once(self._home, lambda: not database.exists() or not database.value(_ANY_BINDING))
 
     def _line(self, session_id: str | None) -> list[str]:
         """Return a conversation, then those that it descends from."""

@@ -83,7 +83,8 @@ class ClaudeReader(LogReader):
         if kind == "user":
             yield from self._from_line(event.get("uuid"), self._user(event))
         elif kind == "assistant":
-            yield from self._delivered()
+            if "removed" in self.state.notes:
+                yield from self._delivered()
             yield from self._from_line(event.get("uuid"), self._assistant(event))
         elif kind == "attachment":
             queued = mapping(event.get("attachment"))
@@ -179,7 +180,7 @@ class ClaudeReader(LogReader):
 
     def _delivered(self) -> Iterator[Message]:
         """Yield the removed messages that got no line of their own before the model replied."""
-        for at, text in self.state.notes.pop("removed", ()):
+        for at, text in self.state.notes.pop("removed"):
             if not self.header.parent:
                 yield Message(f"queued/{at}", "user", text, at or self.state.at)
 

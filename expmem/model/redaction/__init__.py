@@ -32,10 +32,10 @@ def redact(text: str) -> tuple[str, list[str]]:
         for start, end, kind in sorted(secrets, key=lambda secret: secret.start):
             if start >= done:
                 pieces += [text[done:start], MARK]
-                kinds.append(kind)
+                kinds += [] if kind in kinds else [kind]
             done = max(done, end)
         text = "".join(pieces) + text[done:]
-    return text, list(dict.fromkeys(kinds))
+    return text, kinds
 
 
 def _find(text: str) -> list[Secret]:

@@ -47,6 +47,10 @@ class _Place(NamedTuple):
     is_secret: Callable[[str], bool] = _is_argument
     kind: str = "password"
 
+    @property
+    def needs_option(self) -> bool:
+        return _ARGUMENTS in self.pattern or self.pattern.startswith(f"{self.hint} -")
+
 
 _IN_URL = "password in a URL"
 _PLACES = (
@@ -107,19 +111,21 @@ _PLACES = (
 _BY_HINT = {hint: [place for place in _PLACES if place.hint == hint] for hint in (place.hint for place in _PLACES)}
 # A character that every place of the hint holds. Most texts lack it, and one character is quicker to look for.
 _SIGNS = {"://": "/", "hooks.slack": "/", "/user:": "/", "jdbc:": "@", "@tcp(": "@", "cookie": "=", "echo ": "|"}
-_SIGNS |= {"authorization": "z", "rabbitmqctl": "q", "sql": "q", "sshpass": "-", "htpasswd": "-", "-securestring": "-"}
+_SIGNS |= {"authorization": "z", "rabbitmqctl": "q", "sql": "q", "-securestring": "-"}
 _HINTS = [(_SIGNS.get(hint, ""), hint) for hint in (*_BY_HINT, "cookie", "@tcp(")]
 # Most texts hold no option, and are spared the search for the commands that need one.
 _HINTS_WITHOUT_OPTIONS = [
     (sign, hint)
     for sign, hint in _HINTS
-    if hint not in _BY_HINT or any(_ARGUMENTS not in place.pattern for place in _BY_HINT[hint])
+    if hint not in _BY_HINT or not all(place.needs_option for place in _BY_HINT[hint])
 ]
 
 
 def find(text: str, lower: str) -> Iterator[Secret]:
-    hints = _HINTS if " -" in text or "\t-" in text else _HINTS_WITHOUT_OPTIONS
-    for hint in [hint for sign, hint in hints if sign in lower and hint in lower]:
+    has_option = " -" in text or ("\t" in text and "\t-" in text)
+    for sign, hint in _HINTS if has_option else _HINTS_WITHOUT_OPTIONS:
+        if sign not in lower or hint not in lower:
+            continue
         for place in _BY_HINT.get(hint, ()):
             yield from _at(place, text, lower)
         if hint == "cookie":

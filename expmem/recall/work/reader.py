@@ -68,7 +68,8 @@ class WorkReader:
     def read(self, message: Message) -> None:
         if message.role == "user":
             self._in_exchange.clear()
-            if _MAY_HOLD_A_NUMBER.search(opening := message.text[:_PROMPT_CHARS]):
+            opening = message.text[:_PROMPT_CHARS]
+            if any(map(opening.__contains__, "123456789")) and _MAY_HOLD_A_NUMBER.search(opening):
                 for number in NUMBER.findall(opening):
                     self._note(message.at, "number", number)
         elif message.role == "tool" and (found := self._of_call(message)):
