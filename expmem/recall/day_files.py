@@ -4,13 +4,16 @@ import hashlib
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date
+from functools import lru_cache
+from itertools import repeat
 from pathlib import Path
 
 import orjson
 
+from expmem import limits
 from expmem.disk.files import TEMPORARY, remove_file, stamp_of, store_errors
 from expmem.disk.lock import Lock
 from expmem.errors import CacheDiscarded, InvalidInput
@@ -40,6 +43,11 @@ class DayFiles:
         self._database = table.database
         self._lock = lock
 
+    def append_new(self, turn: Turn, forgotten: Forgotten) -> None:
+        """Write a turn whose id has just been made up. Needs the lock."""
+        self._load_if_changed(day := day_of(turn), forgotten)
+        self._write({day: [turn]}, are_new=True)
+
     def append(self, turns: Sequence[Turn | LoggedTurn], forgotten: Forgotten, first_day: date = date.min) -> int:
         """Write the turns that no day file holds or has held, and count those new to Recall. Needs the lock."""
         by_date = defaultdict(list)
@@ -50,18 +58,9 @@ class DayFiles:
             self._load_if_changed(day, forgotten)
         known = self._table.rows_by_id(turn.id for turn in turns)
         settled = {turn_id for turn_id, row in known.items() if row["day"] or not row["live"]}
-        entries, stamps = [], {}
-        for day, batch in days.items():
-            if new := [(turn, line_of(turn)) for turn in batch if turn.id not in settled]:
-                append_lines(path := self._path(day), [line for _, line in new])
-                stamps[day] = DISTRUSTED if too_large(path) else stamp(path)  # the next `sync` then warns
-                entries += [StoredTurn(turn, day, _digest(line)) for turn, line in new]
-        if entries:
-            # The turns are safe now. A caller that tried again would write them twice.
-            with suppress(CacheDiscarded), self._database.transaction():
-                self._table.put(entries, are_new=not known)
-                self._table.set_day_stamps(stamps)
-        return sum(entry.turn.id not in known for entry in entries) if known else len(entries)
+        days = {day: [turn for turn in batch if turn.id not in settled] for day, batch in days.items()}
+        self._write(days, are_new=not known)
+        return sum(turn.id not in known for batch in days.values() for turn in batch)
 
     def sync(self, forgotten: Forgotten) -> None:
         """Take in what an editor, git or a crash did to the files."""
@@ -95,8 +94,24 @@ class DayFiles:
     def warnings(self) -> list[str]:
         return self._table.day_warnings()
 
+    def _write(self, days: Mapping[str, Sequence[Turn | LoggedTurn]], *, are_new: bool) -> None:
+        entries: list[StoredTurn] = []
+        stamps = {}
+        for day, turns in days.items():
+            if lines := list(map(line_of, turns)):
+                append_lines(path := self._path(day), lines)
+                with store_errors("read", path):
+                    written = path.stat()
+                # The next `sync` warns of a file that has grown too large.
+                stamps[day] = stamp_of(written) if written.st_size <= limits.DAY_FILE_BYTES else DISTRUSTED
+                entries += map(StoredTurn, turns, repeat(day), map(_digest, lines))
+        if entries:
+            # The turns are safe now. A caller that tried again would write them twice.
+            with suppress(CacheDiscarded):
+                self._table.put(entries, are_new=are_new, day_stamps=stamps.items())
+
     def _path(self, day: str) -> Path:
-        return self._folder / f"{day}.jsonl"
+        return _path_in(self._folder, day)
 
     def _stamps(self) -> dict[str, str]:
         stamps = {}
@@ -151,6 +166,11 @@ class DayFiles:
             taken.add(turn.id)
             distinct.append(StoredTurn(turn, day, digest))
         return distinct
+
+
+@lru_cache(maxsize=64)  # every write asks, and making paths is slow
+def _path_in(folder: Path, day: str) -> Path:
+    return folder / f"{day}.jsonl"
 
 
 def line_of(turn: Turn | LoggedTurn) -> bytes:

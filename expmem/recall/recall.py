@@ -114,7 +114,7 @@ class LibraryRecall(Lookup):
             if not turn.skipped:
                 if not at:  # a clock that jumps back must not put a turn before those that it follows
                     turn.at = max(turn.at, self.table.last_time(turn.session_id) or turn.at)
-                self.storage.days.append([turn], forgotten)
+                self.storage.days.append_new(turn, forgotten)
         return turn
 
     def note_visits(self, host: str, log_path: str, session_id: str | None, workspace: Workspace | None) -> None:

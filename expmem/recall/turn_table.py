@@ -6,7 +6,7 @@ generations. Texts have a table of their own, which keeps a scan of a million ro
 
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -48,6 +48,9 @@ _PRAGMAS, _LARGE_CACHE, _LARGE_BATCH = "PRAGMA wal_autocheckpoint = 8000", "PRAG
 _SELECT = """
 SELECT t.n, t.id, t.at, t.role, t.speaker, x.text, x.checksum, c.session_id, c.workspaces, c.host, c.parent
 FROM turns t JOIN texts x ON x.n = t.n JOIN conversations c ON c.n = t.conversation WHERE t.live AND
+"""
+_NEXT_GENERATION_AND_LAST_NUMBER = """
+SELECT coalesce((SELECT max(generation) FROM turns), 0) + 1, coalesce((SELECT max(n) FROM turns), 0)
 """
 _RECENT_TURNS = 20_000  # bounds the search for a workspace's last prompts
 _NEVER = 1e12  # seconds, later than any turn
@@ -391,10 +394,6 @@ class TurnTable:
     def put_day(self, day: str, stamp: str, warnings: Iterable[str]) -> None:
         self.database.query("INSERT OR REPLACE INTO days VALUES (?, ?, ?)", (day, stamp, as_json(warnings)))
 
-    def set_day_stamps(self, stamps: Mapping[str, str]) -> None:
-        sql = "INSERT INTO days VALUES (?, ?, '[]') ON CONFLICT (day) DO UPDATE SET stamp = excluded.stamp"
-        self.database.execute_many(sql, stamps.items())
-
     def distrust_days(self, conversations: Iterable[int]) -> None:
         """Mark as changed the day files with turns of these conversations, and those with a line that was not read."""
         sql = f"UPDATE days SET stamp = '{DISTRUSTED}' WHERE warnings != '[]' OR day IN {LISTED}"
@@ -402,14 +401,18 @@ class TurnTable:
 
     # Adding and removing
 
-    def put(self, entries: Sequence[StoredTurn], *, are_new: bool = False) -> None:
-        """Add turns, or replace those of the same id. `are_new` spares looking for such."""
+    def put(
+        self, entries: Sequence[StoredTurn], *, are_new: bool = False, day_stamps: Iterable[tuple[str, str]] = ()
+    ) -> None:
+        """Add turns, or replace those of the same id. `are_new` spares looking for such.
+
+        `day_stamps` are those of the files that the turns have just been written to.
+        """
         with self.database.transaction() as connection:
             if len(entries) >= _LARGE_BATCH:
                 connection.execute(_LARGE_CACHE)
-            generation = self._generation() + 1
+            generation, number = connection.execute(_NEXT_GENERATION_AND_LAST_NUMBER).fetchone()
             known = {} if are_new else self.rows_by_id(entry.turn.id for entry in entries)
-            number = self.database.value("SELECT max(n) FROM turns") or 0
             conversations: dict[tuple[object, ...], dict[str, Any]] = {}
             disordered: set[int] = set()
             rows, texts = [], []
@@ -432,6 +435,10 @@ class TurnTable:
                 "UPDATE conversations SET turns = :turns, user_turns = :user_turns, first_at = :first_at,"
                 " last_at = :last_at, last = :last WHERE n = :n",
                 conversations.values(),
+            )
+            connection.executemany(
+                "INSERT INTO days VALUES (?, ?, '[]') ON CONFLICT (day) DO UPDATE SET stamp = excluded.stamp",
+                day_stamps,
             )
             self._relink(disordered, generation)
 

@@ -14,6 +14,14 @@ def any_of(english: str, chinese: str = "") -> re.Pattern[str]:
     return lazy_pattern(f"{whole}|{chinese}" if chinese else whole, re.IGNORECASE)
 
 
+def quick_test(pattern: str, flags: int = 0) -> re.Pattern[str]:
+    """Return a pattern whose `search` only says whether there is a match that does not begin inside an English word.
+
+    It steps from word to word, where `re` would try every alternative at every letter.
+    """
+    return lazy_pattern(rf"\A(?a:\w++|\W)*?(?:{pattern})", flags)
+
+
 FROM_NOW_ON = (
     r"from (?:now|here|today|this point) on(?:wards?| out)?|from now(?=,)|(?:going|moving) forward|henceforth"
     r"|in (?:the )?future|for (?:the future|future reference)(?=[,:]| \w)|next time"
@@ -78,7 +86,8 @@ _EMPTY_WORDS = any_of(
 )
 # "Add to AGENTS.md that …", "make a note that …"
 TAKE_NOTE = lazy_pattern(
-    r"(?:(?i:add|put|save|write|note|update|record)\b.{0,30}\b(?:(?!README|CHANGELOG)[A-Z]+\.md|your memory|to memory)"
+    r"(?<![A-Za-z])(?:(?i:add|put|save|write|note|update|record)\b.{0,30}"
+    r"\b(?:(?!README|CHANGELOG)[A-Z]+\.md|your memory|to memory)"
     r"|(?i:make a note|memori[sz]e))(?: to say| so| but make sure)?(?: that\b|:)\s*"
 )
 

@@ -27,7 +27,7 @@ _OF_CODE = (
 # These say outright that something holds from now on, or in general.
 _OUTRIGHT = {
     "from now on": rf"(?<!\bthe )(?:{cues.LASTING.pattern})",
-    "always": rf"(?:{_START}|(?:\b(?:you|we|to|of|let'?s|I)|[^\Ws]s(?= should| must)) (?:should |must |can )?)"
+    "always": rf"(?:{_START}|(?:\b(?:you|we|to|of|let'?s|I)|\w*[^\Ws]s(?= should| must)) (?:should |must |can )?)"
     r"(?:always|never)\b"
     r"(?! \w+(?:[^e]ed|[^s]s)\b)|\b(?:don'?t|not?|shouldn'?t)\b.* ever\b|\b(?:always|every time)\W*$"
     r"|under (?:any|no) circumstances|总是|始终|一律|统一(?!改|一下)|永远|千万|绝对|绝不|禁止|严禁|从来不|任何时候",
@@ -89,11 +89,11 @@ _SUGGESTIVE = {
 # For a sentence in lower case, which saves a third of the time that `re.IGNORECASE` takes. The only capital that
 # they hold is "I". By whether the sentence is ASCII: then that flag changes no match, and saves more.
 _PATTERNS = {
-    is_ascii: {name: lazy_pattern(form.replace("I", "i"), flag) for name, form in (_OUTRIGHT | _SUGGESTIVE).items()}
+    is_ascii: {name: cues.quick_test(form.replace("I", "i"), flag) for name, form in (_OUTRIGHT | _SUGGESTIVE).items()}
     for is_ascii, flag in ((True, re.ASCII), (False, re.NOFLAG))
 }
 # "this tool" is by far the slowest form, and needs one of these.
-_REJECTS = lazy_pattern("n[o']?t|instead|rather|[不别]", re.IGNORECASE)
+_REJECTS = lazy_pattern("not|t use|instead|rather|不|别")
 _OPENS_AN_ORDER = lazy_pattern(rf"(?:{_DONT} forget to )?{_ORDER}", re.IGNORECASE)
 
 is_outright = _OUTRIGHT.__contains__
@@ -110,6 +110,6 @@ def forms_of(sentence: str) -> tuple[str, ...]:
     return tuple(
         name
         for name, pattern in _PATTERNS[sentence.isascii()].items()
-        if ((name != "this tool" or _REJECTS.search(sentence)) and pattern.search(lower))
+        if ((name != "this tool" or _REJECTS.search(lower)) and pattern.search(lower))
         or (name == "remember" and cues.TAKE_NOTE.search(sentence))
     )

@@ -6,6 +6,7 @@ When in doubt both stand: Review can still show them as a pair, but a rule that 
 import re
 from functools import lru_cache
 from typing import NamedTuple
+from unicodedata import normalize
 
 from expmem.cognition.learning import cues
 from expmem.model.patterns import lazy_pattern
@@ -49,6 +50,7 @@ _FILLER = _terms(
 _SYNONYMS = {"begin": "start", "prefix": "start", "suffix": "end", "paramet": "argument"}
 # The beginnings of terms that can stand for a word which begins otherwise.
 _RESPELLED = {word[:3] for word in (*_SYNONYMS.values(), *BASE_FORMS.values())}
+_FOREIGN_LETTER = lazy_pattern(r"[^\0-\x7f](?<=\w)")  # a term may spell it otherwise, as "e" for "é"
 _REASON = lazy_pattern(
     r"(?:\b(?:because|since|so that|even if|as it|which|regardless|for example|to (?:keep|maintain|ensure|improve))\b"
     r"|[,.] (?:it|this|that)\b|(?<=['\"`]) to (?:distinguish|indicate|show|mark|make)\b|因为).*",
@@ -117,11 +119,11 @@ def share_in(statement: str, text: str) -> float:
 
 def could_share(statement: str, text: str, share: float) -> bool:
     """Say whether `share_in` could reach the share. It looks only for the words' beginnings, which is far quicker."""
-    if not text.isascii():
+    if not text.isascii() and _FOREIGN_LETTER.search(text := normalize("NFKC", text)):
         return True
     claim, letters = _claim(statement), text.lower().replace("_", "")
     words = claim.wanted | claim.denied
-    plain = (word for word in words - claim.values if len(word) > 3 and word.isalpha() and word[:3] not in _RESPELLED)
+    plain = (word.lower().replace("_", "") for word in words if len(word) > 3 and word[:3] not in _RESPELLED)
     return len(words) - sum(word[:-1][:4] not in letters for word in plain) >= share * len(words) - 1e-9
 
 

@@ -22,14 +22,16 @@ _DOCUMENT = lazy_pattern(
     r"|\[?(?:ERROR|WARN|INFO|FAIL)|npm (?:ERR|WARN|error|warn|notice)|\S+\.\w{1,4}:\d+|\w+ Severity|You are an? )"
 )
 # Turns of phrase of a review bot, and of someone who asks about a text. Either can stand anywhere in the prompt.
-_REVIEW = lazy_pattern(
+_REVIEW = cues.quick_test(
     r"(?:^|[.,] )consider \w+ing\b|\bthis (?:can|could|may) (?:cause|lead|result)|(?:\(|\baround )lines? \d+"
     r"|\bsuggested (?:change|fix)\b|^nit:|\bis (?:this|that) (?:\w+ )?(?:true|valid|advice)\b|\bdo you agree\b"
     r"|\bwhat do you think\b|\bthoughts\?|你怎么看|你觉得呢",
     re.IGNORECASE | re.MULTILINE,
 )
 _NOT_PROSE = lazy_pattern(r"^\s*(?:>|//|/\*|[+-]\s{2,})|^(?: {4}|\t)|[{};]\s*$|\S {4,}\S")
-_WRAPPED = lazy_pattern(r"(?<=[,，])\n|(?<=\w)\n(?=(?:unless|except|but|because|if|when|or|to|in|on|for|without) )")
+_WRAPPED = lazy_pattern(
+    r"\n(?:(?<=[,，]\n)|(?<=\w\n)(?=(?:unless|except|but|because|if|when|or|to|in|on|for|without) ))"
+)
 _SOURCE = (
     r"docs?|documentation|readme|guide|article|blog|post|page|site|review(?:er)?|comments?|bot|linter|it|e-?mail"
     r"|message|issue|ticket|log|output|error|he|she|they|someone|colleague|coworker|teammate|\w*gpt|\w+\.md"

@@ -10,7 +10,7 @@ _LONGEST = 320
 
 _EXCEPTION = cues.any_of("unless|except|but only|only if", "除非|除了")
 _SENTENCE_END = lazy_pattern(
-    r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\betc\.)(?<=[^\s.][.!?])\s+|(?<=[。！？])|\.{3}\s+"
+    r"(?<=[^\s.][.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\betc\.)\s+|(?<=[。！？])|\.{3}\s+"
 )
 # What comes after this is the next request, run on without a full stop.
 _RUN_ON = lazy_pattern(
