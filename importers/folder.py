@@ -49,12 +49,13 @@ def walk(folder: Path) -> list[Path]:
     while waiting:
         current = waiting.pop()
         try:
-            paths = list(current.iterdir())
+            with os.scandir(current) as entries:
+                are_folders = {current / entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
         except OSError:
             found.append(current)
             continue
-        for path in paths:
-            enter = not path.name.startswith(".") and not is_link(path) and os.path.isdir(path)
+        for path, is_folder in are_folders.items():
+            enter = is_folder and not path.name.startswith(".") and not is_link(path)
             (waiting if enter else found).append(path)
     return sorted(found)
 
@@ -65,10 +66,8 @@ def read_text(path: Path, most_bytes: int) -> str:
             raise Unreadable(_LINK)
         if re.search("[\ud800-\udfff]", str(path)):
             raise Unreadable("its name is not UTF-8; rename it")
-        if path.is_dir():
-            raise Unreadable("the folder cannot be listed")
         if not path.is_file():
-            raise Unreadable("it is not a regular file")
+            raise Unreadable("the folder cannot be listed" if path.is_dir() else "it is not a regular file")
         with path.open("rb") as file:
             data = file.read(most_bytes + 1)
         if len(data) > most_bytes:

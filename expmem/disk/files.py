@@ -141,6 +141,21 @@ def stamp_of(stat: os.stat_result) -> str:
     return f"{stat.st_mtime_ns}:{stat.st_ctime_ns}:{stat.st_size}"
 
 
+@contextmanager
+def _entries_of(folder: Path) -> Iterator[Iterator[os.DirEntry[str]]]:
+    """List a folder. Through its descriptor, the system need not walk the whole path for each entry's `stat`."""
+    if sys.platform == "win32":
+        with os.scandir(folder) as entries:
+            yield entries
+        return
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        with os.scandir(descriptor) as entries:
+            yield entries
+    finally:
+        os.close(descriptor)
+
+
 def scan_json(folder: Path) -> dict[str, str]:
     """Return the stamp of each JSON file below the folder, by relative path. Links and hidden files are passed over."""
     stamps: dict[str, str] = {}
@@ -148,7 +163,7 @@ def scan_json(folder: Path) -> dict[str, str]:
     with store_errors("read", folder):
         while pending:
             prefix = pending.pop()
-            with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder / prefix) as entries:
+            with suppress(FileNotFoundError, NotADirectoryError), _entries_of(folder / prefix) as entries:
                 for entry in entries:
                     name = entry.name
                     if name[0] == ".":

@@ -30,6 +30,7 @@ class DraftImport:
         self._provider = job.report.provider
         self._folders = {str(folder) for folder in scan.folders}
         self._items = [prepare_draft(draft, file.path) for file in scan.files for draft in file.drafts]
+        self._folder_by_path = {item.path: self._folder_above(item.path) for item in self._items}
 
     def run(self) -> None:
         job = self._job
@@ -56,10 +57,13 @@ class DraftImport:
         self._update_sightings({(folder, entry.source) for folder, entry in gone})
 
     def _folder_of(self, item: DraftItem) -> str:
-        for folder in map(str, item.path.parents):
+        return self._folder_by_path[item.path]
+
+    def _folder_above(self, path: Path) -> str:
+        for folder in map(str, path.parents):
             if folder in self._folders:
                 return folder
-        raise InvalidInput(f"the importer {self._provider} read {display_path(item.path)} outside its `Scan.folders`")
+        raise InvalidInput(f"the importer {self._provider} read {display_path(path)} outside its `Scan.folders`")
 
     def _deleted_items(self) -> Iterator[tuple[str, LedgerEntry]]:
         """Yield the folder and ledger entry of each item that this machine imported and that is now deleted."""

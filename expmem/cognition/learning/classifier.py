@@ -34,7 +34,7 @@ def classify(sentence: str, embedder: Embedder | None) -> Odds:
     weights, features = _weights(), features_of(sentence)
     from_words = _sums(weights["words"], features)
     odds = _odds(from_words)
-    if odds.other >= _SURELY_OTHER or cues.HAN.search(sentence):
+    if odds.other >= _SURELY_OTHER or cues.has_chinese(sentence):
         return odds
     if not embedder or embedder.model != weights["model"] or not embedder.ready():
         return odds

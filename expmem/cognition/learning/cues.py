@@ -8,6 +8,10 @@ from expmem.retrieval.language.tokens import content_terms
 HAN = lazy_pattern("[\u3400-\u9fff]")
 
 
+def has_chinese(text: str) -> bool:
+    return not text.isascii() and bool(HAN.search(text))  # the pattern is slow to compile
+
+
 def any_of(english: str, chinese: str = "") -> re.Pattern[str]:
     """Return a pattern for whole English words, or Chinese ones anywhere."""
     whole = rf"(?<![a-z0-9_-])(?:{english})(?![a-z0-9_-])"

@@ -67,7 +67,7 @@ def _restates(saved: RecordFile, lesson: RecordFile, lessons: Sequence[RecordFil
     share = matters.share_in(lesson.content, saved.content)
     if saved.kind not in RULE_KINDS:
         return share >= _IN_ANOTHER and len(saved.content) <= 3 * len(lesson.content)
-    is_translated = bool(cues.HAN.search(saved.content)) != bool(cues.HAN.search(lesson.content))
+    is_translated = cues.has_chinese(saved.content) != cues.has_chinese(lesson.content)
     # Of several lessons, a rule restates only those that it has the most of.
     best = max(matters.share_in(other.content, saved.content) for other in lessons)
     return share >= (0.01 if is_translated else _IN_A_RULE) and share >= min(best, _IN_ANOTHER)

@@ -7,7 +7,8 @@ from expmem.cognition.learning import cues
 from expmem.cognition.learning.commands import TOOLS
 from expmem.model.patterns import lazy_pattern
 
-_START = r"(?:^|[,;:.!(–—-]\s*|\b(?:and|but|so|also|please|just|then|btw|no|ok|ugh|hey|now)\s+)"
+# The dashes stand apart, since a class that mixes them with many others is slow to compile.
+_START = r"(?:^|[,;:.!(-]\s*|[–—]\s*|\b(?:and|but|so|also|please|just|then|btw|no|ok|ugh|hey|now)\s+)"
 _TOOL = rf"`?(?:{'|'.join(sorted(TOOLS))}|make|black|tabs|spaces)(?![a-z])"
 _HERE = r"(?:this|our|my) (?:repo|repository|project|code ?base|team|machine|monorepo)"
 _OBLIGED = r"(?:should|must|ha(?:ve|s) to|needs? to)(?:n'?t)?"
@@ -92,8 +93,16 @@ _PATTERNS = {
     is_ascii: {name: cues.quick_test(form.replace("I", "i"), flag) for name, form in (_OUTRIGHT | _SUGGESTIVE).items()}
     for is_ascii, flag in ((True, re.ASCII), (False, re.NOFLAG))
 }
-# "this tool" is by far the slowest form, and needs one of these.
-_REJECTS = lazy_pattern("not|t use|instead|rather|不|别")
+# What a sentence must hold to have one of the forms that are slowest to compile and to match.
+_CLUES = {
+    "whenever": lazy_pattern("when|time|before|after|,|每次|凡是"),
+    "all": lazy_pattern(f"all |every |{_OBLIGED}|所有|每个"),
+    "your code": lazy_pattern("you|names with"),
+    "our way": lazy_pattern(r"\b(?:we|i)\b|我们"),
+    "here": lazy_pattern("this |our |my |项目|仓库"),
+    "in general": lazy_pattern(f"{_OF_CODE}|^for "),
+    "this tool": lazy_pattern("not|t use|instead|rather|不|别"),
+}
 _OPENS_AN_ORDER = lazy_pattern(rf"(?:{_DONT} forget to )?{_ORDER}", re.IGNORECASE)
 
 is_outright = _OUTRIGHT.__contains__
@@ -101,7 +110,7 @@ is_outright = _OUTRIGHT.__contains__
 
 def is_order(sentence: str) -> bool:
     """Say whether the sentence opens as a request for a way of working does."""
-    return bool(cues.HAN.search(sentence) or _OPENS_AN_ORDER.match(sentence))
+    return cues.has_chinese(sentence) or bool(_OPENS_AN_ORDER.match(sentence))
 
 
 @lru_cache(maxsize=32)  # a prompt's sentences are judged when it is sent, and again when it is learned from
@@ -110,6 +119,6 @@ def forms_of(sentence: str) -> tuple[str, ...]:
     return tuple(
         name
         for name, pattern in _PATTERNS[sentence.isascii()].items()
-        if ((name != "this tool" or _REJECTS.search(lower)) and pattern.search(lower))
+        if ((name not in _CLUES or _CLUES[name].search(lower)) and pattern.search(lower))
         or (name == "remember" and cues.TAKE_NOTE.search(sentence))
     )

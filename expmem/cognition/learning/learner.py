@@ -1,10 +1,11 @@
-"""Learns from each turn once, as conversations go on."""
+"""Learns from each turn once, as conversations go on.
+
+Most turns hold nothing to learn, so what only a lesson needs is imported where it is needed.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from expmem.cognition.learning import drafting
-from expmem.cognition.learning.duplicates import merge_with_agents_records
 from expmem.cognition.learning.fixes import could_be_cured
 from expmem.cognition.learning.statements import statements_in
 from expmem.cognition.lessons import Lesson, save_lessons
@@ -31,8 +32,13 @@ def learn_from_turn(call: Call, turn: Turn) -> list[Learned]:
     """Save the lessons in a turn that Recall has just kept, and return the new ones."""
     if not call.settings.learning.enabled or turn.role != "user" or turn.skipped:
         return []
+    if not (statements := statements_in(turn.text, call.store.embedder)):
+        return []
+    from expmem.cognition.learning import drafting
+    from expmem.cognition.learning.duplicates import merge_with_agents_records
+
     learned = []
-    for statement in statements_in(turn.text, call.store.embedder):
+    for statement in statements:
         if lesson := drafting.lesson_from(call, statement, turn):
             learned += _save(call, lesson)
     if learned:
@@ -64,8 +70,11 @@ def looks_like_a_correction(call: Call, prompt: str) -> bool:
     """Say whether the agent should be asked to save a lasting statement of this prompt."""
     if not call.settings.learning.enabled or not call.settings.learning.ask_agent:
         return False
-    statements = statements_in(prompt, call.store.embedder)
-    return any(statement.may_last and not drafting.was_saved_before(call, statement) for statement in statements)
+    if not (lasting := [one for one in statements_in(prompt, call.store.embedder) if one.may_last]):
+        return False
+    from expmem.cognition.learning import drafting
+
+    return any(not drafting.was_saved_before(call, statement) for statement in lasting)
 
 
 def notice_of(learned: Sequence[Learned]) -> str:
@@ -100,6 +109,8 @@ def _learn_from_log(call: Call, log: KnownLog) -> list[Learned]:
     learned = [one for n, turn in live.items() if n > done for one in learn_from_turn(call, turn)]
     # The cure may come a turn later than the failure.
     if failures := {turn.id for turn in live.values() if turn.role == "tool" and could_be_cured(turn.text)}:
+        from expmem.cognition.learning import drafting
+
         repairs = [repair for repair in library.recall.repairs(log.session_id) if repair.failure.id in failures]
         learned += [one for lesson in drafting.lessons_from(repairs) for one in _save(call, lesson)]
     table.set_note(_mark(log.session_id), last)
