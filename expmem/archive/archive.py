@@ -15,6 +15,7 @@ from expmem.archive.catalogue import Catalogue
 from expmem.archive.cataloguer import TOMBSTONES, Cataloguer, status_under
 from expmem.archive.documents import Problem, complete_record, dump_document, read_document
 from expmem.archive.record_filter import RecordFilter
+from expmem.disk.database import asked_once
 from expmem.disk.files import TEMPORARY, editor_copies, remove_file, store_errors, sync_folder, write_file
 from expmem.disk.layout import PROJECT, LibraryPaths
 from expmem.disk.lock import Lock
@@ -69,6 +70,10 @@ class Archive:
                 changed.update(self.catalogue.intents())
                 self._cataloguer.update([path for path in changed if not self._cataloguer.is_current(path)])
             self._scanned_epoch = epoch
+
+    def refresh_for_reading(self) -> None:
+        """Like `refresh`, but once in a block of `looking_once`. An injection asks five times."""
+        asked_once(("refreshed", self.catalogue.epoch), self.refresh)
 
     def problems(self) -> list[Problem]:
         rows = self.catalogue.faulty_files()

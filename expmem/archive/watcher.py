@@ -92,8 +92,8 @@ class Watcher(events.FileSystemEventHandler):
         self.close()
         # Without the folder, or with the system's watches or threads used up, every call scans instead.
         with suppress(OSError, RuntimeError):
-            self._real_folder = os.path.realpath(self._folder)  # macOS reports real paths
             self._inode = self._folder.stat().st_ino
+            self._real_folder = os.path.realpath(self._folder)  # macOS reports real paths
             observer = Observer()
             try:
                 observer.schedule(self, self._real_folder, recursive=True, event_filter=_EVENTS)

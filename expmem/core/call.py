@@ -107,7 +107,7 @@ class Call:
         project = None if personal.name == SCRATCH else self.project
         libraries = [personal, project] if project else [personal]
         for library in libraries:
-            library.archive.refresh()
+            library.archive.refresh_for_reading()
         return libraries
 
     def trusted_libraries(self) -> list[Library]:

@@ -19,10 +19,12 @@ from functools import cached_property
 from expmem import limits
 from expmem.disk.files import RecentlyUsed, make_folder, store_errors
 from expmem.errors import CacheDiscarded, InvalidInput, StoreError
-from expmem.light_typing import TYPE_CHECKING, Any
+from expmem.light_typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from pathlib import Path
+
+T = TypeVar("T")
 
 # For `IN`: takes a list of any length as one parameter, in JSON.
 LISTED = "(SELECT value FROM json_each(?))"
@@ -58,12 +60,11 @@ def looking_once() -> Iterator[None]:
         _this_thread.block = outer
 
 
-def asked_once(key: object, ask: Callable[[], bool]) -> bool:
+def asked_once(key: tuple[object, ...], ask: Callable[[], T]) -> T:
     """Return the answer of `ask`. Within a block of `looking_once`, the first answer for each key stands."""
     if (answers := _this_thread.block) is None:
         return ask()
-    if (answer := answers.get(key)) is None:
-        answer = answers[key] = ask()
+    answer: T = answers[key] if key in answers else answers.setdefault(key, ask())
     return answer
 
 

@@ -553,14 +553,14 @@ def _count_in(conversation: dict[str, Any], n: int, at: float, turn: Turn | Logg
 
 
 def _turn(row: sqlite3.Row) -> Turn:
+    present = {name: row[name] for name in ("parent", "speaker") if row[name]}  # a None is slower to validate
     return Turn(
         id=row["id"],
         at=time_of(row["at"]),
         host=row["host"],
         session_id=row["session_id"],
-        parent=row["parent"],
         workspaces=orjson.loads(row["workspaces"]),
         role=row["role"],
-        speaker=row["speaker"],
         text=row["text"],
+        **present,
     )

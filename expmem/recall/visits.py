@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from expmem.disk.database import asked_once
 from expmem.recall.log_reader import Header
 from expmem.workspaces.bindings import Bindings
 from expmem.workspaces.keys import is_windows_path, path_key
@@ -16,7 +17,8 @@ def is_full_path(folder: str) -> bool:
 def workspace_of(header: Header, path: Path, workspaces: Workspaces) -> Workspace:
     """Return a log's workspace. A log that names no folder gets a workspace of its own: unresolved is not global."""
     if is_full_path(header.cwd):
-        return workspaces.resolve_past(header.cwd, header.remote)
+        place = (header.cwd, header.remote)
+        return asked_once(("workspace", *place), lambda: workspaces.resolve_past(*place))
     return Workspace(key := path_key(str(path.parent)), (key,))
 
 

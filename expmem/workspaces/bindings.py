@@ -146,7 +146,7 @@ class Bindings:
     def is_empty(self) -> bool:
         """Say whether nothing is bound, as is usual. A backfill asks five times for each log."""
         database = self._database
-        return asked_once(self._home, lambda: not database.exists() or not database.value(_ANY_BINDING))
+        return asked_once(("unbound", self._home), lambda: not database.exists() or not database.value(_ANY_BINDING))
 
     def _line(self, session_id: str | None) -> list[str]:
         """Return a conversation, then those that it descends from."""

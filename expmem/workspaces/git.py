@@ -18,6 +18,8 @@ def find_checkout(folder: Path) -> tuple[Path, Path | None]:
     for root in (folder, *folder.parents):
         if root == home != folder:  # a repository of dotfiles does not make one project of everything below it
             break
+        if not os.path.exists(os.path.join(root, ".git")):
+            continue
         git = root / ".git"
         if os.path.isfile(git):
             git = (root / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()).resolve()

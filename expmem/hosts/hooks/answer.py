@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import closing, suppress
 
 from expmem.core.conversation_state import ConversationStates
+from expmem.disk.database import looking_once
 from expmem.errors import CacheDiscarded, ExpmemError
 from expmem.hosts.hooks.request import HookAnswer, HookRequest
 from expmem.light_typing import TYPE_CHECKING
@@ -54,6 +55,7 @@ def call_in(call: Call, request: HookRequest) -> Call:
     return call.narrowed(workspace=request.workspace, session_id=request.session_id)
 
 
+@looking_once()
 def answer(call: Call, request: HookRequest) -> HookAnswer:
     """Take in the conversation's log, learn from it, and return what to inject."""
     from expmem.cognition.injection.at_the_act import objection

@@ -25,7 +25,7 @@ class RecordSource:
         self._masks: dict[str, tuple[int, Mask]] = {}
 
     def refresh(self) -> str:
-        self.archive.refresh()
+        self.archive.refresh_for_reading()
         return self._catalogue.epoch
 
     def changes(self, generation: int, n: int, limit: int) -> list[SourceItem]:

@@ -16,6 +16,7 @@ from expmem.model.ids import derive_id
 from expmem.model.search import Query
 from expmem.retrieval.embedding.embedder import Embedder
 from expmem.retrieval.index.columns import Mask, Numbers
+from expmem.retrieval.index.exchanges import Exchanges
 from expmem.retrieval.index.items import Items, text_key
 from expmem.retrieval.index.source import IndexSource
 from expmem.retrieval.index.vectors import VectorStore, pack
@@ -38,6 +39,7 @@ class TierIndex:
         self.facts = self.items.facts
         self.words = WordIndex(folder, Lock(lock), self.items)
         self.vectors = VectorStore(folder / f"vectors-{derive_id(embedder.model)[:8]}.sqlite")
+        self.exchanges = Exchanges()  # of turns only, and updated by whoever needs them
         self._folder = folder
         self._loaded_state: object = None  # every change to the facts or the word index changes the items' state
         self._derived: dict[str, tuple[object, Any]] = {}

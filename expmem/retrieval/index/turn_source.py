@@ -38,6 +38,7 @@ class TurnSource:
         self.recall = recall
         self._table = recall.table
         self._visible: tuple[object, Mask] = (None, np.zeros(0, bool))
+        self._visible_conversations: tuple[object, Mask] = self._visible
 
     def refresh(self) -> str:
         self.recall.refresh()
@@ -82,12 +83,20 @@ class TurnSource:
     def _in_conversations(self, query: Query, facts: Columns) -> Mask:
         key = (facts.version, query.workspaces, query.session_id)
         if key != self._visible[0]:
+            conversations = facts["conversation"]
+            self._visible = (key, self._conversations(query, conversations.max()).take(conversations, mode="clip"))
+        return self._visible[1]
+
+    def _conversations(self, query: Query, last: int) -> Mask:
+        """Say by number which conversations the query sees. None changes its workspace, so only a new one matters."""
+        key = (self._table.database.epoch, last, query.workspaces, query.session_id)
+        if key != self._visible_conversations[0]:
             joined = self._table.joined_conversation_numbers(query.workspaces, query.session_id)
             numbers = np.fromstring(joined, np.intp, sep=",")
             visible = np.zeros(numbers.max(initial=0) + 2, bool)
             visible[numbers] = True
-            self._visible = (key, visible.take(facts["conversation"], mode="clip"))
-        return self._visible[1]
+            self._visible_conversations = (key, visible)
+        return self._visible_conversations[1]
 
 
 def _searchable(speaker: str | None, text: str) -> str:

@@ -50,6 +50,7 @@ class WordIndex:
         self._facts_version: object = None
         self._tail = np.zeros(0, np.intp)
         self._tail_terms = TermLists([])
+        self._read_terms: dict[tuple[int, int], bytes] = {}  # of the tail, by an item's number and the hash of its text
         self._last_matches: tuple[Codes, TermLists, Matches] | None = None
 
     @property
@@ -64,7 +65,7 @@ class WordIndex:
             self._folder, self._indexed, self._facts_version = state["folder"], state["indexed"], None
         if facts.version != self._facts_version:
             self._tail = np.flatnonzero((facts["change"] > self._indexed) & (facts["text"] != 0))[-_LONGEST_TAIL:]
-            self._tail_terms = TermLists(self._items.terms(self._tail))
+            self._tail_terms = TermLists(self._terms_of_tail())
             self._facts_version = facts.version
 
     def frequencies(self, wanted: Codes) -> Floats:
@@ -127,6 +128,14 @@ class WordIndex:
 
     def close(self) -> None:
         self._searcher, self._folder, self._indexed, self._facts_version = None, "", 0, None
+
+    def _terms_of_tail(self) -> list[bytes]:
+        """Read only the terms of the items that are new in the tail, as one is after every prompt."""
+        items = list(zip(self._tail.tolist(), self._items.facts["text"][self._tail].tolist(), strict=True))
+        new = [item for item in items if not self._read_terms.get(item)]
+        known = self._read_terms | dict(zip(new, self._items.terms(np.array([n for n, _ in new])), strict=True))
+        self._read_terms = {item: known[item] for item in items}
+        return list(self._read_terms.values())
 
     def _in_tail(self, wanted: Codes) -> Matches:
         """Match the terms in the tail. The answer is kept, since a search asks several times about the same terms."""

@@ -6,13 +6,12 @@ exchange, or in the next exchange. So a turn is ranked with its exchange, and th
 
 import re
 from itertools import compress
-from typing import NamedTuple
 
 import numpy as np
 
 from expmem.retrieval.index.columns import Floats, Numbers
-from expmem.retrieval.index.tier import TierIndex
-from expmem.retrieval.index.turn_source import ASSISTANT, TOOL, USER
+from expmem.retrieval.index.exchanges import Exchanges
+from expmem.retrieval.index.turn_source import TOOL, USER
 from expmem.retrieval.ranking.candidates import CandidateFinder, Candidates, sorted_unique
 from expmem.retrieval.ranking.signals import Signals, group_maximum, related_to_query
 
@@ -46,15 +45,6 @@ _ASKS_OWN_WORDS = re.compile(
 _TURNS_PER_EXCHANGE = 3  # among the candidates, roughly
 
 
-class _Exchanges(NamedTuple):
-    """Arrays by the number of a turn. An exchange has the number of its first turn, and 0 stands for none."""
-
-    of_turn: Numbers
-    last_reply: Numbers
-    before: Numbers
-    after: Numbers
-
-
 class _Groups:
     """Candidates by their exchange. A product of matrices would be shorter, but wakes a thread on every core."""
 
@@ -82,12 +72,13 @@ class _Groups:
 
 def exchange_signals(finder: CandidateFinder, seeds: Numbers, rough_scores: Floats) -> Signals:
     tier_query, model_trust = finder.tier_query, finder.tier_query.analysed.model_trust
-    exchanges = finder.index.derived("exchanges", lambda: _exchanges(finder.index))
+    exchanges = finder.index.exchanges
+    exchanges.update(finder.index.facts)
     work = finder.named_work
     best = seeds[(-rough_scores).argsort()[: max(_EXPANDED_SEEDS, finder.limit)]]
     numbers = sorted_unique(np.concatenate([seeds, np.array(list(work), np.intp), _around(exchanges, best)]))
     candidates = Candidates(finder, numbers := numbers[finder.index.live()[numbers]])
-    facts, exchange = candidates.facts, exchanges.of_turn[numbers]
+    facts, exchange = candidates.facts, exchanges.of_turn[numbers].astype(np.intp)
 
     words = candidates.matches.saturated(tier_query.mean_length) @ tier_query.weights
     passage = candidates.passage_similarity * model_trust
@@ -131,7 +122,7 @@ def _look_up(keys: Numbers, values: Floats, wanted: Numbers) -> Floats:
     return np.asarray(values[rows] * (keys[rows] == wanted))
 
 
-def _around(exchanges: _Exchanges, turns: Numbers) -> Numbers:
+def _around(exchanges: Exchanges, turns: Numbers) -> Numbers:
     """Returns the prompts and last replies of the turns' exchanges and the next two, and the reply before them."""
     own = exchanges.of_turn[turns]
     prompts = np.concatenate([own, exchanges.after[own], exchanges.after[exchanges.after[own]]])
@@ -153,17 +144,3 @@ def _match_together(candidates: Candidates, groups: _Groups) -> Floats:
         )
     by_meaning *= tier_query.analysed.model_trust
     return np.asarray(counts / (counts + saturation[:, None]) @ tier_query.weights + by_meaning)
-
-
-def _exchanges(index: TierIndex) -> _Exchanges:
-    facts = index.facts
-    of_turn = facts["exchange"].astype(np.intp)
-    of_turn[of_turn >= facts.size] = 0  # not read yet, in the middle of catching up
-    last_reply, before, after = np.zeros((3, facts.size), np.uint32)
-    replies = np.flatnonzero(facts["role"] == ASSISTANT)
-    last_reply[of_turn[replies]] = replies
-    firsts = np.flatnonzero(of_turn == np.arange(facts.size))
-    before[firsts] = of_turn.take(facts["previous"][firsts], mode="clip")
-    after[before[firsts]] = firsts
-    last_reply[0] = after[0] = 0
-    return _Exchanges(of_turn, last_reply, before, after)  # type: ignore[arg-type]
