@@ -21,6 +21,7 @@ from statistics import median, quantiles
 from typing import Any, NamedTuple
 from uuid import uuid4
 
+import comparison
 import corpora
 import harness
 import large_stores
@@ -36,8 +37,10 @@ Job = Callable[[list[str]], list[float]]  # gives the milliseconds for each text
 WORKER = Path(__file__).with_name("speed_worker.py")
 # Where a hook logs a failure, now and in earlier revisions.
 FAILURE_LOGS = ("local/expmem.log", "local/hosts/errors.jsonl")
-_PROCESSES = 21
+_CONVERSATIONS, _PROMPTS = 3, 21  # a longer conversation would use up its allowance of memories, and skip the search
+_BACKFILLS = 6  # the fewest that give a 95% interval
 _CALLS_PER_BARE_START = 12
+_PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
 _RULES = 200
 _PAUSE_SECONDS = 160  # an idle server gives back memory in its first round after two minutes
 # It has all the words of a rule's command without running it, so the hook has to parse it.
@@ -77,9 +80,11 @@ def take_turns(installs: Iterable[Install], round_: int) -> list[Install]:
     return list(installs)[:: -1 if round_ % 2 else 1]
 
 
-def interleaved(jobs: dict[str, dict[Install, Job]], texts: list[str], per_round: int = 1) -> Times:
+def interleaved(
+    jobs: dict[str, dict[Install, Job]], texts: list[str], per_round: int = 1, times: Times | None = None
+) -> Times:
     """Times a bare start and every job in each short round, since a shared machine's speed changes by the second."""
-    times = Times({name: defaultdict(list) for name in jobs}, [])
+    times = times or Times({name: defaultdict(list) for name in jobs}, [])
     for round_, start in enumerate(range(0, len(texts), per_round)):
         times.bare.extend(bare_start(take_turns(next(iter(jobs.values())), round_)[0]))
         for name, by_install in jobs.items():
@@ -93,38 +98,42 @@ def in_new_process(work: Callable[..., Any], *arguments: object) -> Any:
         return pool.apply(work, arguments)
 
 
-@contextmanager
-def worker(install: Install, project: Path, claude: Path) -> Iterator[Callable[..., Any]]:
-    """Starts speed_worker.py, and gives a function that calls its methods."""
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([install.python, WORKER, install.home, project, claude], cwd=project, **pipes) as process:
+def worker(install: Install, project: Path, claude: Path) -> subprocess.Popen[str]:
+    """Starts speed_worker.py."""
+    command = [install.python, WORKER, install.home, project, claude]
+    return subprocess.Popen(command, cwd=project, process_group=0, **_PIPES)
 
-        def ask(*request: object) -> Any:
-            print(json.dumps(request), file=process.stdin, flush=True)
-            if not (answer := process.stdout.readline()):
-                raise SystemExit(f"{install.name} failed at {request[:2]}")
-            return json.loads(answer)
 
-        yield ask
+def ask(worker: subprocess.Popen[str], *request: object) -> Any:
+    """Calls a method of a worker."""
+    print(json.dumps(request), file=worker.stdin, flush=True)
+    return answer_of(worker)
+
+
+def answer_of(worker: subprocess.Popen[str]) -> Any:
+    if not (answer := worker.stdout.readline()):
+        raise SystemExit(f"the worker of {worker.args[0]} failed")
+    return json.loads(answer)
 
 
 def time_calls(
     installs: list[Install], project: Path, claude: Path, queries: list[str]
 ) -> tuple[list[Times], dict[str, int]]:
     """Times the Python API in a warm process. Also gives each process's peak memory, in MB."""
-    new_texts = [f"{query} {uuid4().hex}" for query in queries[:_PROCESSES]]
+    new_texts = [f"{query} {uuid4().hex}" for query in queries]
     calls = dict.fromkeys(("search, archive", "search, recall", "search, all", "context"), queries)
-    calls |= {"add": new_texts, "observe": new_texts}
-    calls |= {"unchanged import": new_texts[:5], "unchanged backfill": new_texts[:3]}
+    calls |= dict.fromkeys(("add", "observe, a prompt", "observe, a reply"), new_texts)
+    calls |= {"unchanged import": new_texts[:40], "unchanged backfill": new_texts[:10]}
     with ExitStack() as stack:
         workers = {install: stack.enter_context(worker(install, project, claude)) for install in installs}
-        for ask in workers.values():
-            ask("warm_up")
+        for process in workers.values():
+            ask(process, "warm_up")
         times = []
         for call, texts in calls.items():
-            jobs = {install: partial(ask, "milliseconds", call) for install, ask in workers.items()}
-            times.append(interleaved({call: jobs}, texts, min(_CALLS_PER_BARE_START, len(texts) // 3)))
-        return times, {install.name: ask("peak_megabytes") for install, ask in workers.items()}
+            jobs = {install: partial(ask, process, "milliseconds", call) for install, process in workers.items()}
+            per_round = 1 if call.startswith("unchanged") else _CALLS_PER_BARE_START
+            times.append(interleaved({call: jobs}, texts, per_round))
+        return times, {install.name: ask(process, "peak_megabytes") for install, process in workers.items()}
 
 
 class Host:
@@ -180,9 +189,12 @@ class Host:
 def time_processes(
     installs: list[Install], project: Path, methods: dict[str, Callable[[Host, str], None]], queries: list[str]
 ) -> Times:
-    hosts = [Host(install, project) for install in installs]
-    jobs = {name: {host.install: partial(timed, partial(do, host)) for host in hosts} for name, do in methods.items()}
-    return interleaved(jobs, queries[:_PROCESSES])
+    times = Times({name: defaultdict(list) for name in methods}, [])
+    for start in range(0, _CONVERSATIONS * _PROMPTS, _PROMPTS):
+        hosts = [Host(install, project) for install in installs]
+        jobs = {name: {one.install: partial(timed, partial(do, one)) for one in hosts} for name, do in methods.items()}
+        interleaved(jobs, queries[start : start + _PROMPTS], times=times)
+    return times
 
 
 @contextmanager
@@ -193,12 +205,11 @@ def warm_processes(installs: list[Install], project: Path) -> Iterator[dict[str,
         {"method": "notifications/initialized"},
         {"id": 2, "method": "tools/list"},
     ]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with ExitStack() as stack:
         servers = {}
         for install in installs:
             command = install.command("mcp", "--home", install.home)
-            server = stack.enter_context(subprocess.Popen(command, cwd=project, **pipes))
+            server = stack.enter_context(subprocess.Popen(command, cwd=project, **_PIPES))
             for message in messages:
                 print(json.dumps({"jsonrpc": "2.0"} | message), file=server.stdin, flush=True)
                 if "id" in message:
@@ -268,17 +279,25 @@ def time_backfill(
     The rate is no ratio to a bare start, so it depends on the machine: a 2.0 GHz Xeon makes 3,700 turns a second.
     """
     installs = [install._replace(home=install.home.with_name("backfilled")) for install in installs]
-    rates = defaultdict(list)
-    for round_ in range(3):
-        for install in take_turns(installs, round_):
-            shutil.rmtree(install.home, ignore_errors=True)
-            with worker(install, project, claude) as ask:
-                rates[install.name].append(ask("backfill_rate"))
+    rates, milliseconds = defaultdict(list), {install.name: [] for install in installs}
+    for round_ in range(_BACKFILLS):
+        with ExitStack() as stack:
+            workers = {}
+            for install in take_turns(installs, round_):
+                shutil.rmtree(install.home, ignore_errors=True)
+                workers[install.name] = stack.enter_context(worker(install, project, claude))
+                ask(workers[install.name], "peak_megabytes")  # it has started
+            took = comparison.seconds_in_turns(dict.fromkeys(workers.values(), json.dumps(["backfill"])))
+            for (name, process), seconds in zip(workers.items(), took, strict=True):
+                rates[name].append(round(answer_of(process) / seconds))
+                milliseconds[name].append(1000 * seconds)
     with warm_processes(installs, project) as servers:
         before = {name: cpu_seconds(server) for name, server in servers.items()}
         time.sleep(5)
         cores = {name: (cpu_seconds(server) - before[name]) / 5 for name, server in servers.items()}
         times = time_processes(installs, project, {"prompt hook, while embedding": Host.prompt}, queries)
+    if len(installs) > 1:
+        times.jobs["backfill"] = milliseconds
     return times, {
         name: {"turns a second": median(each), "slowest": min(each), "fastest": max(each)}
         | {"embedding cores": cores[name]}
@@ -342,7 +361,8 @@ def against_revision(measured: Iterable[Times]) -> harness.Table:
     rows = {}
     for times in measured:
         for name, by_install in times.jobs.items():
-            rows[name] = side_by_side({install: median(each) for install, each in by_install.items()}, "p50")
+            rows[name] = {f"{install} p50": median(each) for install, each in by_install.items()}
+            rows[name] |= comparison.paired(*by_install.values())
             rows[name] |= side_by_side({install: p95(each) for install, each in by_install.items()}, "p95")
             rows[name]["bare"] = median(times.bare)
     return rows
@@ -384,7 +404,7 @@ def main() -> None:
     with warm_processes(installs, project) as servers:
         warm = {"prompt hook, warm": Host.prompt, "per-tool hook, warm": Host.tool}
         times.append(time_processes(installs, project, warm, notes.queries))
-        pause = measure_pause(installs, project, servers, notes.queries[_PROCESSES])
+        pause = measure_pause(installs, project, servers, notes.queries[-1])
     if options.scale == 1:
         while_embedding, backfill = time_backfill(installs, project, claude, notes.queries)
         times.append(while_embedding)

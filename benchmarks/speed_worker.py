@@ -23,7 +23,8 @@ class Worker:
             # Several conversations, since one would use up its allowance of memories and then skip the search.
             "context": lambda prompt: memory.context(prompt, f"{session}-{len(prompt) % 16}"),
             "add": memory.add,
-            "observe": partial(memory.observe, session, "user"),
+            "observe, a prompt": partial(memory.observe, session, "user"),
+            "observe, a reply": partial(memory.observe, session, "assistant"),
             "unchanged import": lambda _: memory.import_from("claude", claude, workspace=project),
             "unchanged backfill": lambda _: memory.recall.backfill({"claude": claude}),
         }
@@ -40,10 +41,8 @@ class Worker:
     def milliseconds(self, call: str, texts: list[str]) -> list[float]:
         return timed(self.calls[call], texts)
 
-    def backfill_rate(self) -> int:
-        start = time.perf_counter()
-        turns = self.memory.recall.backfill({"claude": self.claude}).turns  # it returns once their words are indexed
-        return round(turns / (time.perf_counter() - start))
+    def backfill(self) -> int:
+        return self.memory.recall.backfill({"claude": self.claude}).turns  # it returns once their words are indexed
 
     def peak_megabytes(self) -> int:
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
