@@ -9,7 +9,7 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from expmem.archive import acts
 from expmem.archive.catalogue import Catalogue
@@ -133,10 +133,11 @@ class ConversationStates:
         sql = "INSERT OR IGNORE INTO shown SELECT id, cycle, ? FROM conversations WHERE id = ? RETURNING 1"
         return bool(self.database.query(sql, (name, conversation)))
 
-    def claim_all(self, conversation: str, names: Iterable[str]) -> None:
+    def claim_all(self, conversation: str, names: Collection[str]) -> list[bool]:
+        if not names:
+            return []
         with self.database.transaction():
-            for name in names:
-                self.claim(conversation, name)
+            return [self.claim(conversation, name) for name in names]
 
     def forget_shown(self, conversation: str) -> None:
         """Let the pack and the memories be shown again. The cycle goes on, and gets no second notice."""

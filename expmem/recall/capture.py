@@ -140,7 +140,8 @@ class Capture:
             for reading in readings:
                 (copied if storage.keeps(reading.log.host) else in_place).extend(reading.turns)
             self.added += storage.days.append(copied, forgotten, first_day)
-            self._index_in_place(in_place)
+            if in_place:
+                self._index_in_place(in_place)
             storage.table.work.add((log.session_id, log.parent, work) for log, *_, work in readings if work)
             if first_day != date.min:  # the turns of earlier days were left out
                 storage.table.trim_work(log.session_id for log, *_ in readings if storage.keeps(log.host))

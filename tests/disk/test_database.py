@@ -1,8 +1,9 @@
+import itertools
 import sys
 
 import pytest
 
-from expmem.disk.database import Database, looking_once
+from expmem.disk.database import Database, asked_once, looking_once
 from expmem.errors import CacheDiscarded
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows removes no open file")
@@ -49,3 +50,10 @@ def test_a_transaction_does_not_build_on_what_the_block_read_from_a_deleted_file
         database.execute_many("INSERT INTO items VALUES (?)", [("new",)])
         assert database.epoch != epoch
     assert names(database) == ["new"]
+
+
+def test_an_answer_stands_for_its_block_and_no_longer():
+    ask = itertools.count().__next__
+    with looking_once():
+        assert [asked_once(("a",), ask), asked_once(("b",), ask), asked_once(("a",), ask)] == [0, 1, 0]
+    assert [asked_once(("a",), ask), asked_once(("a",), ask)] == [2, 3]

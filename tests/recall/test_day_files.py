@@ -9,6 +9,8 @@ from datetime import date
 import pytest
 
 from expmem.errors import InvalidInput, StoreError
+from expmem.model.turn import LoggedTurn, Turn
+from expmem.recall.day_files import line_of
 from expmem.workspaces.workspace import Workspace
 
 APP, OTHER = Workspace("git:x/app", ("git:x/app", "path:/work/app")), Workspace("git:x/other", ("git:x/other",))
@@ -49,6 +51,13 @@ def test_a_turn_is_one_readable_line(recall, day):
     }
     assert recall.get(turn.id[:8]) == turn
     assert recall.get(turn.id, OTHER.keys) is None
+
+
+@pytest.mark.parametrize("optional", [{}, {"parent": "p", "workspaces": ["git:x/app"], "speaker": "Ana"}])
+def test_a_line_holds_every_field_that_is_saved(optional):
+    turn = Turn(id="t", at="2026-12-25T10:00:00.5Z", session_id="s", role="user", text="hi", **optional)
+    assert list(json.loads(line_of(turn)).items()) == list(turn.to_json().items())
+    assert not optional or len(turn.to_json()) == len(LoggedTurn._fields)
 
 
 def test_two_identical_sentences_are_two_turns(recall):

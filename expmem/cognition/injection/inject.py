@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import compress
 from typing import Literal
 
 from expmem.archive.acts import act_mark
@@ -195,7 +196,8 @@ class _Injection:
         words = {hit.id: said for hit in hits if hit.record and (said := instruction_in(self.call, hit.record))}
         frame = len(blocks.wrap("memories", [heading, *([blocks.INSTRUCTIONS] if words else [])]))
         most = max((min(room.chars, room.bytes // 2) - frame) // blocks.SHORTEST_ITEM, 0)
-        if not (hits := [hit for hit in hits[:most] if self.states.claim(self.key, shown_as.get(hit.id, hit.id))]):
+        claimed = self.states.claim_all(self.key, [shown_as.get(hit.id, hit.id) for hit in hits[:most]])
+        if not (hits := list(compress(hits, claimed))):
             return ""
         self.states.claim_all(self.key, shown_as.keys() & {hit.id for hit in hits})
         chars = room.chars - frame - 1

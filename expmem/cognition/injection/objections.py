@@ -17,7 +17,7 @@ from expmem.model.search import Hit
 from expmem.model.text import one_line, shorten
 from expmem.model.turn import Turn
 from expmem.recall.turn_table import TurnTable, TurnTime
-from expmem.retrieval.language.tokens import content_terms
+from expmem.retrieval.language.tokens import content_terms, letters_of
 
 _CONVERSATIONS = 2  # that must each hold an objection, and whose last ones are given
 _RECENT_PROMPTS, _MOST_PROMPTS = 500, 100
@@ -78,8 +78,7 @@ def _things_asked_for(prompt: str) -> list[str]:
 def _objections_to(call: Call, thing: str, withheld: Set[str]) -> Iterator[Hit]:
     """Yield one for each other conversation, newest first."""
     table, seen = call.personal.recall.table, {call.session_id}
-    # A stem begins its word, but for the "i" that stands for a final "y".
-    letters = thing.removesuffix("i") or thing
+    letters = letters_of(thing)
     for turn in table.newest_prompts_holding(letters, call.keys, among=_RECENT_PROMPTS, limit=_MOST_PROMPTS):
         if turn.session_id in seen or turn.id in withheld or not _objects_to(thing, turn.text):
             continue

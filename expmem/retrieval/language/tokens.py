@@ -56,6 +56,11 @@ def content_terms(text: str) -> list[str]:
     return [term for term in terms(text) if term not in _FUNCTION_TERMS]
 
 
+def letters_of(term: str) -> str:
+    """Returns what the term's words begin with: the stem, but for an "i" that stands for a final "y"."""
+    return term.removesuffix("i") or term
+
+
 def _runs(text: str) -> list[str]:
     """Returns the runs of characters between white space."""
     return (text if text.isascii() else unicodedata.normalize("NFKC", text)).split()
@@ -82,6 +87,8 @@ def _codes_of_run(run: str) -> bytes:
 
 
 def _terms_of_run(run: str) -> tuple[str, ...]:
+    if (plain := run.rstrip(".,:;")).isascii() and plain.isalpha() and plain[1:].islower():  # as most are
+        return (_stem(plain[:_LONGEST_TERM].lower()),)
     found: list[str] = []
     for part in _CJK.split(run):
         if is_cjk(part):

@@ -1,6 +1,7 @@
 """Chooses the part of a long text that a hit shows."""
 
 from expmem.retrieval.language.passages import passages
+from expmem.retrieval.language.tokens import letters_of
 from expmem.retrieval.ranking.candidates import Candidates
 
 _WHOLE_CHARS = 500
@@ -14,9 +15,8 @@ def excerpt(text: str, candidates: Candidates, row: int) -> str:
         return ""
     tier_query = candidates.tier_query
     pieces = passages(text, _PIECE_BYTES)
-    # A stem begins its word, but for the "i" that stands for a final "y".
     stems = {
-        term.removesuffix("i") or term: weight
+        letters_of(term): weight
         for term, weight, count in zip(
             tier_query.analysed.terms, tier_query.weights, candidates.matches.counts[row], strict=True
         )

@@ -1,6 +1,7 @@
 """Which words are taken for a lasting statement."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -253,3 +254,12 @@ def test_no_form_holds_a_capital_that_a_sentence_in_lower_case_could_not_match()
     patterns = [pattern.pattern for by_name in forms._PATTERNS.values() for pattern in by_name.values()]
     assert [capital for pattern in patterns for capital in re.findall(r"(?<!\\)[A-Z]", pattern)] == []
     assert forms.forms_of("NEVER push unless I say so") == ("always", "unless")
+
+
+def test_neither_a_clue_nor_stepping_from_word_to_word_hides_a_form():
+    texts = (Path(__file__).parents[3] / "benchmarks" / "learning_text").glob("*.txt")
+    sentences = [line for file in texts for line in file.read_text("utf-8").splitlines()]
+    for name, form in (forms._OUTRIGHT | forms._SUGGESTIVE).items():
+        having = list(filter(re.compile(form, re.IGNORECASE).search, sentences))
+        assert having, name
+        assert [sentence for sentence in having if name not in forms.forms_of(sentence)] == []

@@ -83,3 +83,9 @@ def test_what_kind_of_turn_a_text_is(text, tells_time, specifics):
     assert (found["tells_time"], found["specifics"]) == (tells_time, specifics)
     logged = traits(text, None, is_logged=True)
     assert (logged["tells_time"], logged["specifics"]) == (False, 2)
+
+
+@quick
+@given(st.from_regex(r"[A-Za-zé]{1,3}[a-z]{0,70}[.,:;]{0,2}", fullmatch=True))
+def test_a_plain_word_has_the_terms_that_it_has_in_brackets(word):
+    assert terms(word) == terms(f"({word})")
