@@ -8,24 +8,28 @@ import time
 from collections.abc import Mapping, Sequence
 from statistics import median
 
+import numpy as np
 from scipy.stats import quantile_test
 
 _SLICE_SECONDS = 0.2
+_STRETCHES = 14
 
 
 def paired(these: Sequence[float], others: Sequence[float]) -> dict[str, str]:
-    """The median of the ratios of times that were taken side by side, and what its 95% interval shows."""
-    ratios = [this / other for this, other in zip(these, others, strict=True)]
+    """The median of the ratios of six or more times that were taken side by side, and what its 95% interval shows."""
+    # Times that follow each other share a slow spell, so each stretch of them counts as one.
+    stretches = np.array_split(np.divide(these, others), min(len(these), _STRETCHES))
+    ratios = list(map(median, stretches))
     low, high = quantile_test(ratios).confidence_interval()
-    verdict = "slower" if low > 1 else "quicker" if high < 1 else "level"
+    verdict = "slower" if low > 1 else "quicker" if high < 1 else "unclear"
     return {"ratio": f"{median(ratios):.2f}", "95% interval": f"{low:.2f} to {high:.2f}", "verdict": verdict}
 
 
 def seconds_in_turns(requests: Mapping[subprocess.Popen[str], str]) -> list[float]:
     """Sends each process a line, and gives the time that each needs until it answers.
 
-    One runs at a time, with its children, while the others are stopped. So each has the whole machine, and all meet
-    its slow spells alike. Each must lead a process group.
+    One works at a time, with its children. So each has the whole machine, and all meet its slow spells alike. A sleep
+    goes on while its process is stopped, so this is only for work that does not sleep. Each must lead a process group.
     """
     seconds, waiting = dict.fromkeys(requests, 0.0), list(requests)
     try:

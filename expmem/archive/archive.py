@@ -73,7 +73,7 @@ class Archive:
 
     def refresh_for_reading(self) -> None:
         """Like `refresh`, but once in a block of `looking_once`. An injection asks five times."""
-        asked_once(("refreshed", self.catalogue.epoch), self.refresh)
+        asked_once(("refreshed", self, self.catalogue.epoch), self.refresh)
 
     def problems(self) -> list[Problem]:
         rows = self.catalogue.faulty_files()

@@ -36,9 +36,7 @@ def backfill_logs(
     def route(session_id: str, place: Workspace) -> LibraryRecall:
         # A binding says where a conversation belongs, whichever library this call was made in.
         bindings = call.store.bindings
-        bound = None
-        if not bindings.is_empty():
-            bound = bindings.library_for(session_id, ()) or bindings.library_for(None, place.keys)
+        bound = bindings.library_for(session_id, ()) or bindings.library_for(None, place.keys)
         if bound not in by_binding:
             library = call.at(workspace=place, session_id=session_id, library_name=bound or call.library_name).personal
             by_binding[bound] = libraries.setdefault(library.name, library).recall

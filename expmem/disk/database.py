@@ -50,7 +50,8 @@ def looking_once() -> Iterator[None]:
     """Look for each database's file once in this block, and then only before a transaction.
 
     Any statement may find its file deleted, but a search runs dozens within milliseconds. A transaction that finds
-    the file gone raises CacheDiscarded, so the block's caller must be ready to start over.
+    the file gone raises CacheDiscarded, so its caller must be ready to start over. The answers of `asked_once` also
+    stand for the block.
     """
     outer = _this_thread.block
     _this_thread.block = {} if outer is None else outer

@@ -44,7 +44,7 @@ class _Reading(NamedTuple):
 def turn_of(log: KnownLog, message: Message, text: str) -> LoggedTurn:
     turn_id = derive_id(log.host, log.session_id, message.id)
     speaker = message.tool and message.tool[: limits.LABEL_CHARS]
-    at = datetime.fromtimestamp(message.at, UTC)
+    at = datetime.fromtimestamp(message.at, UTC)  # quicker than `time_of`, and no log has a time before 1970
     return LoggedTurn(turn_id, at, log.host, log.session_id, log.parent, log.keys[:1], message.role, speaker, text)
 
 

@@ -13,7 +13,6 @@ from pathlib import Path
 
 import orjson
 
-from expmem import limits
 from expmem.disk.files import TEMPORARY, remove_file, stamp_of, store_errors
 from expmem.disk.lock import Lock
 from expmem.errors import CacheDiscarded, InvalidInput
@@ -23,7 +22,7 @@ from expmem.model.turn import LoggedTurn, Turn
 from expmem.recall.copies import find_copies, is_plain_copy
 from expmem.recall.forgotten import FILE_NAME, Forgotten
 from expmem.recall.jsonl import append_lines, read_lines, stamp, too_large, write_lines
-from expmem.recall.turn_table import DISTRUSTED, StoredTurn, TurnTable
+from expmem.recall.turn_table import StoredTurn, TurnTable
 
 _NAME = re.compile(r"\d{4}-\d\d-\d\d\.jsonl")
 _OWNER = re.compile(rb'"(?:sessionId|parent)"\s*:\s*"([^"]*)"')
@@ -96,19 +95,17 @@ class DayFiles:
 
     def _write(self, days: Mapping[str, Sequence[Turn | LoggedTurn]], *, are_new: bool) -> None:
         entries: list[StoredTurn] = []
-        stamps = {}
+        stamps = []
         for day, turns in days.items():
             if lines := list(map(line_of, turns)):
                 append_lines(path := self._path(day), lines)
-                with store_errors("read", path):
-                    written = path.stat()
-                # The next `sync` warns of a file that has grown too large.
-                stamps[day] = stamp_of(written) if written.st_size <= limits.DAY_FILE_BYTES else DISTRUSTED
+                if not too_large(path):  # or else the next `sync` notices, and warns
+                    stamps.append((stamp(path), day))
                 entries += map(StoredTurn, turns, repeat(day), map(_digest, lines))
         if entries:
             # The turns are safe now. A caller that tried again would write them twice.
             with suppress(CacheDiscarded):
-                self._table.put(entries, are_new=are_new, day_stamps=stamps.items())
+                self._table.put(entries, are_new=are_new, stamps_and_days=stamps)
 
     def _path(self, day: str) -> Path:
         return _path_in(self._folder, day)
@@ -126,7 +123,10 @@ class DayFiles:
     def _load_if_changed(self, day: str, forgotten: Forgotten) -> None:
         path = self._path(day)
         seen = stamp(path)
-        if seen == self._table.day_stamp(day):
+        if seen == (loaded_at := self._table.day_stamp(day)):
+            return
+        if not seen and loaded_at is None:  # a new day, of which a backfill meets hundreds
+            self._table.put_day(day, seen, [])
             return
         if refusal := too_large(path):
             advice = "so it is not read, and forgetting does not reach it: move lines to files of other dates"

@@ -72,7 +72,6 @@ WHERE c.session_id = :session AND c.turns AND c.first_at <= :at ORDER BY c.n = (
 ) DESC, c.first_at DESC LIMIT 1
 """
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-DISTRUSTED = "distrusted"  # a stamp that no file has, so that the day's file is looked at again
 
 # A workspace's keys, with which global turns count too. None is every workspace.
 Keys = Sequence[str] | None
@@ -314,6 +313,9 @@ class TurnTable:
         """
         return self.database.query(sql, [start, end, start, end, *parameters])
 
+    def last_conversation_number(self) -> int:
+        return self.database.value("SELECT max(n) FROM conversations") or 0
+
     def joined_conversation_numbers(self, keys: Keys, session_id: str | None) -> str:
         """Return the numbers joined by commas, which numpy reads faster than it would read rows."""
         where, parameters = _within(keys)
@@ -376,9 +378,9 @@ class TurnTable:
     def day_stamps(self) -> dict[str, str]:
         return self.database.mapping("SELECT day, stamp FROM days")
 
-    def day_stamp(self, day: str) -> str:
-        """Return the stamp that the day's file had when it was loaded, or "" for none."""
-        return self.database.value("SELECT stamp FROM days WHERE day = ?", (day,)) or ""
+    def day_stamp(self, day: str) -> str | None:
+        stamp: str | None = self.database.value("SELECT stamp FROM days WHERE day = ?", (day,))
+        return stamp
 
     def day_warnings(self) -> list[str]:
         lists = self.database.column("SELECT warnings FROM days WHERE warnings != '[]' ORDER BY day")
@@ -396,17 +398,17 @@ class TurnTable:
 
     def distrust_days(self, conversations: Iterable[int]) -> None:
         """Mark as changed the day files with turns of these conversations, and those with a line that was not read."""
-        sql = f"UPDATE days SET stamp = '{DISTRUSTED}' WHERE warnings != '[]' OR day IN {LISTED}"
+        sql = f"UPDATE days SET stamp = 'distrusted' WHERE warnings != '[]' OR day IN {LISTED}"
         self.database.query(sql, (as_json(self.days_of(conversations)),))
 
     # Adding and removing
 
     def put(
-        self, entries: Sequence[StoredTurn], *, are_new: bool = False, day_stamps: Iterable[tuple[str, str]] = ()
+        self, entries: Sequence[StoredTurn], *, are_new: bool = False, stamps_and_days: Iterable[tuple[str, str]] = ()
     ) -> None:
-        """Add turns, or replace those of the same id. `are_new` spares looking for such.
+        """Add turns of distinct ids, or replace those of the same id. `are_new` spares looking for such.
 
-        `day_stamps` are those of the files that the turns have just been written to.
+        The stamps are those of the day files that the turns have just been written to.
         """
         with self.database.transaction() as connection:
             if len(entries) >= _LARGE_BATCH:
@@ -436,10 +438,8 @@ class TurnTable:
                 " last_at = :last_at, last = :last WHERE n = :n",
                 conversations.values(),
             )
-            connection.executemany(
-                "INSERT INTO days VALUES (?, ?, '[]') ON CONFLICT (day) DO UPDATE SET stamp = excluded.stamp",
-                day_stamps,
-            )
+            # No insert: a cache that has just started afresh lacks the file's other lines, and must load it.
+            connection.executemany("UPDATE days SET stamp = ? WHERE day = ?", stamps_and_days)
             self._relink(disordered, generation)
 
     def remove_turns(self, ids: Iterable[str]) -> int:

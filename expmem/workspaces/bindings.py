@@ -18,8 +18,6 @@ from expmem.disk.migrations import LastingDatabase, run_statements
 
 Bound = Literal["workspace", "conversation"]
 
-_ANY_BINDING = "SELECT 1 FROM bindings LIMIT 1"
-
 
 def create_tables(connection: sqlite3.Connection) -> None:
     run_statements(
@@ -60,7 +58,6 @@ class _Choices(LastingDatabase):
 
 class Bindings:
     def __init__(self, home: Path) -> None:
-        self._home = home
         self._database = _Choices(home / "local" / "bindings.sqlite", MIGRATIONS)
 
     def warnings(self) -> list[str]:
@@ -83,7 +80,7 @@ class Bindings:
 
         A conversation's binding comes first, then the workspace's, then that of a workspace it has been in.
         """
-        if self.is_empty():
+        if asked_once(("unbound", self), self.is_empty):  # `admits` has the last word on dialogue, and asks afresh
             return None
         bound = self._bound("conversation", self._line(session_id)) or self._bound("workspace", workspace_keys)
         return bound or next((library for library, _ in self.bound_visits(session_id)), None)
@@ -144,9 +141,7 @@ class Bindings:
         self._database.execute_many("INSERT OR IGNORE INTO visits VALUES (?, ?, 1)", rows)
 
     def is_empty(self) -> bool:
-        """Say whether nothing is bound, as is usual. A backfill asks five times for each log."""
-        database = self._database
-        return asked_once(("unbound", self._home), lambda: not database.exists() or not database.value(_ANY_BINDING))
+        return not self._database.exists() or not self._database.value("SELECT 1 FROM bindings LIMIT 1")
 
     def _line(self, session_id: str | None) -> list[str]:
         """Return a conversation, then those that it descends from."""

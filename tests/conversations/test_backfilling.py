@@ -7,6 +7,7 @@ import pytest
 from support import call_of
 
 from expmem import Memory
+from expmem.recall.jsonl import append_lines
 
 
 @pytest.mark.parametrize("was_on", [True, False])
@@ -64,3 +65,19 @@ def test_no_turn_goes_missing_when_the_cache_is_deleted_while_a_log_is_read(tmp_
         assert not waiting
         assert [turn.text for name in names for turn in memory.recall.turns(name, workspace="*")] == names
         assert len((memory.home / "recall" / "2026-01-01.jsonl").read_bytes().splitlines()) == len(names)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows removes no open file")
+def test_a_days_earlier_turns_stay_when_the_cache_is_deleted_just_after_a_write(tmp_path, monkeypatch):
+    def append_and_delete(path, lines):
+        append_lines(path, lines)
+        shutil.rmtree(memory.home / "cache")
+
+    write_logs(tmp_path / "first", ["one"])
+    write_logs(tmp_path / "second", ["two"])
+    with Memory() as memory:
+        memory.recall.backfill({"claude": tmp_path / "first"})
+        monkeypatch.setattr("expmem.recall.day_files.append_lines", append_and_delete)
+        memory.recall.backfill({"claude": tmp_path / "second"})
+    with Memory() as memory:
+        assert {one.session_id for one in memory.recall.conversations(workspace="*")} == {"one", "two"}

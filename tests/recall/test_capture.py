@@ -2,10 +2,12 @@
 
 import json
 import shutil
+from contextlib import closing
 
 import pytest
 import zstandard
 
+from expmem.disk.database import looking_once
 from expmem.hosts.registry import log_readers
 from expmem.recall.backfill import backfill
 from expmem.recall.marks import mark_private
@@ -317,3 +319,11 @@ def test_relinked_conversations_stay_in_their_new_workspace(recall, new_log, reb
     log.say("two").into(recall)
     for state in (recall, rebuilt()):
         assert [(each.workspaces, each.turns) for each in state.conversations()] == [(["git:x/app"], 2)]
+
+
+def test_a_binding_that_is_made_while_a_hook_waits_keeps_the_dialogue_out(recall, new_log, home):
+    with looking_once(), closing(Bindings(home)) as elsewhere:
+        assert recall.storage.bindings.library_for("s1", ()) is None
+        elsewhere.bind("conversation", "s1", "work")
+        assert new_log().say("for the other library").into(recall) == 0
+    assert new_log(session="s2").say("for this one").into(recall) == 1

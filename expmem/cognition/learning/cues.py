@@ -90,8 +90,7 @@ _EMPTY_WORDS = any_of(
 )
 # "Add to AGENTS.md that …", "make a note that …"
 TAKE_NOTE = lazy_pattern(
-    r"(?<![A-Za-z])(?:(?i:add|put|save|write|note|update|record)\b.{0,30}"
-    r"\b(?:(?!README|CHANGELOG)[A-Z]+\.md|your memory|to memory)"
+    r"(?:(?i:add|put|save|write|note|update|record)\b.{0,30}\b(?:(?!README|CHANGELOG)[A-Z]+\.md|your memory|to memory)"
     r"|(?i:make a note|memori[sz]e))(?: to say| so| but make sure)?(?: that\b|:)\s*"
 )
 

@@ -81,7 +81,7 @@ _SUGGESTIVE = {
     r"|(?:这个|本|我们的?)(?:项目|仓库)|项目[里中]",
     "in general": rf"(?:{_START}{_ORDER}|\b(?:you to|important|rule)\b).*\b(?:to|for|in) (?:all )?{_OF_CODE}\b"
     rf"(?! in )|^for (?:\w+ ){{0,3}}\w+s, {_ORDER}|^comments {_OBLIGED}",
-    "this tool": rf"{_TOOL}[^,.]{{0,20}}(?:,? not|, {_DONT} use|instead of|rather than) (?:with )?{_TOOL}"
+    "this tool": rf"\w*?{_TOOL}[^,.]{{0,20}}(?:,? not|, {_DONT} use|instead of|rather than) (?:with )?{_TOOL}"
     rf"|\b(?:not|{_DONT} use) {_TOOL}(?: here)?[,;] (?:use |it'?s )?{_TOOL}|(?:不要用|别用|不是) ?{_TOOL}",
     "how to": r"\b(?:tests|linter|server|app|build|migrations) (?:is|are|\w+ (?:to )?be) "
     r"(?:run|started|built) (?:with|via|using)\b|^to (?:run|start|build|deploy) .*\b(?:use|run)\b"

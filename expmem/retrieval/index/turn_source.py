@@ -83,13 +83,12 @@ class TurnSource:
     def _in_conversations(self, query: Query, facts: Columns) -> Mask:
         key = (facts.version, query.workspaces, query.session_id)
         if key != self._visible[0]:
-            conversations = facts["conversation"]
-            self._visible = (key, self._conversations(query, conversations.max()).take(conversations, mode="clip"))
+            self._visible = (key, self._conversations(query).take(facts["conversation"], mode="clip"))
         return self._visible[1]
 
-    def _conversations(self, query: Query, last: int) -> Mask:
+    def _conversations(self, query: Query) -> Mask:
         """Say by number which conversations the query sees. None changes its workspace, so only a new one matters."""
-        key = (self._table.database.epoch, last, query.workspaces, query.session_id)
+        key = (self._table.database.epoch, self._table.last_conversation_number(), query.workspaces, query.session_id)
         if key != self._visible_conversations[0]:
             joined = self._table.joined_conversation_numbers(query.workspaces, query.session_id)
             numbers = np.fromstring(joined, np.intp, sep=",")

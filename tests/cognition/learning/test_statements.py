@@ -21,6 +21,7 @@ LASTING = [
     "no, don't mock the queue. we never mock our own services",
     "Stop adding docstrings to private functions.",
     "I prefer ripgrep over grep.",
+    "Use ripgrep instead of grep.",
     "Remember: the changelog is generated, never edit it by hand.",
     "Whenever you change the parser, update the grammar file too.",
     "Don't commit unless I ask.",
@@ -263,3 +264,7 @@ def test_neither_a_clue_nor_stepping_from_word_to_word_hides_a_form():
         having = list(filter(re.compile(form, re.IGNORECASE).search, sentences))
         assert having, name
         assert [sentence for sentence in having if name not in forms.forms_of(sentence)] == []
+
+
+def test_a_rule_for_the_agents_file_is_one_also_when_that_is_to_be_rewritten():
+    assert forms.forms_of("Rewrite CLAUDE.md so that migrations need a review.") == ("remember",)
