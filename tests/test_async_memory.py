@@ -67,9 +67,15 @@ def test_errors_arrive_where_it_is_awaited(tmp_path):
     asyncio.run(main())
 
 
-def test_a_cancelled_call_ends_before_the_store_closes(monkeypatch):
+def test_a_cancelled_call_ends_before_the_store_closes(monkeypatch, home):
     inside, may_end, closings, close = threading.Event(), threading.Event(), [], Store.close
-    monkeypatch.setattr(Store, "close", lambda store: (close(store), closings.append(may_end.is_set())))
+
+    def close_and_note(store):
+        close(store)
+        if store.home == home:  # the collector may be closing a store that an earlier test dropped
+            closings.append(may_end.is_set())
+
+    monkeypatch.setattr(Store, "close", close_and_note)
 
     def records():
         inside.set()
