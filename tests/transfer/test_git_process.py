@@ -9,6 +9,8 @@ import psutil
 import pytest
 from support import git, run_cli
 
+pytestmark = pytest.mark.slow
+
 HOOKS = ("pre-push", "reference-transaction", "pre-receive", "update", "post-receive", "post-update")
 
 

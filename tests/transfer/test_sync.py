@@ -9,6 +9,8 @@ from expmem import limits
 from expmem.errors import InvalidInput, NotFound, StoreError
 from expmem.transfer.git import Clone, checked_url, shown
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "ghp_" + "a1B2" * 9
 
 

@@ -17,7 +17,10 @@ from expmem.hosts.hooks.runner import respond
 from expmem.hosts.reflection import thinker
 from expmem.hosts.reflection.worker import reflect_in_background
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a script with a #! line")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a script with a #! line"),
+]
 
 STAND_IN = """
 import json, os, sys
