@@ -15,7 +15,9 @@ _BRACKETS = (("<", ">"), ("&lt;", "&gt;"))
 
 def clean(text: str) -> tuple[str, list[str]]:
     """Return the text without our own injections and without credentials, and the kinds of those that were found."""
-    for left, right in _BRACKETS if "expmem" in text else ():
+    if "expmem" not in text:
+        return redact(text)
+    for left, right in _BRACKETS:
         if f"{left}expmem" in text:
             # Split at the last closing tag, so that openings which never close cannot make the search quadratic.
             closed, close, rest = text.rpartition(f"{left}/expmem{right}")

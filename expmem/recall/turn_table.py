@@ -49,9 +49,6 @@ _SELECT = """
 SELECT t.n, t.id, t.at, t.role, t.speaker, x.text, x.checksum, c.session_id, c.workspaces, c.host, c.parent
 FROM turns t JOIN texts x ON x.n = t.n JOIN conversations c ON c.n = t.conversation WHERE t.live AND
 """
-_NEXT_GENERATION_AND_LAST_NUMBER = """
-SELECT coalesce((SELECT max(generation) FROM turns), 0) + 1, coalesce((SELECT max(n) FROM turns), 0)
-"""
 _RECENT_TURNS = 20_000  # bounds the search for a workspace's last prompts
 _NEVER = 1e12  # seconds, later than any turn
 _EXCHANGE = f"""
@@ -413,7 +410,8 @@ class TurnTable:
         with self.database.transaction() as connection:
             if len(entries) >= _LARGE_BATCH:
                 connection.execute(_LARGE_CACHE)
-            generation, number = connection.execute(_NEXT_GENERATION_AND_LAST_NUMBER).fetchone()
+            generation = self._generation() + 1
+            number = self.database.value("SELECT max(n) FROM turns") or 0
             known = {} if are_new else self.rows_by_id(entry.turn.id for entry in entries)
             conversations: dict[tuple[object, ...], dict[str, Any]] = {}
             disordered: set[int] = set()

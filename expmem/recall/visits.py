@@ -18,7 +18,7 @@ def workspace_of(header: Header, path: Path, workspaces: Workspaces) -> Workspac
     """Return a log's workspace. A log that names no folder gets a workspace of its own: unresolved is not global."""
     if is_full_path(header.cwd):
         place = (header.cwd, header.remote)
-        return asked_once(("workspace", *place), lambda: workspaces.resolve_past(*place))
+        return asked_once(("workspace", workspaces, *place), lambda: workspaces.resolve_past(*place))
     return Workspace(key := path_key(str(path.parent)), (key,))
 
 

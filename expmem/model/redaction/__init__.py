@@ -32,7 +32,8 @@ def redact(text: str) -> tuple[str, list[str]]:
         for start, end, kind in sorted(secrets, key=lambda secret: secret.start):
             if start >= done:
                 pieces += [text[done:start], MARK]
-                kinds += [] if kind in kinds else [kind]
+                if kind not in kinds:
+                    kinds.append(kind)
             done = max(done, end)
         text = "".join(pieces) + text[done:]
     return text, kinds
