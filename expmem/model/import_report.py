@@ -69,6 +69,7 @@ class ImportReport:
         return [item for item in self.items if item.status in ("created", "updated")]
 
     def to_json(self) -> dict[str, Any]:
+        """Return the report as JSON data."""
         return {
             "provider": self.provider,
             "sourceDir": self.source_dir,

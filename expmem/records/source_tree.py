@@ -24,6 +24,7 @@ class SourceTree:
     sources: list[SourceTree] = field(default_factory=list)
 
     def to_json(self) -> dict[str, Any]:
+        """Return the tree as JSON data, without the empty fields."""
         fields = vars(self) | {"sources": [source.to_json() for source in self.sources]}
         return {name: value for name, value in fields.items() if value}
 

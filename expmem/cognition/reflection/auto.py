@@ -43,6 +43,7 @@ class AutoReflection:
     warnings: list[str] = field(default_factory=list)
 
     def to_json(self) -> dict[str, Any]:
+        """Return the result as JSON data."""
         return {
             "completed": [
                 {"run": done.run.to_json(), "insights": [insight.to_json() for insight in done.insights]}

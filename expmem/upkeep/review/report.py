@@ -35,6 +35,7 @@ class ReviewItem:
     choices: list[ReviewChoice]
 
     def to_json(self) -> dict[str, Any]:
+        """Return the item as JSON data, with its records shortened."""
         return {
             "type": self.type,
             "reason": self.reason,
@@ -54,6 +55,7 @@ class Review:
     warnings: list[str]
 
     def to_json(self) -> dict[str, Any]:
+        """Return the review as JSON data."""
         return vars(self) | {"items": [item.to_json() for item in self.items]}
 
 
