@@ -6,6 +6,7 @@ from contextlib import closing
 
 from expmem.hosts.error_log import log_failure
 from expmem.hosts.open_store import open_store
+from expmem.start_up import trim_start_up
 
 
 def main(home: str) -> None:
@@ -13,12 +14,14 @@ def main(home: str) -> None:
     try:
         with closing(open_store(home, watch=False, fetch=False).store) as store:
             while name := sys.stdin.buffer.readline().decode().strip():
-                store.library(name).index.catch_up("recall")
+                library = store.library(name)
+                library.recall.table.database.checkpoint()  # first, so that the next batch finds the log empty
+                library.index.catch_up("recall")
     except Exception as error:  # nobody sees this process's output, and the backfill does what is left
         log_failure(home, "backfill", error)
 
 
 if __name__ == "__main__":
-    gc.disable()  # it makes millions of objects, and no cycles that would matter before it ends
+    trim_start_up()  # it makes millions of objects, and no cycles that would matter before it ends
     main(sys.argv[1])
     gc.freeze()  # or Python would walk through them all on its way out, while the backfill waits

@@ -45,6 +45,7 @@ def backfill_logs(
     with _collector_paused(), SideIndexer(call.store.home) as indexer:
         only = call.keys_for(workspace)
         report = backfill(readers, folders, route, call.store.workspaces, only, progress, indexer.keep_up, since)
+        indexer.finish()
         indexes = [library.index for library in libraries.values()]  # their modules load while the indexer finishes
     for library, index in zip(libraries.values(), indexes, strict=True):
         library.recall.storage.drop_deleted_logs()

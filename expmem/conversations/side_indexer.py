@@ -48,6 +48,11 @@ class SideIndexer:
             self._process = self._process or self._start()
         self._tell(library)
 
+    def finish(self) -> None:
+        """Have the process index the last turns too. It knows the stems of most words by now."""
+        for library in self._told:
+            self._tell(library)
+
     def _tell(self, line: str) -> None:
         if self._process and self._process.stdin and self._process.poll() is None:
             with suppress(OSError):

@@ -15,6 +15,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from itertools import chain
 
 from expmem import limits
 from expmem.disk.files import RecentlyUsed, make_folder, store_errors
@@ -34,6 +35,7 @@ _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _GARBLED_VALUE = ("Could not decode to UTF-8", "malformed JSON")
 _VAGUE = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
 _NEARLY_FULL = 2**20
+_ROWS_PER_INSERT = 32
 _MOST_OPEN = 64  # files in one process. Each takes three descriptors, and macOS allows 256
 _IDENTITY = "CREATE TABLE IF NOT EXISTS identity (epoch TEXT NOT NULL)"
 
@@ -168,6 +170,10 @@ class Database:
                     yield connection
             finally:
                 self._writer.lease = None
+
+    def checkpoint(self) -> None:
+        """Move what can be moved from the write-ahead log into the file, which spares a busy writer that work."""
+        self.query("PRAGMA wal_checkpoint(PASSIVE)")
 
     def scrub(self) -> None:
         """Leave no trace of deleted rows: they stay in the write-ahead log until it is truncated."""
@@ -335,6 +341,17 @@ def _cause(path: Path, error: sqlite3.Error) -> str:
             if shutil.disk_usage(path.parent).free < _NEARLY_FULL:
                 return "the disk is full"
     return str(error)
+
+
+def insert_rows(connection: sqlite3.Connection, insert: str, rows: Sequence[Sequence[object]]) -> None:
+    """Complete `insert` with VALUES, and run it. Many rows to a statement take a third less time than `executemany`."""
+    done = 0
+    while done < len(rows):
+        # Two lengths only, or the statements would push all others out of the connection's cache.
+        some = rows[done : done + (_ROWS_PER_INSERT if len(rows) - done >= _ROWS_PER_INSERT else 1)]
+        values = ",".join([f"({marks(some[0])})"] * len(some))
+        connection.execute(f"{insert} VALUES {values}", list(chain.from_iterable(some)))
+        done += len(some)
 
 
 def marks(values: Sequence[object]) -> str:

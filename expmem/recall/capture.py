@@ -48,6 +48,38 @@ def turn_of(log: KnownLog, message: Message, text: str) -> LoggedTurn:
     return LoggedTurn(turn_id, at, log.host, log.session_id, log.parent, log.keys[:1], message.role, speaker, text)
 
 
+class _Turns:
+    """Collects a log's messages, and makes them turns step by step: one step for all is quicker than all for each."""
+
+    def __init__(self, log: KnownLog) -> None:
+        self.count = 0
+        self._log = log
+        self._messages: list[Message] = []
+        self._turns: dict[str, LoggedTurn] = {}
+        self._last_id: str | None = None
+
+    def add(self, message: Message) -> None:
+        self._messages.append(message)
+        self.count += 1
+
+    def last_id(self) -> str | None:
+        self._convert()
+        return self._last_id
+
+    def take(self) -> list[LoggedTurn]:
+        """Return the turns since the last time."""
+        self._convert()
+        turns, self._turns, self.count = self._turns, {}, 0
+        return list(turns.values())
+
+    def _convert(self) -> None:
+        messages, self._messages = self._messages, []
+        for message, text in zip(messages, list(map(text_to_keep, messages)), strict=True):
+            if text:
+                turn = turn_of(self._log, message, text)
+                self._last_id = self._turns.setdefault(turn.id, turn).id
+
+
 class Capture:
     """One reading of some logs.
 
@@ -174,19 +206,18 @@ class Capture:
         if cursor.path != str(path) or kind.log_file(path, cursor.offset).seal() != cursor.seal:
             cursor = Cursor()
         file, reader = kind.log_file(path, cursor.offset), kind(path, header, cursor.state)
-        turns: dict[str, LoggedTurn] = {}
-        work = WorkReader(header, cursor.state)
-        compacted, last, whole = None, None, False
+        turns, work = _Turns(log), WorkReader(header, cursor.state)
+        compacted, whole = None, False
         log.path, folders = str(path), {"", header.cwd}
         saved = passed = file.offset
         for event in file:
             # The offset moves in steps. Just after one, it is exactly where this event starts.
             has_stepped, passed = file.offset != passed, file.offset
-            if has_stepped and (passed - saved >= _PART_BYTES or len(turns) >= _BATCH_TURNS):
+            if has_stepped and (passed - saved >= _PART_BYTES or turns.count >= _BATCH_TURNS):
                 reached = Cursor(log.path, "", passed, file.seal(), cursor.state)
-                self._readings[log.session_id] = _Reading(log, list(turns.values()), compacted, reached, work.take())
+                self._readings[log.session_id] = _Reading(log, turns.take(), compacted, reached, work.take())
                 self.flush()
-                turns, compacted, saved = {}, None, passed
+                compacted, saved = None, passed
                 if time.monotonic() >= self._deadline:
                     break
             if until == inf and (folder := reader.folder_of(event)) not in folders:
@@ -202,17 +233,16 @@ class Capture:
                     log.read_until = item.at
                 if isinstance(item, Compaction):
                     kept = [derive_id(log.host, log.session_id, name) for name in item.kept]
-                    compacted = Compacted(item.at, last, kept)
+                    compacted = Compacted(item.at, turns.last_id(), kept)
                 elif not log.copied_until or item.at > log.copied_until:
                     work.read(item)
                     # A call that worked is not worth keeping: it is mostly file content, which can be read again.
-                    if (item.role != "tool" or item.failed) and (text := text_to_keep(item)):
-                        turn = turn_of(log, item, text)
-                        last = turns.setdefault(turn.id, turn).id
+                    if item.role != "tool" or item.failed:
+                        turns.add(item)
         else:
             whole = True
         self.warnings += [f"{path}: {fault}" for fault in dict.fromkeys(file.faults)]
         end = Cursor(log.path, seen, file.offset, file.seal(), cursor.state) if whole else None
-        self._readings[log.session_id] = _Reading(log, list(turns.values()), compacted, end, work.take())
+        self._readings[log.session_id] = _Reading(log, turns.take(), compacted, end, work.take())
         if len(self._readings) >= _BATCH_LOGS or sum(len(r.turns) for r in self._readings.values()) >= _BATCH_TURNS:
             self.flush()

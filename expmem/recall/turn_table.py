@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from expmem.disk.database import LISTED, Database, as_json
+from expmem.disk.database import LISTED, Database, as_json, insert_rows
 from expmem.model.turn import PYTHON, LoggedTurn, Turn
 from expmem.recall.cursors import CURSORS
 from expmem.recall.known_logs import Compacted
@@ -426,11 +426,11 @@ class TurnTable:
                     disordered |= {conversation["n"], (old or conversation)["conversation"]}
                 _count_in(conversation, n, at, turn)
                 place = (conversation["n"], previous, at)
-                rows.append((n, turn.id, generation, *place, turn.role, turn.speaker, len(turn.text), day, digest))
+                rows.append((n, turn.id, generation, 1, *place, turn.role, turn.speaker, len(turn.text), day, digest))
                 texts.append((n, turn.text, zlib.crc32(turn.text.encode())))
             insert = "REPLACE" if known else "INSERT OR IGNORE"  # REPLACE journals the pages of each row, to undo it
-            connection.executemany(f"{insert} INTO turns VALUES (?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-            connection.executemany("INSERT OR REPLACE INTO texts VALUES (?, ?, ?)", texts)
+            insert_rows(connection, f"{insert} INTO turns", rows)
+            insert_rows(connection, "INSERT OR REPLACE INTO texts", texts)
             connection.executemany(
                 "UPDATE conversations SET turns = :turns, user_turns = :user_turns, first_at = :first_at,"
                 " last_at = :last_at, last = :last WHERE n = :n",

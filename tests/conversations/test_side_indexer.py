@@ -1,9 +1,13 @@
 """A large backfill has its words indexed by a second process."""
 
 import os
+import shutil
+import sqlite3
 import subprocess
 import sys
 import threading
+import time
+from contextlib import closing
 
 import pytest
 from support import call_of
@@ -39,6 +43,28 @@ def test_the_second_process_indexes_the_named_library_and_ends(home, hosts, star
     with Memory(home, library="工作") as memory:
         assert memory.recall.backfill().turns == indexed(memory) == 59
     assert [process.poll() for process in started] == [0]
+
+
+def test_it_indexes_the_turns_after_its_last_round_too(home, hosts, started, monkeypatch):
+    monkeypatch.setattr("expmem.conversations.side_indexer._ROUND_TURNS", 30)
+    monkeypatch.setattr(LibraryIndex, "catch_up", lambda *_: None)
+    with Memory(home) as memory:
+
+        def wait_for_the_round(done, total):
+            deadline = time.monotonic() + 60
+            while started and indexed(memory) < 30 and time.monotonic() < deadline:
+                time.sleep(0.05)
+
+        assert memory.recall.backfill(progress=wait_for_the_round).turns == indexed(memory) == 59
+    assert len(started) == 1
+
+
+def test_it_moves_the_turns_out_of_the_write_ahead_log(home, hosts, started, tmp_path):
+    with Memory(home) as memory:
+        memory.recall.backfill()
+        without_log = shutil.copy(call_of(memory).personal.recall.table.database.path, tmp_path)
+    with closing(sqlite3.connect(without_log)) as connection:
+        assert connection.execute("SELECT count(*) FROM turns").fetchone() == (59,)
 
 
 def test_a_small_backfill_starts_none(home, hosts, started, monkeypatch):

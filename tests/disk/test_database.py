@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from expmem.disk.database import Database, asked_once, looking_once
+from expmem.disk.database import Database, asked_once, insert_rows, looking_once
 from expmem.errors import CacheDiscarded
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows removes no open file")
@@ -24,6 +24,13 @@ def delete(database):
 
 def names(database):
     return database.column("SELECT name FROM items")
+
+
+@pytest.mark.parametrize("count", [0, 1, 31, 32, 33, 64, 70])
+def test_rows_are_inserted_once_each_and_in_order(database, count):
+    with database.transaction() as connection:
+        insert_rows(connection, "INSERT INTO items", [(f"'{n}?",) for n in range(count)])
+    assert names(database) == ["old", *(f"'{n}?" for n in range(count))]
 
 
 def test_a_deleted_file_starts_afresh_at_the_next_statement(database):
