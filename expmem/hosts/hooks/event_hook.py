@@ -11,7 +11,6 @@ from expmem.hosts.hooks.payload import Payload, mapping, text
 from expmem.hosts.hooks.request import Event, HookRequest
 from expmem.hosts.host import Host, ToolCaller
 from expmem.light_typing import Any, ClassVar
-from expmem.model.hidden_errors import hides_an_error
 
 _MAX_FILES = 20
 _MAX_COMMAND_CHARACTERS = 2000
@@ -128,7 +127,11 @@ class EventHook:
         return text(payload, "tool_response") or f"{text(streams, 'stdout')}\n{text(streams, 'stderr')}"
 
     def _hidden_error(self, payload: Payload, commands: list[str]) -> str:
-        output = self.output(payload) if commands else ""
+        if not commands:
+            return ""
+        from expmem.model.hidden_errors import hides_an_error
+
+        output = self.output(payload)
         return output if any(hides_an_error(command, output) for command in commands) else ""
 
     def commands(self, payload: Payload) -> list[str]:
