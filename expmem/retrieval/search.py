@@ -17,11 +17,12 @@ import numpy as np
 
 from expmem.disk.retry import retry_on_damaged_cache
 from expmem.model.search import Hit, Query, Tier
+from expmem.retrieval.embedding.encoder import Encoder
 from expmem.retrieval.index.library_index import LibraryIndex
 from expmem.retrieval.index.tier import TierIndex
 from expmem.retrieval.language import key_parts
 from expmem.retrieval.ranking import confidence
-from expmem.retrieval.ranking.analysed_query import AnalysedQuery
+from expmem.retrieval.ranking.analysed_query import AnalysedQuery, embed_meanwhile
 from expmem.retrieval.ranking.candidates import CandidateFinder, TierQuery
 from expmem.retrieval.ranking.hits import read_hits
 from expmem.retrieval.ranking.record_signals import record_signals
@@ -57,6 +58,12 @@ def search(
     return Results(hits, [problem] if problem else [])
 
 
+def embed_ahead(encoder: Encoder, prompt: str) -> None:
+    """Starts on the vectors of a prompt whose search comes later in this block of `looking_once`."""
+    for text in _texts_to_search(prompt, "prompt"):
+        embed_meanwhile(encoder, text)
+
+
 def gather_signals(
     records: Collection[TierIndex], turns: Collection[TierIndex], analysed: AnalysedQuery, query: Query
 ) -> dict[TierIndex, Signals]:
@@ -77,11 +84,7 @@ def gather_signals(
 def _search(
     libraries: Sequence[LibraryIndex], query: Query, now: datetime, ranking: Ranking, inject: Inject | None
 ) -> list[Hit]:
-    texts = [query.text]
-    if inject:
-        parts = key_parts.of_prompt(query.text) if inject == "prompt" else key_parts.of_error(query.text)
-        texts = list(filter(confidence.says_something, parts))
-    if not texts:
+    if not (texts := _texts_to_search(query.text, inject)):
         return []
     analyse = cache(lambda text: AnalysedQuery(text, now, libraries[0].embedder, is_asked=not inject))
     if libraries and libraries[0].embedder.is_loaded and query.text.strip():
@@ -89,7 +92,7 @@ def _search(
         (first := analyse(texts[0])).start_embedding(first.text)
 
     def rank(tier: Tier) -> list[Scored]:
-        records, turns = _filled_indexes(libraries, tier, _HOOK_WAIT_SECONDS if inject else math.inf)
+        records, turns = _filled_indexes(libraries, tier, query, _HOOK_WAIT_SECONDS if inject else math.inf)
         if not query.text.strip():
             score(items := _newest(records | turns, query, now.timestamp()), ranking, now.timestamp())
             return items
@@ -115,15 +118,22 @@ def _search(
     return hits
 
 
+def _texts_to_search(text: str, inject: Inject | None) -> list[str]:
+    if not inject:
+        return [text]
+    parts = key_parts.of_prompt(text) if inject == "prompt" else key_parts.of_error(text)
+    return list(filter(confidence.says_something, parts))
+
+
 def _filled_indexes(
-    libraries: Sequence[LibraryIndex], tier: Tier, seconds: float
+    libraries: Sequence[LibraryIndex], tier: Tier, query: Query, seconds: float
 ) -> tuple[LibraryOfIndex, LibraryOfIndex]:
     """Returns the indexes of records and of turns that hold anything, after each has had `seconds` to catch up."""
     records: LibraryOfIndex = {}
     turns: LibraryOfIndex = {}
     for library in libraries:
         for index in library.tiers(tier):
-            index.update(seconds)
+            index.update(seconds, index.source.hidden(query))
             with index.guard:
                 if index.totals()[0]:
                     (records if index is library.records else turns)[index] = library

@@ -64,6 +64,11 @@ def answer(call: Call, request: HookRequest) -> HookAnswer:
     from expmem.hosts.registry import get_host
 
     event = request.event
+    if request.prompt and call.settings.inject.memories and call.store.embedder.is_loaded:
+        from expmem.records.requests import as_query
+        from expmem.retrieval.search import embed_ahead
+
+        embed_ahead(call.store.embedder.encoder, as_query(request.prompt))  # the model works while the log is read
     if request.log and event != "act":
         capture(call, request.host, request.log)
     if event == "start" and not request.agent_id:

@@ -3,7 +3,7 @@
 import hashlib
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +33,7 @@ INSERT OR IGNORE INTO state (one) VALUES (1);
 # `text` is a hash of the text, and 0 for an item that is gone. `length` counts terms.
 _FIELDS = {"text": "<i8", "change": "<u4", "length": "<u4", "at": "<f8"}
 _BATCH = 2_000
+_MOST_WAITING = 8  # each later call reads them again
 
 
 class Items:
@@ -45,10 +46,11 @@ class Items:
     def state(self) -> sqlite3.Row:
         return self.database.query("SELECT * FROM state")[0]
 
-    def catch_up(self, deadline: float) -> sqlite3.Row:
+    def catch_up(self, deadline: float, unwanted: Collection[int] = ()) -> sqlite3.Row:
         """Read the source's changes, and return the state.
 
-        Each batch is kept, so a caller that runs out of time has not worked in vain.
+        Each batch is kept, so a caller that runs out of time has not worked in vain. A few items that the caller has
+        no use for may wait for another: one new item costs a pass over the arrays of all.
         """
         epoch = self.source.refresh()
         while time.monotonic() < deadline:
@@ -57,7 +59,7 @@ class Items:
             if is_new:  # possibly because another process knows a later epoch
                 epoch = self.source.refresh()
             entries = self.source.changes(*((0, 0) if is_new else before[1:]), _BATCH)
-            if not entries and not is_new:
+            if not is_new and len(entries) <= _MOST_WAITING and all(entry.n in unwanted for entry in entries):
                 return state
             terms = [codes(entry.text or "") for entry in entries]
             with self.database.transaction() as connection:

@@ -43,6 +43,9 @@ class RecordSource:
     def working_on(self, reference: Reference) -> Iterable[int]:
         return ()  # a record's paths are among its words
 
+    def hidden(self, query: Query) -> list[int]:
+        return []
+
     def allowed(self, query: Query, now: float, facts: Columns) -> Mask:
         allowed = self._passing(_filter_of(query), facts.size) & ((facts["expires"] > now) | query.expired_too)
         if query.exclude_ids:

@@ -1,6 +1,6 @@
 """What a tier gives to its index."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from expmem.model.search import Query
@@ -30,6 +30,9 @@ class IndexSource(Protocol):
 
     def working_on(self, reference: Reference) -> Iterable[int]:
         """Return one item for each piece of work on a file or the like, newest first."""
+
+    def hidden(self, query: Query) -> Collection[int]:
+        """Return the items that the asker has in its context already."""
 
     def allowed(self, query: Query, now: float, facts: Columns) -> Mask:
         """Return the items that pass the query's filters."""

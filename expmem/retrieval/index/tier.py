@@ -4,7 +4,7 @@ import math
 import sqlite3
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -44,10 +44,10 @@ class TierIndex:
         self._loaded_state: object = None  # every change to the facts or the word index changes the items' state
         self._derived: dict[str, tuple[object, Any]] = {}
 
-    def update(self, seconds: float = math.inf) -> None:
-        """Make every item searchable by words, or as many as `seconds` seconds allow."""
+    def update(self, seconds: float = math.inf, unwanted: Collection[int] = ()) -> None:
+        """Make every item searchable by words, or as many as `seconds` seconds allow. `unwanted` ones may wait."""
         deadline = time.monotonic() + seconds
-        if self._load(self.items.catch_up(deadline)):
+        if self._load(self.items.catch_up(deadline, unwanted)):
             try:
                 self._flush(deadline)
             except StoreError as error:

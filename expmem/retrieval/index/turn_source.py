@@ -70,11 +70,14 @@ class TurnSource:
     def working_on(self, reference: Reference) -> Iterable[int]:
         return turns_ending_work_on(self._table, reference.kind, reference.name)
 
+    def hidden(self, query: Query) -> list[int]:
+        return self.recall.in_context(query.hide_context_of) if query.hide_context_of else []
+
     def allowed(self, query: Query, now: float, facts: Columns) -> Mask:
         allowed = self._in_conversations(query, facts).copy()
         if query.roles is not None:
             allowed &= np.array([role in query.roles for role in _ROLES])[facts["role"]]
-        hidden = self.recall.in_context(query.hide_context_of) if query.hide_context_of else []
+        hidden = self.hidden(query)
         if query.exclude_ids:
             hidden += [row["n"] for row in self.recall.table.rows_by_id(query.exclude_ids).values()]
         allowed[[n for n in hidden if n < facts.size]] = False

@@ -7,8 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from expmem.disk.database import asked_once
 from expmem.retrieval.embedding.embedder import Embedder
-from expmem.retrieval.embedding.encoder import Vectors
+from expmem.retrieval.embedding.encoder import Encoder, Vectors
 from expmem.retrieval.index.columns import Floats, Mask
 from expmem.retrieval.index.matches import Codes
 from expmem.retrieval.language.dates import periods
@@ -18,6 +19,17 @@ from expmem.retrieval.language.tokens import code_of, content_terms, is_cjk, ter
 
 _READ_CHARS = 4_000
 _EMBEDDED_CHARS = 600
+
+
+def embed_meanwhile(encoder: Encoder, query: str) -> Future[Vectors] | None:
+    """Embeds a query in another thread, and only once within a block of `looking_once`.
+
+    The model works without the GIL. In one thread, it would add a fifth to a warm search.
+    """
+    text = query[:_EMBEDDED_CHARS]
+    with suppress(RuntimeError):  # Python starts no thread while it shuts down
+        return asked_once(("vector", encoder, text), lambda: encoder.encode_meanwhile([text]))
+    return None
 
 
 class AnalysedQuery:
@@ -38,7 +50,7 @@ class AnalysedQuery:
         unreadable_share = self.is_cjk.mean() if self.terms and self.encoder and not self.encoder.reads_chinese else 0
         self.model_trust = 1 - float(unreadable_share)
         self._vectors: dict[str, Vectors] = {}
-        self._started: dict[str, Future[Vectors]] = {}
+        self._started: dict[str, Future[Vectors] | None] = {}
 
     @cached_property
     def topic_words(self) -> list[TopicWord]:
@@ -66,13 +78,9 @@ class AnalysedQuery:
         return np.array([term not in pairs or len(term) > 1 for term in self.terms], bool)
 
     def start_embedding(self, text: str) -> None:
-        """Embeds the text in another thread, so that words can be looked up meanwhile.
-
-        The model works without the GIL. In one thread, it would add a fifth to a warm search.
-        """
+        """Has the text embedded while words are being looked up."""
         if self.encoder and text not in self._started:
-            with suppress(RuntimeError):  # Python starts no thread while it shuts down
-                self._started[text] = self.encoder.encode_meanwhile([text[:_EMBEDDED_CHARS]])
+            self._started[text] = embed_meanwhile(self.encoder, text)
 
     def vector(self, text: str) -> Vectors | None:
         """Returns the vector of the query, or of a tier's rewording of it. Without a model there is none."""

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from hook_driver import CLAIM, QUESTION, Conversation, command, context, respond
+from hook_driver import CLAIM, QUESTION, Conversation, command, context, eventually, respond
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support import SAMPLES, call_of, files_holding, git, git_repo, open_memory, run_cli
@@ -16,6 +16,7 @@ from expmem.hosts.claude import hook as claude_hook
 from expmem.hosts.codex import token_count as codex_tokens
 from expmem.hosts.error_log import last_failure
 from expmem.hosts.hooks import answer as hook_answer
+from expmem.hosts.hooks.request import HookRequest
 from expmem.hosts.registry import PACKAGES
 
 ERROR = "ld: error: undefined symbol: zlibVersion_compat referenced by packer.o"
@@ -212,6 +213,18 @@ def test_a_lone_prompt_hook_loads_the_model_only_to_search(real_model, home, mem
     assert (CLAIM in context(output), "onnxruntime" in modules) == (needs_model, needs_model)
 
 
+def test_a_loaded_model_embeds_a_prompt_once_and_while_the_log_is_read(real_model, memory, monkeypatch):
+    memory.add(CLAIM)
+    call, embedded = call_of(memory), []
+    memory.search(CLAIM)
+    encode = call.store.embedder.encoder.encode
+    monkeypatch.setattr(call.store.embedder.encoder, "encode", lambda texts: embedded.extend(texts) or encode(texts))
+    monkeypatch.setattr(hook_answer, "capture", lambda *_: eventually(lambda: embedded))
+    request = HookRequest("claude", "prompt", "own", log="log.jsonl", prompt=QUESTION)
+    assert CLAIM in hook_answer.answer(call.at(session_id="own"), request).text
+    assert embedded == [QUESTION]
+
+
 def test_a_reply_logged_after_the_last_hook_is_captured_at_the_next_start(chat, home, memory):
     chat.say("First words.")
     chat.fire("SessionEnd")
@@ -259,6 +272,13 @@ def test_chinese_and_emoji_round_trip_through_a_hook_under_any_code_page(home, m
         "UserPromptSubmit", environment, prompt="部署前必须先清空缓存目录吗 🚀"
     )
     assert "部署前必须先清空缓存目录 🚀" in context(output)
+
+
+def test_a_payload_may_open_with_a_byte_order_mark(chat, home, memory):
+    memory.add(CLAIM)
+    sent = json.dumps(chat.payload("UserPromptSubmit", prompt=QUESTION)).encode("utf-8-sig")
+    done = subprocess.run(command("hook", chat.host, f"--home={home}"), input=sent, capture_output=True)
+    assert CLAIM in context(json.loads(done.stdout))
 
 
 def test_the_largest_default_injection_stays_under_claudes_limit(home, memory):
