@@ -15,7 +15,9 @@ def main(home: str) -> None:
         with closing(open_store(home, watch=False, fetch=False).store) as store:
             while name := sys.stdin.buffer.readline().decode().strip():
                 library = store.library(name)
-                library.recall.table.database.checkpoint()  # first, so that the next batch finds the log empty
+                # First, so that the next batch finds the log empty.
+                with library.recall.storage.lock.held():
+                    library.recall.table.database.checkpoint()
                 library.index.catch_up("recall")
     except Exception as error:  # nobody sees this process's output, and the backfill does what is left
         log_failure(home, "backfill", error)

@@ -172,7 +172,10 @@ class Database:
                 self._writer.lease = None
 
     def checkpoint(self) -> None:
-        """Move what can be moved from the write-ahead log into the file, which spares a busy writer that work."""
+        """Move what can be moved from the write-ahead log into the file, which spares a busy writer that work.
+
+        Keep that writer out meanwhile: up to SQLite 3.51.2, a commit at the same instant can lose pages.
+        """
         self.query("PRAGMA wal_checkpoint(PASSIVE)")
 
     def scrub(self) -> None:

@@ -49,7 +49,7 @@ def turn_of(log: KnownLog, message: Message, text: str) -> LoggedTurn:
 
 
 class _Turns:
-    """Collects a log's messages, and makes them turns step by step: one step for all is quicker than all for each."""
+    """Collects a log's messages, and makes turns of them when they are asked for."""
 
     def __init__(self, log: KnownLog) -> None:
         self.count = 0
@@ -74,7 +74,9 @@ class _Turns:
 
     def _convert(self) -> None:
         messages, self._messages = self._messages, []
-        for message, text in zip(messages, list(map(text_to_keep, messages)), strict=True):
+        # All are redacted in one go. Between the other steps of reading, that makes a backfill a tenth slower.
+        texts = list(map(text_to_keep, messages))
+        for message, text in zip(messages, texts, strict=True):
             if text:
                 turn = turn_of(self._log, message, text)
                 self._last_id = self._turns.setdefault(turn.id, turn).id

@@ -9,7 +9,7 @@ import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice
 from typing import Literal, NamedTuple
 
@@ -133,7 +133,7 @@ def _filled_indexes(
     turns: LibraryOfIndex = {}
     for library in libraries:
         for index in library.tiers(tier):
-            index.update(seconds, index.source.hidden(query))
+            index.update(seconds, partial(index.source.hidden, query))
             with index.guard:
                 if index.totals()[0]:
                     (records if index is library.records else turns)[index] = library

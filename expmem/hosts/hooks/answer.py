@@ -64,7 +64,7 @@ def answer(call: Call, request: HookRequest) -> HookAnswer:
     from expmem.hosts.registry import get_host
 
     event = request.event
-    if request.prompt and call.settings.inject.memories and call.store.embedder.is_loaded:
+    if request.prompt and request.can_inject and call.settings.inject.memories and call.store.embedder.is_loaded:
         from expmem.records.requests import as_query
         from expmem.retrieval.search import embed_ahead
 

@@ -3,7 +3,7 @@
 import hashlib
 import sqlite3
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -46,11 +46,11 @@ class Items:
     def state(self) -> sqlite3.Row:
         return self.database.query("SELECT * FROM state")[0]
 
-    def catch_up(self, deadline: float, unwanted: Collection[int] = ()) -> sqlite3.Row:
+    def catch_up(self, deadline: float, hidden: Callable[[], Collection[int]] = tuple) -> sqlite3.Row:
         """Read the source's changes, and return the state.
 
-        Each batch is kept, so a caller that runs out of time has not worked in vain. A few items that the caller has
-        no use for may wait for another: one new item costs a pass over the arrays of all.
+        Each batch is kept, so a caller that runs out of time has not worked in vain. A few items that are `hidden`
+        from the caller's search may wait for another's: one new item costs a pass over the arrays of all.
         """
         epoch = self.source.refresh()
         while time.monotonic() < deadline:
@@ -59,7 +59,7 @@ class Items:
             if is_new:  # possibly because another process knows a later epoch
                 epoch = self.source.refresh()
             entries = self.source.changes(*((0, 0) if is_new else before[1:]), _BATCH)
-            if not is_new and len(entries) <= _MOST_WAITING and all(entry.n in unwanted for entry in entries):
+            if not is_new and (not entries or self._may_wait(entries, hidden)):
                 return state
             terms = [codes(entry.text or "") for entry in entries]
             with self.database.transaction() as connection:
@@ -87,6 +87,11 @@ class Items:
 
     def set_purged(self, change: int) -> None:
         self.database.query("UPDATE state SET purged = ?", (change,))
+
+    def _may_wait(self, entries: Sequence[SourceItem], hidden: Callable[[], Collection[int]]) -> bool:
+        if len(entries) > _MOST_WAITING or not {entry.n for entry in entries}.issubset(hidden()):
+            return False
+        return not self.source.changes(entries[-1].generation, entries[-1].n, 1)  # a short batch need not be the last
 
     def _clear(self, connection: sqlite3.Connection, epoch: str) -> None:
         self.facts.clear()

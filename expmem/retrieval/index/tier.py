@@ -44,10 +44,10 @@ class TierIndex:
         self._loaded_state: object = None  # every change to the facts or the word index changes the items' state
         self._derived: dict[str, tuple[object, Any]] = {}
 
-    def update(self, seconds: float = math.inf, unwanted: Collection[int] = ()) -> None:
-        """Make every item searchable by words, or as many as `seconds` seconds allow. `unwanted` ones may wait."""
+    def update(self, seconds: float = math.inf, hidden: Callable[[], Collection[int]] = tuple) -> None:
+        """Make every item searchable by words, or as many as `seconds` seconds allow. `hidden` ones may wait."""
         deadline = time.monotonic() + seconds
-        if self._load(self.items.catch_up(deadline, unwanted)):
+        if self._load(self.items.catch_up(deadline, hidden)):
             try:
                 self._flush(deadline)
             except StoreError as error:

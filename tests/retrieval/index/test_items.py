@@ -3,6 +3,7 @@
 import pytest
 from support import call_of
 
+from expmem.model.ids import new_id
 from expmem.model.search import Query
 from expmem.records.searching import run_query
 
@@ -33,6 +34,16 @@ def test_only_a_few_hidden_turns_wait(memory, own_turns, expected):
 
 def test_another_conversations_turn_does_not_wait_behind_them(memory):
     memory.observe("own", "user", "zebra crossing here")
+    memory.observe("another", "user", "zebra crossing there")
+    assert found_for(memory, "own") == ["zebra crossing there"]
+
+
+def test_nor_behind_the_last_few_of_a_long_generation(memory, monkeypatch):
+    monkeypatch.setattr("expmem.retrieval.index.items._BATCH", 10)
+    storage, turn = call_of(memory).personal.recall.storage, memory.observe("own", "user", "zebra crossing here")
+    call_of(memory).personal.index.catch_up()
+    with storage.lock.held():
+        storage.days.append([turn.changed(id=new_id()) for _ in range(12)], storage.forgotten())
     memory.observe("another", "user", "zebra crossing there")
     assert found_for(memory, "own") == ["zebra crossing there"]
 
