@@ -74,7 +74,7 @@ class _Turns:
 
     def _convert(self) -> None:
         messages, self._messages = self._messages, []
-        # All are redacted in one go. Between the other steps of reading, that makes a backfill a tenth slower.
+        # Redact all in one go: doing each between the other steps of reading makes a backfill a tenth slower.
         texts = list(map(text_to_keep, messages))
         for message, text in zip(messages, texts, strict=True):
             if text:
