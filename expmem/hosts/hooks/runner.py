@@ -105,7 +105,7 @@ def _read_payload() -> Payload:
     data = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
     if len(data) > limits.FILE_BYTES:
         raise ValueError(f"it is over {limits.FILE_BYTES >> 20} MB")
-    payload = json.loads(data.decode(errors="replace").removeprefix("\ufeff"))  # "utf-8-sig" is a module to import
+    payload = json.loads(data.decode("utf-8-sig", errors="replace"))
     if not isinstance(payload, dict):
         raise ValueError("it is not a JSON object")
     return payload

@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import os
 import sys
+import zlib
 
 from expmem import __version__
 
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 GREETING = b"ready"
 # A process that was suspended with its host still accepts connections, but never greets.
 _GREETING_SECONDS = 0.5
-_PRIME = 4_000_000_007  # its remainder is a checksum that needs no import
 
 
 def address_folder(home: str) -> str:
@@ -30,8 +30,7 @@ def fingerprint() -> str:
     """Return a value that is equal for processes that would answer alike: one installation, and the same settings."""
     per_call = ("EXPMEM_HOME", "EXPMEM_OFF")
     settings = sorted(item for item in os.environ.items() if item[0].startswith("EXPMEM_") and item[0] not in per_call)
-    facts = ascii((__version__, sys.prefix, __file__, settings)).encode()
-    return f"{int.from_bytes(facts) % _PRIME:08x}"
+    return f"{zlib.crc32(ascii((__version__, sys.prefix, __file__, settings)).encode()):08x}"
 
 
 def ask(home: str, request: dict[str, Any]) -> dict[str, Any] | None:
