@@ -52,15 +52,16 @@ class _Turns:
     """Collects a log's messages, and makes turns of them when they are asked for."""
 
     def __init__(self, log: KnownLog) -> None:
-        self.count = 0
         self._log = log
         self._messages: list[Message] = []
         self._turns: dict[str, LoggedTurn] = {}
         self._last_id: str | None = None
 
+    def __len__(self) -> int:
+        return len(self._messages) + len(self._turns)
+
     def add(self, message: Message) -> None:
         self._messages.append(message)
-        self.count += 1
 
     def last_id(self) -> str | None:
         self._convert()
@@ -69,7 +70,7 @@ class _Turns:
     def take(self) -> list[LoggedTurn]:
         """Return the turns since the last time."""
         self._convert()
-        turns, self._turns, self.count = self._turns, {}, 0
+        turns, self._turns = self._turns, {}
         return list(turns.values())
 
     def _convert(self) -> None:
@@ -215,7 +216,7 @@ class Capture:
         for event in file:
             # The offset moves in steps. Just after one, it is exactly where this event starts.
             has_stepped, passed = file.offset != passed, file.offset
-            if has_stepped and (passed - saved >= _PART_BYTES or turns.count >= _BATCH_TURNS):
+            if has_stepped and (passed - saved >= _PART_BYTES or len(turns) >= _BATCH_TURNS):
                 reached = Cursor(log.path, "", passed, file.seal(), cursor.state)
                 self._readings[log.session_id] = _Reading(log, turns.take(), compacted, reached, work.take())
                 self.flush()

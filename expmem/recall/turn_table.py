@@ -262,14 +262,17 @@ class TurnTable:
 
     def changed_after(self, generation: int, n: int, limit: int) -> list[sqlite3.Row]:
         """Return the rows, removed ones too, that come after that generation and number, in that order."""
-        sql = """
-            SELECT n, generation, live, at, conversation, previous, role, speaker, text,
-            (SELECT host FROM conversations WHERE n = conversation)
-            FROM turns LEFT JOIN texts USING (n) WHERE {} ORDER BY generation, n LIMIT ?
+        select = """
+            SELECT turns.n, generation, live, at, conversation, previous, role, speaker, text,
+            (SELECT host FROM conversations WHERE n = conversation) FROM turns LEFT JOIN texts USING (n)
         """
-        # Two statements, so that a generation of many turns is not read from its start for each batch.
-        rows = self.database.query(sql.format("generation = ? AND n > ?"), (generation, n, limit))
-        return rows or self.database.query(sql.format("generation > ?"), (generation, limit))
+        # In two parts, so that a generation of many turns is not read from its start for each batch.
+        sql = f"""
+            {select} WHERE generation = :generation AND turns.n > :n
+            UNION ALL {select} WHERE generation > :generation ORDER BY 2, 1 LIMIT :limit
+        """
+        with self.database.reading() as connection:
+            return connection.execute(sql, {"generation": generation, "n": n, "limit": limit}).fetchall()
 
     def speakers_and_texts(self, numbers: Iterable[int]) -> list[sqlite3.Row]:
         sql = f"SELECT n, speaker, text FROM turns JOIN texts USING (n) WHERE n IN {LISTED}"

@@ -6,10 +6,10 @@ import sqlite3
 import subprocess
 import sys
 import threading
-import time
 from contextlib import closing
 
 import pytest
+from hook_driver import eventually
 from support import call_of
 
 from expmem import Memory
@@ -51,9 +51,7 @@ def test_it_indexes_the_turns_after_its_last_round_too(home, hosts, started, mon
     with Memory(home) as memory:
 
         def wait_for_the_round(done, total):
-            deadline = time.monotonic() + 60
-            while started and indexed(memory) < 30 and time.monotonic() < deadline:
-                time.sleep(0.05)
+            eventually(lambda: not started or indexed(memory) >= 30, seconds=60)
 
         assert memory.recall.backfill(progress=wait_for_the_round).turns == indexed(memory) == 59
     assert len(started) == 1

@@ -59,7 +59,8 @@ class Items:
             if is_new:  # possibly because another process knows a later epoch
                 epoch = self.source.refresh()
             entries = self.source.changes(*((0, 0) if is_new else before[1:]), _BATCH)
-            if not is_new and (not entries or self._may_wait(entries, hidden)):
+            may_wait = 0 < len(entries) <= _MOST_WAITING and {entry.n for entry in entries}.issubset(hidden())
+            if not is_new and (not entries or may_wait):
                 return state
             terms = [codes(entry.text or "") for entry in entries]
             with self.database.transaction() as connection:
@@ -87,11 +88,6 @@ class Items:
 
     def set_purged(self, change: int) -> None:
         self.database.query("UPDATE state SET purged = ?", (change,))
-
-    def _may_wait(self, entries: Sequence[SourceItem], hidden: Callable[[], Collection[int]]) -> bool:
-        if len(entries) > _MOST_WAITING or not {entry.n for entry in entries}.issubset(hidden()):
-            return False
-        return not self.source.changes(entries[-1].generation, entries[-1].n, 1)  # a short batch need not be the last
 
     def _clear(self, connection: sqlite3.Connection, epoch: str) -> None:
         self.facts.clear()

@@ -23,7 +23,7 @@ class IndexSource(Protocol):
         """Look at the files. Returns the epoch, within which an item keeps its number."""
 
     def changes(self, generation: int, n: int, limit: int) -> list[SourceItem]:
-        """Return the entries that come after that generation and number, in that order."""
+        """Return the entries that come after that generation and number, in that order. A short batch is the last."""
 
     def texts(self, numbers: Sequence[int]) -> dict[int, str]:
         """Return what the embedding model reads of each item that still exists."""
